@@ -1,0 +1,2 @@
+tenure_sources(sources)
+add_library(ledger STATIC ${sources})

@@ -1,0 +1,105 @@
+// Records: what the agent appends to the ledger's definition and event pages.
+//
+// Each thread has its own pages, so records have no order across pages. A definition is published
+// before anything that names it, but perhaps on a page that the reader has just passed. A module
+// or a frame may be defined twice, identically. Text is NUL-terminated.
+#pragma once
+
+#include "ledger/ledger.h"
+
+enum ledger_record_type {
+    // Definitions.
+    RECORD_MODULE = 1,
+    RECORD_FRAME,
+    RECORD_NAMED_FRAME,
+    RECORD_SITE,
+    // Events.
+    RECORD_WARNING,
+    RECORD_EXEC,
+    RECORD_CHILD_ENDED,
+    RECORD_CLOSED,
+};
+
+struct ledger_record {
+    uint16_t type;
+    uint16_t bytes; // Of the whole record: a multiple of 8.
+    uint32_t id;    // Definitions: from 1, and unique for modules, for frames and for sites.
+};
+
+// Every loaded object is defined as soon as it is seen, so that the recorder can open its file
+// before anyone replaces it. Several modules may have had the same addresses at different times.
+struct ledger_module {
+    struct ledger_record record;
+    uint64_t bias; // Run-time address minus ELF address.
+    uint64_t start;
+    uint64_t end;
+    uint8_t is_program;
+    uint8_t build_id_bytes;
+    uint8_t build_id[38];
+    char path[];
+};
+
+struct ledger_frame {
+    struct ledger_record record;
+    uint64_t address; // A return address, as the ELF file numbers it: look up `address - 1`.
+    uint32_t module;
+};
+
+// A frame that the agent names itself, such as a Java method.
+struct ledger_named_frame {
+    struct ledger_record record;
+    uint32_t line; // Zero if unknown.
+    char text[];   // The function, the file and the module, one after another; any may be empty.
+};
+
+enum ledger_site_flags {
+    SITE_TRUNCATED = 1, // The stack goes on beyond its last frame.
+    SITE_OVERFLOW = 2,  // Has no frames, and stands for all that found no room.
+    SITE_ESTIMATED = 4, // Its counts are scaled up from samples.
+};
+
+struct ledger_site {
+    struct ledger_record record;
+    // Net changes for which no cell was to be had. They move only when LOSS_AGES does.
+    _Atomic int64_t ageless_count;
+    _Atomic int64_t ageless_bytes;
+    // Heap that was allocated inside the call that acquires another handle: that handle's site.
+    uint32_t owner;
+    uint8_t kind;
+    uint8_t flags;
+    uint8_t depth;
+    uint8_t acquirer_bytes;
+    // Frame ids, innermost first. Then, unterminated, the name of the acquiring function (for
+    // KIND_OBJECT, the class), which is empty for the C library's allocator.
+    uint32_t frames[];
+};
+
+// Something that the agent knows it cannot see, as a sentence for the report.
+struct ledger_warning {
+    struct ledger_record record;
+    char text[];
+};
+
+// Written before an exec, also in a vfork child, and after a successful posix_spawn. If process
+// `pid` then never registers, the program was not followed.
+struct ledger_exec {
+    struct ledger_record record;
+    int32_t pid;      // In the writer's pid namespace. Zero if unknown, as after system().
+    uint8_t failed;   // Withdraws the last record for this pid.
+    uint8_t unloaded; // The new environment lacks tenure's variables.
+    char path[];
+};
+
+// A wait status that the process collected.
+struct ledger_child_ended {
+    struct ledger_record record;
+    int32_t pid; // In the writer's pid namespace.
+    int32_t status;
+};
+
+// Descriptors were closed that had no rows: inherited ones, or ones opened unseen.
+struct ledger_closed {
+    struct ledger_record record;
+    uint32_t first;
+    uint32_t last;
+};

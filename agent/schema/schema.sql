@@ -1,0 +1,208 @@
+-- The tables of a recording. The views, in views.sql, are the documented interface.
+--
+-- Times named *_at are microseconds since 1970. Ticks are counted per process: observation N sees
+-- what was born in ticks 0 to N-1, so a handle's age in whole ticks is N-1-birth. It is in eden at
+-- age 0 and old from `old_after_ticks`. What is unknown is NULL. All text is valid UTF-8.
+
+-- One life of one recorder.
+CREATE TABLE run (
+    id INTEGER PRIMARY KEY,
+    tenure_version TEXT NOT NULL,
+    host TEXT NOT NULL,
+    boot_id TEXT NOT NULL,
+    control TEXT NOT NULL,      -- Its socket's name. It is alive while that accepts connections.
+    started_at INTEGER NOT NULL,
+    ended_at INTEGER            -- NULL while it has processes to watch, or if it was killed.
+);
+
+-- One program image: an exec starts another row with the same pid.
+CREATE TABLE process (
+    id INTEGER PRIMARY KEY,
+    run INTEGER NOT NULL REFERENCES run,
+    parent INTEGER REFERENCES process,  -- The image that forked, spawned or execed this one.
+    pid INTEGER NOT NULL,
+    start_time INTEGER,         -- Field 22 of /proc/PID/stat, which tells a reused pid apart.
+    program TEXT NOT NULL,      -- The executable's path.
+    command TEXT NOT NULL,
+    labels TEXT NOT NULL DEFAULT '{}',  -- A JSON object of strings.
+    heap_mode TEXT NOT NULL,    -- exact, sampled, off; unseen if the agent saw no allocator.
+    tick_us INTEGER NOT NULL,
+    old_after_ticks INTEGER NOT NULL,
+    started_at INTEGER NOT NULL,
+    tick INTEGER NOT NULL,      -- The last observation,
+    observed_at INTEGER NOT NULL,       -- and its time.
+    state TEXT NOT NULL,        -- running, exited, execed, died, unknown.
+    final INTEGER NOT NULL,     -- The last observation was made after the process ended.
+    exit_code INTEGER,
+    signal INTEGER,
+    oom_killed INTEGER
+);
+
+-- The limits that would end a process, as last seen, with what counted against each.
+CREATE TABLE process_limit (
+    process INTEGER NOT NULL REFERENCES process,
+    resource TEXT NOT NULL,     -- memory, descriptors, java heap.
+    source TEXT NOT NULL,       -- cgroup, RLIMIT_AS, RLIMIT_DATA, RAM, RLIMIT_NOFILE, -Xmx.
+    used INTEGER,
+    maximum INTEGER NOT NULL,
+    PRIMARY KEY (process, resource)
+) WITHOUT ROWID;
+
+-- What tenure could not see, and what to do about it.
+CREATE TABLE warning (
+    process INTEGER NOT NULL REFERENCES process,
+    text TEXT NOT NULL,
+    incomplete INTEGER NOT NULL,        -- Handles may be missing or miscounted because of it.
+    PRIMARY KEY (process, text)
+) WITHOUT ROWID;
+
+CREATE TABLE module (
+    id INTEGER PRIMARY KEY,
+    path TEXT NOT NULL,
+    build_id TEXT
+);
+
+-- A return address. With no module it stands for generated code.
+CREATE TABLE frame (
+    id INTEGER PRIMARY KEY,
+    module INTEGER REFERENCES module,
+    address INTEGER             -- As the ELF file numbers it. NULL for a Java frame.
+);
+
+-- A frame's names: depth 0 is the innermost inlined function. A stripped frame has none.
+CREATE TABLE symbol (
+    frame INTEGER NOT NULL REFERENCES frame,
+    depth INTEGER NOT NULL,
+    function TEXT,
+    file TEXT,
+    line INTEGER,
+    PRIMARY KEY (frame, depth)
+) WITHOUT ROWID;
+
+CREATE TABLE stack (
+    id INTEGER PRIMARY KEY,
+    frames TEXT NOT NULL,       -- A JSON array of frame ids, innermost first.
+    truncated INTEGER NOT NULL
+);
+
+-- A site is stored once it holds something at an observation, or has a notable share of the
+-- process's allocations or peak. Its figures are those of the process's last observation.
+CREATE TABLE site (
+    process INTEGER NOT NULL REFERENCES process,
+    number INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    stack INTEGER NOT NULL REFERENCES stack,
+    acquirer TEXT,              -- The function called, or a Java object's class. NULL for malloc.
+    origin TEXT NOT NULL,       -- seen; overflow; unseen (descriptors found only in /proc).
+    estimated INTEGER NOT NULL, -- Scaled up from samples.
+    owner INTEGER,              -- For heap allocated while acquiring a handle: that site's number.
+    live INTEGER NOT NULL,
+    live_bytes INTEGER NOT NULL,
+    old INTEGER NOT NULL,
+    old_bytes INTEGER NOT NULL,
+    inherited INTEGER NOT NULL, -- How many of the live ones came from the parent process.
+    peak INTEGER NOT NULL,      -- Peaks are lower bounds.
+    peak_bytes INTEGER NOT NULL,
+    acquired INTEGER NOT NULL,  -- These three may lag while a process runs and `live` is level.
+    acquired_bytes INTEGER NOT NULL,
+    short_lived INTEGER NOT NULL,       -- Released in the tick of their birth.
+    cohorts BLOB NOT NULL,      -- See packing.h.
+    PRIMARY KEY (process, number)
+) WITHOUT ROWID;
+
+-- A site's oldest hundred handles; for sockets, all of them.
+CREATE TABLE handle (
+    process INTEGER NOT NULL REFERENCES process,
+    site INTEGER NOT NULL,
+    serial INTEGER NOT NULL,
+    label TEXT,                 -- The peer, path, SQL or thread name.
+    born_at INTEGER NOT NULL,
+    descriptor INTEGER,
+    bytes INTEGER NOT NULL,
+    inherited INTEGER NOT NULL,
+    state TEXT,                 -- A TCP state; running or finished (thread); collected (Java).
+    role TEXT,                  -- Sockets: bound, listening, connected, accepted, paired.
+    unread_bytes INTEGER,
+    used_at INTEGER,            -- When data last moved, to within a tick.
+    awaiting_reply INTEGER,     -- It has sent something since it last received.
+    use_stack INTEGER REFERENCES stack, -- The stack that last wrote to it.
+    PRIMARY KEY (process, site, serial)
+) WITHOUT ROWID;
+
+-- All of a site's live handles, counted by label: its hundred commonest labels.
+CREATE TABLE label_count (
+    process INTEGER NOT NULL REFERENCES process,
+    site INTEGER NOT NULL,
+    label TEXT NOT NULL,
+    live INTEGER NOT NULL,
+    PRIMARY KEY (process, site, label)
+) WITHOUT ROWID;
+
+-- A process's totals at observation `tick`. As rows age, each takes in those before it, back to
+-- `first_tick`. Memory figures are bytes; the generations are those of the heap.
+CREATE TABLE sample (
+    process INTEGER NOT NULL REFERENCES process,
+    tick INTEGER NOT NULL,
+    first_tick INTEGER NOT NULL,
+    observed_at INTEGER NOT NULL,
+    eden_bytes INTEGER NOT NULL,
+    survivor_bytes INTEGER NOT NULL,
+    old_bytes INTEGER NOT NULL,
+    floor_bytes INTEGER NOT NULL,       -- The least and the most live heap since first_tick.
+    peak_bytes INTEGER NOT NULL,
+    allocations INTEGER NOT NULL,       -- These three count from the start of the process.
+    allocated_bytes INTEGER NOT NULL,
+    promoted_bytes INTEGER NOT NULL,
+    descriptors INTEGER,
+    memory_used INTEGER,        -- What counts against the memory limit.
+    rss INTEGER,
+    rss_files INTEGER,          -- The parts of rss that the recorder can tell apart.
+    rss_stacks INTEGER,
+    rss_mappings INTEGER,
+    rss_tenure INTEGER,
+    kinds BLOB NOT NULL,        -- Totals for every kind: see packing.h.
+    hotspot TEXT,               -- For a JVM, a JSON object of HotSpot's counters.
+    PRIMARY KEY (process, tick)
+) WITHOUT ROWID;
+
+-- The sites that changed in observations `first_tick` to `tick`. Thinned like samples.
+CREATE TABLE history (
+    id INTEGER PRIMARY KEY,
+    process INTEGER NOT NULL REFERENCES process,
+    tick INTEGER NOT NULL,
+    first_tick INTEGER NOT NULL,
+    points BLOB NOT NULL,       -- See packing.h.
+    UNIQUE (process, tick)
+);
+
+CREATE TABLE scan (
+    id INTEGER PRIMARY KEY,
+    process INTEGER NOT NULL REFERENCES process,
+    tick INTEGER NOT NULL,
+    started_at INTEGER NOT NULL,
+    duration_us INTEGER NOT NULL,
+    mode TEXT NOT NULL          -- concurrent, paused, exit.
+);
+
+-- Kept for a process's last scan only, for each heap site that held something then.
+CREATE TABLE scan_site (
+    process INTEGER NOT NULL REFERENCES process,
+    site INTEGER NOT NULL,
+    lost INTEGER NOT NULL,      -- Unreachable, directly or not.
+    lost_bytes INTEGER NOT NULL,
+    indirect INTEGER NOT NULL,  -- Of those, the ones that other lost blocks point to.
+    indirect_bytes INTEGER NOT NULL,
+    retained INTEGER NOT NULL,
+    retained_bytes INTEGER NOT NULL,
+    root TEXT,                  -- The usual path to what is retained: its root,
+    path TEXT,                  -- then a JSON array of [site, blocks, bytes], ending at this site.
+    PRIMARY KEY (process, site)
+) WITHOUT ROWID;
+
+CREATE TABLE scan_root (
+    process INTEGER NOT NULL REFERENCES process,
+    root TEXT NOT NULL,         -- Such as "global pending_rows".
+    retained INTEGER NOT NULL,
+    retained_bytes INTEGER NOT NULL,
+    PRIMARY KEY (process, root)
+) WITHOUT ROWID;
