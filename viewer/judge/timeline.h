@@ -1,0 +1,35 @@
+// What the judge knows of a whole process: made once, and shared by all its sites.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+// One row of table `sample`.
+struct timeline_sample {
+    uint32_t tick;
+    int64_t observed_at;
+    int64_t allocations;
+};
+
+enum ending {
+    ENDING_NONE,    // Still running, or unknown.
+    ENDING_ORDERLY, // Exited or execed, so it may have tidied up first.
+    ENDING_KILLED,
+};
+
+struct process_facts {
+    uint32_t tick;
+    int64_t tick_us;
+    uint32_t old_after_ticks;
+    enum ending ending;
+    // By rising tick. They tell a site that levelled off from a process that went idle.
+    const struct timeline_sample *samples;
+    size_t sample_count;
+};
+
+struct timeline;
+
+// Copies what it needs.
+struct timeline *timeline_new(const struct process_facts *process);
+void timeline_free(struct timeline *timeline);
