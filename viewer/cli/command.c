@@ -1,0 +1,101 @@
+#include "cli/command.h"
+
+#include "cli/help.h"
+#include "cli/output.h"
+
+#include <string.h>
+
+// The linker defines these around the section that COMMAND fills.
+extern const struct command *const first_command[] __asm__("__start_tenure_commands");
+extern const struct command *const commands_end[] __asm__("__stop_tenure_commands");
+
+const struct command *command_named(const char *name, GError **error)
+{
+    for (const struct command *const *entry = first_command; entry != commands_end; entry++)
+        if (strcmp((*entry)->name, name) == 0)
+            return *entry;
+    cli_fail(error, "there is no command '%s'; 'tenure --help' lists them", name);
+    return NULL;
+}
+
+static int compare_order(const void *left, const void *right)
+{
+    const struct command *a = *(const struct command *const *)left;
+    const struct command *b = *(const struct command *const *)right;
+    return a->order != b->order ? a->order - b->order : strcmp(a->name, b->name);
+}
+
+GPtrArray *commands_listed(void)
+{
+    GPtrArray *commands = g_ptr_array_new();
+    for (const struct command *const *entry = first_command; entry != commands_end; entry++)
+        if ((*entry)->order)
+            g_ptr_array_add(commands, (void *)*entry);
+    g_ptr_array_sort(commands, compare_order);
+    return commands;
+}
+
+// GLib converts strings from the locale, and fails on UTF-8 under LANG=C. It leaves file names be.
+static void append_as_bytes(GArray *options, const GOptionEntry *table)
+{
+    for (; table && table->long_name; table++) {
+        GOptionEntry entry = *table;
+        if (entry.arg == G_OPTION_ARG_STRING)
+            entry.arg = G_OPTION_ARG_FILENAME;
+        else if (entry.arg == G_OPTION_ARG_STRING_ARRAY)
+            entry.arg = G_OPTION_ARG_FILENAME_ARRAY;
+        else if (entry.arg == G_OPTION_ARG_CALLBACK && !(entry.flags & G_OPTION_FLAG_NO_ARG))
+            entry.flags |= G_OPTION_FLAG_FILENAME;
+        g_array_append_val(options, entry);
+    }
+}
+
+GArray *command_options(const struct command *command)
+{
+    GArray *options = g_array_new(true, true, sizeof(GOptionEntry));
+    append_as_bytes(options, command->options);
+    if (command->more_options)
+        append_as_bytes(options, command->more_options());
+    return options;
+}
+
+// GOptionContext leaves "--" in place when a word after it starts with a dash.
+static char **drop_separator(const struct command *command, char **arguments)
+{
+    if (command->launches)
+        return arguments + (g_strcmp0(arguments[0], "--") == 0);
+    for (char **word = arguments; *word; word++)
+        if (strcmp(*word, "--") == 0) {
+            g_free(*word);
+            memmove(word, word + 1, g_strv_length(word) * sizeof *word);
+            break;
+        }
+    return arguments;
+}
+
+int command_execute(const struct command *command, char **words, GError **error)
+{
+    gboolean wants_help = false;
+    const GOptionEntry help_option[] = {{"help", 'h', 0, G_OPTION_ARG_NONE, &wants_help}, {0}};
+    g_autoptr(GArray) options = command_options(command);
+    append_as_bytes(options, help_option);
+
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_help_enabled(context, false);
+    g_option_context_set_strict_posix(context, command->launches);
+    g_option_context_add_main_entries(context, &g_array_index(options, GOptionEntry, 0), NULL);
+
+    g_auto(GStrv) rest = command->translate ? command->translate(words) : g_strdupv(words);
+    g_autoptr(GError) misuse = NULL;
+    if (!g_option_context_parse_strv(context, &rest, &misuse))
+        return cli_fail(error, "%s; see 'tenure %s --help'", misuse->message, command->name);
+    if (wants_help) {
+        help_print_command(command);
+        return 0;
+    }
+    char **arguments = drop_separator(command, rest + 1);
+    if (*arguments && !command->arguments)
+        return cli_fail(error, "'tenure %s' takes no arguments, but got '%s'", command->name,
+                        *arguments);
+    return command->run(arguments, error);
+}
