@@ -1,0 +1,24 @@
+"""Builds programs, runs them under tenure and reads the report."""
+
+from .paths import AGENT, BUILD, ROOT, TENURE, TESTS
+from .process import Process, is_running, wait_until
+from .programs import compile_program, plugin_of
+from .report import functions, live, sites
+from .session import Tenure
+
+__all__ = [
+    "AGENT",
+    "BUILD",
+    "ROOT",
+    "TENURE",
+    "TESTS",
+    "Process",
+    "Tenure",
+    "compile_program",
+    "functions",
+    "is_running",
+    "live",
+    "plugin_of",
+    "sites",
+    "wait_until",
+]
