@@ -1,0 +1,48 @@
+// What is worth a person's attention: one leak or one stuck pool, however many stacks reach it and
+// however many processes have it.
+#pragma once
+
+#include "model/site.h"
+
+struct finding_figures {
+    int64_t live; // If all was freed at exit, what it held just before.
+    int64_t live_bytes;
+    int64_t owned_bytes; // The heap that its statements or connections hold.
+    int64_t lost;        // UNKNOWN without a scan.
+    int64_t lost_bytes;
+    double growth_per_hour;
+    double growth_bytes_per_hour;
+};
+
+// A finding in one process.
+struct finding_part {
+    struct process *process;
+    GPtrArray *sites; // Of struct site, the largest first. Never empty.
+    enum verdict verdict;
+    enum pattern pattern;
+    enum condition condition;
+    double confidence;
+    struct finding_figures figures;
+    bool estimated;
+    bool freed_at_exit;
+    char *peer;          // For sockets that are grouped by peer.
+    struct stack *stack; // The largest site's; or if `last_use`, the stack that last used a handle.
+    bool last_use;
+    char **evidence; // Sentences.
+    GArray *labels;  // Of struct label_count, commonest first.
+};
+
+struct finding {
+    uint64_t id; // Stable like a site's, and unique in its conclusion. Print as SITE_ID_FORMAT.
+    enum kind kind;
+    enum verdict verdict; // Leak or suspect; bounded for a pool that a slow peer has filled.
+    char *location;       // "pool_connect (pool.c:88)".
+    const char *releaser;
+    struct finding_figures figures;  // Summed over the parts.
+    GPtrArray *parts;                // Of struct finding_part, the gravest first.
+    const struct finding_part *lead; // The first of them, whose stack and evidence to show.
+    char *departure; // A sentence, if some replicas have it and their siblings do not.
+};
+
+// For g_free: "12,000 statements holding 48 MB", "about 3.1 MB in 40,000 objects".
+char *finding_amount(const struct finding *finding);

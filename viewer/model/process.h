@@ -1,0 +1,164 @@
+// One program image in a recording, as of its last observation or of the chosen moment.
+#pragma once
+
+#include "judge/verdict.h"
+#include "schema/packing.h"
+
+enum { UNKNOWN = -1 };
+
+enum process_state {
+    PROCESS_RUNNING, // Only while its recorder is alive.
+    PROCESS_EXITED,
+    PROCESS_EXECED,
+    PROCESS_DIED,
+    PROCESS_UNKNOWN,
+    PROCESS_STATE_COUNT
+};
+
+struct label {
+    char *key;
+    char *value;
+};
+
+struct limit {
+    char *resource; // memory, descriptors, java heap.
+    char *source;
+    int64_t used;
+    int64_t maximum;
+    double growth_per_hour; // These two come with the samples.
+    double exhausted_in_s;  // UNKNOWN unless its use is growing.
+};
+
+struct warning {
+    char *text;
+    bool incomplete;
+};
+
+// A row of table `sample`, which describes the fields.
+struct sample {
+    uint32_t tick;
+    uint32_t first_tick;
+    int64_t observed_at;
+    int64_t eden_bytes;
+    int64_t survivor_bytes;
+    int64_t old_bytes;
+    int64_t floor_bytes;
+    int64_t peak_bytes;
+    int64_t allocations;
+    int64_t allocated_bytes;
+    int64_t promoted_bytes;
+    int64_t descriptors;
+    int64_t memory_used;
+    int64_t rss;
+    int64_t rss_files;
+    int64_t rss_stacks;
+    int64_t rss_mappings;
+    int64_t rss_tenure;
+    struct kind_total kinds[KIND_COUNT];
+    char *hotspot; // JSON.
+};
+
+struct scan {
+    uint32_t tick;
+    int64_t started_at;
+    int64_t duration_us;
+    char *mode;
+};
+
+struct root {
+    char *name;
+    int64_t retained;
+    int64_t retained_bytes;
+};
+
+// A process's sockets to one peer.
+struct peer {
+    char *label;
+    int64_t live;
+    GPtrArray *handles; // Of struct handle, oldest first.
+    struct diagnosis *diagnosis;
+};
+
+// What one suppression hid in one process.
+struct suppressed {
+    const char *pattern;
+    int64_t sites;
+    int64_t live;
+    int64_t live_bytes;
+};
+
+struct process {
+    const char *path; // Of its recording.
+    int64_t id;       // In that recording.
+    int64_t parent_id;
+    int pid;
+    int64_t start_time;
+    char *host;
+    char *control; // Its recorder's socket; NULL unless that is alive.
+    char *program;
+    char *name; // The program's base name.
+    char *command;
+    GArray *labels; // Of struct label, by key.
+    char *heap_mode;
+    int64_t tick_us;
+    uint32_t old_after_ticks;
+    int64_t started_at;
+    uint32_t tick;
+    int64_t observed_at;
+    enum process_state state;
+    bool final;
+    bool rewound;    // Shown at an earlier moment, when it was running.
+    bool incomplete; // Some warning says that handles may be missing.
+    int exit_code;
+    int signal;
+    int oom_killed;
+    GArray *limits;   // Of struct limit.
+    GArray *warnings; // Of struct warning.
+    GArray *scans;    // Of struct scan, oldest first.
+
+    // NULL until process_load_samples.
+    GArray *samples; // Of struct sample, oldest first.
+
+    // NULL until process_load_sites.
+    GPtrArray *sites;   // Of struct site: the selected ones, the gravest first. Some hold nothing.
+    GPtrArray *peers;   // Of struct peer, the most sockets first.
+    GArray *roots;      // Of struct root, by what they retain.
+    GArray *suppressed; // Of struct suppressed.
+    int64_t sites_by_verdict[VERDICT_COUNT]; // Those that hold anything.
+
+    struct process_source *source; // The model's own.
+};
+
+// Each does nothing if its part is loaded. Each first brings the process up to date, so that all
+// of it is from one observation. Sites come with the samples.
+bool process_load_samples(struct process *process, GError **error);
+bool process_load_sites(struct process *process, GError **error);
+
+// Frees the samples and the sites, except for the sites of findings.
+void process_shed(struct process *process);
+
+// For tenure stat: the site whose old generation grew most in each sample, without loading sites.
+// Of struct feeder; samples in which none grew are left out. The caller frees it.
+struct feeder {
+    uint32_t tick;
+    char *location; // As site_location gives it.
+};
+GArray *process_feeders(struct process *process, GError **error);
+
+const char *process_state_name(enum process_state state);
+
+// NULL if there is none.
+const struct limit *process_limit(const struct process *process, const char *resource);
+const char *process_label(const struct process *process, const char *key);
+
+// The limit that will be reached first, or NULL. Needs the samples.
+const struct limit *process_nearest_limit(const struct process *process);
+
+// When a tick was observed. Needs the samples.
+int64_t process_tick_time(const struct process *process, uint32_t tick);
+
+// For g_free: "searchd 4121", and with `placed`, "searchd 4121 on node2 (shard=1)".
+char *process_title(const struct process *process, bool placed);
+
+// For g_free: "was killed for lack of memory after 3 h 20 min", "has been running for 40 s".
+char *process_fate(const struct process *process);

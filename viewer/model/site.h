@@ -1,0 +1,119 @@
+// A kind plus the call stack that acquired it, in one process.
+#pragma once
+
+#include "judge/diagnosis.h"
+#include "model/process.h"
+#include "model/stack.h"
+
+// A row of table `handle`, which describes the fields.
+struct handle {
+    struct site *site;
+    char *label;
+    double age_s;
+    double idle_s;
+    int descriptor;
+    int64_t bytes;
+    bool inherited;
+    const char *state;
+    const char *role;
+    int64_t unread_bytes;
+    int awaiting_reply;
+    int64_t use_stack; // For process_stack.
+};
+
+struct label_count {
+    char *label;
+    int64_t live;
+};
+
+// One step of the path from a root to what a site retains.
+struct path_step {
+    int64_t stack; // For process_stack.
+    int64_t blocks;
+    int64_t bytes;
+};
+
+// What the last scan found.
+struct reachability {
+    int64_t lost;
+    int64_t lost_bytes;
+    int64_t indirect; // Of the lost, those that other lost blocks point to.
+    int64_t indirect_bytes;
+    int64_t retained;
+    int64_t retained_bytes;
+    char *root;
+    GArray *path; // Of struct path_step, ending at this site.
+};
+
+enum site_origin { ORIGIN_SEEN, ORIGIN_OVERFLOW, ORIGIN_UNSEEN };
+enum { SITE_TREND_POINTS = 16 };
+
+struct site {
+    struct process *process;
+    uint32_t number;
+    enum kind kind;
+    enum site_origin origin;
+    bool estimated;
+    int64_t stack;
+    const char *acquirer; // Or a Java object's class. NULL for malloc.
+    struct site *owner;   // The statement or connection that this heap belongs to.
+    int64_t owned_bytes;  // The heap of the sites that this one owns.
+
+    int64_t live;
+    int64_t live_bytes;
+    int64_t eden; // UNKNOWN at an earlier moment.
+    int64_t eden_bytes;
+    int64_t old;
+    int64_t old_bytes;
+    int64_t inherited;
+    int64_t peak;
+    int64_t peak_bytes;
+    int64_t acquired; // These three are UNKNOWN at an earlier moment.
+    int64_t acquired_bytes;
+    int64_t short_lived;
+
+    enum verdict verdict; // From its judgement, its handles' diagnosis, its owner and its finding.
+    enum pattern pattern;
+    double growth_per_hour;
+    double growth_bytes_per_hour;
+    uint8_t trend[SITE_TREND_POINTS]; // What it held over the process's life; 255 is its most.
+    struct finding_part *part;        // NULL unless it belongs to a finding.
+
+    struct reachability *scan; // NULL unless a scan saw it.
+    GPtrArray *handles;        // Of struct handle, oldest first. NULL if it lists none.
+    GArray *labels;            // Of struct label_count, commonest first. NULL likewise.
+};
+
+// Each returns a block for g_free, and never NULL.
+struct stack *site_stack(const struct site *site);
+struct stack *process_stack(const struct process *process, int64_t stack);
+
+// For g_free: "pool_connect (pool.c:88)", or what stands for a site that has no stack.
+char *site_location(const struct site *site);
+
+// The same for a site of the same kind and call path in any process, machine or rebuild. Line
+// numbers do not count, so two sites can share an id: add them up. Print it as SITE_ID_FORMAT.
+uint64_t site_id(const struct site *site);
+#define SITE_ID_FORMAT "%016" G_GINT64_MODIFIER "x"
+
+// The call that releases its handles, such as "sqlite3_finalize"; NULL if there is none.
+const char *site_releaser(const struct site *site);
+
+// The caller frees each. They need the process's sites to be loaded.
+GArray *site_history(const struct site *site); // Of struct history_row.
+GArray *site_cohorts(const struct site *site); // Of struct cohort, oldest first.
+char **site_evidence(const struct site *site); // Sentences, for g_strfreev.
+
+// For g_free: "global rows -> 1 block from queue_new -> 310 MB in 41,000 blocks from read_row".
+// NULL if no scan found a path.
+char *site_path_from_root(const struct site *site);
+
+enum ranking { RANK_LEAK, RANK_LIVE, RANK_PEAK, RANK_ALLOCATIONS, RANK_CHURN, RANK_COUNT };
+
+const char *ranking_name(enum ranking ranking);
+
+// What a ranking weighs a site by: bytes for a kind that has them, otherwise a count.
+int64_t site_weight(const struct site *site, enum ranking ranking);
+
+// Sorts an array of struct site, the first in rank first.
+void sites_sort(GPtrArray *sites, enum ranking ranking);

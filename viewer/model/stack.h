@@ -1,0 +1,47 @@
+// Call stacks, with inlined frames expanded and each frame given a role.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum frame_role {
+    FRAME_PROGRAM, // The program's own code, which is what to show and to blame.
+    FRAME_LIBRARY,
+    FRAME_SYSTEM,  // libc, the loader, the C++ library, the JDK.
+    FRAME_JVM,     // A JVM's native code.
+    FRAME_WRAPPER, // Only passes an allocation on, as xmalloc and std::allocator do.
+};
+
+struct frame {
+    const char *function;
+    const char *file;
+    int line; // Zero if unknown.
+    const char *module;
+    const char *build_id;
+    int64_t address; // UNKNOWN for a Java frame.
+    bool inlined;
+    enum frame_role role;
+};
+
+// The frames last as long as their recording is in the model.
+struct stack {
+    bool truncated;
+    size_t depth;
+    size_t first;  // The innermost frame that is not a wrapper.
+    size_t blamed; // The frame that names the site: the program's own, if it has one.
+    const struct frame *frames[]; // Innermost first.
+};
+
+const char *frame_role_name(enum frame_role role);
+
+// Each returns text for g_free.
+char *frame_name(const struct frame *frame);     // "pool_connect", else "searchd+0x4f2a1".
+char *frame_place(const struct frame *frame);    // "pool.c:88", else "libxapian.so.30", else "".
+char *frame_location(const struct frame *frame); // "pool_connect (pool.c:88)".
+
+// The frame that names a stack; NULL if it has none.
+static inline const struct frame *stack_blamed(const struct stack *stack)
+{
+    return stack->depth ? stack->frames[stack->blamed] : NULL;
+}
