@@ -24,21 +24,15 @@ struct suppression {
     GPatternSpec *matcher;
 };
 
-enum selection_options {
-    SELECT_PROCESSES = 1, // --process
-    SELECT_SITES = 2,     // --kind, --older-than, --suppressions
-    SELECT_MOMENT = 4,    // --at
-    SELECT_ALL = 7,
-};
+// Tables for a command's `more_options`, each of which takes in the next.
+const GOptionEntry *selection_options(void);         // --at
+const GOptionEntry *selection_site_options(void);    // --kind, --older-than
+const GOptionEntry *selection_process_options(void); // --process, --suppressions
 
-// Options that fill `selection`, for g_option_context_add_group.
-GOptionGroup *selection_option_group(struct selection *selection, enum selection_options options);
+// What those options chose, for model_open. A command may change it.
+extern struct selection selection_given;
 
 // "90s" after the recording's start, "-5m" before its end, or a local or ISO 8601 time.
 bool moment_parse(const char *text, struct moment *moment, GError **error);
 
 bool selection_add_suppressions(struct selection *selection, const char *path, GError **error);
-
-void selection_clear(struct selection *selection);
-typedef struct selection Selection; // For g_auto.
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Selection, selection_clear)
