@@ -1,0 +1,39 @@
+// An open recording. While it is being written it has a write-ahead log, so readers and the writer
+// never wait for each other; the last to close it leaves one complete file.
+#pragma once
+
+#include "support/error.h"
+
+#include <sqlite3.h>
+#include <stdbool.h>
+
+struct recording {
+    sqlite3 *db;
+    char *path; // As given.
+    bool writing;
+    GHashTable *statements; // See sql.h,
+    GError *failure;        // and recording_check.
+};
+
+enum recording_access {
+    RECORDING_READ,
+    RECORDING_UPDATE, // The recording must exist.
+    RECORDING_CREATE, // Adds to a recording, or makes one of a missing or empty file.
+};
+
+// A file that is not a recording, is cut short or is newer gives an error and stays untouched.
+struct recording *recording_open(const char *path, enum recording_access access, GError **error);
+
+// Moves everything committed into the main file. False while a reader still needs the log.
+bool recording_checkpoint(struct recording *recording);
+
+void recording_close(struct recording *recording);
+
+// Gives up the first failure of any sql.h call since the last check.
+bool recording_check(struct recording *recording, GError **error);
+
+// Notes the connection's current error, unless an earlier failure awaits its check.
+void recording_fail(struct recording *recording);
+
+typedef struct recording Recording;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_close)

@@ -1,0 +1,3 @@
+tenure_sources(sources)
+add_library(support STATIC ${sources})
+target_link_libraries(support PUBLIC ledger PkgConfig::GLIB)

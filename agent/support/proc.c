@@ -1,0 +1,79 @@
+#include "support/proc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+char *proc_read(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *path = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
+}
+
+int64_t proc_number(const char *text, const char *key)
+{
+    for (const char *line = text; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        if (g_str_has_prefix(line, key)) {
+            char *end = NULL;
+            int64_t number = strtoll(line + strlen(key), &end, 10);
+            return end == line + strlen(key) ? -1 : number;
+        }
+    }
+    return -1;
+}
+
+const char *proc_skip_fields(const char *line, unsigned count)
+{
+    for (; count > 0; count--) {
+        line += strspn(line, " ");
+        line += strcspn(line, " ");
+    }
+    return line + strspn(line, " ");
+}
+
+// Fields are numbered as in proc(5).
+static int64_t stat_field(const char *state, unsigned number)
+{
+    return strtoll(proc_skip_fields(state, number - 3), NULL, 10);
+}
+
+bool proc_stat(pid_t pid, struct proc_stat *stat)
+{
+    enum { TASK_EXITING = 4 };
+    g_autofree char *text = proc_read("/proc/%d/stat", pid);
+    char *name = text ? strchr(text, '(') : NULL;
+    char *name_end = name ? strrchr(name, ')') : NULL;
+    if (!name_end || !name_end[1])
+        return false;
+    *name_end = '\0';
+    const char *state = name_end + 2;
+    *stat = (struct proc_stat){.state = *state,
+                               .exiting = stat_field(state, 9) & TASK_EXITING,
+                               .parent = (pid_t)stat_field(state, 4),
+                               .threads = stat_field(state, 20),
+                               .start_time = stat_field(state, 22),
+                               .exit_status = (int)stat_field(state, 52)};
+    g_strlcpy(stat->name, name + 1, sizeof stat->name);
+    return true;
+}
+
+bool proc_alive(pid_t pid, int64_t start_time)
+{
+    struct proc_stat stat;
+    if (!proc_stat(pid, &stat) || (start_time >= 0 && stat.start_time != start_time))
+        return false;
+    // A main thread that has ended is a zombie while the others run on.
+    return (stat.state != 'Z' && stat.state != 'X') || stat.threads > 1;
+}
+
+const char *proc_boot_id(void)
+{
+    static char *id;
+    if (!id)
+        id = proc_read("/proc/sys/kernel/random/boot_id");
+    return id ? g_strchomp(id) : "";
+}
