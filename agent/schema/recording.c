@@ -37,8 +37,8 @@ void recording_fail(struct recording *recording)
         reason = "the recording is damaged or cut short; copy it again";
     else if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause)
         reason = g_strerror(cause);
-    fail(&recording->failure, "cannot %s %s: %s", recording->writing ? "write" : "read",
-         recording->path, reason);
+    fail_with(&recording->failure, "cannot %s %s: %s", recording->writing ? "write" : "read",
+              recording->path, reason);
 }
 
 bool recording_check(struct recording *recording, GError **error)
@@ -72,19 +72,19 @@ static bool read_header(struct recording *recording, bool may_be_empty, struct f
     if (outcome == SQLITE_IOERR_SHORT_READ && may_be_empty && (bytes == 0 || bytes >= 512))
         return true; // Empty, or another recorder has filled it in this instant.
     if (bytes == 0)
-        return fail(error, "%s is empty, not a tenure recording", path);
+        return fail_with(error, "%s is empty, not a tenure recording", path);
     bool is_sqlite = memcmp(header->magic, "SQLite format 3", MIN(bytes, 16)) == 0;
     if (!is_sqlite || (outcome == SQLITE_OK &&
                        GUINT32_FROM_BE(header->application_id) != RECORDING_APPLICATION_ID))
-        return fail(error, "%s is not a tenure recording; name another file", path);
+        return fail_with(error, "%s is not a tenure recording; name another file", path);
     uint32_t version = GUINT32_FROM_BE(header->user_version);
     if (version > RECORDING_VERSION)
-        return fail(error, "%s comes from a newer tenure (format %u, not %d); upgrade tenure", path,
-                    version, RECORDING_VERSION);
+        return fail_with(error, "%s comes from a newer tenure (format %u, not %d); upgrade tenure",
+                         path, version, RECORDING_VERSION);
     int64_t page_bytes = GUINT16_FROM_BE(header->page_bytes);
     int64_t expected = GUINT32_FROM_BE(header->page_count) * (page_bytes == 1 ? 65536 : page_bytes);
     if (outcome != SQLITE_OK || (!growing && bytes < expected))
-        return fail(error, "%s is cut short or damaged; copy the whole recording again", path);
+        return fail_with(error, "%s is cut short or damaged; copy the whole recording again", path);
     return true;
 }
 
@@ -176,12 +176,12 @@ struct recording *recording_open(const char *path, enum recording_access access,
     struct stat status;
     bool creating = access == RECORDING_CREATE;
     if ((creating && !ensure_file(path)) || stat(path, &status) != 0) {
-        fail(error, "cannot %s %s: %s", creating ? "create" : "open", path, g_strerror(errno));
+        fail_with(error, "cannot %s %s: %s", creating ? "create" : "open", path, g_strerror(errno));
         return NULL;
     }
     if (!S_ISREG(status.st_mode)) {
-        fail(error, "%s is %s, not a tenure recording; name a file", path,
-             S_ISDIR(status.st_mode) ? "a directory" : "a special file");
+        fail_with(error, "%s is %s, not a tenure recording; name a file", path,
+                  S_ISDIR(status.st_mode) ? "a directory" : "a special file");
         return NULL;
     }
 

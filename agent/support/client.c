@@ -11,7 +11,8 @@ static char *read_reply(int connection, int timeout_ms, GError **error)
 {
     struct pollfd waiting = {connection, POLLIN};
     if (TEMP_FAILURE_RETRY(poll(&waiting, 1, timeout_ms)) <= 0) {
-        fail(error, "the recorder did not answer within %g s; it may be stopped", timeout_ms / 1e3);
+        fail_with(error, "the recorder did not answer within %g s; it may be stopped",
+                  timeout_ms / 1e3);
         return NULL;
     }
     char reply[CONTROL_MESSAGE_BYTES + 1] = "";
@@ -21,7 +22,8 @@ static char *read_reply(int connection, int timeout_ms, GError **error)
     else if (g_str_has_prefix(reply, "ok"))
         return g_strdup(reply + 2 + (reply[2] == ' '));
     else
-        fail(error, "%s", g_str_has_prefix(reply, "error ") ? reply + strlen("error ") : reply);
+        fail_with(error, "%s",
+                  g_str_has_prefix(reply, "error ") ? reply + strlen("error ") : reply);
     return NULL;
 }
 
@@ -38,7 +40,7 @@ char *client_request(const char *name, struct control_request request, const cha
     if (errno == ECONNREFUSED || errno == EPIPE || errno == ECONNRESET)
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT, "the recorder is no longer running");
     else
-        fail(error, "cannot reach the recorder: %s", g_strerror(errno));
+        fail_with(error, "cannot reach the recorder: %s", g_strerror(errno));
     return NULL;
 }
 

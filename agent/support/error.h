@@ -6,8 +6,8 @@
 
 #define TENURE_ERROR g_quark_from_static_string("tenure")
 
-// Sets `error` and is false, to allow `return fail(error, "cannot read %s", path)`.
-#define fail(error, ...) (g_set_error(error, TENURE_ERROR, 0, __VA_ARGS__), failed())
+// Sets `error` and is false, to allow `return fail_with(error, "cannot read %s", path)`.
+#define fail_with(error, ...) (g_set_error(error, TENURE_ERROR, 0, __VA_ARGS__), failed())
 
 static inline bool failed(void)
 {

@@ -15,13 +15,14 @@ static bool parse_switch(const char *text, bool *value, GError **error)
     static const char *const off[] = {"0", "false", "no", "off", NULL};
     g_autofree char *word = g_strstrip(g_ascii_strdown(text, -1));
     *value = g_strv_contains(on, word);
-    return *value || g_strv_contains(off, word) || fail(error, "'%s' is neither 1 nor 0", text);
+    return *value || g_strv_contains(off, word) ||
+           fail_with(error, "'%s' is neither 1 nor 0", text);
 }
 
 static bool parse_output(struct settings *settings, const char *text, GError **error)
 {
     if (!*text)
-        return fail(error, "the file name is empty");
+        return fail_with(error, "the file name is empty");
     g_free(settings->output);
     settings->output = g_strdup(text);
     return true;
@@ -33,7 +34,7 @@ static bool parse_tick(struct settings *settings, const char *text, GError **err
     if (!parse_duration(text, 0, &us, error))
         return false;
     if (us < SETTINGS_MIN_TICK_US || us > G_TIME_SPAN_DAY)
-        return fail(error, "a tick of '%s' is out of range; give one from 10ms to 1d", text);
+        return fail_with(error, "a tick of '%s' is out of range; give one from 10ms to 1d", text);
     settings->tick_us = us;
     return true;
 }
@@ -41,7 +42,7 @@ static bool parse_tick(struct settings *settings, const char *text, GError **err
 static bool parse_old_after(struct settings *settings, const char *text, GError **error)
 {
     return parse_duration(text, 0, &settings->old_after_us, error) &&
-           (settings->old_after_us > 0 || fail(error, "the age must be more than zero"));
+           (settings->old_after_us > 0 || fail_with(error, "the age must be more than zero"));
 }
 
 static bool parse_heap(struct settings *settings, const char *text, GError **error)
@@ -53,7 +54,7 @@ static bool parse_heap(struct settings *settings, const char *text, GError **err
             return true;
         }
     }
-    return fail(error, "'%s' is not a heap mode; give exact, sampled or off", text);
+    return fail_with(error, "'%s' is not a heap mode; give exact, sampled or off", text);
 }
 
 static bool parse_labels(struct settings *settings, const char *text, GError **error)
@@ -65,7 +66,7 @@ static bool parse_labels(struct settings *settings, const char *text, GError **e
             continue;
         char *equals = strchr(*label, '=');
         if (!equals || equals == *label)
-            return fail(error, "'%s' is not a label; give KEY=VALUE, without commas", *label);
+            return fail_with(error, "'%s' is not a label; give KEY=VALUE, without commas", *label);
         g_hash_table_insert(settings->labels, g_strchomp(g_strndup(*label, equals - *label)),
                             g_strchug(g_strdup(equals + 1)));
     }
@@ -83,7 +84,7 @@ static bool parse_max_size(struct settings *settings, const char *text, GError *
     if (!parse_size(text, &bytes, error))
         return false;
     if (bytes < MIN_RECORDING_BYTES)
-        return fail(error, "'%s' is too small for a recording; give at least 256k", text);
+        return fail_with(error, "'%s' is too small for a recording; give at least 256k", text);
     settings->max_bytes = bytes;
     return true;
 }
@@ -134,7 +135,7 @@ bool settings_read_environment(struct settings *settings, char **environment, GE
         const char *text = g_environ_getenv(environment, setting->variable);
         g_autoptr(GError) cause = NULL;
         if (text && *text && !setting->parse(settings, text, &cause) && valid)
-            valid = fail(error, "%s: %s", setting->variable, cause->message);
+            valid = fail_with(error, "%s: %s", setting->variable, cause->message);
     }
     return valid;
 }

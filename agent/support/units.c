@@ -40,8 +40,9 @@ bool parse_duration(const char *text, int64_t bare_unit_us, int64_t *us, GError 
         {{0}},
     };
     return parse_quantity(text, units, bare_unit_us, us) ||
-           fail(error, "'%s' is not a duration; give a number and a unit, such as 100ms, 1s or 5m",
-                text);
+           fail_with(error,
+                     "'%s' is not a duration; give a number and a unit, such as 100ms, 1s or 5m",
+                     text);
 }
 
 bool parse_size(const char *text, int64_t *bytes, GError **error)
@@ -55,5 +56,5 @@ bool parse_size(const char *text, int64_t *bytes, GError **error)
         {{0}},
     };
     return parse_quantity(text, units, 1, bytes) ||
-           fail(error, "'%s' is not a size; give one such as 512k, 100M or 2g", text);
+           fail_with(error, "'%s' is not a size; give one such as 512k, 100M or 2g", text);
 }
