@@ -1,7 +1,8 @@
 """Builds programs, runs them under tenure and reads the report."""
 
+from .cache import made_once
 from .paths import AGENT, BUILD, ROOT, TENURE, TESTS
-from .process import Process, is_running, wait_until
+from .process import Process, is_running, output_of, wait_until
 from .programs import compile_program, plugin_of
 from .report import functions, live, sites
 from .session import Tenure
@@ -18,6 +19,8 @@ __all__ = [
     "functions",
     "is_running",
     "live",
+    "made_once",
+    "output_of",
     "plugin_of",
     "sites",
     "wait_until",

@@ -108,5 +108,10 @@ class Process:
         self.popen.wait()
 
 
+def output_of(*command, timeout=TIMEOUT_S, **popen):
+    """The stdout of an unmonitored command, which must succeed."""
+    return Process(command, **popen).wait(timeout=timeout).stdout
+
+
 def _text_of(file):
     return os.pread(file.fileno(), os.fstat(file.fileno()).st_size, 0).decode(errors="replace")

@@ -1,13 +1,12 @@
 """Compiles test programs on demand, once for all tests and workers."""
 
-import fcntl
-import hashlib
 import re
 import shlex
 import subprocess
 from pathlib import Path
 
-from .paths import BUILD, TESTS
+from .cache import made_once
+from .paths import TESTS
 
 FOLDERS = [TESTS / "programs", TESTS / "hosts"]
 
@@ -30,17 +29,13 @@ def compile_program(name, *flags, compiler=None):
 
     headers = sorted({*source.parent.glob("*.h"), *(TESTS / "hosts").glob("*.h")})
     inputs = line + text + "".join(header.read_text() for header in headers)
-    folder = BUILD / "tests/programs" / hashlib.sha256(inputs.encode()).hexdigest()[:16]
-    folder.mkdir(parents=True, exist_ok=True)
-    program = folder / source.stem
-    with open(folder / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / "done").exists():
-            _compile(line, program)
-            if re.search(r"^#ifdef PLUGIN", text, re.MULTILINE):
-                _compile(f"{line} -DPLUGIN -shared -fPIC", program.with_suffix(".so"))
-            (folder / "done").touch()
-    return program
+
+    def make(folder):
+        _compile(line, folder / source.stem)
+        if re.search(r"^#ifdef PLUGIN", text, re.MULTILINE):
+            _compile(f"{line} -DPLUGIN -shared -fPIC", folder / f"{source.stem}.so")
+
+    return made_once(inputs, make) / source.stem
 
 
 def plugin_of(program):

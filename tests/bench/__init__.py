@@ -1,0 +1,1 @@
+"""Measures tenure beside its peers: see `tests/bench/run --help`."""

@@ -1,0 +1,65 @@
+"""Measures tenure beside its peers. Markdown tables go to stdout, and each sample to stderr."""
+
+import argparse
+
+from workloads import WORKLOADS
+
+from .costs import child, idle, memory, request, statement
+from .cpu import cpu, threads
+from .searchd import latency, size, soak
+from .trial import TOOLS
+
+MEASUREMENTS = {
+    measure.__name__: measure
+    for measure in (cpu, threads, latency, memory, child, statement, request, idle, size, soak)
+}
+
+
+def names_from(choices):
+    def parse(text):
+        names = text.split(",")
+        if unknown := [name for name in names if name not in choices]:
+            raise argparse.ArgumentTypeError(f"{unknown[0]} is not one of {', '.join(choices)}")
+        return names
+
+    return parse
+
+
+def parse_options():
+    listing = "".join(f"  {name:10} {how.__doc__}\n" for name, how in MEASUREMENTS.items())
+    parser = argparse.ArgumentParser(
+        prog="tests/bench/run",
+        description=f"{__doc__}\n\nmeasurements:\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("measurements", nargs="?", type=names_from(MEASUREMENTS), default="cpu", help="A,B,...")
+    add(
+        "--workloads",
+        type=names_from(WORKLOADS),
+        default=list(WORKLOADS),
+        help=f"for cpu, some of {','.join(WORKLOADS)} (all)",
+    )
+    add(
+        "--tools",
+        type=names_from(TOOLS),
+        default="tenure,sampled,heaptrack,lsan,jeprof",
+        help=f"for cpu, some of {','.join(TOOLS)} (%(default)s)",
+    )
+    add("--repeat", type=int, default=5, help="runs to take the median of (%(default)s)")
+    add("--scale", type=float, default=1, help="multiplies the work (%(default)s)")
+    add("--seconds", type=float, help="how long idle, size and soak last")
+    return parser.parse_args()
+
+
+def print_table(title, rows):
+    print(f"\n{title}:\n")
+    for number, row in enumerate(rows):
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+        if number == 0:
+            print("|---" + "|--:" * (len(row) - 1) + "|")
+
+
+options = parse_options()
+for name in options.measurements:
+    print_table(MEASUREMENTS[name].__doc__, MEASUREMENTS[name](options))

@@ -1,0 +1,38 @@
+// hold_blocks COUNT BYTES: prints its resident bytes while it holds the blocks, and after it has
+// freed them.
+#include <malloc.h>
+
+#include "host.h"
+
+static long resident_bytes(void)
+{
+    long pages;
+    FILE *statm = fopen("/proc/self/statm", "r");
+    CHECK(statm != NULL && fscanf(statm, "%*d %ld", &pages) == 1 && fclose(statm) == 0);
+    return pages * sysconf(_SC_PAGESIZE);
+}
+
+int main(int argc, char **argv)
+{
+    CHECK(argc == 3);
+    long count = atol(argv[1]);
+    size_t bytes = atol(argv[2]);
+
+    void **newest = NULL;
+    for (long i = 0; i < count; i++) {
+        void **block = malloc(bytes);
+        CHECK(block != NULL);
+        *block = newest;
+        newest = block;
+    }
+    long peak = resident_bytes();
+
+    while (newest != NULL) {
+        void **older = *newest;
+        free(newest);
+        newest = older;
+    }
+    malloc_trim(0);
+    printf("%ld %ld\n", peak, resident_bytes());
+    return 0;
+}
