@@ -46,6 +46,7 @@ enum ledger_loss {
     LOSS_THREADS,    // No memory for a thread's state: its call was not counted.
     LOSS_CHILDREN,   // A forked child could not register.
     LOSS_INHERITED,  // The parent held more handles than a child copies.
+    LOSS_STOPPED,    // A hook never finished, as after a longjmp out of it: counting has stopped.
     LOSS_COUNT
 };
 
