@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static char *read_reply(int connection, int timeout_ms, GError **error)
+char *client_read_reply(int connection, int timeout_ms, GError **error)
 {
     struct pollfd waiting = {connection, POLLIN};
     if (TEMP_FAILURE_RETRY(poll(&waiting, 1, timeout_ms)) <= 0) {
@@ -27,8 +27,7 @@ static char *read_reply(int connection, int timeout_ms, GError **error)
     return NULL;
 }
 
-char *client_request(const char *name, struct control_request request, const char *text,
-                     int timeout_ms, GError **error)
+int client_send(const char *name, struct control_request request, const char *text, GError **error)
 {
     request.version = CONTROL_VERSION;
     struct iovec parts[] = {{&request, sizeof request},
@@ -36,12 +35,19 @@ char *client_request(const char *name, struct control_request request, const cha
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = G_N_ELEMENTS(parts)};
     g_auto(Descriptor) connection = control_connect(name);
     if (connection >= 0 && sendmsg(connection, &message, MSG_NOSIGNAL) >= 0)
-        return read_reply(connection, timeout_ms, error);
+        return g_steal_fd(&connection);
     if (errno == ECONNREFUSED || errno == EPIPE || errno == ECONNRESET)
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT, "the recorder is no longer running");
     else
         fail_with(error, "cannot reach the recorder: %s", g_strerror(errno));
-    return NULL;
+    return -1;
+}
+
+char *client_request(const char *name, struct control_request request, const char *text,
+                     int timeout_ms, GError **error)
+{
+    g_auto(Descriptor) connection = client_send(name, request, text, error);
+    return connection < 0 ? NULL : client_read_reply(connection, timeout_ms, error);
 }
 
 bool client_recorder_alive(const char *name)

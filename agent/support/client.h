@@ -10,6 +10,10 @@
 char *client_request(const char *name, struct control_request request, const char *text,
                      int timeout_ms, GError **error);
 
+// Its two halves, for a caller that waits in its own way. The first returns a connection, or -1.
+int client_send(const char *name, struct control_request request, const char *text, GError **error);
+char *client_read_reply(int connection, int timeout_ms, GError **error);
+
 // Whether it accepts connections. A stopped recorder does.
 bool client_recorder_alive(const char *name);
 
