@@ -23,6 +23,7 @@ struct process_facts {
     int64_t tick_us;
     uint32_t old_after_ticks;
     enum ending ending;
+    bool out_of_descriptors; // At its limit, where a leak of them can grow no further.
     // By rising tick. They tell a site that levelled off from a process that went idle.
     const struct timeline_sample *samples;
     size_t sample_count;
@@ -33,3 +34,12 @@ struct timeline;
 // Copies what it needs.
 struct timeline *timeline_new(const struct process_facts *process);
 void timeline_free(struct timeline *timeline);
+
+// Its `samples` are the timeline's own copy.
+const struct process_facts *timeline_process(const struct timeline *timeline);
+
+// Ticks can run late on a loaded machine, so durations come from the samples' times.
+double timeline_seconds(const struct timeline *timeline, double from_tick, double to_tick);
+
+// Whether the process all but stopped allocating after `tick`, compared with `since` to `tick`.
+bool timeline_idle_after(const struct timeline *timeline, double since, double tick);

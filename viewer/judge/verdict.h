@@ -18,7 +18,10 @@ enum pattern {
     PATTERN_TURNOVER,
     PATTERN_SLOWING,
     PATTERN_RISING, // Growing, but not yet for long enough.
+    PATTERN_PAUSED, // Grew while the process worked, which was long ago.
+    PATTERN_LOAD,   // Holds more because more arrive; each stays no longer than before.
     PATTERN_ACCUMULATING,
+    PATTERN_HIDDEN,  // A few stay for good among many that come and go.
     PATTERN_BACKLOG, // Old ones do leave, but more slowly than new ones come.
     PATTERN_GROWING_BLOCK,
     PATTERN_UNREACHABLE,
@@ -36,6 +39,8 @@ struct site_facts {
     const struct cohort *cohorts; // Oldest first.
     size_t cohort_count;
     bool estimated;
+    int64_t acquired; // As in table `site`. They tell a backlog from rising load.
+    int64_t short_lived;
     int64_t lost; // Blocks that the last scan found unreachable; 0 or less if none, or no scan.
 };
 
@@ -59,9 +64,10 @@ struct judgement {
     int64_t held;         // What it held when judged: now, or just before a tidy shutdown.
     int64_t held_bytes;
     bool freed_at_exit;
+    int64_t survivors; // For PATTERN_HIDDEN: how many born between those ticks are still held.
 };
 
-// Allocates nothing, and takes a few nanoseconds for a site that never changed after start-up.
+// Allocates nothing, and returns at once for a site that never changed after start-up.
 struct judgement judge_site(const struct timeline *timeline, const struct site_facts *site);
 
 // The evidence as whole sentences, the main one first. Call it only for sites that are shown, and

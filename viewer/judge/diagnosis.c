@@ -1,0 +1,399 @@
+#include "judge/diagnosis.h"
+
+#include "text/words.h"
+
+#include <string.h>
+
+enum {
+    // One or two may be an oddity of a protocol; this many are a habit of the program.
+    SEVERAL = 3,
+    // A server that drops an idle connection may say goodbye first: with a TLS alert, or at more
+    // length, as PostgreSQL and MySQL do.
+    ALERT_BYTES = 40,
+    GOODBYE_BYTES = 160,
+};
+
+static const double NOTICEABLE_WAIT_S = 0.2;
+
+struct patience {
+    double old_s;
+    double wait_s; // The shortest wait for a reply that is both measurable and slow.
+    bool ended;
+};
+
+static struct patience patience_of(const struct timeline *timeline)
+{
+    const struct process_facts *process = timeline_process(timeline);
+    double tick_s = (double)process->tick_us / G_USEC_PER_SEC;
+    return (struct patience){tick_s * process->old_after_ticks, MAX(tick_s, NOTICEABLE_WAIT_S),
+                             process->ending == ENDING_ORDERLY};
+}
+
+static bool is(const char *text, const char *value)
+{
+    return g_strcmp0(text, value) == 0;
+}
+
+static double quiet_s(const struct handle_facts *handle)
+{
+    return handle->idle_s >= 0 ? handle->idle_s : handle->age_s;
+}
+
+static bool hung_up(const struct handle_facts *handle)
+{
+    return is(handle->state, "CLOSE_WAIT") || is(handle->state, "CLOSE");
+}
+
+static bool may_be_goodbye(const struct handle_facts *handle, int64_t bytes)
+{
+    return hung_up(handle) && handle->awaiting_reply != 1 && handle->unread_bytes <= bytes;
+}
+
+static bool abandoned(const struct handle_facts *handle, struct patience patience)
+{
+    return is(handle->role, "connected") && handle->unread_bytes > 0 &&
+           quiet_s(handle) >= patience.old_s && !may_be_goodbye(handle, ALERT_BYTES);
+}
+
+// A pool finds out that its peer has gone when it next looks. A server should notice at once, and
+// so should a client that is owed a reply.
+static bool unclosed(const struct handle_facts *handle, struct patience patience)
+{
+    return hung_up(handle) && quiet_s(handle) >= patience.old_s &&
+           (is(handle->role, "accepted") || handle->awaiting_reply == 1);
+}
+
+static bool waiting(const struct handle_facts *handle, struct patience patience)
+{
+    (void)patience;
+    return is(handle->role, "connected") &&
+           (is(handle->state, "SYN_SENT") ||
+            (is(handle->state, "ESTABLISHED") && handle->awaiting_reply == 1 &&
+             handle->unread_bytes <= 0));
+}
+
+static bool idle(const struct handle_facts *handle, struct patience patience)
+{
+    return is(handle->role, "connected") && quiet_s(handle) >= patience.old_s;
+}
+
+static bool connected(const struct handle_facts *handle, struct patience patience)
+{
+    (void)patience;
+    return is(handle->role, "connected");
+}
+
+static bool listening(const struct handle_facts *handle, struct patience patience)
+{
+    (void)patience;
+    return is(handle->role, "listening");
+}
+
+static bool accepted(const struct handle_facts *handle, struct patience patience)
+{
+    (void)patience;
+    return is(handle->role, "accepted");
+}
+
+static bool overdue(const struct handle_facts *handle, struct patience patience)
+{
+    return handle->age_s >= patience.old_s;
+}
+
+static bool unjoined(const struct handle_facts *handle, struct patience patience)
+{
+    return is(handle->state, "finished") && overdue(handle, patience);
+}
+
+static bool collected(const struct handle_facts *handle, struct patience patience)
+{
+    (void)patience;
+    return is(handle->state, "collected");
+}
+
+static const struct {
+    const char *name;
+    bool (*shows)(const struct handle_facts *handle, struct patience patience);
+} conditions[CONDITION_COUNT] = {
+    [CONDITION_NONE] = {"none"},
+    [CONDITION_LISTENING] = {"listening", listening},
+    [CONDITION_SERVING] = {"serving", accepted},
+    [CONDITION_BUSY_POOL] = {"busy pool", connected},
+    [CONDITION_IDLE_POOL] = {"idle pool", idle},
+    [CONDITION_SLOW_PEER] = {"slow peer", waiting},
+    [CONDITION_ABANDONED_REPLIES] = {"abandoned replies", abandoned},
+    [CONDITION_UNCLOSED] = {"unclosed", unclosed},
+    [CONDITION_STUCK_LEASES] = {"stuck leases", overdue},
+    [CONDITION_UNJOINED_THREADS] = {"unjoined threads", unjoined},
+    [CONDITION_COLLECTED_OPEN] = {"collected while open", collected},
+};
+
+const char *condition_name(enum condition condition)
+{
+    return conditions[condition].name;
+}
+
+// What a child inherited is its parent's business.
+static bool shows(enum condition condition, const struct handle_facts *handle,
+                  struct patience patience)
+{
+    return condition != CONDITION_NONE && !handle->inherited &&
+           conditions[condition].shows(handle, patience);
+}
+
+bool diagnosis_affects(const struct diagnosis *diagnosis, const struct timeline *timeline,
+                       const struct handle_facts *handle)
+{
+    return shows(diagnosis->condition, handle, patience_of(timeline));
+}
+
+// The handles of a group that show one condition.
+struct tally {
+    enum condition condition;
+    int64_t count;
+    int64_t hung_up;
+    int64_t goodbyes;
+    double least_quiet_s;
+    double mean_quiet_s;
+};
+
+static struct tally tally_of(enum condition condition, const struct group_facts *group,
+                             struct patience patience)
+{
+    struct tally tally = {condition};
+    for (size_t i = 0; i < group->handle_count; i++) {
+        const struct handle_facts *handle = &group->handles[i];
+        if (!shows(condition, handle, patience))
+            continue;
+        if (tally.count++ == 0 || quiet_s(handle) < tally.least_quiet_s)
+            tally.least_quiet_s = quiet_s(handle);
+        tally.mean_quiet_s += (quiet_s(handle) - tally.mean_quiet_s) / (double)tally.count;
+        tally.hung_up += hung_up(handle);
+        tally.goodbyes += may_be_goodbye(handle, GOODBYE_BYTES);
+    }
+    return tally;
+}
+
+struct examination {
+    const struct timeline *timeline;
+    const struct group_facts *group;
+    struct patience patience;
+    int64_t live;
+    GString *text;
+};
+
+static ptrdiff_t find_culprit(const struct examination *exam, enum condition condition)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+    ptrdiff_t culprit = -1;
+    size_t most = 0;
+    for (size_t i = 0; i < exam->group->handle_count; i++) {
+        const struct handle_facts *handle = &exam->group->handles[i];
+        if (!handle->last_use || !shows(condition, handle, exam->patience))
+            continue;
+        size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, handle->last_use)) + 1;
+        g_hash_table_insert(counts, (char *)handle->last_use, GSIZE_TO_POINTER(count));
+        if (count > most) {
+            most = count;
+            culprit = (ptrdiff_t)i;
+        }
+    }
+    return culprit;
+}
+
+// How long the group has been the size that it is.
+static double level_s(const struct examination *exam)
+{
+    const struct group_facts *group = exam->group;
+    uint32_t now = timeline_process(exam->timeline)->tick;
+    struct series series = {group->history, group->history_count, now};
+    if (series.count == 0 || series_level(&series, series.count - 1).last != exam->live)
+        return 0; // The history covers other peers too.
+    return timeline_seconds(exam->timeline, series_level_since(&series), now);
+}
+
+// "20 sockets to 127.0.0.1:8983, level for 40 s"
+static void say_group(struct examination *exam, const char *preposition)
+{
+    const struct kind_traits *traits = &kind_traits[exam->group->kind];
+    g_string_append(exam->text, words_counted(exam->live, traits->singular, traits->plural).text);
+    if (preposition && exam->group->label)
+        g_string_append_printf(exam->text, " %s %s", preposition, exam->group->label);
+    double level = level_s(exam);
+    if (level >= exam->patience.old_s / 2)
+        g_string_append_printf(exam->text, ", level for %s", words_duration(level).text);
+}
+
+// ", all" or ", 12 of them"
+static void say_share(struct examination *exam, const struct tally *tally)
+{
+    if (tally->count == exam->live)
+        g_string_append(exam->text, tally->count == 1 ? "," : ", all");
+    else
+        g_string_append_printf(exam->text, ", %s%s of them",
+                               (int64_t)exam->group->handle_count < exam->live ? "at least " : "",
+                               words_count(tally->count).text);
+}
+
+static struct diagnosis conclude(struct examination *exam, const struct tally *tally,
+                                 enum verdict verdict, const char *meaning)
+{
+    ptrdiff_t culprit = find_culprit(exam, tally->condition);
+    if (culprit >= 0 && tally->condition >= CONDITION_SLOW_PEER)
+        g_string_append_printf(exam->text, ", last used at %s",
+                               exam->group->handles[culprit].last_use);
+    g_string_append_printf(exam->text, ".%s%s", meaning ? " " : "", meaning ? meaning : "");
+    double confidence = verdict == VERDICT_LEAK ? 0.95 : verdict == VERDICT_SUSPECT ? 0.6 : 0;
+    return (struct diagnosis){.condition = tally->condition,
+                              .verdict = verdict,
+                              .confidence = confidence * (1 - 0.5 / (double)tally->count),
+                              .affected = tally->count,
+                              .culprit = culprit,
+                              .text = g_strdup(exam->text->str)};
+}
+
+static const struct diagnosis NOTHING = {.culprit = -1};
+
+static bool keeps_growing(const struct examination *exam)
+{
+    struct site_facts site = {exam->group->kind, exam->group->history, exam->group->history_count};
+    return judge_site(exam->timeline, &site).verdict == VERDICT_LEAK;
+}
+
+static struct diagnosis diagnose_healthy_sockets(struct examination *exam)
+{
+    const struct group_facts *group = exam->group;
+    struct tally tally = tally_of(CONDITION_LISTENING, group, exam->patience);
+    if (keeps_growing(exam))
+        return NOTHING;
+    if (tally.count == exam->live) {
+        say_group(exam, NULL);
+        g_string_append(exam->text, ", listening for connections");
+        return conclude(exam, &tally, VERDICT_BOUNDED, NULL);
+    }
+    tally = tally_of(CONDITION_SERVING, group, exam->patience);
+    if (tally.count == exam->live && tally.hung_up == 0) {
+        say_group(exam, NULL);
+        g_string_append(exam->text, ", accepted from clients that are still connected");
+        return conclude(exam, &tally, VERDICT_BOUNDED, NULL);
+    }
+    tally = tally_of(CONDITION_IDLE_POOL, group, exam->patience);
+    if (tally.count == exam->live) {
+        say_group(exam, "to");
+        say_share(exam, &tally);
+        g_string_append(exam->text, " idle with no reply unread");
+        if (tally.hung_up)
+            g_string_append_printf(exam->text, ", %s closed by the peer",
+                                   words_count(tally.hung_up).text);
+        return conclude(exam, &tally, VERDICT_BOUNDED, "That is how a healthy pool rests.");
+    }
+    int64_t resting = tally.count;
+    tally = tally_of(CONDITION_BUSY_POOL, group, exam->patience);
+    if (tally.count != exam->live)
+        return NOTHING;
+    say_group(exam, "to");
+    g_string_append_printf(exam->text, ", %s used in the last %s",
+                           words_count(tally.count - resting).text,
+                           words_duration(exam->patience.old_s).text);
+    return conclude(exam, &tally, VERDICT_BOUNDED, NULL);
+}
+
+static struct diagnosis diagnose_sockets(struct examination *exam)
+{
+    const struct group_facts *group = exam->group;
+    struct tally tally = tally_of(CONDITION_ABANDONED_REPLIES, group, exam->patience);
+    if (tally.count > 0) {
+        say_group(exam, "to");
+        say_share(exam, &tally);
+        g_string_append(exam->text, " idle with unread replies");
+        bool sure = tally.count - tally.goodbyes >= SEVERAL;
+        return conclude(exam, &tally, sure ? VERDICT_LEAK : VERDICT_SUSPECT,
+                        sure ? "The peer answered, and the caller neither read the answer nor "
+                               "closed the socket."
+                             : "Either a caller dropped the reply, or the peer spoke unasked.");
+    }
+    tally = tally_of(CONDITION_UNCLOSED, group, exam->patience);
+    bool served = tally_of(CONDITION_SERVING, group, exam->patience).count > 0;
+    if (tally.count >= (served ? 1 : SEVERAL)) {
+        say_group(exam, served ? NULL : "to");
+        say_share(exam, &tally);
+        g_string_append_printf(exam->text, " closed by the peer and idle for %s or more",
+                               words_duration(tally.least_quiet_s).text);
+        return conclude(exam, &tally,
+                        served && tally.count >= SEVERAL ? VERDICT_LEAK : VERDICT_SUSPECT,
+                        "The program has not closed its end.");
+    }
+    // A lone connection that waits is usually a subscription or a long poll.
+    tally = tally_of(CONDITION_SLOW_PEER, group, exam->patience);
+    if (tally.count >= 2 && tally.count * 4 >= exam->live * 3 &&
+        tally.mean_quiet_s >= exam->patience.wait_s) {
+        say_group(exam, "to");
+        say_share(exam, &tally);
+        g_string_append_printf(exam->text, " waiting for a reply, for %s on average",
+                               words_duration(tally.mean_quiet_s).text);
+        return conclude(
+            exam, &tally, VERDICT_SUSPECT,
+            "The peer is slow: its callers are held up, and no reply has been dropped.");
+    }
+    return diagnose_healthy_sockets(exam);
+}
+
+static struct diagnosis diagnose_leases(struct examination *exam)
+{
+    struct tally tally = tally_of(CONDITION_STUCK_LEASES, exam->group, exam->patience);
+    uint32_t now = timeline_process(exam->timeline)->tick;
+    struct series series = {exam->group->history, exam->group->history_count, now};
+    // If old leases have come back lately, long ones are normal here.
+    if (tally.count < SEVERAL || series_stretch(&series, now / 2.0, now).old_released > 0)
+        return NOTHING;
+    say_group(exam, "from");
+    say_share(exam, &tally);
+    g_string_append_printf(exam->text, " held for %s or more",
+                           words_duration(tally.least_quiet_s).text);
+    return conclude(exam, &tally, VERDICT_SUSPECT,
+                    "Their borrowers have either dropped them or are blocked.");
+}
+
+static struct diagnosis diagnose_threads(struct examination *exam)
+{
+    struct tally tally = tally_of(CONDITION_UNJOINED_THREADS, exam->group, exam->patience);
+    if (tally.count == 0)
+        return NOTHING;
+    say_group(exam, NULL);
+    say_share(exam, &tally);
+    g_string_append(exam->text, " finished but never joined");
+    // While the process runs, a join may yet come.
+    bool sure = exam->patience.ended && tally.count >= SEVERAL;
+    return conclude(exam, &tally, sure ? VERDICT_LEAK : VERDICT_SUSPECT,
+                    "A thread keeps its stack until it is joined or detached.");
+}
+
+static struct diagnosis diagnose_collected(struct examination *exam)
+{
+    struct tally tally = tally_of(CONDITION_COLLECTED_OPEN, exam->group, exam->patience);
+    if (tally.count == 0)
+        return NOTHING;
+    say_group(exam, NULL);
+    say_share(exam, &tally);
+    g_string_append(exam->text, " garbage-collected while still open");
+    return conclude(exam, &tally, VERDICT_LEAK, "The program can no longer call close().");
+}
+
+struct diagnosis diagnose_group(const struct timeline *timeline, const struct group_facts *group)
+{
+    if (group->handle_count == 0)
+        return NOTHING;
+    g_autoptr(GString) text = g_string_new(NULL);
+    struct examination exam = {timeline, group, patience_of(timeline),
+                               MAX(group->live, (int64_t)group->handle_count), text};
+    switch (group->kind) {
+    case KIND_SOCKET:
+        return diagnose_sockets(&exam);
+    case KIND_LEASE:
+        return diagnose_leases(&exam);
+    case KIND_THREAD:
+        return diagnose_threads(&exam);
+    default:
+        return diagnose_collected(&exam);
+    }
+}

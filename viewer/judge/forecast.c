@@ -1,0 +1,107 @@
+#include "judge/forecast.h"
+
+#include <glib.h>
+#include <math.h>
+
+enum { PARTS = 4, LEAST_POINTS = 2 * PARTS };
+
+struct part {
+    double floor;
+    double floor_at;
+    double peak;
+    double mean;
+    size_t count;
+};
+
+// Splits the points from `first` on into equal lengths of time. False if one is empty.
+static bool split(const struct usage_point *points, size_t first, size_t count,
+                  struct part parts[PARTS])
+{
+    double width = (points[count - 1].time_s - points[first].time_s) / PARTS;
+    if (!(width > 0))
+        return false;
+    for (size_t i = first; i < count; i++) {
+        double position = (points[i].time_s - points[first].time_s) / width;
+        struct part *part = &parts[(int)CLAMP(position, 0, PARTS - 1)];
+        if (part->count++ == 0 || points[i].used < part->floor) {
+            part->floor = points[i].used;
+            part->floor_at = points[i].time_s;
+        }
+        part->peak = MAX(part->peak, points[i].used);
+        part->mean += (points[i].used - part->mean) / (double)part->count;
+    }
+    for (int i = 0; i < PARTS; i++)
+        if (parts[i].count == 0)
+            return false;
+    return true;
+}
+
+// Each part must add a fair share, which rules out a single step and growth that has ended.
+static bool rises_throughout(const struct part parts[PARTS])
+{
+    double floor_step = (parts[PARTS - 1].floor - parts[0].floor) / (PARTS - 1);
+    double mean_step = (parts[PARTS - 1].mean - parts[0].mean) / (PARTS - 1);
+    for (int i = 1; i < PARTS; i++)
+        if (parts[i].floor - parts[i - 1].floor <= MAX(0, floor_step / 4) ||
+            parts[i].mean - parts[i - 1].mean <= MAX(0, mean_step / 4))
+            return false;
+    return parts[PARTS - 1].peak - parts[PARTS - 2].peak > floor_step / 4;
+}
+
+static double greatest_fall(const struct usage_point *points, size_t first, size_t count)
+{
+    double peak = 0;
+    double fall = 0;
+    for (size_t i = first; i < count; i++) {
+        peak = MAX(peak, points[i].used);
+        fall = MAX(fall, peak - points[i].used);
+    }
+    return fall;
+}
+
+static size_t first_since(const struct usage_point *points, size_t count, double time_s)
+{
+    size_t first = 0;
+    while (first + 1 < count && points[first].time_s < time_s)
+        first++;
+    return first;
+}
+
+// Floors give the rate, as batches and garbage come and go above them; the recent peak is what
+// will touch the limit first.
+struct forecast forecast_exhaustion(const struct usage_point *points, size_t count, double limit)
+{
+    if (count < LEAST_POINTS)
+        return (struct forecast){0};
+    double now = points[count - 1].time_s;
+    double life = now - points[0].time_s;
+    double fall = greatest_fall(points, first_since(points, count, now - 0.9 * life), count);
+
+    // Half the life is long enough to be sure and recent enough to be current. A longer window
+    // suits rare bursts, and the shorter ones a late onset.
+    static const double windows[] = {0.5, 0.9, 0.3, 0.18, 0.1, 0.05, 0.02, 0.01};
+    for (size_t i = 0; i < G_N_ELEMENTS(windows); i++) {
+        size_t first = first_since(points, count, now - windows[i] * life);
+        struct part parts[PARTS] = {0};
+        bool brief = windows[i] < 0.5;
+        if (count - first < (brief ? 3 : 1) * (size_t)LEAST_POINTS ||
+            !split(points, first, count, parts) || !rises_throughout(parts))
+            continue;
+        const struct part *last = &parts[PARTS - 1];
+        double growth = last->floor - parts[0].floor;
+        if (brief && growth < 2 * fall)
+            continue; // It has given back as much before.
+        double per_s = growth / (last->floor_at - parts[0].floor_at);
+        // Growth that stopped within the last part is over too.
+        size_t recent = first_since(points, count, now - windows[i] * life / 8);
+        size_t moves = 0;
+        for (size_t j = first + 1; j < count; j++)
+            moves += points[j].used != points[j - 1].used;
+        if (2 * moves > count - first && recent + 4 < count &&
+            greatest_fall(points, recent, count) == 0 &&
+            points[recent].used == points[count - 1].used && last->peak < limit)
+            break;
+        return (struct forecast){true, per_s * 3600, fmax(0, (limit - last->peak) / per_s)};
+    }
+    return (struct forecast){0};
+}
