@@ -1,9 +1,9 @@
-# Everything but main.c is the object library `viewer`, which unit tests link too.
+# Everything but each main.c is the object library `viewer`, which unit tests link too.
 tenure_sources(sources)
-list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(viewer OBJECT ${sources})
 target_include_directories(viewer PUBLIC .)
-target_link_libraries(viewer PUBLIC ledger PkgConfig::GLIB PkgConfig::SQLITE PkgConfig::JANSSON m)
+target_link_libraries(viewer PUBLIC schema support PkgConfig::JANSSON m)
 
 add_executable(tenure main.c)
 target_link_libraries(tenure PRIVATE viewer)
