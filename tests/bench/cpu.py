@@ -1,10 +1,11 @@
 """CPU time of whole workloads under each tool."""
 
 import math
+import signal
 import statistics
 import sys
 
-from workloads import WORKLOADS
+from workloads import WORKLOADS, Searchd
 from workloads.batch import LOOP_ALLOCATIONS
 
 from .trial import Trial, medians
@@ -13,13 +14,21 @@ from .trial import Trial, medians
 BASELINES = {"jeprof": "jemalloc"}
 
 
+def run_workload(workload, trial, scale):
+    if workload != "searchd":
+        WORKLOADS[workload](trial.start, trial.folder, scale)
+        return
+    # heaptrack loses a daemon, so no tool is given one. Under LeakSanitizer it hangs on SIGTERM.
+    with Searchd(trial.start, trial.folder, detach=False) as server:
+        server.load(scale)
+        server.stop(signal.SIGKILL if trial.tool == "lsan" else None)
+
+
 def cpu_seconds(workload, tools, options):
     def measure(tool):
-        # heaptrack loses a daemon and LeakSanitizer hangs one, so no tool is given one.
-        extra = {"detach": False} if workload == "searchd" else {}
         try:
             with Trial(tool) as trial:
-                WORKLOADS[workload](trial.start, trial.folder, options.scale, **extra)
+                run_workload(workload, trial, options.scale)
         except (AssertionError, OSError) as failure:
             print(f"{workload} failed under {tool}: {failure}", file=sys.stderr)
             return math.nan

@@ -18,7 +18,13 @@ TOOLS = {
     "sampled": [TENURE, "run", "-o", "recording.db", "--heap", "sampled", "--"],
     "no-heap": [TENURE, "run", "-o", "recording.db", "--heap", "off", "--"],
     "heaptrack": ["heaptrack", "--output", "recording"],
-    "lsan": ["env", "LD_PRELOAD=liblsan.so.0", "LSAN_OPTIONS=exitcode=0:log_path=lsan"],
+    # Preloaded, it starts at the first malloc, and crashes a program that calls signal() before
+    # that: libstdc++ allocates in time.
+    "lsan": [
+        "env",
+        "LD_PRELOAD=liblsan.so.0:libstdc++.so.6",
+        "LSAN_OPTIONS=exitcode=0:log_path=lsan",
+    ],
     "jemalloc": ["env", JEMALLOC],
     "jeprof": ["env", JEMALLOC, "MALLOC_CONF=prof:true,prof_final:true"],
     "valgrind": ["valgrind", "--leak-check=full", "--num-callers=64", "--log-file=valgrind.%p"],
