@@ -59,6 +59,12 @@ GArray *command_options(const struct command *command)
     return options;
 }
 
+char *command_spell_option(const struct command *command, const GOptionEntry *option)
+{
+    bool single = command->single_dash && !option->short_name && !option->arg_description;
+    return g_strconcat(single ? "-" : "--", option->long_name, NULL);
+}
+
 // GOptionContext leaves "--" in place when a word after it starts with a dash.
 static char **drop_separator(const struct command *command, char **arguments)
 {

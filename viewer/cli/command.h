@@ -24,6 +24,7 @@ struct command {
 
     // Rewrites words that GOptionContext could not parse. Returns a new vector.
     char **(*translate)(char **words);
+    bool single_dash; // Long options that have no value or short form are shown as -name.
     // The arguments are another program's: options end at the first, signals are left as they
     // were, and an error exits with EXIT_LAUNCHER_TROUBLE.
     bool launches;
@@ -46,6 +47,9 @@ GPtrArray *commands_listed(void);
 
 // All of a command's GOptionEntry, zero-terminated.
 GArray *command_options(const struct command *command);
+
+// "--output", or "-gc" for a command with `single_dash`. For g_free.
+char *command_spell_option(const struct command *command, const GOptionEntry *option);
 
 // Parses `words`, which start with the command's name, and runs it. Returns the exit status.
 int command_execute(const struct command *command, char **words, GError **error);

@@ -27,11 +27,19 @@ static void print_item(const char *term, const char *meaning, int meaning_column
     print_wrapped(meaning, meaning_column);
 }
 
-char *help_option_synopsis(const GOptionEntry *option)
+char *help_option_synopsis(const struct command *command, const GOptionEntry *option)
 {
     char short_form[] = {'-', option->short_name, ',', ' ', '\0'};
-    return g_strconcat(option->short_name ? short_form : "", "--", option->long_name,
+    g_autofree char *long_form = command_spell_option(command, option);
+    return g_strconcat(option->short_name ? short_form : "", long_form,
                        option->arg_description ? "=" : NULL, option->arg_description, NULL);
+}
+
+char *help_usage(const struct command *command)
+{
+    return g_strconcat("tenure ", command->name,
+                       command->options || command->more_options ? " [OPTION...]" : "",
+                       command->arguments ? " " : NULL, command->arguments, NULL);
 }
 
 void help_print_overview(void)
@@ -51,9 +59,8 @@ void help_print_overview(void)
 void help_print_command(const struct command *command)
 {
     g_autoptr(GArray) options = command_options(command);
-    printf("Usage: tenure %s%s%s%s\n\n%s.\n", command->name, options->len ? " [OPTION...]" : "",
-           command->arguments ? " " : "", command->arguments ? command->arguments : "",
-           command->summary);
+    g_autofree char *usage = help_usage(command);
+    printf("Usage: %s\n\n%s.\n", usage, command->summary);
     if (command->description) {
         putchar('\n');
         g_auto(GStrv) lines = g_strsplit(command->description, "\n", -1);
@@ -67,7 +74,7 @@ void help_print_command(const struct command *command)
     puts("\nOptions:");
     for (guint i = 0; i < options->len; i++) {
         const GOptionEntry *option = &g_array_index(options, GOptionEntry, i);
-        g_autofree char *synopsis = help_option_synopsis(option);
+        g_autofree char *synopsis = help_option_synopsis(command, option);
         if (!(option->flags & G_OPTION_FLAG_HIDDEN))
             print_item(synopsis, option->description, MEANING_COLUMN);
     }

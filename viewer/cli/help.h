@@ -6,5 +6,6 @@
 void help_print_overview(void);
 void help_print_command(const struct command *command);
 
-// Such as "-o, --output=FILE".
-char *help_option_synopsis(const GOptionEntry *option);
+// For g_free: "tenure ps [OPTION...]", and "-o, --output=FILE".
+char *help_usage(const struct command *command);
+char *help_option_synopsis(const struct command *command, const GOptionEntry *option);
