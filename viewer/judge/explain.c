@@ -57,6 +57,11 @@ static void say_pattern(GPtrArray *sentences, const struct judgement *judgement,
     case PATTERN_RISING:
         say(sentences, "It has grown lately, but not steadily or long enough to tell.");
         break;
+    case PATTERN_EXHAUSTED:
+        say(sentences,
+            "It holds %s, mostly old, and the process has used all %s of its descriptors.",
+            held.text, words_count(process->descriptors_exhausted).text);
+        break;
     case PATTERN_PAUSED:
         say_floor(sentences, judgement, site->kind, lasted.text);
         say(sentences, "The process has been idle for %s since. More load will tell.",
@@ -118,7 +123,9 @@ char **judgement_explain(const struct judgement *judgement, const struct timelin
             words_holding(site->kind, judgement->held, judgement->held_bytes).text);
     else if (grew && judgement->pattern != PATTERN_HIDDEN && judgement->to_tick < process->tick)
         say(sentences, "It stopped growing only when the process %s.",
-            process->out_of_descriptors ? "ran out of descriptors" : "went idle");
+            process->descriptors_exhausted && !kind_traits[site->kind].sized
+                ? "ran out of descriptors"
+                : "went idle");
     if (judgement->pattern == PATTERN_ACCUMULATING && !judgement->old_released)
         say(sentences, "A cache that has never evicted looks the same until it levels off.");
     if (site->estimated && judgement->held > 0)

@@ -10,6 +10,7 @@ struct part {
     double floor_at;
     double peak;
     double mean;
+    double mean_at;
     size_t count;
 };
 
@@ -29,6 +30,7 @@ static bool split(const struct usage_point *points, size_t first, size_t count,
         }
         part->peak = MAX(part->peak, points[i].used);
         part->mean += (points[i].used - part->mean) / (double)part->count;
+        part->mean_at += (points[i].time_s - part->mean_at) / (double)part->count;
     }
     for (int i = 0; i < PARTS; i++)
         if (parts[i].count == 0)
@@ -59,6 +61,20 @@ static double greatest_fall(const struct usage_point *points, size_t first, size
     return fall;
 }
 
+// Level for much longer than it ever paused before.
+static bool has_stopped(const struct usage_point *points, size_t first, size_t count)
+{
+    double moved_at = points[first].time_s;
+    double longest = (points[count - 1].time_s - moved_at) / 24;
+    for (size_t i = first + 1; i < count; i++) {
+        if (points[i].used != points[i - 1].used) {
+            longest = MAX(longest, points[i - 1].time_s - moved_at);
+            moved_at = points[i].time_s;
+        }
+    }
+    return points[count - 1].time_s - moved_at > 3 * longest;
+}
+
 static size_t first_since(const struct usage_point *points, size_t count, double time_s)
 {
     size_t first = 0;
@@ -67,7 +83,7 @@ static size_t first_since(const struct usage_point *points, size_t count, double
     return first;
 }
 
-// Floors give the rate, as batches and garbage come and go above them; the recent peak is what
+// Floors give the rate where batches and garbage come and go above them; the recent peak is what
 // will touch the limit first.
 struct forecast forecast_exhaustion(const struct usage_point *points, size_t count, double limit)
 {
@@ -91,15 +107,10 @@ struct forecast forecast_exhaustion(const struct usage_point *points, size_t cou
         double growth = last->floor - parts[0].floor;
         if (brief && growth < 2 * fall)
             continue; // It has given back as much before.
-        double per_s = growth / (last->floor_at - parts[0].floor_at);
-        // Growth that stopped within the last part is over too.
-        size_t recent = first_since(points, count, now - windows[i] * life / 8);
-        size_t moves = 0;
-        for (size_t j = first + 1; j < count; j++)
-            moves += points[j].used != points[j - 1].used;
-        if (2 * moves > count - first && recent + 4 < count &&
-            greatest_fall(points, recent, count) == 0 &&
-            points[recent].used == points[count - 1].used && last->peak < limit)
+        double per_s = 8 * greatest_fall(points, first, count) < growth
+                           ? (last->mean - parts[0].mean) / (last->mean_at - parts[0].mean_at)
+                           : growth / (last->floor_at - parts[0].floor_at);
+        if (last->peak < limit && has_stopped(points, first, count))
             break;
         return (struct forecast){true, per_s * 3600, fmax(0, (limit - last->peak) / per_s)};
     }

@@ -3,8 +3,10 @@
 #include <math.h>
 
 enum {
-    // Three rises can be three lazily built tables. After a slowdown, or among handles that come
+    // Three rises can be three lazily built tables, unless they are evenly spaced. After a
+    // slowdown, or among handles that come
     // and go, chance has more ways to imitate a leak.
+    EPISODES_BY_CLOCKWORK = 3,
     EPISODES_ALONE = 4,
     EPISODES_IN_DOUBT = 6,
     // A rate that changes by this factor at once has not tailed off: one cause gave way to another.
@@ -30,6 +32,14 @@ double growth_least_ticks(const struct subject *subject)
     return MAX(MAX(2 * old - 2, 8), sqrt(old * subject->series.now / 2));
 }
 
+bool growth_is_starved(const struct subject *subject)
+{
+    enum kind kind = subject->site->kind;
+    int64_t limit = timeline_process(subject->timeline)->descriptors_exhausted;
+    return (kind == KIND_SOCKET || kind == KIND_FILE || kind == KIND_CONNECTION) && limit > 0 &&
+           subject->series.rows[subject->series.count - 1].point.live >= limit / 4;
+}
+
 static double length(const struct trend *trend)
 {
     return trend->to - trend->from;
@@ -39,6 +49,17 @@ static bool slowing(const struct trend *trend)
 {
     return trend->centre < CENTRE_FADING ||
            (trend->centre < CENTRE_EASING && trend->centre + 2.5 * trend->centre_error < 0.5);
+}
+
+// A burst at the outset widens the error, and could hide a slowdown behind it.
+static bool slowing_after_outset(const struct curve *curve, size_t first, const struct trend *trend)
+{
+    if (trend->centre >= CENTRE_EASING || trend->episodes < 2 * EPISODES_IN_DOUBT)
+        return false;
+    while (first + 1 < curve->count && curve->rises[first].from < trend->from + length(trend) / 12)
+        first++;
+    struct trend rest = curve_trend(curve, first, trend->to);
+    return slowing(&rest);
 }
 
 static bool overdue(const struct trend *trend)
@@ -57,13 +78,17 @@ static bool steady_after_slowing(const struct curve *curve, const struct trend *
     double ticks = MIN(trend->from, length(trend) / 4);
     double before = curve_growth(curve, trend->from - ticks, trend->from) / ticks;
     double rate = trend->growth / length(trend);
-    if (before > CLIFF * rate)
+    // The better the window's own decay is known, the smaller the drop that it could not explain.
+    double decay = 12 * MAX(0, 0.5 - trend->centre + 2 * trend->centre_error);
+    double cliff = trend->from < length(trend) / 2 ? CLIFF : MIN(CLIFF, 1.7 * exp(0.75 * decay));
+    if (before > cliff * rate)
         return true;
     if (before * CLIFF < rate && trend->episodes >= 2 * EPISODES_IN_DOUBT)
         return true;
     // The centre that the window would have if its rate fell as the fourth root of age.
     double gentlest = 0.5 - log(trend->to / MAX(trend->from, 1)) / 48;
-    return trend->centre - 2.5 * trend->centre_error > MAX(gentlest, CENTRE_EASING);
+    return length(trend) > trend->to / 4 &&
+           trend->centre - 2.5 * trend->centre_error > MAX(gentlest, CENTRE_EASING);
 }
 
 // Yields the windows ending at `to` in which a curve grew steadily, longest first.
@@ -78,19 +103,20 @@ struct search {
 static bool search_next(struct search *search, struct trend *trend)
 {
     const struct curve *curve = search->curve;
-    while (search->next + EPISODES_ALONE <= curve->count) {
+    while (search->next + EPISODES_BY_CLOCKWORK <= curve->count) {
         double ticks = search->to - curve->rises[search->next].from;
         if (ticks < search->least_ticks)
             return false;
-        *trend = curve_trend(curve, search->next, search->to);
+        size_t first = search->next;
+        *trend = curve_trend(curve, first, search->to);
         // Start-up is set aside rise by rise, and after that in strides.
         double skip_to = search->next < 2 ? 0 : search->to - ticks * WINDOW_STEP;
         do
             search->next++;
         while (search->next + 1 < curve->count && curve->rises[search->next + 1].from <= skip_to);
-        if (trend->episodes < EPISODES_ALONE) {
+        if (trend->episodes < (trend->clockwork ? EPISODES_BY_CLOCKWORK : EPISODES_ALONE)) {
             search->slowed |= trend->centre < CENTRE_FADING;
-        } else if (slowing(trend)) {
+        } else if (slowing(trend) || slowing_after_outset(curve, first, trend)) {
             search->slowed = true;
         } else if (!overdue(trend) && (!search->slowed || steady_after_slowing(curve, trend))) {
             return true;
@@ -139,17 +165,23 @@ static bool blocks_enlarge(const struct subject *subject, const struct trend *tr
     return trend->growth > 3 * more * (double)last->bytes / (double)MAX(last->live, 1);
 }
 
-static enum pattern classify_floor(const struct subject *subject, const struct trend *trend)
+static enum pattern classify_floor(const struct subject *subject, const struct curve *floor,
+                                   const struct trend *trend)
 {
     const struct series *series = &subject->series;
     // What a site gave back before, it may give back again, unless that was only at start-up.
     double since = trend->from < length(trend) / 4 ? trend->from : old_after(subject);
     struct stretch past = series_stretch(series, MIN(since, trend->from), series->now);
-    if (trend->growth < 2 * (double)past.fall)
+    double half = trend->from + length(trend) / 2;
+    if (trend->growth < 2 * (double)past.fall ||
+        curve_growth(floor, half, trend->to) < (double)past.fall)
         return PATTERN_EMPTY;
-    if (series->bytes && blocks_enlarge(subject, trend))
-        return past.fall && trend->episodes < EPISODES_IN_DOUBT ? PATTERN_EMPTY
-                                                                : PATTERN_GROWING_BLOCK;
+    if (series->bytes && blocks_enlarge(subject, trend)) {
+        // A buffer that is sized to its largest use takes a few ever smaller steps.
+        bool sure = trend->episodes >= 2 * EPISODES_IN_DOUBT ||
+                    (!past.fall && trend->last_amount >= trend->first_amount);
+        return sure ? PATTERN_GROWING_BLOCK : PATTERN_EMPTY;
+    }
     if (series->bytes && !subject->site->estimated)
         return PATTERN_EMPTY;
     if (past.old_released && trend->episodes < EPISODES_IN_DOUBT)
@@ -163,10 +195,7 @@ static enum pattern classify_floor(const struct subject *subject, const struct t
     struct curve survivors;
     curve_of_survivors(&survivors, site->cohorts, site->cohort_count,
                        timeline_process(subject->timeline)->tick, series->bytes);
-    double half = trend->from + length(trend) / 2;
-    double raised =
-        (double)(series_floor_since(series, half) - series_floor_since(series, trend->from));
-    if (curve_growth(&survivors, trend->from, half) > 0.75 * raised)
+    if (curve_growth(&survivors, trend->from, half) > 0.75 * curve_growth(floor, trend->from, half))
         return PATTERN_ACCUMULATING;
     return stays_lengthen(subject, trend) ? PATTERN_BACKLOG : PATTERN_LOAD;
 }
@@ -177,7 +206,7 @@ static struct growth search_floor(const struct subject *subject, const struct cu
     struct search search = {floor, to, growth_least_ticks(subject)};
     struct trend trend;
     while (search_next(&search, &trend)) {
-        enum pattern pattern = classify_floor(subject, &trend);
+        enum pattern pattern = classify_floor(subject, floor, &trend);
         if (pattern != PATTERN_EMPTY)
             return (struct growth){pattern, trend};
     }
@@ -188,7 +217,7 @@ struct growth growth_of_floor(const struct subject *subject)
 {
     struct curve floor;
     curve_of_floor(&floor, &subject->series);
-    if (floor.count < EPISODES_ALONE)
+    if (floor.count < EPISODES_BY_CLOCKWORK)
         return (struct growth){PATTERN_EMPTY};
     struct growth growth = search_floor(subject, &floor, subject->series.now);
     if (growth.pattern >= PATTERN_LOAD)
@@ -196,9 +225,7 @@ struct growth growth_of_floor(const struct subject *subject)
 
     // A site that stopped only when the process could not, or did not, go on has not levelled off.
     double stop = floor.rises[floor.count - 1].to;
-    enum kind kind = subject->site->kind;
-    bool starved = timeline_process(subject->timeline)->out_of_descriptors &&
-                   (kind == KIND_SOCKET || kind == KIND_FILE || kind == KIND_CONNECTION);
+    bool starved = growth_is_starved(subject);
     if (!starved && !timeline_idle_after(subject->timeline, stop * 0.75, stop))
         return growth;
     struct growth earlier = search_floor(subject, &floor, stop);
@@ -238,8 +265,7 @@ static bool outlive_the_rest(const struct subject *subject, const struct trend *
 {
     const struct series *series = &subject->series;
     double now = series->now;
-    if (trend->episodes < EPISODES_IN_DOUBT || length(trend) < now - trend->to)
-        return false;
+
     if (trend->centre > 0.62 || trend->centre - 2.5 * trend->centre_error > 0.52)
         return false;
     bool lifelong = trend->from <= series->rows[0].tick + now / 8;
@@ -252,6 +278,8 @@ static bool outlive_the_rest(const struct subject *subject, const struct trend *
     }
     bool few = released >= 3 * survivors;
     enum corroboration total = corroborate(series, trend);
+    if (trend->episodes < EPISODES_IN_DOUBT)
+        return total == CONFIRMED && lifelong && few && trend->episodes >= EPISODES_ALONE;
     if (total == CONFIRMED)
         return lifelong || few;
     return total == UNCLEAR && lifelong && few && trend->centre + trend->centre_error < 0.58;
@@ -267,13 +295,14 @@ struct growth growth_of_survivors(const struct subject *subject)
     if (survivors.count < EPISODES_ALONE)
         return (struct growth){PATTERN_EMPTY};
     struct stretch life = series_stretch(series, 0, series->now);
-    if (life.fall == 0 && life.old_released == 0)
+    if (life.fall == 0 && life.old_released == 0 && !subject->tidied)
         return (struct growth){PATTERN_EMPTY}; // The floor has told the same story more exactly.
 
     // The youngest survivors may just be waiting their turn. How long a turn lasts is unknown.
     double wait = old_after(subject);
     while (wait <= series->now / 2.0) {
-        struct search search = {&survivors, series->now - wait, growth_least_ticks(subject)};
+        struct search search = {&survivors, series->now - wait,
+                                MAX(wait, growth_least_ticks(subject))};
         struct trend trend;
         while (search_next(&search, &trend))
             if (life.old_released == 0 || outlive_the_rest(subject, &trend))

@@ -22,3 +22,6 @@ struct growth growth_of_survivors(const struct subject *subject);
 
 // Growth that has lasted fewer ticks than this proves nothing.
 double growth_least_ticks(const struct subject *subject);
+
+// Whether the site holds a good part of the descriptors of a process that has run out of them.
+bool growth_is_starved(const struct subject *subject);

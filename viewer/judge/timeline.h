@@ -23,7 +23,7 @@ struct process_facts {
     int64_t tick_us;
     uint32_t old_after_ticks;
     enum ending ending;
-    bool out_of_descriptors; // At its limit, where a leak of them can grow no further.
+    int64_t descriptors_exhausted; // Its limit if it is at that limit, otherwise 0.
     // By rising tick. They tell a site that levelled off from a process that went idle.
     const struct timeline_sample *samples;
     size_t sample_count;

@@ -83,7 +83,7 @@ static void measure_pauses(struct trend *trend, const struct rise *rises, size_t
     trend->episodes = 1;
     for (size_t i = 1; i < count; i++) {
         double pause = rises[i].from - rises[i - 1].to;
-        bool apart = pause > 0 && middle(&rises[i]) - middle(&rises[i - 1]) > longest / 6;
+        bool apart = pause > 0 && middle(&rises[i]) - middle(&rises[i - 1]) > longest / 10;
         trend->episodes += continuous || apart;
         if (apart) {
             pauses++;
@@ -93,7 +93,8 @@ static void measure_pauses(struct trend *trend, const struct rise *rises, size_t
     }
     // Clockwork is overdue soon after its period; chance events need more patience.
     double deviation = pauses > 1 ? sqrt(MAX(0, squares - sum * sum / pauses) / (pauses - 1)) : 0;
-    trend->usual_pause = 1.25 * (longest + 1) + 2.5 * deviation;
+    trend->clockwork = pauses > 1 && deviation <= 0.1 * sum / pauses;
+    trend->usual_pause = 1.25 * (longest + 1) + 3 * deviation;
 }
 
 // Fits a line to the rate of growth. The scatter about it gives the error, so that bursts and
@@ -138,6 +139,8 @@ struct trend curve_trend(const struct curve *curve, size_t first, double to)
     double earliest = first ? rises[-1].to : 0;
     trend.from = MAX(earliest, rises[0].from - (to - rises[0].from) / (double)count / 2);
     trend.last_rise = MIN(to, rises[count - 1].to);
+    trend.first_amount = rises[0].amount;
+    trend.last_amount = rises[count - 1].amount;
     measure_pauses(&trend, rises, count);
     measure_centre(&trend, rises, count);
     return trend;

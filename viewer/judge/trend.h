@@ -31,6 +31,9 @@ struct trend {
     double to;
     double growth;
     unsigned episodes; // Runs of rises with a real pause between them.
+    bool clockwork;    // Those pauses are all alike.
+    double first_amount;
+    double last_amount;
     double last_rise;
     double usual_pause; // A longer pause than this would be a surprise.
     // When the growth came on average, from 0 to 1: a half at a steady rate, less at a falling one.

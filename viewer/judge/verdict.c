@@ -17,6 +17,7 @@ static const struct {
     [PATTERN_TURNOVER] = {"turnover", VERDICT_BOUNDED, 0.02},
     [PATTERN_SLOWING] = {"slowing", VERDICT_BOUNDED, 0.1},
     [PATTERN_RISING] = {"rising", VERDICT_UNDECIDED, 0.3},
+    [PATTERN_EXHAUSTED] = {"exhausted", VERDICT_SUSPECT, 0.7},
     [PATTERN_PAUSED] = {"paused", VERDICT_UNDECIDED, 0.45},
     [PATTERN_LOAD] = {"rising load", VERDICT_UNDECIDED, 0.2},
     [PATTERN_ACCUMULATING] = {"accumulating", VERDICT_LEAK, 0.98},
@@ -74,11 +75,13 @@ static void set_shutdown_aside(struct subject *subject)
     }
     if (first == series->count || last_fall + MAX(4, process->tick / 50) < process->tick)
         return;
-    subject->tidied = rows[series->count - 1].point.live * 2 <= rows[first - 1].point.live;
-    if (subject->tidied) {
-        series->count = first;
-        series->now = rows[first].first_tick - 1;
-    }
+    struct series working = {rows, first, rows[first].first_tick - 1};
+    int64_t held = rows[first - 1].point.live;
+    int64_t freed = held - rows[series->count - 1].point.live;
+    subject->tidied =
+        2 * freed >= held || freed > 2 * series_stretch(&working, 0, working.now).fall;
+    if (subject->tidied)
+        *series = working;
 }
 
 static struct growth find_growth(struct subject subject)
@@ -86,12 +89,14 @@ static struct growth find_growth(struct subject subject)
     // Samples are taken by size, so their bytes are steadier than their counts.
     subject.series.bytes = subject.site->estimated;
     struct growth floor = growth_of_floor(&subject);
-    if (floor.pattern > PATTERN_LOAD)
+    if (floor.pattern > PATTERN_LOAD && floor.pattern != PATTERN_BACKLOG)
         return floor;
+    // A drip under heavy turnover can pass for a backlog, but a backlog has no early survivors.
     struct growth other = growth_of_survivors(&subject);
     if (other.pattern > PATTERN_LOAD)
         return other;
-    if (subject.series.bytes || !kind_traits[subject.site->kind].sized)
+    if (floor.pattern == PATTERN_BACKLOG || subject.series.bytes ||
+        !kind_traits[subject.site->kind].sized)
         return floor;
     subject.series.bytes = true;
     other = growth_of_floor(&subject);
@@ -181,7 +186,7 @@ static void judge_history(struct judgement *judgement, struct subject *subject)
         return;
     }
     if (since <= MAX(process->old_after_ticks, series->now / 16) && since * 3 <= series->now &&
-        !process->out_of_descriptors) {
+        !growth_is_starved(subject)) {
         gather_evidence(judgement, *series, since, series->now);
         judgement->pattern = judgement->old_released ? PATTERN_TURNOVER : PATTERN_STARTUP;
         return;
@@ -196,7 +201,9 @@ static void judge_history(struct judgement *judgement, struct subject *subject)
             measure_rates(judgement, subject, &growth);
         return;
     }
-    judgement->pattern = settled_pattern(subject, growth.pattern == PATTERN_SLOWING);
+    judgement->pattern = growth_is_starved(subject) && 2 * last->old > last->live
+                             ? PATTERN_EXHAUSTED
+                             : settled_pattern(subject, growth.pattern == PATTERN_SLOWING);
     gather_evidence(judgement, *series,
                     judgement->pattern == PATTERN_LEVELLED ? since : series->now / 2, series->now);
 }

@@ -17,9 +17,10 @@ enum pattern {
     PATTERN_LEVELLED,
     PATTERN_TURNOVER,
     PATTERN_SLOWING,
-    PATTERN_RISING, // Growing, but not yet for long enough.
-    PATTERN_PAUSED, // Grew while the process worked, which was long ago.
-    PATTERN_LOAD,   // Holds more because more arrive; each stays no longer than before.
+    PATTERN_RISING,    // Growing, but not yet for long enough.
+    PATTERN_EXHAUSTED, // Level only because the process has no descriptors left.
+    PATTERN_PAUSED,    // Grew while the process worked, which was long ago.
+    PATTERN_LOAD,      // Holds more because more arrive; each stays no longer than before.
     PATTERN_ACCUMULATING,
     PATTERN_HIDDEN,  // A few stay for good among many that come and go.
     PATTERN_BACKLOG, // Old ones do leave, but more slowly than new ones come.
