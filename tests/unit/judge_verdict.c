@@ -187,6 +187,15 @@ static void nor_has_one_that_is_out_of_descriptors(void **state)
     assert_int_equal(tell(&story).verdict, VERDICT_BOUNDED);
 }
 
+static void an_early_kill_still_has_a_suspect(void **state)
+{
+    (void)state;
+    struct process_facts killed = {8, .ending = ENDING_KILLED, .memory_exhausted = 2000};
+    assert_int_equal(tell(&(struct story){drip, killed}).verdict, VERDICT_SUSPECT);
+    killed.memory_exhausted = 200000;
+    assert_int_equal(tell(&(struct story){drip, killed}).verdict, VERDICT_UNDECIDED);
+}
+
 static void histories_add_up_across_missing_rows(void **state)
 {
     (void)state;
@@ -232,6 +241,7 @@ int main(void)
         cmocka_unit_test(a_tidy_shutdown_hides_nothing),
         cmocka_unit_test(an_idle_process_has_not_levelled_off),
         cmocka_unit_test(nor_has_one_that_is_out_of_descriptors),
+        cmocka_unit_test(an_early_kill_still_has_a_suspect),
         cmocka_unit_test(histories_add_up_across_missing_rows),
         cmocka_unit_test(the_simulated_corpus_meets_its_targets),
     };

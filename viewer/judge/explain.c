@@ -58,9 +58,13 @@ static void say_pattern(GPtrArray *sentences, const struct judgement *judgement,
         say(sentences, "It has grown lately, but not steadily or long enough to tell.");
         break;
     case PATTERN_EXHAUSTED:
-        say(sentences,
-            "It holds %s, mostly old, and the process has used all %s of its descriptors.",
-            held.text, words_count(process->descriptors_exhausted).text);
+        if (traits->sized)
+            say(sentences, "It had grown to %s when the process ran out of memory, using %s.",
+                held.text, words_bytes((double)process->memory_exhausted).text);
+        else
+            say(sentences,
+                "It holds %s, mostly old, and the process has used all %s of its descriptors.",
+                held.text, words_count(process->descriptors_exhausted).text);
         break;
     case PATTERN_PAUSED:
         say_floor(sentences, judgement, site->kind, lasted.text);

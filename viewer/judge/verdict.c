@@ -180,8 +180,11 @@ static void judge_history(struct judgement *judgement, struct subject *subject)
         return;
 
     uint32_t since = series_level_since(series);
+    // A kill may come too soon for proof, and still needs a suspect.
+    bool ran_out = process->memory_exhausted > 0 && last->bytes >= process->memory_exhausted / 4 &&
+                   since + process->old_after_ticks > series->now;
     if (series->now <= process->old_after_ticks) {
-        judgement->pattern = PATTERN_TOO_EARLY;
+        judgement->pattern = ran_out ? PATTERN_EXHAUSTED : PATTERN_TOO_EARLY;
         gather_evidence(judgement, *series, 0, series->now);
         return;
     }
@@ -201,9 +204,9 @@ static void judge_history(struct judgement *judgement, struct subject *subject)
             measure_rates(judgement, subject, &growth);
         return;
     }
-    judgement->pattern = growth_is_starved(subject) && 2 * last->old > last->live
-                             ? PATTERN_EXHAUSTED
-                             : settled_pattern(subject, growth.pattern == PATTERN_SLOWING);
+    ran_out |= growth_is_starved(subject) && 2 * last->old > last->live;
+    judgement->pattern =
+        ran_out ? PATTERN_EXHAUSTED : settled_pattern(subject, growth.pattern == PATTERN_SLOWING);
     gather_evidence(judgement, *series,
                     judgement->pattern == PATTERN_LEVELLED ? since : series->now / 2, series->now);
 }

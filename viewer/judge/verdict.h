@@ -18,7 +18,7 @@ enum pattern {
     PATTERN_TURNOVER,
     PATTERN_SLOWING,
     PATTERN_RISING,    // Growing, but not yet for long enough.
-    PATTERN_EXHAUSTED, // Level only because the process has no descriptors left.
+    PATTERN_EXHAUSTED, // It holds much of what the process ran out of.
     PATTERN_PAUSED,    // Grew while the process worked, which was long ago.
     PATTERN_LOAD,      // Holds more because more arrive; each stays no longer than before.
     PATTERN_ACCUMULATING,
