@@ -13,7 +13,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Tenure  # noqa: E402 (it must follow the registration)
+from harness import Tenure, Terminal  # noqa: E402 (it must follow the registration)
 
 
 def pytest_addoption(parser):
@@ -37,3 +37,10 @@ def tenure(tmp_path):
 def launch(request):
     """Repeats a test for `tenure run` and for plain LD_PRELOAD: pass it on as `launch=`."""
     return request.param
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    """A tmux pane in the test's own folder: `start` a command, send `keys` and `expect` text."""
+    with Terminal(tmp_path) as pane:
+        yield pane

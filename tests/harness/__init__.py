@@ -6,6 +6,7 @@ from .process import Process, is_running, output_of, wait_until
 from .programs import compile_program, plugin_of
 from .report import functions, live, sites
 from .session import Tenure
+from .terminal import Terminal
 
 __all__ = [
     "AGENT",
@@ -15,6 +16,7 @@ __all__ = [
     "TESTS",
     "Process",
     "Tenure",
+    "Terminal",
     "compile_program",
     "functions",
     "is_running",
