@@ -35,6 +35,8 @@ class Terminal:
     def expect(self, pattern, timeout=TIMEOUT_S):
         """Waits until the screen matches the regular expression, and returns the match."""
         try:
-            return wait_until(lambda: re.search(pattern, self.screen(), re.MULTILINE), None, timeout)
+            return wait_until(
+                lambda: re.search(pattern, self.screen(), re.MULTILINE), None, timeout
+            )
         except TimeoutError:
             raise AssertionError(f"no {pattern!r} on the screen:\n{self.screen()}") from None

@@ -29,7 +29,8 @@ static char *link_under(const char *cache, const char *library)
     g_autofree char *folder = g_path_get_dirname(library);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, folder, -1);
     g_autofree char *link = g_build_filename(cache, digest, NULL);
-    g_autofree char *found = symlink(folder, link) ? g_file_read_link(link, NULL) : g_strdup(folder);
+    g_autofree char *found =
+        symlink(folder, link) ? g_file_read_link(link, NULL) : g_strdup(folder);
     return g_strcmp0(found, folder) == 0 ? g_strconcat(link, strrchr(library, '/'), NULL) : NULL;
 }
 
