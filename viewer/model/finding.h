@@ -29,6 +29,7 @@ struct finding_part {
     struct stack *stack; // The largest site's; or if `last_use`, the stack that last used a handle.
     bool last_use;
     char **evidence; // Sentences.
+    uint64_t line_free_id; // What it has in common with the same finding in another build.
     GArray *labels;  // Of struct label_count, commonest first.
 };
 
@@ -46,3 +47,4 @@ struct finding {
 
 // For g_free: "12,000 statements holding 48 MB", "about 3.1 MB in 40,000 objects".
 char *finding_amount(const struct finding *finding);
+char *part_amount(const struct finding_part *part, const struct finding_figures *figures);

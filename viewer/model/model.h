@@ -20,8 +20,7 @@
 #include "model/site.h"
 #include "model/stack.h"
 #include "model/target.h"
-
-#define MODEL_ERROR g_quark_from_static_string("tenure-model")
+#include "support/error.h"
 
 struct model;
 

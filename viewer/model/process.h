@@ -75,8 +75,9 @@ struct root {
 struct peer {
     char *label;
     int64_t live;
+    bool outgoing; // This process connected to it.
     GPtrArray *handles; // Of struct handle, oldest first.
-    struct diagnosis *diagnosis;
+    const struct diagnosis *diagnosis; // NULL if there is nothing to say.
 };
 
 // What one suppression hid in one process.
@@ -126,7 +127,7 @@ struct process {
     GArray *suppressed; // Of struct suppressed.
     int64_t sites_by_verdict[VERDICT_COUNT]; // Those that hold anything.
 
-    struct process_source *source; // The model's own.
+    struct process_private *private; // The model's own.
 };
 
 // Each does nothing if its part is loaded. Each first brings the process up to date, so that all

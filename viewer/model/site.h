@@ -19,6 +19,8 @@ struct handle {
     int64_t unread_bytes;
     int awaiting_reply;
     int64_t use_stack; // For process_stack.
+    const struct diagnosis *diagnosis; // The one that affects it, or NULL.
+    bool culprit; // Its last use stands for that of all that are affected.
 };
 
 struct label_count {
@@ -54,6 +56,9 @@ struct site {
     enum kind kind;
     enum site_origin origin;
     bool estimated;
+    bool hidden;  // By a filter or a suppression, and so not among its process's sites.
+    bool of_jvm;  // It grows, but is a JVM's own native memory.
+    bool trickle; // Too slow to judge, but it could be a thread of a wider leak.
     int64_t stack;
     const char *acquirer; // Or a Java object's class. NULL for malloc.
     struct site *owner;   // The statement or connection that this heap belongs to.
@@ -71,14 +76,19 @@ struct site {
     int64_t acquired; // These three are UNKNOWN at an earlier moment.
     int64_t acquired_bytes;
     int64_t short_lived;
+    const uint8_t *packed_cohorts; // For site_cohorts.
+    size_t packed_cohorts_bytes;
 
     enum verdict verdict; // From its judgement, its handles' diagnosis, its owner and its finding.
+    enum verdict own_verdict; // From its own history and scan alone.
     enum pattern pattern;
+    double confidence;
     double growth_per_hour;
     double growth_bytes_per_hour;
     uint8_t trend[SITE_TREND_POINTS]; // What it held over the process's life; 255 is its most.
     struct finding_part *part;        // NULL unless it belongs to a finding.
 
+    const struct diagnosis *diagnosis; // The gravest that affects its handles, or NULL.
     struct reachability *scan; // NULL unless a scan saw it.
     GPtrArray *handles;        // Of struct handle, oldest first. NULL if it lists none.
     GArray *labels;            // Of struct label_count, commonest first. NULL likewise.
@@ -90,10 +100,12 @@ struct stack *process_stack(const struct process *process, int64_t stack);
 
 // For g_free: "pool_connect (pool.c:88)", or what stands for a site that has no stack.
 char *site_location(const struct site *site);
+char *stack_site_location(const struct site *site, const struct stack *stack);
 
 // The same for a site of the same kind and call path in any process, machine or rebuild. Line
 // numbers do not count, so two sites can share an id: add them up. Print it as SITE_ID_FORMAT.
 uint64_t site_id(const struct site *site);
+uint64_t stack_site_id(const struct site *site, const struct stack *stack); // With its stack at hand.
 #define SITE_ID_FORMAT "%016" G_GINT64_MODIFIER "x"
 
 // The call that releases its handles, such as "sqlite3_finalize"; NULL if there is none.

@@ -24,7 +24,7 @@ struct frame {
     enum frame_role role;
 };
 
-// The frames last as long as their recording is in the model.
+// The frames last as long as the model, and equal frames are one and the same.
 struct stack {
     bool truncated;
     size_t depth;
@@ -37,6 +37,7 @@ const char *frame_role_name(enum frame_role role);
 
 // Each returns text for g_free.
 char *frame_name(const struct frame *frame);     // "pool_connect", else "searchd+0x4f2a1".
+char *frame_short_name(const struct frame *frame); // The same without C++ parameters.
 char *frame_place(const struct frame *frame);    // "pool.c:88", else "libxapian.so.30", else "".
 char *frame_location(const struct frame *frame); // "pool_connect (pool.c:88)".
 

@@ -1,0 +1,172 @@
+// Merges the parts that different processes have of one finding, and ranks the findings.
+#include "model/private.h"
+
+#include "text/words.h"
+
+static void finding_free(void *item)
+{
+    struct finding *finding = item;
+    g_free(finding->location);
+    g_free(finding->departure);
+    g_ptr_array_unref(finding->parts);
+    g_free(finding);
+}
+
+static const struct site *largest_site(const struct finding_part *part)
+{
+    return part->sites->pdata[0];
+}
+
+// What it holds, and what another ten minutes would add.
+static double gravity(enum kind kind, const struct finding_figures *figures, enum pattern pattern)
+{
+    bool only_lost = pattern == PATTERN_UNREACHABLE && figures->lost > 0;
+    double bytes = (double)(only_lost ? figures->lost_bytes : figures->live_bytes);
+    return kind_gravity(kind, (double)figures->live + figures->growth_per_hour / 6,
+                        bytes + (double)figures->owned_bytes + figures->growth_bytes_per_hour / 6);
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+    const struct finding_part *a = *(struct finding_part *const *)left;
+    const struct finding_part *b = *(struct finding_part *const *)right;
+    enum kind kind = largest_site(a)->kind;
+    if (a->verdict != b->verdict)
+        return COMPARE(b->verdict, a->verdict);
+    return COMPARE(gravity(kind, &b->figures, b->pattern), gravity(kind, &a->figures, a->pattern));
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct finding *a = *(struct finding *const *)left;
+    const struct finding *b = *(struct finding *const *)right;
+    if (a->verdict != b->verdict)
+        return COMPARE(b->verdict, a->verdict);
+    return COMPARE(gravity(b->kind, &b->figures, b->lead->pattern),
+                   gravity(a->kind, &a->figures, a->lead->pattern));
+}
+
+// Two lines of one function are two findings, but in another build a line may have moved.
+static bool belongs_to(const struct finding *finding, const struct finding_part *part, bool moved)
+{
+    const struct finding_part *first = finding->parts->pdata[0];
+    const struct frame *ours = stack_blamed(first->stack);
+    const struct frame *theirs = stack_blamed(part->stack);
+    if (!ours || !theirs || part->condition == CONDITION_SLOW_PEER)
+        return true;
+    if (moved)
+        return ours->build_id != theirs->build_id;
+    return ours->line == theirs->line && (ours->line > 0 || ours->address == theirs->address);
+}
+
+// `namesakes` holds, for each line-free id, the findings that have it.
+static void place_part(GPtrArray *findings, GHashTable *namesakes, struct finding_part *part)
+{
+    GPtrArray *candidates = g_hash_table_lookup(namesakes, &part->line_free_id);
+    if (!candidates) {
+        candidates = g_ptr_array_new();
+        g_hash_table_insert(namesakes, &part->line_free_id, candidates);
+    }
+    for (int moved = 0; moved <= 1; moved++) {
+        for (guint i = 0; i < candidates->len; i++) {
+            struct finding *finding = candidates->pdata[i];
+            const struct finding_part *last = finding->parts->pdata[finding->parts->len - 1];
+            if (belongs_to(finding, part, moved) && !(moved && last->process == part->process)) {
+                g_ptr_array_add(finding->parts, part);
+                return;
+            }
+        }
+    }
+    struct finding *finding = g_new0(struct finding, 1);
+    finding->parts = g_ptr_array_new();
+    g_ptr_array_add(finding->parts, part);
+    g_ptr_array_add(candidates, finding);
+    g_ptr_array_add(findings, finding);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct frame *a = stack_blamed((*(struct finding *const *)left)->lead->stack);
+    const struct frame *b = stack_blamed((*(struct finding *const *)right)->lead->stack);
+    return a->line != b->line ? COMPARE(a->line, b->line) : COMPARE(a->address, b->address);
+}
+
+// Findings in one function are told apart by their order in it, which edits elsewhere do not change.
+static void assign_ids(void *line_free_id, void *namesakes, G_GNUC_UNUSED void *data)
+{
+    GPtrArray *findings = namesakes;
+    g_ptr_array_sort(findings, compare_lines);
+    for (guint i = 0; i < findings->len; i++)
+        ((struct finding *)findings->pdata[i])->id = id_mix(*(uint64_t *)line_free_id, i);
+}
+
+static void sum_parts(struct finding *finding)
+{
+    g_ptr_array_sort(finding->parts, compare_parts);
+    const struct finding_part *lead = finding->lead = finding->parts->pdata[0];
+    const struct site *site = largest_site(lead);
+    finding->kind = site->kind;
+    finding->verdict = lead->verdict;
+    finding->location = stack_site_location(site, lead->stack);
+    finding->releaser = lead->verdict >= VERDICT_SUSPECT ? site_releaser(site) : NULL;
+    struct finding_figures *sum = &finding->figures;
+    sum->lost = sum->lost_bytes = UNKNOWN;
+    for (guint i = 0; i < finding->parts->len; i++) {
+        const struct finding_figures *figures =
+            &((struct finding_part *)finding->parts->pdata[i])->figures;
+        sum->live += figures->live;
+        sum->live_bytes += figures->live_bytes;
+        sum->owned_bytes += figures->owned_bytes;
+        sum->growth_per_hour += figures->growth_per_hour;
+        sum->growth_bytes_per_hour += figures->growth_bytes_per_hour;
+        if (figures->lost != UNKNOWN) {
+            sum->lost = MAX(sum->lost, 0) + figures->lost;
+            sum->lost_bytes = MAX(sum->lost_bytes, 0) + figures->lost_bytes;
+        }
+    }
+}
+
+GPtrArray *findings_merge(const GPtrArray *processes)
+{
+    GPtrArray *findings = g_ptr_array_new_with_free_func(finding_free);
+    g_autoptr(GHashTable) namesakes =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < processes->len; i++) {
+        const GPtrArray *parts = ((struct process *)processes->pdata[i])->private->parts;
+        for (guint j = 0; j < parts->len; j++)
+            place_part(findings, namesakes, parts->pdata[j]);
+    }
+    for (guint i = 0; i < findings->len; i++) {
+        struct finding *finding = findings->pdata[i];
+        sum_parts(finding);
+        finding->departure = finding_departure(finding, processes);
+    }
+    g_hash_table_foreach(namesakes, assign_ids, NULL);
+    g_ptr_array_sort(findings, compare_findings);
+    return findings;
+}
+
+char *part_amount(const struct finding_part *part, const struct finding_figures *figures)
+{
+    const struct site *site = largest_site(part);
+    GString *text = g_string_new(part->estimated ? "about " : "");
+    struct words held = words_holding(site->kind, figures->live, figures->live_bytes);
+    if (figures->lost > 0 && figures->lost < figures->live)
+        g_string_append_printf(text, "%s lost, of %s held",
+                               words_holding(site->kind, figures->lost, figures->lost_bytes).text,
+                               held.text);
+    else
+        g_string_append_printf(text, "%s%s", held.text, figures->lost > 0 ? " lost" : "");
+    if (site->kind == KIND_OBJECT && site->acquirer)
+        g_string_append_printf(text, " of %s", site->acquirer);
+    if (figures->owned_bytes > 0 && !part->freed_at_exit)
+        g_string_append_printf(text, " holding %s", words_bytes((double)figures->owned_bytes).text);
+    if (part->freed_at_exit)
+        g_string_append(text, " until shutdown");
+    return g_string_free(text, false);
+}
+
+char *finding_amount(const struct finding *finding)
+{
+    return part_amount(finding->lead, &finding->figures);
+}

@@ -1,0 +1,166 @@
+// Gathers a process's sites into the parts of findings. Sites belong together if the same line of
+// the program is to blame for them, or if they fill one pool.
+#include "model/private.h"
+
+#include <string.h>
+
+enum {
+    CALLERS_TOLD_APART = 3,
+    FEWEST_TRICKLES = 2,
+    JVM_ALLOWANCE_BYTES = 256 << 20, // Beyond this, even a JVM's own growth is a finding.
+};
+
+struct member {
+    struct site *site;
+    uint64_t line;
+    uint64_t callers[CALLERS_TOLD_APART];
+};
+
+// Direct buffers are allocated inside the JVM too, but are the application's to release.
+static bool is_jvm_internal(const struct site *site, const struct stack *stack)
+{
+    if ((site->kind != KIND_HEAP && site->kind != KIND_MMAP) ||
+        site->live_bytes > JVM_ALLOWANCE_BYTES)
+        return false;
+    bool internal = false;
+    for (size_t i = 0; i < stack->depth; i++) {
+        const struct frame *frame = stack->frames[i];
+        if (frame->function && strstr(frame->function, "Unsafe") &&
+            strstr(frame->function, "llocateMemory"))
+            return false;
+        if (!internal && (frame->role == FRAME_PROGRAM || frame->role == FRAME_LIBRARY))
+            return false;
+        internal |= frame->role == FRAME_JVM;
+    }
+    return internal;
+}
+
+static void enlist(GArray *members, struct site *site)
+{
+    g_autofree struct stack *stack =
+        stack_read_head(site->process, site->stack, CALLERS_TOLD_APART);
+    if (is_jvm_internal(site, stack)) {
+        site->of_jvm = true;
+        site->verdict = MIN(site->verdict, VERDICT_UNDECIDED);
+        return;
+    }
+    uint64_t kind = id_mix(id_mix(site->kind, site->origin),
+                           site->kind == KIND_OBJECT ? (uintptr_t)site->acquirer : 0);
+    struct member member = {site, id_mix(kind, line_id(stack_blamed(stack)))};
+    for (size_t i = 0; i < CALLERS_TOLD_APART && stack->blamed + 1 + i < stack->depth; i++)
+        member.callers[i] = line_id(stack->frames[stack->blamed + 1 + i]);
+    g_array_append_val(members, member);
+}
+
+static int compare_members(const void *left, const void *right)
+{
+    const struct member *a = left;
+    const struct member *b = right;
+    return a->line != b->line ? COMPARE(a->line, b->line)
+                              : memcmp(a->callers, b->callers, sizeof a->callers);
+}
+
+// Whether those that are not yet blamed make a leak together.
+static bool rest_leaks(const struct member *members, size_t count)
+{
+    g_autoptr(GPtrArray) rest = g_ptr_array_new();
+    for (size_t i = 0; i < count; i++)
+        if (members[i].site->trickle && members[i].site->verdict < VERDICT_LEAK)
+            g_ptr_array_add(rest, members[i].site);
+    if (rest->len < FEWEST_TRICKLES)
+        return false;
+    g_auto(SiteSum) sum = sites_sum((struct site **)rest->pdata, rest->len);
+    return judge_site(members->site->process->private->timeline, &sum.facts).verdict == VERDICT_LEAK;
+}
+
+// Callers that leak by themselves are blamed first. The others, which may only share a helper with
+// them, are blamed only if they still make a leak without them.
+// NOLINTNEXTLINE(misc-no-recursion): at most CALLERS_TOLD_APART deep.
+static void blame_trickles(const struct member *members, size_t count, size_t depth)
+{
+    if (!rest_leaks(members, count))
+        return;
+    while (depth < CALLERS_TOLD_APART &&
+           members[0].callers[depth] == members[count - 1].callers[depth])
+        depth++;
+    for (size_t start = 0, end = 1; depth < CALLERS_TOLD_APART && start < count; end++) {
+        if (end < count && members[end].callers[depth] == members[start].callers[depth])
+            continue;
+        blame_trickles(members + start, end - start, depth + 1);
+        start = end;
+    }
+    if (depth < CALLERS_TOLD_APART && !rest_leaks(members, count))
+        return;
+    for (size_t i = 0; i < count; i++)
+        if (members[i].site->trickle)
+            members[i].site->verdict = VERDICT_LEAK;
+}
+
+static void add_part(struct process *process, GPtrArray *sites, const struct peer *peer)
+{
+    if (sites->len)
+        g_ptr_array_add(process->private->parts, part_new(sites, peer));
+    else
+        g_ptr_array_unref(sites);
+}
+
+static void group_by_line(struct process *process, bool owned)
+{
+    g_autoptr(GArray) enlisted = g_array_new(false, false, sizeof(struct member));
+    for (guint i = 0; i < process->private->sites->len; i++) {
+        struct site *site = process->private->sites->pdata[i];
+        if (!site->hidden && !site->part && (site->owner != NULL) == owned &&
+            (site->verdict >= VERDICT_SUSPECT || site->trickle))
+            enlist(enlisted, site);
+    }
+    g_array_sort(enlisted, compare_members);
+    const struct member *members = (const struct member *)enlisted->data;
+    for (size_t start = 0, end = 1; start < enlisted->len; end++) {
+        if (end < enlisted->len && members[end].line == members[start].line)
+            continue;
+        blame_trickles(members + start, end - start, 0);
+        GPtrArray *sites = g_ptr_array_new();
+        for (; start < end; start++)
+            if (members[start].site->verdict >= VERDICT_SUSPECT)
+                g_ptr_array_add(sites, members[start].site);
+        add_part(process, sites, NULL);
+    }
+}
+
+// A pool that still grows is left to be found by its line, with the diagnosis as evidence.
+static void group_by_peer(struct process *process, const struct peer *peer)
+{
+    const struct diagnosis *diagnosis = peer->diagnosis;
+    if (!diagnosis ||
+        (diagnosis->verdict < VERDICT_SUSPECT && diagnosis->condition != CONDITION_SLOW_PEER))
+        return;
+    GPtrArray *sites = g_ptr_array_new();
+    for (guint i = 0; i < peer->handles->len; i++) {
+        const struct handle *handle = peer->handles->pdata[i];
+        if (handle->diagnosis && handle->site->own_verdict < VERDICT_SUSPECT &&
+            !g_ptr_array_find(sites, handle->site, NULL))
+            g_ptr_array_add(sites, handle->site);
+    }
+    add_part(process, sites, peer);
+}
+
+// The heap inside a leaked statement is leaked with it, and is no finding of its own.
+static void follow_owners(const struct process *process)
+{
+    for (guint i = 0; i < process->private->sites->len; i++) {
+        struct site *site = process->private->sites->pdata[i];
+        if (site->owner && site->owner->part && (site->live > 0 || site->verdict == VERDICT_LEAK)) {
+            site->part = site->owner->part;
+            site->verdict = site->owner->verdict;
+        }
+    }
+}
+
+void parts_find(struct process *process)
+{
+    for (guint i = 0; i < process->peers->len; i++)
+        group_by_peer(process, process->peers->pdata[i]);
+    group_by_line(process, false);
+    follow_owners(process);
+    group_by_line(process, true);
+}

@@ -1,0 +1,229 @@
+// Labelled handles: reads them, groups sockets by peer, and has each group diagnosed.
+#include "model/private.h"
+
+#include <string.h>
+
+static void handle_free(void *item)
+{
+    g_free(((struct handle *)item)->label);
+    g_free(item);
+}
+
+static void label_count_clear(void *item)
+{
+    g_free(((struct label_count *)item)->label);
+}
+
+GArray *label_counts_new(void)
+{
+    return array_new_clearing(sizeof(struct label_count), label_count_clear);
+}
+
+static void peer_free(void *item)
+{
+    struct peer *peer = item;
+    g_free(peer->label);
+    g_ptr_array_unref(peer->handles);
+    g_free(peer);
+}
+
+static double seconds_since(const struct process *process, int64_t at)
+{
+    return at == UNKNOWN ? UNKNOWN : (double)MAX(0, process->observed_at - at) / 1e6;
+}
+
+// Only the last observation's handles are kept, so an earlier moment has none.
+void handles_read(struct process *process)
+{
+    process->peers = g_ptr_array_new_with_free_func(peer_free);
+    if (process->rewound)
+        return;
+    struct source *source = process->private->source;
+    sqlite3_stmt *row = sql_query(
+        source->recording,
+        "SELECT site, label, born_at, used_at, descriptor, bytes, inherited, state, role, "
+        "unread_bytes, awaiting_reply, use_stack FROM handle WHERE process = ? "
+        "ORDER BY site, born_at, serial",
+        sql_int(process->id));
+    while (sql_next(source->recording, row)) {
+        struct site *site = process_site(process, sqlite3_column_int64(row, 0));
+        if (!site)
+            continue;
+        struct handle *handle = g_new(struct handle, 1);
+        *handle = (struct handle){
+            .site = site,
+            .label = column_copy(row, 1, NULL),
+            .age_s = seconds_since(process, column_figure(row, 2)),
+            .idle_s = seconds_since(process, column_figure(row, 3)),
+            .descriptor = (int)column_figure(row, 4),
+            .bytes = column_figure(row, 5),
+            .inherited = sqlite3_column_int(row, 6),
+            .state = column_shared(source->model, row, 7),
+            .role = column_shared(source->model, row, 8),
+            .unread_bytes = column_figure(row, 9),
+            .awaiting_reply = (int)column_figure(row, 10),
+            .use_stack = column_figure(row, 11),
+        };
+        if (!site->handles)
+            site->handles = g_ptr_array_new_with_free_func(handle_free);
+        g_ptr_array_add(site->handles, handle);
+    }
+    row = sql_query(source->recording,
+                    "SELECT site, label, live FROM label_count WHERE process = ? "
+                    "ORDER BY site, live DESC, label",
+                    sql_int(process->id));
+    while (sql_next(source->recording, row)) {
+        struct site *site = process_site(process, sqlite3_column_int64(row, 0));
+        if (site && !site->labels)
+            site->labels = label_counts_new();
+        if (site)
+            g_array_append_vals(
+                site->labels, &(struct label_count){column_copy(row, 1, ""), column_figure(row, 2)},
+                1);
+    }
+}
+
+// `places` maps a stack to its text, for the many handles that share one.
+static const char *last_use_of(const struct handle *handle, GHashTable *places)
+{
+    if (handle->use_stack == UNKNOWN)
+        return NULL;
+    char *place = g_hash_table_lookup(places, &handle->use_stack);
+    if (!place) {
+        g_autofree struct stack *stack =
+            stack_read_head(handle->site->process, handle->use_stack, 0);
+        const struct frame *frame = stack_blamed(stack);
+        if (!frame)
+            return NULL;
+        place = frame->line ? frame_place(frame) : frame_name(frame);
+        g_hash_table_insert(places, (void *)&handle->use_stack, place);
+    }
+    return place;
+}
+
+static void mark_affected(struct site *site, const struct diagnosis *diagnosis)
+{
+    if (!site->diagnosis || diagnosis->verdict > site->diagnosis->verdict)
+        site->diagnosis = diagnosis;
+    if (diagnosis->verdict >= VERDICT_SUSPECT) {
+        site->verdict = MAX(site->verdict, diagnosis->verdict);
+        site->confidence = MAX(site->confidence, diagnosis->confidence);
+    }
+}
+
+static const struct diagnosis *diagnose(const GPtrArray *handles, const char *label, int64_t live)
+{
+    g_autoptr(GHashTable) places = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) sites = g_ptr_array_new();
+    g_autofree struct handle_facts *facts = g_new(struct handle_facts, handles->len);
+    for (guint i = 0; i < handles->len; i++) {
+        const struct handle *handle = handles->pdata[i];
+        facts[i] = (struct handle_facts){
+            .state = handle->state,
+            .role = handle->role,
+            .age_s = handle->age_s,
+            .idle_s = handle->idle_s,
+            .unread_bytes = handle->unread_bytes,
+            .awaiting_reply = handle->awaiting_reply,
+            .inherited = handle->inherited,
+            .last_use = last_use_of(handle, places),
+        };
+        if (g_hash_table_add(seen, handle->site))
+            g_ptr_array_add(sites, handle->site);
+    }
+    g_auto(SiteSum) sum = sites_sum((struct site **)sites->pdata, sites->len);
+    const struct process_private *private = ((struct site *)sites->pdata[0])->process->private;
+    struct diagnosis found = diagnose_group(private->timeline, &(struct group_facts){
+                                                                   .kind = sum.facts.kind,
+                                                                   .label = label,
+                                                                   .handles = facts,
+                                                                   .handle_count = handles->len,
+                                                                   .live = live,
+                                                                   .history = sum.facts.history,
+                                                                   .history_count = sum.history->len,
+                                                               });
+    if (found.condition == CONDITION_NONE)
+        return NULL;
+    struct diagnosis *diagnosis = g_memdup2(&found, sizeof found);
+    g_ptr_array_add(private->diagnoses, diagnosis);
+    for (guint i = 0; i < handles->len; i++) {
+        struct handle *handle = handles->pdata[i];
+        if (diagnosis_affects(diagnosis, private->timeline, &facts[i])) {
+            handle->diagnosis = diagnosis;
+            handle->culprit = (ptrdiff_t)i == diagnosis->culprit;
+            mark_affected(handle->site, diagnosis);
+        }
+    }
+    return diagnosis;
+}
+
+static bool is_outgoing(const struct handle *handle)
+{
+    return handle->label && g_strcmp0(handle->role, "connected") == 0;
+}
+
+// A client's port is arbitrary, so accepted sockets group by its address alone.
+static char *peer_label(const struct handle *handle)
+{
+    const char *port = strrchr(handle->label, ':');
+    if (port && g_strcmp0(handle->role, "accepted") == 0 && g_ascii_isdigit(port[1]))
+        return g_strdup_printf("%.*s:*", (int)(port - handle->label), handle->label);
+    return g_strdup(handle->label);
+}
+
+static void add_to_peer(GHashTable *peers, struct handle *handle)
+{
+    g_autofree char *label = peer_label(handle);
+    g_autofree char *key = g_strconcat(is_outgoing(handle) ? ">" : "<", label, NULL);
+    struct peer *peer = g_hash_table_lookup(peers, key);
+    if (!peer) {
+        peer = g_new(struct peer, 1);
+        *peer = (struct peer){.label = g_steal_pointer(&label), .handles = g_ptr_array_new()};
+        g_hash_table_insert(peers, g_steal_pointer(&key), peer);
+        g_ptr_array_add(handle->site->process->peers, peer);
+    }
+    peer->live++;
+    g_ptr_array_add(peer->handles, handle);
+}
+
+static int compare_oldest(const void *a, const void *b)
+{
+    return COMPARE((*(struct handle *const *)b)->age_s, (*(struct handle *const *)a)->age_s);
+}
+
+static int compare_peers(const void *a, const void *b)
+{
+    return COMPARE((*(struct peer *const *)b)->live, (*(struct peer *const *)a)->live);
+}
+
+void handles_diagnose(struct process *process)
+{
+    g_autoptr(GHashTable) peers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < process->private->sites->len; i++) {
+        struct site *site = process->private->sites->pdata[i];
+        if (!site->handles || site->hidden)
+            continue;
+        g_autoptr(GPtrArray) rest = g_ptr_array_new();
+        for (guint j = 0; j < site->handles->len; j++) {
+            struct handle *handle = site->handles->pdata[j];
+            if (site->kind == KIND_SOCKET && handle->label)
+                add_to_peer(peers, handle);
+            if (site->kind != KIND_SOCKET || !is_outgoing(handle))
+                g_ptr_array_add(rest, handle);
+        }
+        bool one_label = site->labels && site->labels->len == 1;
+        if (rest->len)
+            diagnose(rest,
+                     one_label ? g_array_index(site->labels, struct label_count, 0).label : NULL,
+                     site->live - (site->handles->len - rest->len));
+    }
+    for (guint i = 0; i < process->peers->len; i++) {
+        struct peer *peer = process->peers->pdata[i];
+        g_ptr_array_sort(peer->handles, compare_oldest);
+        peer->outgoing = is_outgoing(peer->handles->pdata[0]);
+        if (peer->outgoing)
+            peer->diagnosis = diagnose(peer->handles, peer->label, peer->live);
+    }
+    g_ptr_array_sort(process->peers, compare_peers);
+}

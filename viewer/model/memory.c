@@ -1,0 +1,108 @@
+#include "model/memory.h"
+
+#include "text/words.h"
+
+enum {
+    NOTABLE_GROWTH_BYTES = 8 << 20,
+    BLOCK_OVERHEAD_BYTES = 32, // The most that a common allocator adds to a small block.
+};
+
+const char *memory_part_name(enum memory_part part)
+{
+    static const char *const names[] = {"heap", "allocator", "mappings", "stacks", "files", "tenure"};
+    return names[part];
+}
+
+bool memory_split(const struct sample *sample, int64_t parts[MEMORY_PART_COUNT])
+{
+    if (sample->rss <= 0)
+        return false;
+    // The measured parts come first: a live block that was never touched is not resident.
+    const struct {
+        enum memory_part part;
+        int64_t bytes;
+    } claims[] = {
+        {MEMORY_FILES, sample->rss_files},
+        {MEMORY_TENURE, sample->rss_tenure},
+        {MEMORY_STACKS, sample->rss_stacks},
+        {MEMORY_MAPPINGS, sample->rss_mappings},
+        {MEMORY_HEAP, sample->kinds[KIND_HEAP].bytes},
+        {MEMORY_ALLOCATOR, sample->rss},
+    };
+    int64_t left = sample->rss;
+    for (size_t i = 0; i < G_N_ELEMENTS(claims); i++)
+        left -= parts[claims[i].part] = CLAMP(claims[i].bytes, 0, left);
+    return true;
+}
+
+// The first sample from `index` on, in the direction of `step`, that knows its rss.
+static const struct sample *measured_sample(const struct process *process, int64_t index, int step)
+{
+    for (; index >= 0 && index < process->samples->len; index += step)
+        if (g_array_index(process->samples, struct sample, index).rss > 0)
+            return &g_array_index(process->samples, struct sample, index);
+    return NULL;
+}
+
+const struct sample *memory_last_sample(const struct process *process)
+{
+    return measured_sample(process, (int64_t)process->samples->len - 1, -1);
+}
+
+// The part, other than the heap, that makes up most of a notable growth; otherwise MEMORY_HEAP.
+static enum memory_part main_growth(const struct sample *from, const struct sample *to)
+{
+    int64_t before[MEMORY_PART_COUNT];
+    int64_t after[MEMORY_PART_COUNT];
+    if (!from || !memory_split(from, before) || !memory_split(to, after))
+        return MEMORY_HEAP;
+    double growth = (double)(to->rss - from->rss);
+    if (growth < NOTABLE_GROWTH_BYTES || growth < (double)from->rss / 5)
+        return MEMORY_HEAP;
+    double blocks = (double)to->kinds[KIND_HEAP].live - (double)from->kinds[KIND_HEAP].live;
+    for (enum memory_part part = MEMORY_ALLOCATOR; part < MEMORY_PART_COUNT; part++) {
+        double overhead = part == MEMORY_ALLOCATOR ? MAX(blocks, 0) * BLOCK_OVERHEAD_BYTES : 0;
+        if ((double)(after[part] - before[part]) - overhead > growth * 0.6)
+            return part;
+    }
+    return MEMORY_HEAP;
+}
+
+char *memory_explain(const struct process *process)
+{
+    static const char *const causes[] = {
+        [MEMORY_ALLOCATOR] = "Most of that is freed memory that the allocator keeps: fragmentation, "
+                             "not a leak. malloc_trim, MALLOC_ARENA_MAX or another allocator may "
+                             "help.",
+        [MEMORY_MAPPINGS] = "Most of that is in the program's own mappings: see --kind mmap.",
+        [MEMORY_STACKS] = "Most of that is threads' stacks: see --kind thread.",
+        [MEMORY_FILES] = "Most of that is mapped files, which the kernel can reclaim.",
+        [MEMORY_TENURE] = "Most of that is tenure's own bookkeeping: --heap sampled needs less.",
+    };
+    const struct sample *to = memory_last_sample(process);
+    if (!to)
+        return NULL;
+    // Every part grows during start-up, so only the allocator's is traced back that far.
+    int64_t settled = 0;
+    while (&g_array_index(process->samples, struct sample, settled) < to &&
+           g_array_index(process->samples, struct sample, settled).tick < to->tick / 4)
+        settled++;
+    const struct sample *from = measured_sample(process, settled, 1);
+    enum memory_part part = main_growth(from, to);
+    if (part == MEMORY_HEAP && main_growth(measured_sample(process, 0, 1), to) == MEMORY_ALLOCATOR) {
+        from = measured_sample(process, 0, 1);
+        part = MEMORY_ALLOCATOR;
+    }
+    // Whatever went unseen is counted as the allocator's.
+    bool all_seen = !process->incomplete && !to->hotspot &&
+                    (g_str_equal(process->heap_mode, "exact") ||
+                     g_str_equal(process->heap_mode, "sampled"));
+    if (part == MEMORY_HEAP || (part == MEMORY_ALLOCATOR && !all_seen))
+        return NULL;
+    return g_strdup_printf(
+        "Resident memory grew from %s to %s in %s, while the live heap went from %s to %s. %s",
+        words_bytes((double)from->rss).text, words_bytes((double)to->rss).text,
+        words_duration((double)(to->observed_at - from->observed_at) / 1e6).text,
+        words_bytes((double)from->kinds[KIND_HEAP].bytes).text,
+        words_bytes((double)to->kinds[KIND_HEAP].bytes).text, causes[part]);
+}

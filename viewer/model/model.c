@@ -1,0 +1,239 @@
+#include "model/private.h"
+
+#include "text/progress.h"
+#include "text/words.h"
+
+#include <sys/stat.h>
+
+struct model *model_new(const struct selection *selection)
+{
+    static const struct selection everything;
+    struct model *model = g_new(struct model, 1);
+    *model = (struct model){
+        .selection = selection ? selection : &everything,
+        .sources = g_ptr_array_new_with_free_func((GDestroyNotify)source_free),
+        .processes = g_ptr_array_new(),
+        .texts = g_string_chunk_new(1 << 16),
+        .retired = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
+        .frames = frame_set_new(),
+    };
+    return model;
+}
+
+void model_free(struct model *model)
+{
+    model_drop_conclusion(model);
+    g_ptr_array_unref(model->processes);
+    g_ptr_array_unref(model->sources);
+    g_ptr_array_unref(model->retired);
+    g_hash_table_unref(model->frames);
+    g_string_chunk_free(model->texts);
+    g_clear_error(&model->failure);
+    g_free(model);
+}
+
+const GPtrArray *model_processes(const struct model *model)
+{
+    return model->processes;
+}
+
+static bool is_named(const struct process *process, int pid)
+{
+    return pid == 0 || pid == process->pid;
+}
+
+static bool is_selected(const struct source *source, const struct process *process)
+{
+    bool named = false;
+    for (guint i = 0; i < source->pids->len; i++)
+        named |= is_named(process, g_array_index(source->pids, int, i));
+    return named && !process->private->unborn &&
+           selection_takes_process(source->model->selection, process);
+}
+
+static void list_processes(struct model *model)
+{
+    model_drop_conclusion(model);
+    g_ptr_array_set_size(model->processes, 0);
+    for (guint i = 0; i < model->sources->len; i++) {
+        const struct source *source = model->sources->pdata[i];
+        for (guint j = 0; j < source->in_order->len; j++)
+            if (is_selected(source, source->in_order->pdata[j]))
+                g_ptr_array_add(model->processes, source->in_order->pdata[j]);
+    }
+}
+
+static int64_t resolve_moment(const struct source *source, struct moment moment)
+{
+    int64_t start = INT64_MAX / 2;
+    int64_t end = 0;
+    for (guint i = 0; i < source->in_order->len; i++) {
+        const struct process *process = source->in_order->pdata[i];
+        start = MIN(start, process->started_at);
+        end = MAX(end, process->observed_at);
+    }
+    if (moment.from == MOMENT_AFTER_START)
+        return start + moment.us;
+    return MAX(1, moment.from == MOMENT_BEFORE_END ? end - moment.us : moment.us);
+}
+
+static struct source *find_source(const struct model *model, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return NULL;
+    for (guint i = 0; i < model->sources->len; i++) {
+        struct source *source = model->sources->pdata[i];
+        if (source->inode == status.st_ino && source->device == status.st_dev)
+            return source;
+    }
+    return NULL;
+}
+
+static struct source *add_source(struct model *model, const char *path, GError **error)
+{
+    struct source *source = source_open(model, path, error);
+    if (!source)
+        return NULL;
+    bool changed = false;
+    bool read = source_update(source, true, &changed, error);
+    if (read && model->selection->moment.from != MOMENT_LATEST) {
+        source->moment = resolve_moment(source, model->selection->moment);
+        read = source_update(source, true, &changed, error);
+    }
+    if (!read) {
+        source_free(source);
+        return NULL;
+    }
+    g_ptr_array_add(model->sources, source);
+    return source;
+}
+
+static bool add_target(struct model *model, const struct target *target, GError **error)
+{
+    struct source *source = find_source(model, target->path);
+    if (!source && !(source = add_source(model, target->path, error)))
+        return false;
+    bool found = target->pid == 0;
+    for (guint i = 0; i < source->in_order->len; i++)
+        found |= is_named(source->in_order->pdata[i], target->pid);
+    if (!found)
+        return fail_with(error, "%s holds no process %d; 'tenure report %s' lists its processes",
+                         target->path, target->pid, target->path);
+    for (guint i = 0; i < source->pids->len; i++)
+        if (g_array_index(source->pids, int, i) == target->pid)
+            return true;
+    g_array_append_val(source->pids, target->pid);
+    return true;
+}
+
+bool model_add(struct model *model, const struct target *target, GError **error)
+{
+    bool added = add_target(model, target, error);
+    list_processes(model);
+    return added;
+}
+
+void model_remove(struct model *model, const char *path)
+{
+    model_drop_conclusion(model);
+    for (guint i = model->sources->len; i-- > 0;)
+        if (g_str_equal(((struct source *)model->sources->pdata[i])->path, path))
+            g_ptr_array_remove_index(model->sources, i);
+    list_processes(model);
+}
+
+static bool explain_no_process(const struct model *model, GError **error)
+{
+    const struct source *first = model->sources->pdata[0];
+    const char *where = model->sources->len == 1 ? first->path : "these recordings";
+    if (first->moment && !model->selection->processes)
+        return fail_with(error, "nothing in %s had been observed by %s; choose a later --at", where,
+                         words_time(first->moment).text);
+    if (model->selection->processes)
+        return fail_with(error,
+                         "no process in %s matches --process; give a pid, a program's name, a "
+                         "host or KEY=VALUE",
+                         where);
+    return fail_with(error,
+                     "no process was recorded in %s; a static or setuid program cannot be monitored",
+                     where);
+}
+
+struct model *model_open(const char *const *targets, const struct selection *selection,
+                         GError **error)
+{
+    if (selection && selection->older_than_s > 0 && selection->moment.from != MOMENT_LATEST) {
+        fail_with(error, "ages are kept for the last observation only; drop --older-than or --at");
+        return NULL;
+    }
+    g_autoptr(GPtrArray) resolved = targets_resolve(targets, error);
+    if (!resolved)
+        return NULL;
+    g_autoptr(Model) model = model_new(selection);
+    struct progress progress = progress_start("Opening recordings");
+    bool opened = true;
+    for (guint i = 0; opened && i < resolved->len; i++) {
+        progress_update(&progress, i, resolved->len);
+        opened = add_target(model, resolved->pdata[i], error);
+    }
+    progress_finish(&progress);
+    list_processes(model);
+    if (!opened || (model->processes->len == 0 && !explain_no_process(model, error)))
+        return NULL;
+    return g_steal_pointer(&model);
+}
+
+struct process *model_main_process(const struct model *model)
+{
+    struct process *best = NULL;
+    for (guint i = 0; i < model->processes->len; i++) {
+        struct process *process = model->processes->pdata[i];
+        if (!best) {
+            best = process;
+            continue;
+        }
+        int order = COMPARE(process->state == PROCESS_RUNNING, best->state == PROCESS_RUNNING);
+        if (order == 0)
+            order = COMPARE(process->state != PROCESS_EXECED, best->state != PROCESS_EXECED);
+        if (order == 0)
+            order = COMPARE(process->observed_at - process->started_at,
+                            best->observed_at - best->started_at);
+        if (order > 0)
+            best = process;
+    }
+    return best;
+}
+
+static bool update_sources(struct model *model, bool force, bool *changed, GError **error)
+{
+    bool read = true;
+    *changed = false;
+    for (guint i = 0; read && i < model->sources->len; i++)
+        read = source_update(model->sources->pdata[i], force, changed, error);
+    if (*changed)
+        list_processes(model);
+    return read;
+}
+
+bool model_refresh(struct model *model, bool *changed, GError **error)
+{
+    bool ignored = false;
+    return update_sources(model, false, changed ? changed : &ignored, error);
+}
+
+bool model_set_moment(struct model *model, int64_t at, GError **error)
+{
+    for (guint i = 0; i < model->sources->len; i++)
+        ((struct source *)model->sources->pdata[i])->moment = at;
+    bool changed = false;
+    return update_sources(model, true, &changed, error);
+}
+
+bool model_check(struct model *model, GError **error)
+{
+    if (!model->failure)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&model->failure));
+    return false;
+}

@@ -1,0 +1,151 @@
+// What the model's files share among themselves.
+#pragma once
+
+#include "model/history_store.h"
+#include "model/model.h"
+#include "schema/sql.h"
+
+struct model {
+    const struct selection *selection;
+    GPtrArray *sources;
+    GPtrArray *processes;
+    GQueue connected;    // Sources that have their file open, the last used first.
+    GStringChunk *texts; // Names that repeat, each kept once.
+    GHashTable *frames;  // Of struct frame, likewise.
+    struct conclusion *conclusion;
+    GPtrArray *retired; // Arrays that are freed with the conclusion.
+    GError *failure; // For model_check.
+};
+
+// One recording.
+struct source {
+    struct model *model;
+    char *path;
+    uint64_t device;
+    uint64_t inode;
+    GArray *pids;                // Those that targets named; zero stands for all.
+    struct recording *recording; // NULL while it makes room for others.
+    GHashTable *frames;          // By id. It goes with the connection.
+    GHashTable *recorders;       // By run: enum recorder_state.
+    int64_t probed_at;
+    int64_t data_version;
+    int64_t moment;        // Zero for the latest.
+    GHashTable *processes; // By id, selected or not.
+    GPtrArray *in_order;
+    unsigned transactions; // How deep source_begin is nested.
+    bool moved_on; // A process caught up by itself, which the next refresh must report.
+};
+
+enum recorder_state { RECORDER_UNPROBED, RECORDER_GONE, RECORDER_ALIVE, RECORDER_SILENT };
+
+struct process_private {
+    struct source *source;
+    int64_t run;
+    bool unborn; // At the chosen moment.
+    uint64_t version; // A digest of all that changes when it moves on.
+
+    // These come and go with the sites.
+    GPtrArray *sites; // Hidden ones too, by number.
+    GStringChunk *cohorts;
+    GPtrArray *diagnoses;
+    struct history_store *history;
+    struct timeline *timeline;
+
+    GPtrArray *parts; // Of struct finding_part. 
+    GPtrArray *kept_sites; // Their sites, once the process is shed.
+};
+
+// source.c
+struct source *source_open(struct model *model, const char *path, GError **error);
+void source_free(struct source *source);
+// Connects if need be, and starts a read. Pairs may nest. NULL if the file cannot be opened.
+struct recording *source_begin(struct source *source, GError **error);
+bool source_end(struct source *source, GError **error);
+// Where a call that cannot fail leaves its error for model_check.
+GError **source_late_error(const struct source *source);
+void source_damaged(struct source *source, const char *part);
+// Sets `changed` if any process is new or has moved on.
+bool source_update(struct source *source, bool force, bool *changed, GError **error);
+enum recorder_state source_recorder(struct source *source, int64_t run);
+
+// A column as valid UTF-8; `otherwise` for NULL. The first is for g_free, the second the model's.
+char *column_copy(sqlite3_stmt *row, int column, const char *otherwise);
+const char *column_shared(struct model *model, sqlite3_stmt *row, int column);
+// A count or a time, kept small enough for sums not to overflow. UNKNOWN for NULL.
+int64_t column_figure(sqlite3_stmt *row, int column);
+// An array that calls `clear` on each item.
+GArray *array_new_clearing(size_t item_bytes, void (*clear)(void *item));
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+// process_reading.c: each runs between source_begin and source_end.
+void processes_read(struct source *source, bool *changed);
+void process_catch_up(struct process *process);
+void process_unload(struct process *process);
+void process_free(struct process *process);
+
+// conclusion.c
+void model_drop_conclusion(struct model *model);
+
+// filter.c
+bool selection_takes_process(const struct selection *selection, const struct process *process);
+void selection_hide_sites(const struct selection *selection, struct process *process);
+
+// suppression.c
+// `matches` remembers which suppression each frame matched. Returns an index, or UNKNOWN.
+int suppression_find(const GPtrArray *suppressions, const struct site *site, GHashTable *matches);
+
+// site_reading.c
+struct site *process_site(const struct process *process, int64_t number);
+void site_free(struct site *site);
+
+// site.c
+// Puts handles of all kinds on one scale, for ranking.
+double kind_gravity(enum kind kind, double live, double bytes);
+
+// handles.c
+void handles_read(struct process *process);
+void handles_diagnose(struct process *process);
+GArray *label_counts_new(void);
+
+// judging.c
+// The sum of some sites of one process, ready for the judge.
+struct site_sum {
+    GArray *history;
+    GArray *cohorts;
+    struct site_facts facts;
+};
+struct site_sum sites_sum(struct site *const *sites, size_t count);
+void site_sum_clear(struct site_sum *sum);
+typedef struct site_sum SiteSum;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SiteSum, site_sum_clear)
+void sites_judge(struct process *process);
+
+// grouping.c
+void parts_find(struct process *process);
+
+// finding_part.c
+// Takes `sites`. `peer` is given for a pool that only its diagnosis singles out.
+struct finding_part *part_new(GPtrArray *sites, const struct peer *peer);
+void part_free(struct finding_part *part);
+
+// departure.c
+char *finding_departure(const struct finding *finding, const GPtrArray *processes);
+
+// finding.c
+GPtrArray *findings_merge(const GPtrArray *processes);
+
+// stack.c
+// Reads only as far as the blamed frame and `beyond` frames after it.
+struct stack *stack_read_head(const struct process *process, int64_t stack, size_t beyond);
+GHashTable *frame_set_new(void);
+const char *path_tail(const char *path);
+
+// frame_role.c
+enum frame_role frame_classify(const struct frame *frame);
+
+// identity.c
+uint64_t place_id(enum kind kind, const char *acquirer, const struct frame *frame);
+// Equal for frames on one source line, or at one address if that is all there is to know.
+uint64_t line_id(const struct frame *frame);
+uint64_t id_mix_text(uint64_t id, const char *text);
+uint64_t id_mix(uint64_t id, uint64_t number);

@@ -1,0 +1,80 @@
+#include "model/private.h"
+
+#include "text/words.h"
+
+#include <string.h>
+
+const char *process_state_name(enum process_state state)
+{
+    static const char *const names[] = {"running", "exited", "execed", "died", "unknown"};
+    return names[state];
+}
+
+const struct limit *process_limit(const struct process *process, const char *resource)
+{
+    for (guint i = 0; i < process->limits->len; i++)
+        if (g_str_equal(g_array_index(process->limits, struct limit, i).resource, resource))
+            return &g_array_index(process->limits, struct limit, i);
+    return NULL;
+}
+
+const char *process_label(const struct process *process, const char *key)
+{
+    for (guint i = 0; i < process->labels->len; i++)
+        if (g_str_equal(g_array_index(process->labels, struct label, i).key, key))
+            return g_array_index(process->labels, struct label, i).value;
+    return NULL;
+}
+
+const struct limit *process_nearest_limit(const struct process *process)
+{
+    const struct limit *nearest = NULL;
+    for (guint i = 0; i < process->limits->len; i++) {
+        const struct limit *limit = &g_array_index(process->limits, struct limit, i);
+        if (limit->exhausted_in_s >= 0 &&
+            (!nearest || limit->exhausted_in_s < nearest->exhausted_in_s))
+            nearest = limit;
+    }
+    return nearest;
+}
+
+char *process_title(const struct process *process, bool placed)
+{
+    GString *title = g_string_new(NULL);
+    g_string_printf(title, "%s %d", process->name, process->pid);
+    if (placed && *process->host)
+        g_string_append_printf(title, " on %s", process->host);
+    for (guint i = 0; placed && i < process->labels->len; i++) {
+        const struct label *label = &g_array_index(process->labels, struct label, i);
+        g_string_append_printf(title, "%s%s=%s%s", i ? ", " : " (", label->key, label->value,
+                               i + 1 == process->labels->len ? ")" : "");
+    }
+    return g_string_free(title, false);
+}
+
+char *process_fate(const struct process *process)
+{
+    struct words age = words_duration((double)(process->observed_at - process->started_at) / 1e6);
+    if (process->rewound)
+        return g_strdup_printf("had been running for %s at %s", age.text,
+                               words_time(process->observed_at).text);
+    if (process->oom_killed > 0)
+        return g_strdup_printf("was killed for lack of memory (OOM) after %s", age.text);
+    switch (process->state) {
+    case PROCESS_RUNNING:
+        return g_strdup_printf("has been running for %s", age.text);
+    case PROCESS_EXITED:
+        if (process->exit_code == UNKNOWN)
+            return g_strdup_printf("exited after %s", age.text);
+        return g_strdup_printf("exited with status %d after %s", process->exit_code, age.text);
+    case PROCESS_EXECED:
+        return g_strdup_printf("execed another program after %s", age.text);
+    case PROCESS_DIED:
+        if (!sigabbrev_np(process->signal) || process->signal <= 0)
+            return g_strdup_printf("died after %s", age.text);
+        return g_strdup_printf("was killed by SIG%s after %s", sigabbrev_np(process->signal),
+                               age.text);
+    default:
+        return g_strdup_printf("%s after %s", process->final ? "ended" : "was last seen", age.text);
+    }
+}

@@ -1,0 +1,110 @@
+// A process's timeline, and the forecasts that follow from it.
+#include "model/private.h"
+
+#include "judge/forecast.h"
+
+static void sample_clear(void *item)
+{
+    g_free(((struct sample *)item)->hotspot);
+}
+
+static void read_samples(struct process *process, struct recording *recording)
+{
+    process->samples = array_new_clearing(sizeof(struct sample), sample_clear);
+    sqlite3_stmt *row = sql_query(
+        recording,
+        "SELECT tick, first_tick, kinds, hotspot, observed_at, eden_bytes, survivor_bytes, "
+        "old_bytes, floor_bytes, peak_bytes, allocations, allocated_bytes, promoted_bytes, "
+        "descriptors, memory_used, rss, rss_files, rss_stacks, rss_mappings, rss_tenure "
+        "FROM sample WHERE process = ? AND tick <= ? ORDER BY tick",
+        sql_int(process->id), sql_int(process->tick));
+    while (sql_next(recording, row)) {
+        struct sample sample = {
+            .tick = sqlite3_column_int(row, 0),
+            .first_tick = sqlite3_column_int(row, 1),
+            .hotspot = column_copy(row, 3, NULL),
+        };
+        int64_t *const figures[] = {
+            &sample.observed_at,     &sample.eden_bytes,     &sample.survivor_bytes,
+            &sample.old_bytes,       &sample.floor_bytes,    &sample.peak_bytes,
+            &sample.allocations,     &sample.allocated_bytes, &sample.promoted_bytes,
+            &sample.descriptors,     &sample.memory_used,    &sample.rss,
+            &sample.rss_files,       &sample.rss_stacks,     &sample.rss_mappings,
+            &sample.rss_tenure,
+        };
+        for (int i = 0; i < (int)G_N_ELEMENTS(figures); i++)
+            *figures[i] = column_figure(row, 4 + i);
+        const void *kinds = sqlite3_column_blob(row, 2);
+        if (!kind_totals_unpack(kinds, sqlite3_column_bytes(row, 2), sample.kinds) ||
+            sample.first_tick > sample.tick)
+            source_damaged(process->private->source, "a sample");
+        g_array_append_val(process->samples, sample);
+    }
+}
+
+static int64_t use_of(const struct limit *limit, const struct sample *sample)
+{
+    if (g_str_equal(limit->resource, "memory"))
+        return sample->memory_used;
+    if (g_str_equal(limit->resource, "descriptors"))
+        return sample->descriptors;
+    // What survives collections, since the Java heap's use as a whole is mostly garbage.
+    return g_str_equal(limit->resource, "java heap") ? sample->kinds[KIND_OBJECT].bytes : UNKNOWN;
+}
+
+static void forecast_limit(const struct process *process, struct limit *limit)
+{
+    g_autofree struct usage_point *points = g_new(struct usage_point, process->samples->len);
+    size_t count = 0;
+    for (guint i = 0; i < process->samples->len; i++) {
+        const struct sample *sample = &g_array_index(process->samples, struct sample, i);
+        int64_t used = use_of(limit, sample);
+        if (used != UNKNOWN)
+            points[count++] = (struct usage_point){
+                (double)(sample->observed_at - process->started_at) / 1e6, (double)used};
+    }
+    struct forecast forecast = forecast_exhaustion(points, count, (double)limit->maximum);
+    limit->growth_per_hour = forecast.growth_per_hour;
+    limit->exhausted_in_s = forecast.growing ? forecast.exhausted_in_s : UNKNOWN;
+}
+
+bool process_load_samples(struct process *process, GError **error)
+{
+    if (process->samples)
+        return true;
+    struct source *source = process->private->source;
+    struct recording *recording = source_begin(source, error);
+    if (!recording)
+        return false;
+    process_catch_up(process);
+    read_samples(process, recording);
+    if (!source_end(source, error)) {
+        g_clear_pointer(&process->samples, g_array_unref);
+        return false;
+    }
+    for (guint i = 0; i < process->limits->len; i++)
+        forecast_limit(process, &g_array_index(process->limits, struct limit, i));
+    return true;
+}
+
+int64_t process_tick_time(const struct process *process, uint32_t tick)
+{
+    if (tick >= process->tick)
+        return process->observed_at;
+    const struct sample *samples = (const struct sample *)process->samples->data;
+    guint low = 0;
+    guint high = process->samples->len;
+    while (low < high) {
+        guint middle = (low + high) / 2;
+        if (samples[middle].tick <= tick)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    bool last = low == process->samples->len;
+    double from_tick = low ? samples[low - 1].tick : 0;
+    double to_tick = last ? process->tick : samples[low].tick;
+    int64_t from = low ? samples[low - 1].observed_at : process->started_at;
+    int64_t to = last ? process->observed_at : samples[low].observed_at;
+    return from + (int64_t)((double)(to - from) * (tick - from_tick) / (to_tick - from_tick));
+}

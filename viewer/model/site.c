@@ -1,0 +1,106 @@
+// How sites are named and ranked.
+#include "model/private.h"
+
+#include "text/words.h"
+
+char *stack_site_location(const struct site *site, const struct stack *stack)
+{
+    if (site->origin == ORIGIN_OVERFLOW)
+        return g_strdup("[sites that did not fit in the table]");
+    if (site->origin == ORIGIN_UNSEEN)
+        return g_strdup("[inherited or opened unseen]");
+    return stack->depth ? frame_location(stack_blamed(stack)) : g_strdup("[no stack]");
+}
+
+char *site_location(const struct site *site)
+{
+    g_autofree struct stack *stack = stack_read_head(site->process, site->stack, 0);
+    return stack_site_location(site, stack);
+}
+
+char *site_path_from_root(const struct site *site)
+{
+    if (!site->scan || !site->scan->root)
+        return NULL;
+    GString *text = g_string_new(site->scan->root);
+    for (guint i = 0; i < site->scan->path->len; i++) {
+        const struct path_step *step = &g_array_index(site->scan->path, struct path_step, i);
+        g_autofree struct stack *stack = stack_read_head(site->process, step->stack, 0);
+        g_autofree char *name = stack->depth ? frame_short_name(stack_blamed(stack)) : NULL;
+        bool last = i + 1 == site->scan->path->len;
+        struct words amount = last ? words_holding(KIND_HEAP, step->blocks, step->bytes)
+                                   : words_counted(step->blocks, "block", "blocks");
+        g_string_append_printf(text, " -> %s%s%s", amount.text, name ? " from " : "",
+                               name ? name : "");
+    }
+    return g_string_free(text, false);
+}
+
+const char *ranking_name(enum ranking ranking)
+{
+    static const char *const names[] = {"leak", "live", "peak", "allocations", "churn"};
+    return names[ranking];
+}
+
+int64_t site_weight(const struct site *site, enum ranking ranking)
+{
+    bool sized = kind_traits[site->kind].sized;
+    switch (ranking) {
+    case RANK_PEAK:
+        return sized ? site->peak_bytes : site->peak;
+    case RANK_ALLOCATIONS:
+        return site->acquired;
+    case RANK_CHURN:
+        return site->short_lived;
+    default:
+        return sized ? site->live_bytes : site->live;
+    }
+}
+
+double kind_gravity(enum kind kind, double live, double bytes)
+{
+    enum { HANDLE_BYTES = 64 << 10 }; // A thousand descriptors end a process as 64 MB might.
+    return kind_traits[kind].sized ? bytes : live * HANDLE_BYTES + bytes;
+}
+
+// Sorting keys beside the pointers spares a cache miss for each comparison.
+struct ranked {
+    int grade;
+    double weight;
+    struct site *site;
+};
+
+static int compare_ranked(const void *left, const void *right)
+{
+    const struct ranked *a = left;
+    const struct ranked *b = right;
+    return a->grade != b->grade ? b->grade - a->grade : COMPARE(b->weight, a->weight);
+}
+
+// Only what grows is lifted above the rest: a young block is no graver than a large old table.
+static int leak_grade(const struct site *site)
+{
+    if (site->verdict >= VERDICT_SUSPECT)
+        return (int)site->verdict * 2 + !(site->owner && site->owner->part == site->part);
+    return site->verdict == VERDICT_UNDECIDED && site->pattern == PATTERN_RISING && !site->of_jvm;
+}
+
+void sites_sort(GPtrArray *sites, enum ranking ranking)
+{
+    g_autoptr(GArray) keys = g_array_sized_new(false, false, sizeof(struct ranked), sites->len);
+    for (guint i = 0; i < sites->len; i++) {
+        struct site *site = sites->pdata[i];
+        struct ranked key = {.site = site, .weight = (double)site_weight(site, ranking)};
+        if (ranking == RANK_LEAK) {
+            key.grade = leak_grade(site);
+            key.weight = kind_gravity(site->kind, (double)site->live,
+                                      (double)site->live_bytes + (double)site->owned_bytes);
+        } else if (ranking == RANK_LIVE || ranking == RANK_PEAK) {
+            key.grade = kind_traits[site->kind].sized && key.weight > 0;
+        }
+        g_array_append_val(keys, key);
+    }
+    g_array_sort(keys, compare_ranked);
+    for (guint i = 0; i < sites->len; i++)
+        sites->pdata[i] = g_array_index(keys, struct ranked, i).site;
+}

@@ -1,0 +1,269 @@
+// Loads a process's sites, takes them through judging and grouping, and unloads them.
+#include "model/private.h"
+
+#include <jansson.h>
+
+static int compare_number(const void *number, const void *site)
+{
+    return COMPARE(*(const int64_t *)number, (*(struct site *const *)site)->number);
+}
+
+struct site *process_site(const struct process *process, int64_t number)
+{
+    const GPtrArray *sites = process->private->sites;
+    struct site **found =
+        sites->len ? bsearch(&number, sites->pdata, sites->len, sizeof(void *), compare_number)
+                   : NULL;
+    return found ? *found : NULL;
+}
+
+void site_free(struct site *site)
+{
+    if (site->scan) {
+        g_free(site->scan->root);
+        g_array_unref(site->scan->path);
+        g_free(site->scan);
+    }
+    g_clear_pointer(&site->handles, g_ptr_array_unref);
+    g_clear_pointer(&site->labels, g_array_unref);
+    g_free(site);
+}
+
+static int64_t column_count(sqlite3_stmt *row, int column)
+{
+    int64_t count = sqlite3_column_int64(row, column);
+    return CLAMP(count, 0, INT64_C(1) << 58);
+}
+
+static void read_sites(struct process *process, struct recording *recording)
+{
+    struct process_private *private = process->private;
+    sqlite3_stmt *row = sql_query(
+        recording,
+        "SELECT number, kind, stack, acquirer, CASE origin WHEN 'seen' THEN 0 WHEN 'overflow' "
+        "THEN 1 ELSE 2 END, estimated, owner, live, live_bytes, old, old_bytes, inherited, peak, "
+        "peak_bytes, acquired, acquired_bytes, short_lived, cohorts FROM site WHERE process = ? "
+        "ORDER BY number",
+        sql_int(process->id));
+    g_autoptr(GArray) owners = g_array_new(false, false, sizeof(int64_t));
+    while (sql_next(recording, row)) {
+        const char *kind = sql_column_text(row, 1);
+        const char *cohorts = sqlite3_column_blob(row, 17);
+        int cohorts_bytes = sqlite3_column_bytes(row, 17);
+        struct site *site = g_new(struct site, 1);
+        *site = (struct site){
+            .process = process,
+            .number = sqlite3_column_int(row, 0),
+            .kind = kind_named(kind ? kind : ""),
+            .stack = sqlite3_column_int64(row, 2),
+            .acquirer = column_shared(private->source->model, row, 3),
+            .origin = sqlite3_column_int(row, 4),
+            .estimated = sqlite3_column_int(row, 5),
+            .live = column_count(row, 7),
+            .live_bytes = column_count(row, 8),
+            .old = column_count(row, 9),
+            .old_bytes = column_count(row, 10),
+            .inherited = column_count(row, 11),
+            .peak = column_count(row, 12),
+            .peak_bytes = column_count(row, 13),
+            .acquired = column_count(row, 14),
+            .acquired_bytes = column_count(row, 15),
+            .short_lived = column_count(row, 16),
+            .packed_cohorts = cohorts ? (const uint8_t *)g_string_chunk_insert_len(
+                                            private->cohorts, cohorts, cohorts_bytes)
+                                      : NULL,
+            .packed_cohorts_bytes = cohorts_bytes,
+        };
+        if (site->kind == KIND_NONE)
+            source_damaged(private->source, "a site");
+        g_ptr_array_add(private->sites, site);
+        int64_t owner = sql_column_known(row, 6);
+        g_array_append_val(owners, owner);
+    }
+    for (guint i = 0; i < owners->len; i++) {
+        struct site *site = private->sites->pdata[i];
+        int64_t number = g_array_index(owners, int64_t, i);
+        struct site *owner = number < 0 ? NULL : process_site(process, number);
+        if (owner && site->kind == KIND_HEAP && owner->kind != KIND_HEAP)
+            site->owner = owner;
+    }
+}
+
+static void read_history(struct process *process, struct recording *recording)
+{
+    sqlite3_stmt *row = sql_query(recording,
+                                  "SELECT first_tick, tick, points FROM history "
+                                  "WHERE process = ? AND tick <= ? ORDER BY tick",
+                                  sql_int(process->id), sql_int(process->tick));
+    while (sql_next(recording, row)) {
+        const void *points = sqlite3_column_blob(row, 2);
+        history_store_add(process->private->history, sqlite3_column_int(row, 0),
+                          sqlite3_column_int(row, 1), points, sqlite3_column_bytes(row, 2));
+    }
+}
+
+static GArray *parse_path(const struct process *process, const char *text)
+{
+    GArray *path = g_array_new(false, false, sizeof(struct path_step));
+    json_auto_t *steps = text ? json_loads(text, 0, NULL) : NULL;
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        json_int_t figures[3];
+        if (json_unpack(json_array_get(steps, i), "[III]", figures, figures + 1, figures + 2) != 0)
+            break;
+        const struct site *site = process_site(process, figures[0]);
+        g_array_append_vals(
+            path, &(struct path_step){site ? site->stack : UNKNOWN, figures[1], figures[2]}, 1);
+    }
+    return path;
+}
+
+// Only the last scan's results are kept, so they say nothing of a moment before it.
+static void read_last_scan(struct process *process, struct recording *recording)
+{
+    if (process->scans->len == 0 ||
+        sql_number(recording, "SELECT count(*) FROM scan WHERE process = ?",
+                   sql_int(process->id)) != process->scans->len)
+        return;
+    sqlite3_stmt *row = sql_query(recording,
+                                  "SELECT site, lost, lost_bytes, indirect, indirect_bytes, "
+                                  "retained, retained_bytes, root, path FROM scan_site "
+                                  "WHERE process = ?",
+                                  sql_int(process->id));
+    while (sql_next(recording, row)) {
+        struct site *site = process_site(process, sqlite3_column_int64(row, 0));
+        if (!site || site->scan)
+            continue;
+        site->scan = g_new(struct reachability, 1);
+        *site->scan = (struct reachability){
+            .lost = column_count(row, 1),
+            .lost_bytes = column_count(row, 2),
+            .indirect = column_count(row, 3),
+            .indirect_bytes = column_count(row, 4),
+            .retained = column_count(row, 5),
+            .retained_bytes = column_count(row, 6),
+            .root = column_copy(row, 7, NULL),
+            .path = parse_path(process, sql_column_text(row, 8)),
+        };
+    }
+    row = sql_query(recording,
+                    "SELECT root, retained, retained_bytes FROM scan_root WHERE process = ? "
+                    "ORDER BY retained_bytes DESC",
+                    sql_int(process->id));
+    while (sql_next(recording, row))
+        g_array_append_vals(
+            process->roots,
+            &(struct root){column_copy(row, 0, ""), column_count(row, 1), column_count(row, 2)}, 1);
+}
+
+static void list_sites(struct process *process)
+{
+    const GPtrArray *all = process->private->sites;
+    memset(process->sites_by_verdict, 0, sizeof process->sites_by_verdict);
+    for (guint i = 0; i < all->len; i++) {
+        struct site *site = all->pdata[i];
+        if (site->hidden)
+            continue;
+        g_ptr_array_add(process->sites, site);
+        process->sites_by_verdict[site->verdict] += site->live > 0;
+    }
+    sites_sort(process->sites, RANK_LEAK);
+}
+
+static void root_clear(void *item)
+{
+    g_free(((struct root *)item)->name);
+}
+
+static void diagnosis_free(void *item)
+{
+    g_free(((struct diagnosis *)item)->text);
+    g_free(item);
+}
+
+static void prepare_for_sites(struct process *process)
+{
+    struct process_private *private = process->private;
+    process->sites = g_ptr_array_new();
+    process->roots = array_new_clearing(sizeof(struct root), root_clear);
+    g_clear_pointer(&process->suppressed, g_array_unref);
+    process->suppressed = g_array_new(false, true, sizeof(struct suppressed));
+    private->sites = g_ptr_array_new();
+    private->cohorts = g_string_chunk_new(1 << 14);
+    private->diagnoses = g_ptr_array_new_with_free_func(diagnosis_free);
+    private->history = history_store_new();
+    private->parts = g_ptr_array_new_with_free_func((GDestroyNotify)part_free);
+}
+
+// A conclusion may still point to the parts and their sites, so they go when it does.
+static void retire_parts(struct process_private *private)
+{
+    if (!private->parts)
+        return;
+    g_ptr_array_add(private->source->model->retired, g_steal_pointer(&private->parts));
+    g_ptr_array_add(private->source->model->retired, g_steal_pointer(&private->kept_sites));
+}
+
+bool process_load_sites(struct process *process, GError **error)
+{
+    if (process->sites)
+        return true;
+    struct process_private *private = process->private;
+    struct recording *recording = source_begin(private->source, error);
+    if (!recording)
+        return false;
+    retire_parts(private);
+    process_catch_up(process);
+    process_load_samples(process, NULL);
+    prepare_for_sites(process);
+    read_sites(process, recording);
+    read_history(process, recording);
+    read_last_scan(process, recording);
+    handles_read(process);
+    if (!recording->failure) {
+        sites_judge(process);
+        selection_hide_sites(private->source->model->selection, process);
+        handles_diagnose(process);
+        parts_find(process);
+        list_sites(process);
+    }
+    if (source_end(private->source, error))
+        return true;
+    process_unload(process);
+    return false;
+}
+
+void process_shed(struct process *process)
+{
+    struct process_private *private = process->private;
+    g_clear_pointer(&process->samples, g_array_unref);
+    if (!process->sites)
+        return;
+    g_clear_pointer(&process->sites, g_ptr_array_unref);
+    g_clear_pointer(&process->peers, g_ptr_array_unref);
+    g_clear_pointer(&process->roots, g_array_unref);
+    g_clear_pointer(&private->cohorts, g_string_chunk_free);
+    g_clear_pointer(&private->diagnoses, g_ptr_array_unref);
+    g_clear_pointer(&private->history, history_store_free);
+    g_clear_pointer(&private->timeline, timeline_free);
+
+    private->kept_sites = g_ptr_array_new_with_free_func((GDestroyNotify)site_free);
+    for (guint i = 0; i < private->sites->len; i++) {
+        struct site *site = private->sites->pdata[i];
+        if (site->part) {
+            site->owner = NULL;
+            site->diagnosis = NULL;
+            site->packed_cohorts_bytes = 0;
+            g_ptr_array_add(private->kept_sites, site);
+        } else {
+            site_free(site);
+        }
+    }
+    g_clear_pointer(&private->sites, g_ptr_array_unref);
+}
+
+void process_unload(struct process *process)
+{
+    process_shed(process);
+    g_clear_pointer(&process->suppressed, g_array_unref);
+    retire_parts(process->private);
+}

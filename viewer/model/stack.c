@@ -1,0 +1,215 @@
+#include "model/private.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_INLINED = 64, MAX_DEPTH = 1024 };
+
+// Texts are shared, so their addresses stand for them.
+static guint frame_hash(const void *item)
+{
+    const struct frame *frame = item;
+    return (guint)id_mix(id_mix(frame->address, (uintptr_t)frame->function), frame->line);
+}
+
+static gboolean frames_equal(const void *left, const void *right)
+{
+    const struct frame *a = left;
+    const struct frame *b = right;
+    return a->address == b->address && a->function == b->function && a->file == b->file &&
+           a->line == b->line && a->module == b->module && a->build_id == b->build_id &&
+           a->inlined == b->inlined;
+}
+
+GHashTable *frame_set_new(void)
+{
+    return g_hash_table_new_full(frame_hash, frames_equal, g_free, NULL);
+}
+
+static const struct frame *share_frame(struct model *model, const struct frame *frame)
+{
+    struct frame *shared = g_hash_table_lookup(model->frames, frame);
+    if (!shared) {
+        shared = g_memdup2(frame, sizeof *frame);
+        shared->role = frame_classify(shared);
+        g_hash_table_add(model->frames, shared);
+    }
+    return shared;
+}
+
+// The frames of one return address, innermost first, ending with NULL.
+static const struct frame *const *frames_at(struct source *source, int64_t id)
+{
+    const struct frame **frames = g_hash_table_lookup(source->frames, GINT_TO_POINTER(id));
+    if (frames)
+        return frames;
+    struct frame found[MAX_INLINED];
+    size_t count = 0;
+    sqlite3_stmt *row =
+        sql_query(source->recording,
+                  "SELECT function, file, line, path, build_id, address FROM frame "
+                  "LEFT JOIN module ON module.id = frame.module "
+                  "LEFT JOIN symbol ON symbol.frame = frame.id WHERE frame.id = ? ORDER BY depth",
+                  sql_int(id));
+    while (sql_next(source->recording, row)) {
+        count -= count == MAX_INLINED; // The last is the real function, and must stay.
+        found[count++] = (struct frame){
+            .function = column_shared(source->model, row, 0),
+            .file = column_shared(source->model, row, 1),
+            .line = sqlite3_column_int(row, 2),
+            .module = column_shared(source->model, row, 3),
+            .build_id = column_shared(source->model, row, 4),
+            .address = sql_column_known(row, 5),
+        };
+    }
+    if (count == 0)
+        source_damaged(source, "a stack");
+    frames = g_new0(const struct frame *, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        found[i].inlined = i + 1 < count;
+        frames[i] = share_frame(source->model, &found[i]);
+    }
+    g_hash_table_insert(source->frames, GINT_TO_POINTER(id), frames);
+    return frames;
+}
+
+static size_t find_role(const struct stack *stack, enum frame_role role)
+{
+    size_t index = 0;
+    while (index < stack->depth && stack->frames[index]->role != role)
+        index++;
+    return index;
+}
+
+// The program's innermost frame is to blame, unless that is only the call that started a library's
+// main loop.
+static void assign_blame(struct stack *stack)
+{
+    enum { DEEP_IN_LIBRARY = 12 };
+    while (stack->first + 1 < stack->depth && stack->frames[stack->first]->role == FRAME_WRAPPER)
+        stack->first++;
+    size_t own = find_role(stack, FRAME_PROGRAM);
+    size_t library = find_role(stack, FRAME_LIBRARY);
+    bool remote = own < stack->depth && own > library + DEEP_IN_LIBRARY &&
+                  g_strcmp0(stack->frames[own]->function, "main") == 0;
+    if (own < stack->depth && !remote)
+        stack->blamed = own;
+    else
+        stack->blamed = library < stack->depth ? library : stack->first;
+}
+
+// The list is a JSON array of integers, but there can be millions of them, too many for Jansson.
+static size_t expand(struct source *source, const char *list, size_t beyond,
+                     const struct frame *frames[MAX_DEPTH])
+{
+    size_t depth = 0;
+    size_t enough = MAX_DEPTH;
+    while (list && depth < enough && *(list += strspn(list, "[, ")) != ']') {
+        if (!g_ascii_isdigit(*list)) {
+            source_damaged(source, "a stack");
+            break;
+        }
+        uint32_t id = 0;
+        for (; g_ascii_isdigit(*list); list++)
+            id = id * 10 + (*list - '0');
+        for (const struct frame *const *frame = frames_at(source, id); *frame && depth < MAX_DEPTH;
+             frame++) {
+            frames[depth++] = *frame;
+            if ((*frame)->role == FRAME_PROGRAM)
+                enough = MIN(enough, depth + beyond);
+        }
+    }
+    return depth;
+}
+
+struct stack *stack_read_head(const struct process *process, int64_t id, size_t beyond)
+{
+    struct source *source = process->private->source;
+    const struct frame *frames[MAX_DEPTH];
+    size_t depth = 0;
+    bool truncated = false;
+    struct recording *recording = source_begin(source, source_late_error(source));
+    if (recording) {
+        sqlite3_stmt *row =
+            sql_query(recording, "SELECT frames, truncated FROM stack WHERE id = ?", sql_int(id));
+        if (sql_next(recording, row)) {
+            depth = expand(source, sql_column_text(row, 0), beyond, frames);
+            truncated = sqlite3_column_int(row, 1) || depth == MAX_DEPTH;
+            sqlite3_reset(row);
+        } else if (id != UNKNOWN) {
+            source_damaged(source, "a stack");
+        }
+        source_end(source, source_late_error(source));
+    }
+    struct stack *stack = g_malloc(sizeof *stack + depth * sizeof(void *));
+    *stack = (struct stack){.truncated = truncated, .depth = depth};
+    memcpy(stack->frames, frames, depth * sizeof(void *));
+    assign_blame(stack);
+    return stack;
+}
+
+struct stack *process_stack(const struct process *process, int64_t stack)
+{
+    return stack_read_head(process, stack, MAX_DEPTH);
+}
+
+struct stack *site_stack(const struct site *site)
+{
+    return process_stack(site->process, site->stack);
+}
+
+const char *path_tail(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *frame_name(const struct frame *frame)
+{
+    if (frame->function)
+        return g_strdup(frame->function);
+    if (!frame->module)
+        return g_strdup("[generated code]");
+    return g_strdup_printf("%s+0x%" PRIx64, path_tail(frame->module), frame->address);
+}
+
+char *frame_place(const struct frame *frame)
+{
+    if (frame->file && frame->line > 0)
+        return g_strdup_printf("%s:%d", path_tail(frame->file), frame->line);
+    if (frame->file)
+        return g_strdup(path_tail(frame->file));
+    return g_strdup(frame->function && frame->module ? path_tail(frame->module) : "");
+}
+
+// A C++ name without its parameters, which would crowd out the place.
+static void drop_parameters(char *name)
+{
+    char *close = strrchr(name, ')');
+    if (!close || (close[1] && !g_str_equal(close + 1, " const")))
+        return;
+    int open = 0;
+    for (char *at = close; at > name; at--) {
+        open += (*at == ')') - (*at == '(');
+        if (open == 0) {
+            *at = '\0';
+            return;
+        }
+    }
+}
+
+char *frame_short_name(const struct frame *frame)
+{
+    char *name = frame_name(frame);
+    if (!g_str_has_suffix(name, "operator()"))
+        drop_parameters(name);
+    return name;
+}
+
+char *frame_location(const struct frame *frame)
+{
+    g_autofree char *name = frame_short_name(frame);
+    g_autofree char *place = frame_place(frame);
+    return *place ? g_strdup_printf("%s (%s)", name, place) : g_steal_pointer(&name);
+}

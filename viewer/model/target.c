@@ -1,0 +1,211 @@
+#include "model/target.h"
+
+#include "schema/sql.h"
+#include "support/client.h"
+#include "support/proc.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+enum { RECORDER_TIMEOUT_MS = 1000 };
+
+static void target_free(void *item)
+{
+    struct target *target = item;
+    g_free(target->path);
+    g_free(target);
+}
+
+static void add_target(GPtrArray *targets, const char *path, int pid)
+{
+    struct target *target = g_new(struct target, 1);
+    *target = (struct target){g_strdup(path), pid};
+    g_ptr_array_add(targets, target);
+}
+
+GPtrArray *targets_live(void)
+{
+    GPtrArray *targets = g_ptr_array_new_with_free_func(target_free);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_auto(GStrv) recorders = client_list_recorders();
+    for (char **name = recorders; *name; name++) {
+        char *path = client_request(*name, (struct control_request){.type = REQUEST_RECORDING},
+                                    NULL, RECORDER_TIMEOUT_MS, NULL);
+        if (path && g_hash_table_add(seen, path))
+            add_target(targets, path, 0);
+    }
+    return targets;
+}
+
+struct candidate {
+    char *path;
+    int64_t modified_ns;
+};
+
+static void candidate_clear(void *item)
+{
+    g_free(((struct candidate *)item)->path);
+}
+
+static int64_t modified_ns(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return -1;
+    return status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec;
+}
+
+static int compare_newest(const void *a, const void *b)
+{
+    int64_t left = ((const struct candidate *)a)->modified_ns;
+    int64_t right = ((const struct candidate *)b)->modified_ns;
+    return (left < right) - (left > right);
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(((const struct candidate *)a)->path, ((const struct candidate *)b)->path);
+}
+
+// Damaged recordings are listed too: leaving one out would hide its leaks.
+static GArray *recordings_in(const char *folder, GError **error)
+{
+    g_autoptr(GDir) directory = g_dir_open(folder, 0, error);
+    if (!directory)
+        return NULL;
+    GArray *found = g_array_new(false, false, sizeof(struct candidate));
+    g_array_set_clear_func(found, candidate_clear);
+    for (const char *name; (name = g_dir_read_name(directory));) {
+        g_autofree char *path =
+            g_str_equal(folder, ".") ? g_strdup(name) : g_build_filename(folder, name, NULL);
+        // Opening and closing these would drop the locks that SQLite holds for this process.
+        if (g_str_has_suffix(name, "-shm") || g_str_has_suffix(name, "-wal"))
+            continue;
+        int64_t modified = modified_ns(path);
+        if (modified < 0 ||
+            !(g_pattern_match_simple("tenure.*.db", name) || recording_recognised(path)))
+            continue;
+        g_autofree char *log = g_strconcat(path, "-wal", NULL);
+        int64_t logged = modified_ns(log);
+        struct candidate candidate = {g_steal_pointer(&path), MAX(modified, logged)};
+        g_array_append_val(found, candidate);
+    }
+    return found;
+}
+
+static bool resolve_folder(GPtrArray *targets, const char *folder, GError **error)
+{
+    g_autoptr(GArray) found = recordings_in(folder, error);
+    if (!found)
+        return false;
+    if (found->len == 0)
+        return fail_with(error, "there is no recording in %s; 'tenure run' makes one", folder);
+    g_array_sort(found, compare_paths);
+    for (guint i = 0; i < found->len; i++)
+        add_target(targets, g_array_index(found, struct candidate, i).path, 0);
+    return true;
+}
+
+// With a start time, only that very process counts, and not an earlier one that had its pid.
+static bool holds_process(const char *path, int pid, int64_t start_time)
+{
+    g_autoptr(Recording) recording = recording_open(path, RECORDING_READ, NULL);
+    return recording &&
+           sql_number(recording,
+                      "SELECT count(*) FROM process WHERE pid = ?1 AND (?2 IS NULL OR "
+                      "start_time IS NULL OR start_time = ?2)",
+                      sql_int(pid), sql_known(start_time)) > 0;
+}
+
+static bool resolve_live_pid(GPtrArray *targets, int pid, int64_t start_time, bool hurry)
+{
+    g_auto(GStrv) recorders = client_list_recorders();
+    for (char **name = recorders; *name; name++) {
+        g_autofree char *path =
+            client_request(*name, (struct control_request){.type = REQUEST_RECORDING}, NULL,
+                           RECORDER_TIMEOUT_MS, NULL);
+        if (path && hurry)
+            g_free(client_request(*name, (struct control_request){.type = REQUEST_OBSERVE}, NULL,
+                                  RECORDER_TIMEOUT_MS, NULL));
+        if (path && holds_process(path, pid, start_time)) {
+            add_target(targets, path, pid);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool resolve_pid(GPtrArray *targets, int pid, GError **error)
+{
+    struct proc_stat status;
+    bool exists = proc_stat(pid, &status);
+    int64_t start_time = exists ? status.start_time : -1;
+    if (resolve_live_pid(targets, pid, start_time, false))
+        return true;
+    g_autoptr(GArray) found = recordings_in(".", NULL);
+    if (found)
+        g_array_sort(found, compare_newest);
+    for (guint i = 0; found && i < found->len; i++) {
+        const char *path = g_array_index(found, struct candidate, i).path;
+        if (holds_process(path, pid, start_time)) {
+            add_target(targets, path, pid);
+            return true;
+        }
+    }
+    // A process that has only just started is not stored before its first observation.
+    if (resolve_live_pid(targets, pid, start_time, true))
+        return true;
+    if (exists)
+        return fail_with(error,
+                         "process %d (%s) is not monitored, or not by this user; 'tenure ps' lists "
+                         "those that are",
+                         pid, status.name);
+    return fail_with(error,
+                     "there is no process %d, and no recording in this directory holds it; name "
+                     "its recording as FILE:%d",
+                     pid, pid);
+}
+
+static bool resolve_newest(GPtrArray *targets, GError **error)
+{
+    g_autoptr(GArray) found = recordings_in(".", error);
+    if (!found)
+        return false;
+    if (found->len == 0)
+        return fail_with(error, "there is no recording in this directory; name one, or a pid from "
+                                "'tenure ps'");
+    g_array_sort(found, compare_newest);
+    add_target(targets, g_array_index(found, struct candidate, 0).path, 0);
+    return true;
+}
+
+static int parse_pid(const char *text)
+{
+    guint64 pid = 0;
+    return g_ascii_string_to_unsigned(text, 10, 1, INT_MAX, &pid, NULL) ? (int)pid : 0;
+}
+
+static bool resolve(GPtrArray *targets, const char *argument, GError **error)
+{
+    bool exists = g_file_test(argument, G_FILE_TEST_EXISTS);
+    if (parse_pid(argument) && !(exists && recording_recognised(argument)))
+        return resolve_pid(targets, parse_pid(argument), error);
+    if (g_file_test(argument, G_FILE_TEST_IS_DIR))
+        return resolve_folder(targets, argument, error);
+    const char *colon = exists ? NULL : strrchr(argument, ':');
+    int pid = colon ? parse_pid(colon + 1) : 0;
+    g_autofree char *path = pid ? g_strndup(argument, colon - argument) : g_strdup(argument);
+    add_target(targets, path, pid);
+    return true;
+}
+
+GPtrArray *targets_resolve(const char *const *arguments, GError **error)
+{
+    g_autoptr(GPtrArray) targets = g_ptr_array_new_with_free_func(target_free);
+    if ((!arguments || !*arguments) && !resolve_newest(targets, error))
+        return NULL;
+    for (; arguments && *arguments; arguments++)
+        if (!resolve(targets, *arguments, error))
+            return NULL;
+    return g_steal_pointer(&targets);
+}
