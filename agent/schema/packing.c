@@ -27,7 +27,7 @@ struct reader {
     bool damaged;
 };
 
-static int64_t get_difference(struct reader *reader, uint64_t base)
+static inline int64_t get_difference(struct reader *reader, uint64_t base)
 {
     uint64_t zigzag = 0;
     for (unsigned shift = 0; shift < 64 && reader->left > 0; shift += 7) {
@@ -95,27 +95,37 @@ void history_points_pack(GByteArray *blob, const struct history_point *points, s
     g_byte_array_set_size(blob, out - blob->data);
 }
 
+bool history_point_next(const uint8_t **next, const uint8_t *end, struct history_point *point)
+{
+    struct reader reader = {*next, end - *next};
+    point->site = get_index(&reader, point->site);
+    point->live = get_difference(&reader, 0);
+    point->bytes = get_difference(&reader, 0);
+    point->old = get_difference(&reader, 0);
+    point->old_bytes = get_difference(&reader, 0);
+    point->floor = get_difference(&reader, point->live);
+    point->floor_bytes = get_difference(&reader, point->bytes);
+    point->peak = get_difference(&reader, point->live);
+    point->peak_bytes = get_difference(&reader, point->bytes);
+    point->old_released = get_difference(&reader, 0);
+    *next = reader.next;
+    return !reader.damaged;
+}
+
 bool history_points_unpack(const void *blob, size_t bytes, GArray *points)
 {
-    struct reader reader = {blob, bytes};
-    uint32_t site = 0;
+    const uint8_t *next = blob;
+    const uint8_t *end = bytes ? next + bytes : next;
+    struct history_point point = {0};
     size_t count = 0;
+    bool sound = true;
     g_array_set_size(points, bytes / POINT_NUMBERS + 1);
-    while (reader.left > 0 && !reader.damaged) {
-        struct history_point *point = &g_array_index(points, struct history_point, count++);
-        point->site = site = get_index(&reader, site);
-        point->live = get_difference(&reader, 0);
-        point->bytes = get_difference(&reader, 0);
-        point->old = get_difference(&reader, 0);
-        point->old_bytes = get_difference(&reader, 0);
-        point->floor = get_difference(&reader, point->live);
-        point->floor_bytes = get_difference(&reader, point->bytes);
-        point->peak = get_difference(&reader, point->live);
-        point->peak_bytes = get_difference(&reader, point->bytes);
-        point->old_released = get_difference(&reader, 0);
+    while (next < end && sound) {
+        sound = history_point_next(&next, end, &point);
+        g_array_index(points, struct history_point, count++) = point;
     }
     g_array_set_size(points, count);
-    return !reader.damaged;
+    return sound;
 }
 
 void kind_totals_pack(GByteArray *blob, const struct kind_total totals[KIND_COUNT])

@@ -50,3 +50,7 @@ void kind_totals_pack(GByteArray *blob, const struct kind_total totals[KIND_COUN
 bool cohorts_unpack(const void *blob, size_t bytes, GArray *cohorts);
 bool history_points_unpack(const void *blob, size_t bytes, GArray *points);
 bool kind_totals_unpack(const void *blob, size_t bytes, struct kind_total totals[KIND_COUNT]);
+
+// Unpacks the point at `next` and moves past it. On entry, `point` has the previous point's site,
+// or zero for the first.
+bool history_point_next(const uint8_t **next, const uint8_t *end, struct history_point *point);

@@ -106,6 +106,16 @@ static bool connect_to(struct recording *recording, const char *parameters, GErr
     return recording_check(recording, error);
 }
 
+bool recording_recognised(const char *path)
+{
+    struct recording recording = {.path = (char *)path};
+    struct file_header header = {0};
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && connect_to(&recording, "?mode=ro", NULL))
+        read_header(&recording, false, &header, NULL);
+    sqlite3_close(recording.db);
+    return GUINT32_FROM_BE(header.application_id) == RECORDING_APPLICATION_ID;
+}
+
 static void migrate(struct recording *recording)
 {
     sql_script(recording, "BEGIN IMMEDIATE");

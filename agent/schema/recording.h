@@ -24,6 +24,9 @@ enum recording_access {
 // A file that is not a recording, is cut short or is newer gives an error and stays untouched.
 struct recording *recording_open(const char *path, enum recording_access access, GError **error);
 
+// Whether a file starts as a recording does, whatever its version or state.
+bool recording_recognised(const char *path);
+
 // Moves everything committed into the main file. False while a reader still needs the log.
 bool recording_checkpoint(struct recording *recording);
 
