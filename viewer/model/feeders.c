@@ -7,7 +7,8 @@ static void feeder_clear(void *item)
 }
 
 // NULL for a site that is not of the heap, whose generations these are.
-static char *heap_site_location(struct process *process, struct recording *recording, int64_t number)
+static char *heap_site_location(struct process *process, struct recording *recording,
+                                int64_t number)
 {
     sqlite3_stmt *row = sql_query(recording,
                                   "SELECT stack, origin = 'overflow' FROM site "

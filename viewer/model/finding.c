@@ -91,7 +91,8 @@ static int compare_lines(const void *left, const void *right)
     return a->line != b->line ? COMPARE(a->line, b->line) : COMPARE(a->address, b->address);
 }
 
-// Findings in one function are told apart by their order in it, which edits elsewhere do not change.
+// Findings in one function are told apart by their order in it, which edits elsewhere do not
+// change.
 static void assign_ids(void *line_free_id, void *namesakes, G_GNUC_UNUSED void *data)
 {
     GPtrArray *findings = namesakes;

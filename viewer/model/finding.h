@@ -28,9 +28,9 @@ struct finding_part {
     char *peer;          // For sockets that are grouped by peer.
     struct stack *stack; // The largest site's; or if `last_use`, the stack that last used a handle.
     bool last_use;
-    char **evidence; // Sentences.
+    char **evidence;       // Sentences.
     uint64_t line_free_id; // What it has in common with the same finding in another build.
-    GArray *labels;  // Of struct label_count, commonest first.
+    GArray *labels;        // Of struct label_count, commonest first.
 };
 
 struct finding {

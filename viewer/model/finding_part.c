@@ -136,7 +136,8 @@ struct finding_part *part_new(GPtrArray *sites, const struct peer *peer)
     sum_sites(part);
 
     int64_t affected = peer ? peer->diagnosis->affected : 0;
-    const struct diagnosis *diagnosis = peer ? peer->diagnosis : gravest_diagnosis(sites, &affected);
+    const struct diagnosis *diagnosis =
+        peer ? peer->diagnosis : gravest_diagnosis(sites, &affected);
     g_autoptr(GStrvBuilder) evidence = g_strv_builder_new();
     if (diagnosis) {
         g_strv_builder_add(evidence, diagnosis->text);
@@ -156,9 +157,10 @@ struct finding_part *part_new(GPtrArray *sites, const struct peer *peer)
     part->labels = peer ? label_counts_new() : sum_labels(sites);
     if (!part->stack)
         part->stack = site_stack(largest);
-    part->line_free_id = part->condition == CONDITION_SLOW_PEER
-                             ? id_mix_text(0, part->peer)
-                             : place_id(largest->kind, largest->acquirer, stack_blamed(part->stack));
+    part->line_free_id =
+        part->condition == CONDITION_SLOW_PEER
+            ? id_mix_text(0, part->peer)
+            : place_id(largest->kind, largest->acquirer, stack_blamed(part->stack));
     return part;
 }
 

@@ -5,9 +5,9 @@
 
 // Each list ends with NULL.
 static const char *const system_modules[] = {
-    "libc.so",   "libc-",    "ld-linux",  "ld-2.",    "libpthread", "libdl.",  "libdl-",  "libm.so",
-    "librt.",    "libnss_",  "libresolv", "libgcc_s", "libstdc++",  "libc++",  "linux-vdso",
-    "libjava.so", "libnio.so", "libnet.so", "libzip.so", "libtenure", NULL,
+    "libc.so",    "libc-",      "ld-linux",  "ld-2.",     "libpthread", "libdl.",    "libdl-",
+    "libm.so",    "librt.",     "libnss_",   "libresolv", "libgcc_s",   "libstdc++", "libc++",
+    "linux-vdso", "libjava.so", "libnio.so", "libnet.so", "libzip.so",  "libtenure", NULL,
 };
 static const char *const jvm_modules[] = {"libjvm.so", "libjli.so", "libjimage.so", NULL};
 static const char *const allocator_modules[] = {"libjemalloc", "libtcmalloc", "libmimalloc", NULL};
@@ -20,12 +20,29 @@ static const char *const system_functions[] = {
 };
 static const char *const jdk_packages[] = {"java.", "javax.", "jdk.", "sun.", "com.sun.", NULL};
 static const char *const library_packages[] = {
-    "org.apache.http.", "org.apache.hc.",  "org.apache.commons.", "org.apache.lucene.",
-    "org.apache.logging.", "org.apache.tomcat.", "org.sqlite.",   "org.mariadb.",
-    "org.postgresql.",  "org.h2.",         "org.eclipse.jetty.",  "org.springframework.",
-    "org.hibernate.",   "org.slf4j.",      "com.mysql.",          "com.zaxxer.",
-    "com.google.",      "com.fasterxml.",  "io.netty.",           "okhttp3.",
-    "kotlin.",          "scala.",          NULL,
+    "org.apache.http.",
+    "org.apache.hc.",
+    "org.apache.commons.",
+    "org.apache.lucene.",
+    "org.apache.logging.",
+    "org.apache.tomcat.",
+    "org.sqlite.",
+    "org.mariadb.",
+    "org.postgresql.",
+    "org.h2.",
+    "org.eclipse.jetty.",
+    "org.springframework.",
+    "org.hibernate.",
+    "org.slf4j.",
+    "com.mysql.",
+    "com.zaxxer.",
+    "com.google.",
+    "com.fasterxml.",
+    "io.netty.",
+    "okhttp3.",
+    "kotlin.",
+    "scala.",
+    NULL,
 };
 
 // A function whose name, in lower case, holds one of these hands the block to its caller.

@@ -70,7 +70,8 @@ static bool rest_leaks(const struct member *members, size_t count)
     if (rest->len < FEWEST_TRICKLES)
         return false;
     g_auto(SiteSum) sum = sites_sum((struct site **)rest->pdata, rest->len);
-    return judge_site(members->site->process->private->timeline, &sum.facts).verdict == VERDICT_LEAK;
+    return judge_site(members->site->process->private->timeline, &sum.facts).verdict ==
+           VERDICT_LEAK;
 }
 
 // Callers that leak by themselves are blamed first. The others, which may only share a helper with

@@ -134,15 +134,16 @@ static const struct diagnosis *diagnose(const GPtrArray *handles, const char *la
     }
     g_auto(SiteSum) sum = sites_sum((struct site **)sites->pdata, sites->len);
     const struct process_private *private = ((struct site *)sites->pdata[0])->process->private;
-    struct diagnosis found = diagnose_group(private->timeline, &(struct group_facts){
-                                                                   .kind = sum.facts.kind,
-                                                                   .label = label,
-                                                                   .handles = facts,
-                                                                   .handle_count = handles->len,
-                                                                   .live = live,
-                                                                   .history = sum.facts.history,
-                                                                   .history_count = sum.history->len,
-                                                               });
+    struct diagnosis found =
+        diagnose_group(private->timeline, &(struct group_facts){
+                                              .kind = sum.facts.kind,
+                                              .label = label,
+                                              .handles = facts,
+                                              .handle_count = handles->len,
+                                              .live = live,
+                                              .history = sum.facts.history,
+                                              .history_count = sum.history->len,
+                                          });
     if (found.condition == CONDITION_NONE)
         return NULL;
     struct diagnosis *diagnosis = g_memdup2(&found, sizeof found);

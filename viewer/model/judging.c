@@ -12,11 +12,14 @@ static struct timeline *timeline_of(const struct process *process)
     }
     bool orderly = process->state == PROCESS_EXITED || process->state == PROCESS_EXECED;
     enum ending otherwise = process->state == PROCESS_DIED ? ENDING_KILLED : ENDING_NONE;
+    const struct limit *descriptors = process_limit(process, "descriptors");
     return timeline_new(&(struct process_facts){
         .tick = process->tick,
         .tick_us = process->tick_us,
         .old_after_ticks = process->old_after_ticks,
         .ending = orderly ? ENDING_ORDERLY : otherwise,
+        .out_of_descriptors =
+            descriptors && (double)descriptors->used >= 0.98 * (double)descriptors->maximum,
         .samples = samples,
         .sample_count = process->samples->len,
     });
@@ -69,6 +72,8 @@ struct site_sum sites_sum(struct site *const *sites, size_t count)
         cohorts_add(sum.cohorts, (struct cohort *)cohorts->data, cohorts->len);
         sum.facts.kind = sites[i]->kind;
         sum.facts.estimated |= sites[i]->estimated;
+        sum.facts.acquired += MAX(sites[i]->acquired, 0);
+        sum.facts.short_lived += MAX(sites[i]->short_lived, 0);
         sum.facts.lost += lost_blocks(sites[i]);
     }
     sum.facts.history = (struct history_row *)sum.history->data;
@@ -166,6 +171,8 @@ void sites_judge(struct process *process)
             rewind_site(site, &facts);
         else
             count_eden(site, &facts);
+        facts.acquired = MAX(site->acquired, 0);
+        facts.short_lived = MAX(site->short_lived, 0);
         facts.lost = lost_blocks(site);
         draw_trend(site, &facts);
 

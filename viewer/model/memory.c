@@ -9,7 +9,8 @@ enum {
 
 const char *memory_part_name(enum memory_part part)
 {
-    static const char *const names[] = {"heap", "allocator", "mappings", "stacks", "files", "tenure"};
+    static const char *const names[] = {"heap",   "allocator", "mappings",
+                                        "stacks", "files",     "tenure"};
     return names[part];
 }
 
@@ -71,9 +72,10 @@ static enum memory_part main_growth(const struct sample *from, const struct samp
 char *memory_explain(const struct process *process)
 {
     static const char *const causes[] = {
-        [MEMORY_ALLOCATOR] = "Most of that is freed memory that the allocator keeps: fragmentation, "
-                             "not a leak. malloc_trim, MALLOC_ARENA_MAX or another allocator may "
-                             "help.",
+        [MEMORY_ALLOCATOR] =
+            "Most of that is freed memory that the allocator keeps: fragmentation, "
+            "not a leak. malloc_trim, MALLOC_ARENA_MAX or another allocator may "
+            "help.",
         [MEMORY_MAPPINGS] = "Most of that is in the program's own mappings: see --kind mmap.",
         [MEMORY_STACKS] = "Most of that is threads' stacks: see --kind thread.",
         [MEMORY_FILES] = "Most of that is mapped files, which the kernel can reclaim.",
@@ -89,14 +91,15 @@ char *memory_explain(const struct process *process)
         settled++;
     const struct sample *from = measured_sample(process, settled, 1);
     enum memory_part part = main_growth(from, to);
-    if (part == MEMORY_HEAP && main_growth(measured_sample(process, 0, 1), to) == MEMORY_ALLOCATOR) {
+    if (part == MEMORY_HEAP &&
+        main_growth(measured_sample(process, 0, 1), to) == MEMORY_ALLOCATOR) {
         from = measured_sample(process, 0, 1);
         part = MEMORY_ALLOCATOR;
     }
     // Whatever went unseen is counted as the allocator's.
-    bool all_seen = !process->incomplete && !to->hotspot &&
-                    (g_str_equal(process->heap_mode, "exact") ||
-                     g_str_equal(process->heap_mode, "sampled"));
+    bool all_seen =
+        !process->incomplete && !to->hotspot &&
+        (g_str_equal(process->heap_mode, "exact") || g_str_equal(process->heap_mode, "sampled"));
     if (part == MEMORY_HEAP || (part == MEMORY_ALLOCATOR && !all_seen))
         return NULL;
     return g_strdup_printf(

@@ -155,9 +155,9 @@ static bool explain_no_process(const struct model *model, GError **error)
                          "no process in %s matches --process; give a pid, a program's name, a "
                          "host or KEY=VALUE",
                          where);
-    return fail_with(error,
-                     "no process was recorded in %s; a static or setuid program cannot be monitored",
-                     where);
+    return fail_with(
+        error, "no process was recorded in %s; a static or setuid program cannot be monitored",
+        where);
 }
 
 struct model *model_open(const char *const *targets, const struct selection *selection,

@@ -14,7 +14,7 @@ struct model {
     GHashTable *frames;  // Of struct frame, likewise.
     struct conclusion *conclusion;
     GPtrArray *retired; // Arrays that are freed with the conclusion.
-    GError *failure; // For model_check.
+    GError *failure;    // For model_check.
 };
 
 // One recording.
@@ -33,7 +33,7 @@ struct source {
     GHashTable *processes; // By id, selected or not.
     GPtrArray *in_order;
     unsigned transactions; // How deep source_begin is nested.
-    bool moved_on; // A process caught up by itself, which the next refresh must report.
+    bool moved_on;         // A process caught up by itself, which the next refresh must report.
 };
 
 enum recorder_state { RECORDER_UNPROBED, RECORDER_GONE, RECORDER_ALIVE, RECORDER_SILENT };
@@ -41,7 +41,7 @@ enum recorder_state { RECORDER_UNPROBED, RECORDER_GONE, RECORDER_ALIVE, RECORDER
 struct process_private {
     struct source *source;
     int64_t run;
-    bool unborn; // At the chosen moment.
+    bool unborn;      // At the chosen moment.
     uint64_t version; // A digest of all that changes when it moves on.
 
     // These come and go with the sites.
@@ -51,7 +51,7 @@ struct process_private {
     struct history_store *history;
     struct timeline *timeline;
 
-    GPtrArray *parts; // Of struct finding_part. 
+    GPtrArray *parts;      // Of struct finding_part.
     GPtrArray *kept_sites; // Their sites, once the process is shed.
 };
 

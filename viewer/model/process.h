@@ -75,8 +75,8 @@ struct root {
 struct peer {
     char *label;
     int64_t live;
-    bool outgoing; // This process connected to it.
-    GPtrArray *handles; // Of struct handle, oldest first.
+    bool outgoing;                     // This process connected to it.
+    GPtrArray *handles;                // Of struct handle, oldest first.
     const struct diagnosis *diagnosis; // NULL if there is nothing to say.
 };
 

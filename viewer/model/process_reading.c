@@ -5,17 +5,37 @@
 
 #include <jansson.h>
 
-#define SELECT_PROCESSES                                                                          \
-    "SELECT process.id, tick, observed_at, state, final, exit_code, signal, oom_killed, "         \
-    "(SELECT count(*) FROM warning WHERE process = process.id), run, control, host, parent, "     \
-    "pid, start_time, program, command, labels, heap_mode, tick_us, old_after_ticks, "            \
-    "process.started_at, (SELECT count(*) FROM scan WHERE process = process.id) "                 \
+#define SELECT_PROCESSES                                                                      \
+    "SELECT process.id, tick, observed_at, state, final, exit_code, signal, oom_killed, "     \
+    "(SELECT count(*) FROM warning WHERE process = process.id), run, control, host, parent, " \
+    "pid, start_time, program, command, labels, heap_mode, tick_us, old_after_ticks, "        \
+    "process.started_at, (SELECT count(*) FROM scan WHERE process = process.id) "             \
     "FROM process JOIN run ON run.id = process.run "
 
 enum column {
-    ID, TICK, OBSERVED_AT, STATE, FINAL, EXIT_CODE, SIGNAL, OOM_KILLED, WARNINGS, RUN, CONTROL,
-    HOST, PARENT, PID, START_TIME, PROGRAM, COMMAND, LABELS, HEAP_MODE, TICK_US, OLD_AFTER_TICKS,
-    STARTED_AT, SCANS,
+    ID,
+    TICK,
+    OBSERVED_AT,
+    STATE,
+    FINAL,
+    EXIT_CODE,
+    SIGNAL,
+    OOM_KILLED,
+    WARNINGS,
+    RUN,
+    CONTROL,
+    HOST,
+    PARENT,
+    PID,
+    START_TIME,
+    PROGRAM,
+    COMMAND,
+    LABELS,
+    HEAP_MODE,
+    TICK_US,
+    OLD_AFTER_TICKS,
+    STARTED_AT,
+    SCANS,
 };
 
 static void label_clear(void *item)

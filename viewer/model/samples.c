@@ -25,11 +25,11 @@ static void read_samples(struct process *process, struct recording *recording)
             .hotspot = column_copy(row, 3, NULL),
         };
         int64_t *const figures[] = {
-            &sample.observed_at,     &sample.eden_bytes,     &sample.survivor_bytes,
-            &sample.old_bytes,       &sample.floor_bytes,    &sample.peak_bytes,
-            &sample.allocations,     &sample.allocated_bytes, &sample.promoted_bytes,
-            &sample.descriptors,     &sample.memory_used,    &sample.rss,
-            &sample.rss_files,       &sample.rss_stacks,     &sample.rss_mappings,
+            &sample.observed_at, &sample.eden_bytes,      &sample.survivor_bytes,
+            &sample.old_bytes,   &sample.floor_bytes,     &sample.peak_bytes,
+            &sample.allocations, &sample.allocated_bytes, &sample.promoted_bytes,
+            &sample.descriptors, &sample.memory_used,     &sample.rss,
+            &sample.rss_files,   &sample.rss_stacks,      &sample.rss_mappings,
             &sample.rss_tenure,
         };
         for (int i = 0; i < (int)G_N_ELEMENTS(figures); i++)

@@ -16,8 +16,7 @@ static GDateTime *parse_clock(const char *text)
     bool dated = colon - text > 2;
     const char *prefix = dated ? "" : today;
     const char *seconds = strchr(colon + 1, ':') ? "" : ":00";
-    g_autofree char *whole =
-        g_strconcat(prefix, colon - text == 1 ? "0" : "", text, seconds, NULL);
+    g_autofree char *whole = g_strconcat(prefix, colon - text == 1 ? "0" : "", text, seconds, NULL);
     return g_date_time_new_from_iso8601(whole, zone);
 }
 

@@ -18,9 +18,9 @@ struct handle {
     const char *role;
     int64_t unread_bytes;
     int awaiting_reply;
-    int64_t use_stack; // For process_stack.
+    int64_t use_stack;                 // For process_stack.
     const struct diagnosis *diagnosis; // The one that affects it, or NULL.
-    bool culprit; // Its last use stands for that of all that are affected.
+    bool culprit;                      // Its last use stands for that of all that are affected.
 };
 
 struct label_count {
@@ -89,9 +89,9 @@ struct site {
     struct finding_part *part;        // NULL unless it belongs to a finding.
 
     const struct diagnosis *diagnosis; // The gravest that affects its handles, or NULL.
-    struct reachability *scan; // NULL unless a scan saw it.
-    GPtrArray *handles;        // Of struct handle, oldest first. NULL if it lists none.
-    GArray *labels;            // Of struct label_count, commonest first. NULL likewise.
+    struct reachability *scan;         // NULL unless a scan saw it.
+    GPtrArray *handles;                // Of struct handle, oldest first. NULL if it lists none.
+    GArray *labels;                    // Of struct label_count, commonest first. NULL likewise.
 };
 
 // Each returns a block for g_free, and never NULL.
@@ -105,7 +105,8 @@ char *stack_site_location(const struct site *site, const struct stack *stack);
 // The same for a site of the same kind and call path in any process, machine or rebuild. Line
 // numbers do not count, so two sites can share an id: add them up. Print it as SITE_ID_FORMAT.
 uint64_t site_id(const struct site *site);
-uint64_t stack_site_id(const struct site *site, const struct stack *stack); // With its stack at hand.
+uint64_t stack_site_id(const struct site *site,
+                       const struct stack *stack); // With its stack at hand.
 #define SITE_ID_FORMAT "%016" G_GINT64_MODIFIER "x"
 
 // The call that releases its handles, such as "sqlite3_finalize"; NULL if there is none.

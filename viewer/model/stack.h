@@ -36,10 +36,10 @@ struct stack {
 const char *frame_role_name(enum frame_role role);
 
 // Each returns text for g_free.
-char *frame_name(const struct frame *frame);     // "pool_connect", else "searchd+0x4f2a1".
+char *frame_name(const struct frame *frame);       // "pool_connect", else "searchd+0x4f2a1".
 char *frame_short_name(const struct frame *frame); // The same without C++ parameters.
-char *frame_place(const struct frame *frame);    // "pool.c:88", else "libxapian.so.30", else "".
-char *frame_location(const struct frame *frame); // "pool_connect (pool.c:88)".
+char *frame_place(const struct frame *frame);      // "pool.c:88", else "libxapian.so.30", else "".
+char *frame_location(const struct frame *frame);   // "pool_connect (pool.c:88)".
 
 // The frame that names a stack; NULL if it has none.
 static inline const struct frame *stack_blamed(const struct stack *stack)

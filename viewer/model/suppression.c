@@ -17,10 +17,9 @@ static void add_pattern(struct selection *selection, const char *pattern)
 {
     bool from_start = g_str_has_prefix(pattern, "^");
     bool to_end = g_str_has_suffix(pattern, "$");
-    g_autofree char *glob =
-        g_strdup_printf("%s%.*s%s", from_start ? "" : "*",
-                        (int)strlen(pattern) - from_start - to_end, pattern + from_start,
-                        to_end ? "" : "*");
+    g_autofree char *glob = g_strdup_printf("%s%.*s%s", from_start ? "" : "*",
+                                            (int)strlen(pattern) - from_start - to_end,
+                                            pattern + from_start, to_end ? "" : "*");
     struct suppression *suppression = g_new(struct suppression, 1);
     *suppression = (struct suppression){g_strdup(pattern), g_pattern_spec_new(glob)};
     if (!selection->suppressions)
@@ -109,7 +108,8 @@ int suppression_find(const GPtrArray *suppressions, const struct site *site, GHa
         index = match_stack(suppressions, site->process, site->stack, matches);
     if (index != UNKNOWN || !site->handles)
         return index;
-    // A finding may name a pool's last user instead of its opener, so that must be a way to hide it.
+    // A finding may name a pool's last user instead of its opener, so that must be a way to hide
+    // it.
     for (guint i = 0; i < site->handles->len; i++) {
         const struct handle *handle = site->handles->pdata[i];
         index = match_stack(suppressions, site->process, handle->use_stack, matches);

@@ -110,11 +110,10 @@ static bool resolve_folder(GPtrArray *targets, const char *folder, GError **erro
 static bool holds_process(const char *path, int pid, int64_t start_time)
 {
     g_autoptr(Recording) recording = recording_open(path, RECORDING_READ, NULL);
-    return recording &&
-           sql_number(recording,
-                      "SELECT count(*) FROM process WHERE pid = ?1 AND (?2 IS NULL OR "
-                      "start_time IS NULL OR start_time = ?2)",
-                      sql_int(pid), sql_known(start_time)) > 0;
+    return recording && sql_number(recording,
+                                   "SELECT count(*) FROM process WHERE pid = ?1 AND (?2 IS NULL OR "
+                                   "start_time IS NULL OR start_time = ?2)",
+                                   sql_int(pid), sql_known(start_time)) > 0;
 }
 
 static bool resolve_live_pid(GPtrArray *targets, int pid, int64_t start_time, bool hurry)
