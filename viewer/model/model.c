@@ -205,6 +205,37 @@ struct process *model_main_process(const struct model *model)
     return best;
 }
 
+static struct process *parent_of(const struct process *process)
+{
+    return g_hash_table_lookup(process->private->source->processes, &process->parent_id);
+}
+
+struct process *model_keep_family(struct model *model, int pid)
+{
+    struct process *last = NULL;
+    for (guint i = 0; i < model->processes->len; i++)
+        if (((struct process *)model->processes->pdata[i])->pid == pid)
+            last = model->processes->pdata[i];
+    if (!last)
+        return model_main_process(model);
+    model_drop_conclusion(model);
+    g_autoptr(GHashTable) family = g_hash_table_new(NULL, NULL);
+    for (struct process *image = last; image && image->pid == pid; image = parent_of(image))
+        if (!g_hash_table_add(family, image))
+            break;
+    guint kept = 0;
+    for (guint i = 0; i < model->processes->len; i++) {
+        struct process *process = model->processes->pdata[i];
+        if (g_hash_table_contains(family, process) ||
+            g_hash_table_contains(family, parent_of(process))) {
+            g_hash_table_add(family, process);
+            model->processes->pdata[kept++] = process;
+        }
+    }
+    g_ptr_array_set_size(model->processes, (int)kept);
+    return last;
+}
+
 static bool update_sources(struct model *model, bool force, bool *changed, GError **error)
 {
     bool read = true;

@@ -48,6 +48,10 @@ const GPtrArray *model_processes(const struct model *model);
 // one, else the one that lived longest. NULL only if there are no processes.
 struct process *model_main_process(const struct model *model);
 
+// Narrows the model, until it next changes, to the last process that had `pid` and its descendants.
+// Returns that process's last image. If there is none, all stay and the main process is returned.
+struct process *model_keep_family(struct model *model, int pid);
+
 // Takes in new processes and observations. It costs microseconds when there are none. If it sets
 // `changed`, the findings, and the samples and sites of each process that moved on, are gone.
 bool model_refresh(struct model *model, bool *changed, GError **error);

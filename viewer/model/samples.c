@@ -87,6 +87,14 @@ bool process_load_samples(struct process *process, GError **error)
     return true;
 }
 
+int64_t process_peak_heap(const struct process *process)
+{
+    int64_t peak = 0;
+    for (guint i = 0; i < process->samples->len; i++)
+        peak = MAX(peak, g_array_index(process->samples, struct sample, i).peak_bytes);
+    return peak;
+}
+
 int64_t process_tick_time(const struct process *process, uint32_t tick)
 {
     if (tick >= process->tick)

@@ -1,0 +1,57 @@
+// A line for each site, as flame-graph tools take it: "program;outermost;innermost weight".
+#include "report/report.h"
+
+#include "text/terminal.h"
+
+#include <inttypes.h>
+
+struct writer {
+    const struct report_request *request;
+    GHashTable *names; // By frame.
+};
+
+static char *folded_name(const char *name)
+{
+    return g_strdelimit(terminal_safe(name), ";", ':');
+}
+
+static void write_process(struct process *process, void *context)
+{
+    struct writer *writer = context;
+    const struct report_request *request = writer->request;
+    g_autofree char *program = folded_name(process->name);
+    for (guint i = 0; i < process->sites->len; i++) {
+        const struct site *site = process->sites->pdata[i];
+        int64_t weight = site_weight(site, request->ranking);
+        if (weight <= 0 || !report_profiles_kind(request, site->kind))
+            continue;
+        g_autofree struct stack *stack = site_stack(site);
+        fputs(program, request->out);
+        if (stack->truncated)
+            fputs(";[truncated]", request->out);
+        for (size_t depth = stack->depth; depth-- > 0;) {
+            char *name = g_hash_table_lookup(writer->names, stack->frames[depth]);
+            if (!name) {
+                g_autofree char *raw = frame_short_name(stack->frames[depth]);
+                name = folded_name(raw);
+                g_hash_table_insert(writer->names, (void *)stack->frames[depth], name);
+            }
+            fputc(';', request->out);
+            fputs(name, request->out);
+        }
+        fprintf(request->out, " %" PRId64 "\n", weight);
+    }
+}
+
+bool report_write_folded(const struct report_request *request, GError **error)
+{
+    uint32_t kinds = request->selection ? request->selection->kinds : 0;
+    bool has[2] = {false, false};
+    for (enum kind kind = KIND_HEAP; kind < KIND_COUNT; kind++)
+        has[kind_traits[kind].sized] |= kinds >> kind & 1;
+    if (has[false] && has[true] && request->ranking < RANK_ALLOCATIONS)
+        return fail_with(error, "a flame graph cannot add bytes to handles; give --kind only heap, "
+                                "mmap and object, or only others");
+    g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return report_each_process(request, write_process, &(struct writer){request, names}, error);
+}

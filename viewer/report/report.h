@@ -1,0 +1,42 @@
+// The formats of `tenure report`. A new one needs a row in the table in formats.c.
+#pragma once
+
+#include "model/model.h"
+
+#include <stdio.h>
+
+struct report_request {
+    struct model *model;
+    const struct selection *selection; // The one that the model was opened with.
+    enum ranking ranking;
+    int top; // How many findings and sites to show to a person; zero for all.
+    bool whole_stacks;
+    FILE *out; // The caller checks it for write errors.
+};
+
+struct report_format {
+    const char *name;
+    const char *extension; // An output file that ends so selects it.
+    bool binary;
+    bool (*write)(const struct report_request *request, GError **error);
+};
+
+// Ends with a row whose name is NULL. The first is the default.
+extern const struct report_format report_formats[];
+
+bool report_write_text(const struct report_request *request, GError **error);
+bool report_write_json(const struct report_request *request, GError **error);
+bool report_write_folded(const struct report_request *request, GError **error);
+bool report_write_pprof(const struct report_request *request, GError **error);
+
+// Calls `visit` for each process with its sites loaded, and lets go of them again if there are
+// several, so that memory stays bounded.
+bool report_each_process(const struct report_request *request,
+                         void (*visit)(struct process *process, void *context), void *context,
+                         GError **error);
+
+// The process's sites in the requested order. The caller frees the array.
+GPtrArray *report_ranked_sites(const struct report_request *request, const struct process *process);
+
+// A profile adds its sites up, so unless kinds were chosen it takes only the two heaps.
+bool report_profiles_kind(const struct report_request *request, enum kind kind);

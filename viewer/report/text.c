@@ -1,0 +1,201 @@
+// The text report. It opens with the conclusion, then gives the findings, then what else is held.
+#include "report/text_parts.h"
+
+#include "report/wording.h"
+#include "text/words.h"
+
+enum { USUAL_PROCESSES = 8, USUAL_WARNINGS = 10 };
+
+guint text_quota(const struct text *text, guint count, guint usual)
+{
+    return text->request->top ? MIN(count, usual) : count;
+}
+
+void text_more(const struct text *text, int indent, guint count, const char *singular,
+               const char *plural)
+{
+    if (count)
+        page_say(&text->page, indent, STYLE_FAINT, "... and %s more %s (--all shows everything).",
+                 words_count(count).text, count == 1 ? singular : plural);
+}
+
+static bool differ_in_place(const GPtrArray *processes)
+{
+    for (guint i = 0; i < processes->len; i++) {
+        const struct process *process = processes->pdata[i];
+        if (process->labels->len ||
+            !g_str_equal(process->host, ((struct process *)processes->pdata[0])->host))
+            return true;
+    }
+    return false;
+}
+
+// Those that were killed, then those with a finding, then those that ran longest.
+static int compare_interest(const void *left, const void *right, void *with_findings)
+{
+    int64_t keys[2][4];
+    for (int i = 0; i < 2; i++) {
+        const struct process *process = *(struct process *const *)(i ? right : left);
+        keys[i][0] = process->oom_killed > 0;
+        keys[i][1] = g_hash_table_contains(with_findings, process);
+        keys[i][2] = process->state != PROCESS_EXECED;
+        keys[i][3] = process->observed_at - process->started_at;
+    }
+    for (int key = 0; key < 4; key++)
+        if (keys[0][key] != keys[1][key])
+            return keys[0][key] > keys[1][key] ? -1 : 1;
+    return 0;
+}
+
+static GPtrArray *by_interest(const struct text *text, const struct conclusion *conclusion)
+{
+    g_autoptr(GHashTable) with_findings = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < conclusion->findings->len; i++) {
+        const GPtrArray *parts = ((struct finding *)conclusion->findings->pdata[i])->parts;
+        for (guint j = 0; j < parts->len; j++)
+            g_hash_table_add(with_findings, ((struct finding_part *)parts->pdata[j])->process);
+    }
+    GPtrArray *processes = g_ptr_array_copy((GPtrArray *)text->processes, NULL, NULL);
+    g_ptr_array_sort_with_data(processes, compare_interest, with_findings);
+    return processes;
+}
+
+// A forecast is left out for a process that ended in good order with nothing to blame.
+static bool put_fate(const struct text *text, struct process *process, bool has_findings,
+                     GError **error)
+{
+    if (!process_load_samples(process, error))
+        return false;
+    g_autofree char *title = process_title(process, text->placed);
+    g_autofree char *fate = process_fate(process);
+    bool ended_well = process->state == PROCESS_EXITED || process->state == PROCESS_EXECED;
+    g_autofree char *forecast = has_findings || !ended_well ? wording_forecast(process) : NULL;
+    g_autofree char *memory = memory_explain(process);
+    page_say(&text->page, 0, process->oom_killed > 0 ? STYLE_ALARM : STYLE_PLAIN, "%s %s.%s%s",
+             title, fate, forecast ? " " : "", forecast ? forecast : "");
+    if (memory)
+        page_say(&text->page, TEXT_INDENT, STYLE_PLAIN, "%s", memory);
+    return true;
+}
+
+static void put_verdict(const struct text *text, const struct conclusion *conclusion)
+{
+    g_autofree char *verdict = wording_verdict(conclusion);
+    const struct selection *selection = text->request->selection;
+    bool filtered = selection && (selection->kinds || selection->older_than_s > 0);
+    bool clean = conclusion->findings->len == 0 && conclusion->doubts->len == 0;
+    enum style otherwise = clean ? STYLE_GOOD : STYLE_CAUTION;
+    page_say(&text->page, 0, conclusion->leaks ? STYLE_ALARM : otherwise, "%s%s", verdict,
+             filtered ? " Only the sites that pass the filters were considered." : "");
+    for (guint i = 0; i < conclusion->doubts->len; i++)
+        page_say(&text->page, 0, STYLE_PLAIN, "%s", (char *)conclusion->doubts->pdata[i]);
+}
+
+// A warning that many processes share is given once.
+static void put_warnings(const struct text *text)
+{
+    g_autoptr(GHashTable) sharers = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new();
+    g_autoptr(GPtrArray) firsts = g_ptr_array_new();
+    for (guint i = 0; i < text->processes->len; i++) {
+        struct process *process = text->processes->pdata[i];
+        for (guint j = 0; j < process->warnings->len; j++) {
+            char *warning = g_array_index(process->warnings, struct warning, j).text;
+            guint count = GPOINTER_TO_UINT(g_hash_table_lookup(sharers, warning));
+            if (g_hash_table_insert(sharers, warning, GUINT_TO_POINTER(count + 1))) {
+                g_ptr_array_add(warnings, warning);
+                g_ptr_array_add(firsts, process);
+            }
+        }
+    }
+    guint shown = text_quota(text, warnings->len, USUAL_WARNINGS);
+    for (guint i = 0; i < shown; i++) {
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(sharers, warnings->pdata[i]));
+        g_autofree char *who = count == 1 ? process_title(firsts->pdata[i], text->placed)
+                                          : g_strdup_printf("%u processes", count);
+        bool several = text->processes->len > 1;
+        page_say(&text->page, 0, STYLE_CAUTION, "Warning%s%s: %s", several ? " for " : "",
+                 several ? who : "", (char *)warnings->pdata[i]);
+    }
+    text_more(text, 0, warnings->len - shown, "warning", "warnings");
+}
+
+static void put_suppressed(const struct text *text, const struct conclusion *conclusion)
+{
+    const struct selection *selection = text->request->selection;
+    if (!selection || !selection->suppressions)
+        return;
+    page_gap(&text->page);
+    page_say(&text->page, 0, STYLE_STRONG, "Suppressed: %s.",
+             words_counted(conclusion->suppressed_sites, "site", "sites").text);
+    for (guint i = 0; i < selection->suppressions->len; i++) {
+        struct suppressed sum = {
+            ((struct suppression *)selection->suppressions->pdata[i])->pattern};
+        for (guint j = 0; j < text->processes->len; j++) {
+            const GArray *tallies = ((struct process *)text->processes->pdata[j])->suppressed;
+            for (guint k = 0; tallies && k < tallies->len; k++) {
+                const struct suppressed *tally = &g_array_index(tallies, struct suppressed, k);
+                if (tally->pattern != sum.pattern)
+                    continue;
+                sum.sites += tally->sites;
+                sum.live += tally->live;
+                sum.live_bytes += tally->live_bytes;
+            }
+        }
+        if (sum.sites)
+            page_line(&text->page, TEXT_INDENT, STYLE_PLAIN, "leak:%s hid %s with %s, %s",
+                      sum.pattern, words_counted(sum.sites, "site", "sites").text,
+                      words_counted(sum.live, "handle", "handles").text,
+                      words_bytes((double)sum.live_bytes).text);
+    }
+}
+
+static bool put_findings(const struct text *text, const struct conclusion *conclusion,
+                         const GPtrArray *processes, GError **error)
+{
+    guint shown = text_quota(text, conclusion->findings->len, text->request->top);
+    for (guint i = 0; i < shown; i++)
+        text_finding(text, i + 1, conclusion->findings->pdata[i]);
+    if (shown < conclusion->findings->len)
+        page_gap(&text->page);
+    text_more(text, 0, conclusion->findings->len - shown, "finding", "findings");
+
+    shown = text_quota(text, processes->len, 1);
+    for (guint i = 0; i < shown; i++) {
+        if (!process_load_sites(processes->pdata[i], error))
+            return false;
+        text_holdings(text, processes->pdata[i]);
+        process_shed(processes->pdata[i]);
+    }
+    if (shown < processes->len) {
+        page_gap(&text->page);
+        page_say(&text->page, 0, STYLE_FAINT,
+                 "In all %s, %s sites are bounded and %s undecided; --process PID shows another.",
+                 words_counted(processes->len, "process", "processes").text,
+                 words_count(conclusion->sites[VERDICT_BOUNDED]).text,
+                 words_count(conclusion->sites[VERDICT_UNDECIDED]).text);
+    }
+    return true;
+}
+
+bool report_write_text(const struct report_request *request, GError **error)
+{
+    const struct conclusion *conclusion = model_conclude(request->model, error);
+    if (!conclusion)
+        return false;
+    struct text text = {request, page_on(request->out), model_processes(request->model)};
+    text.placed = differ_in_place(text.processes);
+    g_autoptr(GPtrArray) processes = by_interest(&text, conclusion);
+    guint shown = text_quota(&text, processes->len, USUAL_PROCESSES);
+    put_verdict(&text, conclusion);
+    for (guint i = 0; i < shown; i++)
+        if (!put_fate(&text, processes->pdata[i], conclusion->findings->len > 0, error))
+            return false;
+    text_more(&text, 0, processes->len - shown, "process", "processes");
+    put_warnings(&text);
+    if (request->ranking == RANK_LEAK ? !put_findings(&text, conclusion, processes, error)
+                                      : !text_ranking(&text, error))
+        return false;
+    put_suppressed(&text, conclusion);
+    return model_check(request->model, error);
+}

@@ -1,0 +1,142 @@
+// One finding as text: what and where, the evidence, who has it, and the stack.
+#include "report/text_parts.h"
+
+#include "report/wording.h"
+#include "text/terminal.h"
+#include "text/words.h"
+
+enum { USUAL_FRAMES = 8, USUAL_LABELS = 3, USUAL_PROCESSES = 8, USUAL_CALLERS = 3 };
+
+// The place stays whole, and the name gives way.
+static void put_frame(const struct text *text, const struct frame *frame, bool blamed)
+{
+    enum { INDENT = TEXT_INDENT + 2, MARGIN = 4 };
+    g_autofree char *name =
+        text->request->whole_stacks ? frame_name(frame) : frame_short_name(frame);
+    g_autofree char *place = frame_place(frame);
+    int room = page_room(&text->page, INDENT + MARGIN + terminal_text_columns(place));
+    g_autofree char *fitted = terminal_fit(name, room);
+    enum style style = frame->role == FRAME_PROGRAM ? STYLE_PLAIN : STYLE_FAINT;
+    const char *mark = frame->role == FRAME_PROGRAM ? "*" : " ";
+    page_line(&text->page, INDENT, blamed ? STYLE_STRONG : style, "%s %s  %s", blamed ? ">" : mark,
+              fitted, place);
+}
+
+// Wrappers, the start-up code under main, and the inside of each run of foreign frames fold away.
+static bool is_worth_showing(const struct stack *stack, size_t index)
+{
+    if (index == stack->blamed || stack->frames[index]->role == FRAME_PROGRAM)
+        return true;
+    if (index + 1 == stack->first) // The one that the program called.
+        return true;
+    if (index < stack->first || stack->frames[index]->role == FRAME_WRAPPER)
+        return false;
+    bool no_own_frames = stack_blamed(stack)->role != FRAME_PROGRAM;
+    return no_own_frames ||
+           (index + 1 < stack->depth && stack->frames[index + 1]->role == FRAME_PROGRAM &&
+            g_strcmp0(stack->frames[index + 1]->function, "_start") != 0);
+}
+
+void text_stack(const struct text *text, const struct stack *stack)
+{
+    bool whole = text->request->whole_stacks;
+    size_t shown = 0;
+    for (size_t i = 0; i < stack->depth; i++) {
+        const struct frame *frame = stack->frames[i];
+        if (!whole && !is_worth_showing(stack, i))
+            continue;
+        if (!whole && i > stack->blamed && shown++ == USUAL_FRAMES) {
+            page_line(&text->page, TEXT_INDENT + 4, STYLE_FAINT, "...");
+            return;
+        }
+        put_frame(text, frame, i == stack->blamed);
+        if (!whole && i >= stack->blamed && g_strcmp0(frame->function, "main") == 0)
+            return;
+    }
+    if (stack->truncated)
+        page_line(&text->page, TEXT_INDENT + 4, STYLE_FAINT, "(the rest was not recorded)");
+}
+
+static void put_labels(const struct text *text, const GArray *labels)
+{
+    guint shown = text_quota(text, labels->len, USUAL_LABELS);
+    for (guint i = 0; i < shown; i++) {
+        const struct label_count *count = &g_array_index(labels, struct label_count, i);
+        page_line(&text->page, TEXT_INDENT, STYLE_PLAIN, "%9s x %s", words_count(count->live).text,
+                  count->label);
+    }
+    if (shown < labels->len)
+        page_line(&text->page, TEXT_INDENT + 12, STYLE_FAINT, "and others");
+}
+
+static void put_processes(const struct text *text, const struct finding *finding)
+{
+    guint shown = text_quota(text, finding->parts->len, USUAL_PROCESSES);
+    for (guint i = 0; i < shown; i++) {
+        const struct finding_part *part = finding->parts->pdata[i];
+        g_autofree char *title = process_title(part->process, text->placed);
+        g_autofree char *amount = part_amount(part, &part->figures);
+        g_autofree char *growth = wording_growth(finding->kind, &part->figures);
+        if (finding->parts->len == 1)
+            page_say(&text->page, TEXT_INDENT, STYLE_PLAIN, "In %s.", title);
+        else
+            page_say(&text->page, TEXT_INDENT, STYLE_PLAIN, "In %s: %s%s%s%s%s.", title, amount,
+                     part->peer ? " to " : "", part->peer ? part->peer : "", *growth ? ", " : "",
+                     growth);
+    }
+    text_more(text, TEXT_INDENT, finding->parts->len - shown, "process", "processes");
+}
+
+// Names the callers through which the other large sites part from the one that is shown.
+static void put_other_paths(const struct text *text, const struct finding_part *part)
+{
+    enum { EXAMINED = 20 };
+    if (part->sites->len < 2 || part->last_use)
+        return;
+    g_autoptr(GPtrArray) callers = g_ptr_array_new_null_terminated(0, g_free, true);
+    for (guint i = 1; i < MIN(part->sites->len, EXAMINED) && callers->len < USUAL_CALLERS; i++) {
+        g_autofree struct stack *stack = site_stack(part->sites->pdata[i]);
+        size_t ours = part->stack->blamed + 1;
+        size_t theirs = stack->blamed + 1;
+        for (; ours < part->stack->depth && theirs < stack->depth; ours++, theirs++)
+            if (part->stack->frames[ours] != stack->frames[theirs])
+                break;
+        g_autofree char *caller =
+            theirs < stack->depth ? frame_location(stack->frames[theirs]) : NULL;
+        if (caller && !g_ptr_array_find_with_equal_func(callers, caller, g_str_equal, NULL))
+            g_ptr_array_add(callers, g_steal_pointer(&caller));
+    }
+    g_autofree char *list = callers->len ? g_strjoinv(", ", (char **)callers->pdata) : NULL;
+    page_say(&text->page, TEXT_INDENT, STYLE_FAINT, "That is the largest of %s%s%s.",
+             words_counted(part->sites->len, "stack", "stacks").text,
+             list ? "; others come through " : "", list ? list : "");
+}
+
+void text_finding(const struct text *text, guint number, const struct finding *finding)
+{
+    const struct page *page = &text->page;
+    const struct finding_part *lead = finding->lead;
+    g_autofree char *headline = wording_finding(finding);
+    page_gap(page);
+    page_say(page, 0, finding->verdict == VERDICT_LEAK ? STYLE_ALARM : STYLE_CAUTION, "%u. %s",
+             number, headline);
+    bool ask_release = finding->releaser && !lead->last_use;
+    page_say(page, TEXT_INDENT, STYLE_STRONG, "%s at %s%s%s.",
+             lead->last_use ? "Last used" : "Acquired", finding->location,
+             ask_release ? "; release with " : "", ask_release ? finding->releaser : "");
+    for (char **sentence = lead->evidence; *sentence; sentence++)
+        page_say(page, TEXT_INDENT, STYLE_PLAIN, "%s", *sentence);
+    if (lead->last_use && finding->releaser) {
+        g_autofree char *opened = site_location(lead->sites->pdata[0]);
+        page_say(page, TEXT_INDENT, STYLE_PLAIN,
+                 "Opened at %s. Return each to its pool, or release it with %s.", opened,
+                 finding->releaser);
+    }
+    if (text->processes->len > 1)
+        put_processes(text, finding);
+    if (finding->departure)
+        page_say(page, TEXT_INDENT, STYLE_CAUTION, "%s", finding->departure);
+    put_labels(text, lead->labels);
+    text_stack(text, lead->stack);
+    put_other_paths(text, lead);
+}

@@ -1,0 +1,71 @@
+#include "report/wording.h"
+
+#include "text/words.h"
+
+char *wording_verdict(const struct conclusion *conclusion)
+{
+    struct words leaks = words_counted(conclusion->leaks, "leak", "leaks");
+    struct words suspects = words_counted(conclusion->suspects, "suspect", "suspects");
+    if (conclusion->leaks && conclusion->suspects)
+        return g_strdup_printf("%s and %s.", leaks.text, suspects.text);
+    if (conclusion->leaks || conclusion->suspects)
+        return g_strdup_printf("%s.", conclusion->leaks ? leaks.text : suspects.text);
+    if (conclusion->doubts->len)
+        return g_strdup("Cannot tell whether anything leaks.");
+    return g_strdup(conclusion->findings->len ? "No leaks found, but a peer is slow."
+                                              : "No leaks found.");
+}
+
+char *wording_growth(enum kind kind, const struct finding_figures *figures)
+{
+    double rate =
+        kind_traits[kind].sized ? figures->growth_bytes_per_hour : figures->growth_per_hour;
+    if (rate <= 0)
+        return g_strdup("");
+    return g_strdup(words_rate(kind, rate, rate).text);
+}
+
+char *wording_finding(const struct finding *finding)
+{
+    g_autofree char *verdict = g_ascii_strup(
+        finding->verdict >= VERDICT_SUSPECT ? verdict_name(finding->verdict) : "slow peer", -1);
+    g_autofree char *amount = finding_amount(finding);
+    g_autofree char *growth = wording_growth(finding->kind, &finding->figures);
+    const char *peer =
+        finding->parts->len == 1 || finding->verdict < VERDICT_SUSPECT ? finding->lead->peer : NULL;
+    return g_strconcat(verdict, ": ", amount, peer ? " to " : "", peer ? peer : "",
+                       *growth ? ", " : "", growth, NULL);
+}
+
+static struct words limit_figure(const struct limit *limit, int64_t figure)
+{
+    return g_str_equal(limit->resource, "descriptors") ? words_count(figure)
+                                                       : words_bytes((double)figure);
+}
+
+char *wording_limit(const struct limit *limit)
+{
+    return g_strdup_printf(
+        "%s of %s %s (%s)", limit->used < 0 ? "?" : limit_figure(limit, limit->used).text,
+        limit_figure(limit, limit->maximum).text, limit->resource, limit->source);
+}
+
+char *wording_forecast(const struct process *process)
+{
+    enum { HORIZON_S = 365 * 24 * 3600 };
+    const struct limit *limit = process_limit(process, "descriptors");
+    if (limit && limit->used >= limit->maximum) {
+        g_autofree char *use = wording_limit(limit);
+        return g_strdup_printf("It %s out of descriptors: %s.", process->final ? "ran" : "has run",
+                               use);
+    }
+    limit = process_nearest_limit(process);
+    if (!limit || limit->exhausted_in_s > HORIZON_S || process->oom_killed > 0)
+        return NULL;
+    return g_strdup_printf("At this rate it %s its %s limit of %s (%s) in %s.",
+                           process->state == PROCESS_RUNNING ? "reaches" : "would have reached",
+                           g_str_equal(limit->resource, "descriptors") ? "descriptor"
+                                                                       : limit->resource,
+                           limit_figure(limit, limit->maximum).text, limit->source,
+                           words_duration(limit->exhausted_in_s).text);
+}

@@ -1,0 +1,21 @@
+// Sentences that the report, the summary and other views share. Each returns text for g_free, which
+// may hold a monitored program's own.
+#pragma once
+
+#include "model/model.h"
+
+// "2 leaks and 1 suspect.", "No leaks found.", "Cannot tell whether anything leaks."
+char *wording_verdict(const struct conclusion *conclusion);
+
+// "LEAK: 12,000 statements holding 48 MB, +3,600/h".
+char *wording_finding(const struct finding *finding);
+
+// "+3,600/h"; empty if it does not grow.
+char *wording_growth(enum kind kind, const struct finding_figures *figures);
+
+// "At this rate it reaches its descriptor limit of 1,024 (RLIMIT_NOFILE) in 14 min.", or that a
+// limit was reached. NULL if none is in sight. Needs the samples.
+char *wording_forecast(const struct process *process);
+
+// "612 of 1,024 descriptors", "310 MB of 2.0 GB memory (cgroup)".
+char *wording_limit(const struct limit *limit);
