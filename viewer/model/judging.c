@@ -1,6 +1,14 @@
 // Puts each site before the judge.
 #include "model/private.h"
 
+static int64_t last_memory_use(const struct process *process)
+{
+    for (guint i = process->samples->len; i-- > 0;)
+        if (g_array_index(process->samples, struct sample, i).memory_used > 0)
+            return g_array_index(process->samples, struct sample, i).memory_used;
+    return 0;
+}
+
 static struct timeline *timeline_of(const struct process *process)
 {
     g_autofree struct timeline_sample *samples =
@@ -18,8 +26,9 @@ static struct timeline *timeline_of(const struct process *process)
         .tick_us = process->tick_us,
         .old_after_ticks = process->old_after_ticks,
         .ending = orderly ? ENDING_ORDERLY : otherwise,
-        .out_of_descriptors =
-            descriptors && (double)descriptors->used >= 0.98 * (double)descriptors->maximum,
+        .descriptors_exhausted =
+            descriptors && descriptors->used + 2 >= descriptors->maximum ? descriptors->maximum : 0,
+        .memory_exhausted = process->oom_killed > 0 ? last_memory_use(process) : 0,
         .samples = samples,
         .sample_count = process->samples->len,
     });
