@@ -24,8 +24,7 @@ static bool is_incomplete(const struct process *process)
 static bool has_unwatched_heap(const struct process *process)
 {
     uint32_t kinds = process->private->source->model->selection->kinds;
-    return (!kinds || kinds & 1U << KIND_HEAP) && !g_str_equal(process->heap_mode, "exact") &&
-           !g_str_equal(process->heap_mode, "sampled");
+    return (!kinds || kinds & 1U << KIND_HEAP) && !process_sees_heap(process);
 }
 
 static bool is_too_young(const struct process *process)

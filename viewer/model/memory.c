@@ -97,9 +97,7 @@ char *memory_explain(const struct process *process)
         part = MEMORY_ALLOCATOR;
     }
     // Whatever went unseen is counted as the allocator's.
-    bool all_seen =
-        !process->incomplete && !to->hotspot &&
-        (g_str_equal(process->heap_mode, "exact") || g_str_equal(process->heap_mode, "sampled"));
+    bool all_seen = !process->incomplete && !to->hotspot && process_sees_heap(process);
     if (part == MEMORY_HEAP || (part == MEMORY_ALLOCATOR && !all_seen))
         return NULL;
     return g_strdup_printf(

@@ -10,6 +10,11 @@ const char *process_state_name(enum process_state state)
     return names[state];
 }
 
+bool process_sees_heap(const struct process *process)
+{
+    return g_str_equal(process->heap_mode, "exact") || g_str_equal(process->heap_mode, "sampled");
+}
+
 const struct limit *process_limit(const struct process *process, const char *resource)
 {
     for (guint i = 0; i < process->limits->len; i++)

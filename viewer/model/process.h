@@ -148,6 +148,9 @@ GArray *process_feeders(struct process *process, GError **error);
 
 const char *process_state_name(enum process_state state);
 
+// False if its heap figures are unknown, rather than zero.
+bool process_sees_heap(const struct process *process);
+
 // NULL if there is none.
 const struct limit *process_limit(const struct process *process, const char *resource);
 const char *process_label(const struct process *process, const char *key);

@@ -134,8 +134,27 @@ static bool resolve_live_pid(GPtrArray *targets, int pid, int64_t start_time, bo
     return false;
 }
 
+static int parse_pid(const char *text)
+{
+    guint64 pid = 0;
+    return g_ascii_string_to_unsigned(text, 10, 1, INT_MAX, &pid, NULL) ? (int)pid : 0;
+}
+
+// After `tenure run ... &`, the shell's $! is the launcher, whose first child is the program.
+static int pid_behind_launcher(int pid)
+{
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
+    g_autofree char *program = g_file_read_link(link, NULL);
+    if (!program || !g_str_has_suffix(program, "/bin/tenure"))
+        return pid;
+    g_autofree char *children = proc_read("/proc/%d/task/%d/children", pid, pid);
+    int child = children ? parse_pid(strsep(&(char *){children}, " ")) : 0;
+    return child ? child : pid;
+}
+
 static bool resolve_pid(GPtrArray *targets, int pid, GError **error)
 {
+    pid = pid_behind_launcher(pid);
     struct proc_stat status;
     bool exists = proc_stat(pid, &status);
     int64_t start_time = exists ? status.start_time : -1;
@@ -176,12 +195,6 @@ static bool resolve_newest(GPtrArray *targets, GError **error)
     g_array_sort(found, compare_newest);
     add_target(targets, g_array_index(found, struct candidate, 0).path, 0);
     return true;
-}
-
-static int parse_pid(const char *text)
-{
-    guint64 pid = 0;
-    return g_ascii_string_to_unsigned(text, 10, 1, INT_MAX, &pid, NULL) ? (int)pid : 0;
 }
 
 static bool resolve(GPtrArray *targets, const char *argument, GError **error)

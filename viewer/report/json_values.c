@@ -71,7 +71,7 @@ json_t *json_of_frame(const struct frame *frame)
                      "inlined", frame->inlined, "role", frame_role_name(frame->role));
 }
 
-static json_t *of_stack(const struct stack *stack)
+json_t *json_of_stack(const struct stack *stack)
 {
     json_t *frames = json_array();
     for (size_t i = 0; i < stack->depth; i++)
@@ -192,7 +192,7 @@ static json_t *of_handle(const void *item)
                                "bytes", known(handle->bytes), "inherited", handle->inherited);
     if (handle->use_stack != UNKNOWN) {
         g_autofree struct stack *stack = process_stack(handle->site->process, handle->use_stack);
-        json_object_set_new(object, "last_use", of_stack(stack));
+        json_object_set_new(object, "last_use", json_of_stack(stack));
     }
     return object;
 }
@@ -289,8 +289,8 @@ json_t *json_of_finding(const struct finding *finding)
                   lead->peer, "estimated", lead->estimated, "freed_at_exit", lead->freed_at_exit,
                   "evidence", sentences(lead->evidence, g_strv_length(lead->evidence)), "departure",
                   finding->departure, "labels", list(lead->labels, of_label_count),
-                  "stack_is_last_use", lead->last_use, "stack", of_stack(lead->stack), "processes",
-                  list_pointers(finding->parts, G_MAXUINT, of_part)),
+                  "stack_is_last_use", lead->last_use, "stack", json_of_stack(lead->stack),
+                  "processes", list_pointers(finding->parts, G_MAXUINT, of_part)),
         &finding->figures);
 }
 

@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 json_t *json_of_frame(const struct frame *frame);
+json_t *json_of_stack(const struct stack *stack);
 
 // Without its sites, which must be loaded.
 json_t *json_of_process(const struct process *process);
