@@ -1,5 +1,6 @@
 // `tenure reference [COMMAND]` prints, in Markdown, the parts of a man page that come from the
-// command's own entry. build-pages puts the prose of docs/commands.md in place of the line @PROSE.
+// command's own entry. What lies between @PROSE and @END gives way to the command's section of
+// docs/commands.md, if it has one: see build-pages.
 #include "cli/help.h"
 
 #include <stdio.h>
@@ -8,7 +9,7 @@ static void print_overview(void)
 {
     puts("## NAME\n\ntenure - heap and resource-leak monitor\n\n"
          "## SYNOPSIS\n\n`tenure COMMAND [OPTION...] [ARGUMENT...]`\n\n"
-         "## DESCRIPTION\n\n@PROSE\n\n## COMMANDS\n");
+         "## DESCRIPTION\n\n@PROSE\n@END\n\n## COMMANDS\n");
     g_autoptr(GPtrArray) commands = commands_listed();
     for (guint i = 0; i < commands->len; i++) {
         const struct command *command = commands->pdata[i];
@@ -19,8 +20,10 @@ static void print_overview(void)
 static void print_command(const struct command *command)
 {
     g_autofree char *usage = help_usage(command);
-    printf("## NAME\n\ntenure-%s - %s\n\n## SYNOPSIS\n\n`%s`\n\n## DESCRIPTION\n\n@PROSE\n\n",
-           command->name, command->summary, usage);
+    printf("## NAME\n\ntenure-%s - %s\n\n## SYNOPSIS\n\n`%s`\n\n", command->name, command->summary,
+           usage);
+    printf("## DESCRIPTION\n\n@PROSE\n%s\n@END\n\n",
+           command->description ? command->description : command->summary);
     puts("## OPTIONS\n");
     g_autoptr(GArray) options = command_options(command);
     for (guint i = 0; i < options->len; i++) {

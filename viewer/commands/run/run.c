@@ -6,6 +6,7 @@
 #include "commands/run/preload.h"
 #include "commands/run/recorder.h"
 #include "commands/run/relay.h"
+#include "report/summary.h"
 #include "support/settings.h"
 
 #include <errno.h>
@@ -35,6 +36,13 @@ static int why_not_executable(const char *program)
     return ENOENT;
 }
 
+static const char *shortened(const char *path)
+{
+    g_autofree char *here = g_get_current_dir();
+    return g_str_has_prefix(path, here) && path[strlen(here)] == '/' ? path + strlen(here) + 1
+                                                                     : path;
+}
+
 // From here on the status is the command's, whatever happens to the recording.
 static void conclude(const struct launched_recorder *recorder, const char *path, pid_t pid,
                      int wait_status, bool quiet)
@@ -42,8 +50,8 @@ static void conclude(const struct launched_recorder *recorder, const char *path,
     g_autoptr(GError) error = NULL;
     if (!launched_recorder_finish(recorder, path, pid, wait_status, &error))
         cli_say("%s is incomplete: %s", recorder->recording, error->message);
-    else if (!quiet)
-        cli_say("recorded in %s", recorder->recording);
+    else if (!quiet && !report_summary(stderr, shortened(recorder->recording), pid, &error))
+        cli_say("%s", error->message);
 }
 
 static int launch(char **command, const char *path, const char *library, bool quiet, GError **error)

@@ -1,0 +1,159 @@
+#include "commands/diff/changes.h"
+
+#include "commands/diff/match.h"
+#include "text/progress.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *const change_names[] = {
+    [CHANGE_NEW] = "new",     [CHANGE_GROWN] = "grown",    [CHANGE_SHRUNK] = "shrunk",
+    [CHANGE_FIXED] = "fixed", [CHANGE_NONE] = "unchanged",
+};
+
+static void warn(struct comparison *comparison, enum side_name side, const struct process *process,
+                 const char *text)
+{
+    g_autofree char *title = process_title(process, true);
+    g_ptr_array_add(
+        comparison->warnings,
+        g_strdup_printf("%s, %s: %s", side == BEFORE ? "before" : "after", title, text));
+}
+
+static void note_process(struct comparison *comparison, enum side_name name,
+                         const struct process *process)
+{
+    struct side *side = &comparison->sides[name];
+    side->processes++;
+    side->running_s =
+        MAX(side->running_s, (double)(process->observed_at - process->started_at) / G_USEC_PER_SEC);
+    side->heap_unseen |= !process_sees_heap(process);
+    if (process->state == PROCESS_UNKNOWN)
+        warn(comparison, name, process, "its recording stops before it did");
+    for (guint i = 0; i < process->warnings->len; i++) {
+        const struct warning *warning = &g_array_index(process->warnings, struct warning, i);
+        if (warning->incomplete)
+            warn(comparison, name, process, warning->text);
+    }
+    for (guint i = 0; i < process->suppressed->len; i++)
+        comparison->suppressed_sites +=
+            g_array_index(process->suppressed, struct suppressed, i).sites;
+}
+
+static bool read_side(struct comparison *comparison, enum side_name side, struct matcher *matcher,
+                      GError **error)
+{
+    struct model *model = comparison->sides[side].model;
+    const GPtrArray *processes = model_processes(model);
+    struct progress progress = progress_start("Reading sites");
+    guint done = 0;
+    for (; done < processes->len && process_load_sites(processes->pdata[done], error); done++) {
+        struct process *process = processes->pdata[done];
+        note_process(comparison, side, process);
+        for (guint i = 0; i < process->sites->len; i++)
+            matcher_add(matcher, side, process->sites->pdata[i]);
+        process_shed(process);
+        progress_update(&progress, done, processes->len);
+    }
+    progress_finish(&progress);
+    return done == processes->len && model_check(model, error);
+}
+
+// A backlog that was freed at exit holds nothing, and is a leak all the same.
+static bool is_present(const struct holding *holding)
+{
+    return holding->live > 0 || holding->verdict == VERDICT_LEAK;
+}
+
+static int64_t difference(const struct change *change)
+{
+    const struct holding *held = change->held;
+    int64_t bytes = held[AFTER].live_bytes - held[BEFORE].live_bytes;
+    return kind_traits[change->kind].sized && bytes ? bytes : held[AFTER].live - held[BEFORE].live;
+}
+
+static enum change_type classify(const struct change *change)
+{
+    const struct holding *before = &change->held[BEFORE];
+    const struct holding *after = &change->held[AFTER];
+    if (!is_present(before))
+        return CHANGE_NEW;
+    if (!is_present(after))
+        return CHANGE_FIXED;
+    if (difference(change) > 0)
+        return CHANGE_GROWN;
+    if (before->verdict == VERDICT_LEAK && after->verdict == VERDICT_BOUNDED)
+        return CHANGE_FIXED;
+    return difference(change) < 0 ? CHANGE_SHRUNK : CHANGE_NONE;
+}
+
+static bool involves_leak(const struct change *change)
+{
+    return change->held[BEFORE].verdict == VERDICT_LEAK ||
+           change->held[AFTER].verdict == VERDICT_LEAK;
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const struct change *a = *(struct change *const *)left;
+    const struct change *b = *(struct change *const *)right;
+    if (a->type != b->type)
+        return (int)a->type - (int)b->type;
+    if (involves_leak(a) != involves_leak(b))
+        return involves_leak(b) - involves_leak(a);
+    // Handles are few and matter more than their bytes.
+    if (kind_traits[a->kind].sized != kind_traits[b->kind].sized)
+        return kind_traits[a->kind].sized - kind_traits[b->kind].sized;
+    int64_t larger = llabs(difference(b)) - llabs(difference(a));
+    return larger ? (larger > 0) - (larger < 0) : strcmp(a->location, b->location);
+}
+
+static bool is_nameless(const struct change *change)
+{
+    const struct frame *blamed = stack_blamed(change->stack);
+    return blamed && !blamed->function;
+}
+
+static void classify_all(struct comparison *comparison)
+{
+    bool heap_unseen =
+        comparison->sides[BEFORE].heap_unseen || comparison->sides[AFTER].heap_unseen;
+    bool nameless[CHANGE_TYPE_COUNT] = {0};
+    for (guint i = comparison->changes->len; i-- > 0;) {
+        struct change *change = comparison->changes->pdata[i];
+        change->type = classify(change);
+        if ((heap_unseen && change->kind == KIND_HEAP) ||
+            !(is_present(&change->held[BEFORE]) || is_present(&change->held[AFTER])))
+            g_ptr_array_remove_index_fast(comparison->changes, i);
+        else
+            nameless[change->type] |= is_nameless(change);
+    }
+    if (heap_unseen)
+        g_ptr_array_add(comparison->warnings,
+                        g_strdup("the heap is left out, as it was not followed in every process"));
+    if (nameless[CHANGE_NEW] && nameless[CHANGE_FIXED])
+        g_ptr_array_add(comparison->warnings,
+                        g_strdup("sites without function names cannot be matched across a rebuild, "
+                                 "so the same one may be both fixed and new; add debug files"));
+    g_ptr_array_sort(comparison->changes, compare_changes);
+}
+
+bool comparison_make(struct comparison *comparison, GError **error)
+{
+    comparison->warnings = g_ptr_array_new_with_free_func(g_free);
+    struct matcher *matcher = matcher_new();
+    bool read = read_side(comparison, BEFORE, matcher, error) &&
+                read_side(comparison, AFTER, matcher, error);
+    comparison->changes = matcher_finish(matcher);
+    if (read)
+        classify_all(comparison);
+    return read;
+}
+
+void comparison_clear(struct comparison *comparison)
+{
+    g_clear_pointer(&comparison->changes, g_ptr_array_unref);
+    g_clear_pointer(&comparison->warnings, g_ptr_array_unref);
+    for (enum side_name side = BEFORE; side < SIDE_COUNT; side++)
+        g_clear_pointer(&comparison->sides[side].model, model_free);
+}

@@ -1,0 +1,57 @@
+// Matches the sites of two models, even across a rebuild, and says how each changed.
+#pragma once
+
+#include "model/model.h"
+
+enum side_name { BEFORE, AFTER, SIDE_COUNT };
+
+// One side's processes in sum.
+struct side {
+    struct model *model;
+    int64_t processes;
+    double running_s; // The longest.
+    bool heap_unseen;
+};
+
+struct holding {
+    int64_t live;
+    int64_t live_bytes;
+    int64_t owned_bytes;
+    enum verdict verdict; // The gravest of its sites.
+    bool estimated;
+};
+
+enum change_type {
+    CHANGE_NEW,
+    CHANGE_GROWN,
+    CHANGE_SHRUNK,
+    CHANGE_FIXED,
+    CHANGE_NONE,
+    CHANGE_TYPE_COUNT
+};
+
+extern const char *const change_names[CHANGE_TYPE_COUNT];
+
+struct change {
+    enum change_type type;
+    enum kind kind;
+    uint64_t id;
+    char *location; // These two are from the later side if it has the site.
+    struct stack *stack;
+    bool owned; // Heap that belongs to a statement or a connection.
+    struct holding held[SIDE_COUNT];
+};
+
+struct comparison {
+    struct side sides[SIDE_COUNT];
+    GPtrArray *changes; // Of struct change: by type, then leaks and large changes first.
+    GPtrArray *warnings;
+    int64_t suppressed_sites;
+};
+
+// Each side's model must be set. Stacks last as long as the models, which the comparison owns.
+bool comparison_make(struct comparison *comparison, GError **error);
+
+void comparison_clear(struct comparison *comparison);
+typedef struct comparison Comparison; // For g_auto.
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Comparison, comparison_clear)

@@ -1,0 +1,241 @@
+#include "cli/command.h"
+#include "cli/output.h"
+#include "commands/stat/columns.h"
+#include "commands/stat/subject.h"
+#include "support/units.h"
+
+#include <string.h>
+
+// How soon the end of a process, or its first sample, is noticed.
+enum { POLL_US = 200 * G_TIME_SPAN_MILLISECOND };
+
+static struct {
+    const struct stat_set *set;
+    gboolean with_time;
+    gboolean list_sets;
+    int header_every;
+    char *limit;
+} given;
+
+struct table {
+    int64_t interval_us; // Zero if none was given.
+    int64_t count;
+    int64_t memory_limit; // Zero for the process's own.
+    int64_t rows;
+    int64_t last_process; // What the last row showed.
+    struct sample last_sample;
+};
+
+static gboolean choose_set(const char *spelling, const char *value G_GNUC_UNUSED,
+                           void *data G_GNUC_UNUSED, GError **error)
+{
+    const struct stat_set *set = stat_sets;
+    while (strcmp(set->name, spelling + strlen("--")) != 0)
+        set++;
+    if (given.set && given.set != set)
+        return fail_with(error, "give only one of -%s and -%s", given.set->name, set->name);
+    given.set = set;
+    return true;
+}
+
+static const GOptionEntry *stat_options(void)
+{
+    static const GOptionEntry others[] = {
+        {"options", 0, 0, G_OPTION_ARG_NONE, &given.list_sets, "List the option sets"},
+        {"timestamp", 't', 0, G_OPTION_ARG_NONE, &given.with_time,
+         "Start each row with the seconds since the process started"},
+        {"header", 'h', 0, G_OPTION_ARG_INT, &given.header_every,
+         "Repeat the header every N rows, as in -h10", "N"},
+        {"limit", 0, 0, G_OPTION_ARG_STRING, &given.limit,
+         "Take percentages of SIZE, such as 2g, and not of the process's memory limit", "SIZE"},
+    };
+    static GArray *options;
+    if (!options) {
+        options = g_array_new(true, true, sizeof(GOptionEntry));
+        for (const struct stat_set *set = stat_sets; set->name; set++) {
+            GOptionEntry entry = {
+                set->name,  0,           G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK,
+                choose_set, set->summary};
+            g_array_append_val(options, entry);
+        }
+        g_array_append_vals(options, others, G_N_ELEMENTS(others));
+    }
+    return &g_array_index(options, GOptionEntry, 0);
+}
+
+// jstat writes long options with one dash, and joins -h to its number.
+static char **translate_jstat(char **words)
+{
+    char **result = g_strdupv(words);
+    for (char **word = result; *word && strcmp(*word, "--") != 0; word++) {
+        g_autofree char *typed = *word;
+        if (g_str_has_prefix(typed, "-h") && g_ascii_isdigit(typed[2]))
+            *word = g_strconcat("--header=", typed + 2, NULL);
+        else if (strcmp(typed, "-?") == 0 || (strcmp(typed, "-h") == 0 && !word[1]))
+            *word = g_strdup("--help");
+        else if (typed[0] == '-' && g_ascii_isalpha(typed[1]) && typed[2])
+            *word = g_strconcat("-", typed, NULL);
+        else
+            *word = g_steal_pointer(&typed);
+    }
+    return result;
+}
+
+static bool parse_table(struct table *table, char **arguments, GError **error)
+{
+    guint count = g_strv_length(arguments);
+    if (count > 3)
+        return fail_with(error, "'%s' is one argument too many; give TARGET [INTERVAL [COUNT]]",
+                         arguments[3]);
+    if (given.header_every < 0)
+        return fail_with(error, "-h needs a number of rows that is not negative");
+    if (given.limit && !parse_size(given.limit, &table->memory_limit, error))
+        return false;
+    if (given.limit && !table->memory_limit)
+        return fail_with(error, "--limit must be more than zero");
+    if (count > 1 &&
+        !parse_duration(arguments[1], G_TIME_SPAN_MILLISECOND, &table->interval_us, error))
+        return false;
+    if (count > 1 && !table->interval_us)
+        return fail_with(error, "the interval must be more than zero, such as 1000 or 1s");
+    if (count > 2 && !g_ascii_string_to_signed(arguments[2], 10, 1, INT64_MAX, &table->count, NULL))
+        return fail_with(error, "'%s' is not a count; give a number of rows", arguments[2]);
+    return true;
+}
+
+static const struct sample *sample_at(const struct process *process, guint index)
+{
+    return &g_array_index(process->samples, struct sample, index);
+}
+
+static bool is_new(const struct table *table, const struct process *process, guint index)
+{
+    return table->last_process != process->id ||
+           table->last_sample.tick != sample_at(process, index)->tick;
+}
+
+// The latest feeder since `earlier`: a leak that drips need not grow in the very last tick.
+static const char *cause_of(const struct stat_row *row, const GArray *feeders)
+{
+    for (guint i = feeders ? feeders->len : 0; i-- > 0;) {
+        const struct feeder *feeder = &g_array_index(feeders, struct feeder, i);
+        if (feeder->tick <= row->sample->tick)
+            return !row->earlier || feeder->tick > row->earlier->tick ? feeder->location : NULL;
+    }
+    return NULL;
+}
+
+static void print_row(struct table *table, const struct process *process, guint index,
+                      const GArray *feeders)
+{
+    const struct limit *memory = process_limit(process, "memory");
+    struct stat_row row = {process, sample_at(process, index), NULL, table->memory_limit};
+    if (!row.memory_limit)
+        row.memory_limit = memory ? memory->maximum : UNKNOWN;
+    if (table->last_process == process->id && is_new(table, process, index))
+        row.earlier = &table->last_sample;
+    else if (index > 0)
+        row.earlier = sample_at(process, index - 1);
+    row.cause = cause_of(&row, feeders);
+
+    if (given.header_every && table->rows && table->rows % given.header_every == 0)
+        stat_print_header(given.set, given.with_time);
+    stat_print_row(given.set, given.with_time, &row);
+    table->rows++;
+    table->last_process = process->id;
+    table->last_sample = *row.sample;
+}
+
+static bool load(struct process *process, GArray **feeders, GError **error)
+{
+    return process_load_samples(process, error) &&
+           (!given.set->with_cause || (*feeders = process_feeders(process, error)));
+}
+
+// A row for each interval of recorded time, and one for the end.
+static bool replay(struct table *table, struct process *process, GError **error)
+{
+    g_autoptr(GArray) feeders = NULL;
+    if (!load(process, &feeders, error))
+        return false;
+    int64_t due_at = 0;
+    for (guint i = 0; i < process->samples->len && table->rows < table->count; i++) {
+        // Half a tick of slack, or jitter would drop every other row at the tick's own interval.
+        int64_t at = sample_at(process, i)->observed_at;
+        int64_t slack = MIN(process->tick_us, table->interval_us) / 2;
+        if (table->interval_us && at + slack < due_at && i + 1 < process->samples->len)
+            continue;
+        print_row(table, process, i, feeders);
+        due_at = (at - due_at < table->interval_us ? due_at : at) + table->interval_us;
+    }
+    return true;
+}
+
+// Prints nothing before the first sample, nor the last one of an ended process twice.
+static bool print_latest(struct table *table, struct process *process, GError **error)
+{
+    g_autoptr(GArray) feeders = NULL;
+    if (!load(process, &feeders, error))
+        return false;
+    guint count = process->samples->len;
+    if (count && (process->state == PROCESS_RUNNING || is_new(table, process, count - 1)))
+        print_row(table, process, count - 1, feeders);
+    return cli_flush(error);
+}
+
+static bool watch(struct table *table, struct subject *subject, GError **error)
+{
+    for (int64_t due = 0;;) {
+        bool changed = false;
+        if (!model_refresh(subject->model, &changed, error) || !subject_follow(subject, error))
+            return false;
+        if (subject->process->state != PROCESS_RUNNING)
+            return print_latest(table, subject->process, error);
+        int64_t now = g_get_monotonic_time();
+        if (now >= due) {
+            if (!print_latest(table, subject->process, error))
+                return false;
+            if (table->rows == table->count)
+                return true;
+            int64_t step = table->rows ? table->interval_us : POLL_US / 4;
+            due = (now - due < step ? due : now) + step;
+        }
+        g_usleep(CLAMP(due - g_get_monotonic_time(), 0, POLL_US));
+    }
+}
+
+static int run_stat(char **arguments, GError **error)
+{
+    const struct stat_set *set = stat_sets;
+    for (; set->name; set++)
+        if (given.list_sets)
+            printf("-%s\n", set->name);
+    if (given.list_sets)
+        return 0;
+    given.set = given.set ? given.set : set;
+
+    struct table table = {.count = INT64_MAX, .last_process = UNKNOWN};
+    g_auto(Subject) subject = {0};
+    if (!parse_table(&table, arguments, error) || !subject_open(&subject, *arguments, error))
+        return EXIT_TROUBLE;
+    stat_print_header(given.set, given.with_time);
+    bool live = subject.process->state == PROCESS_RUNNING;
+    if (live && !table.interval_us)
+        table.count = 1;
+    bool shown = live ? watch(&table, &subject, error) : replay(&table, subject.process, error);
+    if (shown && subject.process->state == PROCESS_UNKNOWN)
+        cli_say("the recorder was killed, so the rows stop before the process did");
+    return shown && model_check(subject.model, error) ? 0 : EXIT_TROUBLE;
+}
+
+COMMAND(stat, .order = 30, .arguments = "[TARGET [INTERVAL [COUNT]]]",
+        .summary = "Print a row of generations and handles per interval, like jstat",
+        .description =
+            "A running process gives one row, or with INTERVAL (milliseconds, or a number "
+            "with ms or s) a row each interval until it ends or COUNT rows are printed. A "
+            "finished one has its history replayed.\n\n"
+            "EU, SU and OU are the KB of heap in eden (under one tick old), survivor and old. "
+            "ALLOC and PROMO are the KB a second allocated and growing old. FGC and FGCT count "
+            "reachability scans and their seconds. What is unknown is a dash.",
+        .more_options = stat_options, .translate = translate_jstat, .single_dash = true,
+        .run = run_stat);
