@@ -53,11 +53,11 @@ def test_many_stacks_make_one_finding_and_spare_innocent_callers(tenure):
 def test_a_leak_spread_one_block_to_a_stack_is_found(tenure):
     with Recording(tenure.recording) as recording:
         process = recording.process()
-        for i in range(10, 180):
+        for i in range(10, 200):
             process.site(f"node_new tree.c:8 < parse parse.c:2 < rule_{i} rules.c:{i}", level(1, i))
         process.site("node_new tree.c:8 < lazy_table table.c:5", level(40, since=90))
     report = tenure.report()
-    assert [(f["location"], f["live"]) for f in report["findings"]] == [("node_new (tree.c:8)", 170)]
+    assert [(f["location"], f["live"]) for f in report["findings"]] == [("node_new (tree.c:8)", 190)]
     assert [site["verdict"] for site in sites(report, under="lazy_table")] == ["bounded"]
 
 

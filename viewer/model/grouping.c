@@ -79,7 +79,7 @@ static bool rest_leaks(const struct member *members, size_t count)
 // NOLINTNEXTLINE(misc-no-recursion): at most CALLERS_TOLD_APART deep.
 static void blame_trickles(const struct member *members, size_t count, size_t depth)
 {
-    if (!rest_leaks(members, count))
+    if (count < FEWEST_TRICKLES)
         return;
     while (depth < CALLERS_TOLD_APART &&
            members[0].callers[depth] == members[count - 1].callers[depth])
@@ -90,7 +90,7 @@ static void blame_trickles(const struct member *members, size_t count, size_t de
         blame_trickles(members + start, end - start, depth + 1);
         start = end;
     }
-    if (depth < CALLERS_TOLD_APART && !rest_leaks(members, count))
+    if (!rest_leaks(members, count))
         return;
     for (size_t i = 0; i < count; i++)
         if (members[i].site->trickle)

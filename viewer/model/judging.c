@@ -156,7 +156,7 @@ static bool is_trickle(const struct site *site, const struct site_facts *facts,
     for (size_t i = 0; i < facts->history_count; i++)
         if (facts->history[i].point.old_released > 0)
             return false;
-    return site->old > 0 &&
+    return (site->old > 0 || site->acquired <= site->live) &&
            (judgement->verdict != VERDICT_BOUNDED || facts->cohort_count < FEW_GENERATIONS);
 }
 
