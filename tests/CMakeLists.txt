@@ -3,6 +3,8 @@ if(NOT TENURE_TESTS)
   return()
 endif()
 
+add_subdirectory(verify)
+
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 # Each unit/NAME.c is one program. A line such as

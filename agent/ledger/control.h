@@ -68,11 +68,11 @@ enum heap_mode { HEAP_EXACT, HEAP_SAMPLED, HEAP_OFF };
 // environment. Whatever does not fit in CONTROL_MESSAGE_BYTES is left out.
 struct control_hello {
     struct control_request request;
-    uint64_t image;        // Random, and so a name for this ledger.
-    uint64_t forked_from;  // The parent's `image`, or zero after an exec.
-    uint64_t started_ns;   // CLOCK_MONOTONIC.
-    int32_t parent_pid;    // In the sender's pid namespace.
-    uint32_t descriptors;  // Bit N is set if control_hello_descriptor N is attached.
+    uint64_t image;       // Random, and so a name for this ledger.
+    uint64_t forked_from; // The parent's `image`, or zero after an exec.
+    uint64_t started_ns;  // CLOCK_MONOTONIC.
+    int32_t parent_pid;   // In the sender's pid namespace.
+    uint32_t descriptors; // Bit N is set if control_hello_descriptor N is attached.
     uint32_t heap_mode;
     uint32_t argument_count;
 };

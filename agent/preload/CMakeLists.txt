@@ -1,0 +1,20 @@
+pkg_check_modules(LIBUNWIND REQUIRED libunwind-generic)
+
+# Makes TARGET, a libtenure.so of the agent's sources and any further ones.
+function(add_agent target)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/*.c)
+  add_library(${target} SHARED ${sources} ${ARGN})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME tenure)
+  target_link_libraries(${target} PRIVATE ledger)
+  target_compile_definitions(${target} PRIVATE LIBUNWIND_SONAME="libunwind-x86_64.so.8")
+  # A hook passes on the address of its frame, which a tail call would have given up. Fortified
+  # and stack-protected code would call into the C library at moments when it may not be ready.
+  target_compile_options(${target} PRIVATE
+    -O2 -fno-optimize-sibling-calls -fno-strict-aliasing -fno-plt -U_FORTIFY_SOURCE)
+  # Lazy binding would run the loader on small stacks and inside signal handlers.
+  target_link_options(${target} PRIVATE
+    LINKER:-z,now,-z,defs,-z,nodelete,-z,start-stop-visibility=hidden)
+endfunction()
+
+add_agent(agent)
+install(TARGETS agent LIBRARY DESTINATION lib)

@@ -1,0 +1,188 @@
+#include "preload/core/memory.h"
+
+#include "ledger/raw_syscall.h"
+#include "preload/core/pages.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+enum { MIN_REGION_BYTES = 512 << 10, MIN_BLOCK_BITS = 6, ADDRESS_BITS = 47 };
+
+struct region {
+    _Atomic uintptr_t start; // Zero while the entry is not in use.
+    _Atomic uintptr_t next;
+    size_t bytes;
+    bool inherited;
+};
+
+struct arena {
+    _Atomic(struct region *) current;
+    _Atomic size_t bytes;
+};
+
+static struct region regions[LEDGER_MAX_REGIONS];
+static _Atomic uint32_t region_count;
+static struct arena inherited_arena;
+static PER_PROCESS struct arena process_arena;
+
+// Stacks of free blocks by size. Above the address, each word counts changes, against ABA.
+static PER_PROCESS _Atomic uint64_t free_blocks[ADDRESS_BITS];
+
+void *memory_map(size_t bytes)
+{
+    long mapped =
+        raw_syscall(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    return mapped < 0 ? NULL : (void *)mapped;
+}
+
+static uint32_t regions_in_use(void)
+{
+    uint32_t count = region_count;
+    return count < LEDGER_MAX_REGIONS ? count : LEDGER_MAX_REGIONS;
+}
+
+static void publish_region(uint32_t index)
+{
+    if (!ledger)
+        return;
+    ledger->regions[index].bytes = regions[index].bytes;
+    ledger->regions[index].start = regions[index].start;
+    ledger->region_count = regions_in_use();
+}
+
+void memory_publish(void)
+{
+    for (uint32_t index = 0; index < regions_in_use(); index++)
+        publish_region(index);
+}
+
+// Regions grow by an eighth of the total: few are needed, and mlockall finds little slack.
+static bool add_region(struct arena *arena, size_t needed)
+{
+    size_t bytes = align_up(needed + MIN_REGION_BYTES + arena->bytes / 8, PAGE_BYTES);
+    void *start = region_count < LEDGER_MAX_REGIONS ? memory_map(bytes) : NULL;
+    if (!start)
+        return false;
+    uint32_t index = region_count++;
+    if (index >= LEDGER_MAX_REGIONS) {
+        raw_syscall(SYS_munmap, start, bytes);
+        return false;
+    }
+    struct region *region = &regions[index];
+    region->inherited = arena == &inherited_arena;
+    if (!region->inherited)
+        raw_syscall(SYS_madvise, start, bytes, MADV_WIPEONFORK);
+    region->bytes = bytes;
+    region->next = (uintptr_t)start;
+    region->start = (uintptr_t)start;
+    arena->bytes += bytes;
+    arena->current = region;
+    publish_region(index);
+    return true;
+}
+
+static void *carve(struct arena *arena, size_t bytes, size_t alignment)
+{
+    for (;;) {
+        struct region *region = arena->current;
+        uintptr_t next = region ? region->next : 0;
+        uintptr_t start = align_up(next, alignment);
+        if (region && start + bytes <= region->start + region->bytes) {
+            if (atomic_compare_exchange_strong(&region->next, &next, start + bytes))
+                return (void *)start;
+        } else if (region == arena->current && !add_region(arena, bytes)) {
+            return NULL;
+        }
+    }
+}
+
+static unsigned size_bits(size_t bytes)
+{
+    return bytes >> MIN_BLOCK_BITS ? log2_up(bytes) : MIN_BLOCK_BITS;
+}
+
+static uint64_t stack_word(uint64_t previous, uintptr_t top)
+{
+    return ((previous >> ADDRESS_BITS) + 1) << ADDRESS_BITS | top;
+}
+
+static uintptr_t stack_top(uint64_t word)
+{
+    return word & ((1UL << ADDRESS_BITS) - 1);
+}
+
+void *memory_take(size_t bytes)
+{
+    unsigned bits = size_bits(bytes);
+    uint64_t word = free_blocks[bits];
+    while (stack_top(word)) {
+        _Atomic uintptr_t *block = (void *)stack_top(word);
+        uint64_t rest = stack_word(word, stack_top(load_relaxed(block)));
+        if (atomic_compare_exchange_weak(&free_blocks[bits], &word, rest)) {
+            store_relaxed(block, 0);
+            return (void *)block;
+        }
+    }
+    bytes = 1UL << bits;
+    return carve(&process_arena, bytes,
+                 bytes < MEMORY_MAX_ALIGNMENT ? bytes : MEMORY_MAX_ALIGNMENT);
+}
+
+void memory_give_back(void *memory, size_t bytes)
+{
+    if (!memory)
+        return;
+    unsigned bits = size_bits(bytes);
+    bytes = 1UL << bits;
+    // The kernel refuses to drop locked pages.
+    if (bytes < MEMORY_MAX_ALIGNMENT || raw_syscall(SYS_madvise, memory, bytes, MADV_DONTNEED) != 0)
+        memset(memory, 0, bytes);
+    uint64_t word = free_blocks[bits];
+    do
+        store_relaxed((_Atomic uintptr_t *)memory, stack_top(word));
+    while (!atomic_compare_exchange_weak(&free_blocks[bits], &word,
+                                         stack_word(word, (uintptr_t)memory)));
+}
+
+void *memory_take_inherited(size_t bytes)
+{
+    return carve(&inherited_arena, bytes, 1 << MIN_BLOCK_BITS);
+}
+
+void *memory_install(_Atomic(void *) *slot, size_t bytes, bool inherited)
+{
+    void *present = load_acquire(slot);
+    if (present)
+        return present;
+    void *fresh = inherited ? memory_take_inherited(bytes) : memory_take(bytes);
+    if (atomic_compare_exchange_strong(slot, &present, fresh))
+        return fresh;
+    if (!inherited)
+        memory_give_back(fresh, bytes);
+    return present;
+}
+
+void memory_set_wiped_on_fork(bool wiped)
+{
+    for (struct region *region = regions; region < regions + regions_in_use(); region++)
+        if (region->start && !region->inherited)
+            raw_syscall(SYS_madvise, region->start, region->bytes,
+                        wiped ? MADV_WIPEONFORK : MADV_KEEPONFORK);
+}
+
+void memory_drop_after_fork(void)
+{
+    uint32_t kept = 0;
+    for (struct region *region = regions; region < regions + regions_in_use(); region++) {
+        struct region copy = *region;
+        region->start = 0;
+        if (copy.start && copy.inherited) {
+            if (inherited_arena.current == region)
+                inherited_arena.current = &regions[kept];
+            regions[kept++] = copy;
+        } else if (copy.start) {
+            raw_syscall(SYS_munmap, copy.start, copy.bytes);
+        }
+    }
+    region_count = kept;
+}

@@ -1,0 +1,182 @@
+#include "preload/core/process.h"
+
+#include "ledger/raw_syscall.h"
+#include "preload/core/memory.h"
+#include "preload/core/pages.h"
+#include "preload/core/registration.h"
+#include "preload/core/thread.h"
+#include "preload/handles/inheritance.h"
+#include "preload/heap/block_map.h"
+#include "preload/stack/frames.h"
+#include "preload/stack/modules.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum phase { PHASE_NEW, PHASE_STARTING, PHASE_MONITORED, PHASE_OFF };
+
+// The kernel wipes this page in a child, so even a fork that runs no handlers is noticed.
+static struct {
+    _Alignas(PAGE_BYTES) _Atomic enum phase phase;
+} life;
+
+struct process process;
+static bool has_started_before;
+static bool was_monitored;
+static PER_THREAD bool forking_inside_hook;
+
+INTERNAL char __start_tenure_per_process[];
+INTERNAL char __stop_tenure_per_process[];
+
+static bool start_in_first_process(void)
+{
+    has_started_before = true;
+    return raw_syscall(SYS_madvise, &life, sizeof life, MADV_WIPEONFORK) == 0 &&
+           registration_configure() && registration_send(0);
+}
+
+static bool start_in_child(void)
+{
+    memset(__start_tenure_per_process, 0,
+           (size_t)(__stop_tenure_per_process - __start_tenure_per_process));
+    memory_drop_after_fork();
+    unwinder_recover_after_fork();
+    struct ledger_header *parent = pages_set_aside();
+    bool registered = was_monitored && registration_send(process.image);
+    if (was_monitored && !registered)
+        parent->losses[LOSS_CHILDREN]++;
+    return registered;
+}
+
+static void start(void)
+{
+    int saved_errno = errno;
+    thread_mute();
+    process.pid = (pid_t)raw_syscall(SYS_getpid);
+    was_monitored = has_started_before ? start_in_child() : start_in_first_process();
+    life.phase = was_monitored ? PHASE_MONITORED : PHASE_OFF;
+    thread_forget();
+
+    struct thread *thread = thread_enter();
+    if (thread) {
+        memory_publish();
+        block_map_publish();
+        modules_publish_loaded(thread);
+        inheritance_receive(thread);
+        thread_leave(thread);
+    }
+    inheritance_discard();
+    pages_drop_parent();
+    errno = saved_errno;
+}
+
+bool process_ensure_started(void)
+{
+    enum phase new = PHASE_NEW;
+    if (life.phase == PHASE_NEW &&
+        atomic_compare_exchange_strong(&life.phase, &new, PHASE_STARTING))
+        start();
+    return process_is_monitored();
+}
+
+bool process_is_monitored(void)
+{
+    return life.phase == PHASE_MONITORED;
+}
+
+void process_give_up(void)
+{
+    if (atomic_exchange(&life.phase, PHASE_OFF) == PHASE_MONITORED)
+        pages_note_loss(LOSS_STOPPED);
+    thread_epoch++;
+}
+
+bool process_is_borrowed(void)
+{
+    return raw_syscall(SYS_getpid) != process.pid;
+}
+
+// A signal handler may fork in the middle of a hook, and the child may return into that hook.
+// Such a child keeps the agent's memory, and is not monitored.
+static void set_wiped_on_fork(bool wiped)
+{
+    memory_set_wiped_on_fork(wiped);
+    raw_syscall(SYS_madvise, &life, sizeof life, wiped ? MADV_WIPEONFORK : MADV_KEEPONFORK);
+}
+
+static void before_fork(void)
+{
+    forking_inside_hook = thread_current->gate == GATE_BUSY;
+    if (forking_inside_hook)
+        set_wiped_on_fork(false);
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    ledger->children_started++;
+    inheritance_prepare();
+    thread_leave(thread);
+}
+
+static void after_fork_in_parent(void)
+{
+    if (forking_inside_hook)
+        set_wiped_on_fork(true);
+    inheritance_discard();
+}
+
+// Registering here, not at the first hook, comes before the child can sandbox itself.
+static void after_fork_in_child(void)
+{
+    bool kept_parents_state = life.phase == PHASE_MONITORED && process_is_borrowed();
+    if (kept_parents_state) {
+        pages_note_loss(LOSS_CHILDREN);
+        pages_disconnect();
+        process_give_up();
+    }
+    process_ensure_started();
+}
+
+void process_note_exit(int status)
+{
+    if (!process_is_monitored() || process_is_borrowed())
+        return;
+    ledger->exit_code = status & 0xff;
+    ledger->ending = ENDING_EXIT;
+    struct thread *previous = thread_mute();
+    registration_take_leave();
+    thread_unmute(previous);
+}
+
+static void at_exit(int status, void *unused)
+{
+    (void)unused;
+    process_note_exit(status);
+}
+
+void process_finish_starting(void)
+{
+    static bool finished;
+    if (finished || !process_ensure_started())
+        return;
+    finished = true;
+    struct thread *previous = thread_mute();
+    registration_export_address();
+    // Registered this early, the exit handler runs after all others and after every destructor.
+    on_exit(at_exit, NULL);
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    unwinder_load();
+    thread_unmute(previous);
+
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    if (unwinder_is_loaded())
+        frames_relearn(thread);
+    else
+        JOURNAL_WARN(thread, "Stacks have one frame only, because " LIBUNWIND_SONAME
+                             " cannot be loaded: install libunwind");
+    thread_leave(thread);
+}

@@ -1,0 +1,28 @@
+// The agent's life in one process: its start, forks and the end.
+#pragma once
+
+#include "ledger/control.h"
+#include "preload/core/base.h"
+
+struct process {
+    pid_t pid;
+    uint64_t image;
+    enum heap_mode heap_mode;
+};
+INTERNAL struct process process;
+
+// Registers the process on the first call, which may come before the C library's own start-up,
+// and again in a forked child. Returns whether it is monitored.
+bool process_ensure_started(void);
+bool process_is_monitored(void);
+
+// Does the part of starting that needs a working C library. Call it from constructors only.
+void process_finish_starting(void);
+
+// Stops counting for good, and says so in the ledger.
+void process_give_up(void);
+
+// True in a vfork child, which shares the agent's memory but not its descriptors or its fate.
+bool process_is_borrowed(void);
+
+void process_note_exit(int status);

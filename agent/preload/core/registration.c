@@ -1,0 +1,259 @@
+#include "preload/core/registration.h"
+
+#include "ledger/raw_syscall.h"
+#include "preload/core/pages.h"
+#include "preload/core/process.h"
+#include "preload/core/settings.h"
+#include "preload/loader/image.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    SIZING_TIMEOUT_MS = 1000,
+    // When PID 1 ends, the kernel kills the recorder too.
+    INIT_HOLD_MS = 10000,
+    SETTINGS_BYTES = CONTROL_MESSAGE_BYTES / 2,
+};
+
+static struct control_address recorder;
+
+// Built once: by the time of a fork, a daemon has often overwritten its arguments.
+static struct {
+    struct control_hello hello;
+    char text[CONTROL_MESSAGE_BYTES - sizeof(struct control_hello)];
+} message;
+static size_t text_bytes;
+
+// Set in the process that started the recorder, which alone speaks to the user.
+static pid_t starter;
+static struct stat first_stderr;
+static char assignment[1024] = CONTROL_VARIABLE "=";
+
+static void tell_user(const char *sentence, const char *consequence)
+{
+    struct stat now = {0};
+    if (raw_syscall(SYS_fstat, STDERR_FILENO, &now) != 0 || now.st_dev != first_stderr.st_dev ||
+        now.st_ino != first_stderr.st_ino)
+        return;
+    struct pollfd stream = {.fd = STDERR_FILENO, .events = POLLOUT};
+    if (raw_syscall(SYS_poll, &stream, 1, 0) != 1 || stream.revents != POLLOUT)
+        return; // A write would block, or raise SIGPIPE.
+    struct iovec parts[] = {{"tenure: ", strlen("tenure: ")},
+                            {(char *)sentence, strlen(sentence)},
+                            {(char *)consequence, strlen(consequence)}};
+    raw_syscall(SYS_writev, STDERR_FILENO, parts, COUNT_OF(parts));
+}
+
+static bool append_text(const char *text, size_t limit)
+{
+    size_t bytes = strlen(text) + 1;
+    if (text_bytes + bytes > limit)
+        return false;
+    memcpy(message.text + text_bytes, text, bytes);
+    text_bytes += bytes;
+    return true;
+}
+
+static void compose_hello(char **arguments, char **environment)
+{
+    message.hello.request = (struct control_request){CONTROL_VERSION, REQUEST_HELLO};
+    memcpy(message.hello.request.token, recorder.token, sizeof recorder.token);
+    message.hello.heap_mode = process.heap_mode;
+    for (; *arguments && append_text(*arguments, sizeof message.text - SETTINGS_BYTES); arguments++)
+        message.hello.argument_count++;
+    for (; *environment; environment++)
+        if (strncmp(*environment, "TENURE_", strlen("TENURE_")) == 0)
+            append_text(*environment, sizeof message.text);
+}
+
+static bool start_recorder(const char *program, char **environment)
+{
+    starter = process.pid;
+    raw_syscall(SYS_fstat, STDERR_FILENO, &first_stderr);
+    char *reply = assignment + strlen(assignment);
+    if (control_start_recorder(image_of_agent()->l_name, program, process.pid, environment, reply,
+                               sizeof assignment - strlen(assignment)))
+        return control_parse_address(reply, &recorder);
+    tell_user(reply, "; the program runs unmonitored\n");
+    return false;
+}
+
+// Ignores letter case without the locale, which may not be set up yet.
+static bool is_word(const char *text, const char *word)
+{
+    for (; text && *word; text++, word++)
+        if ((*text | 0x20) != *word)
+            return false;
+    return text && !*text;
+}
+
+bool registration_configure(void)
+{
+    // The environment of a setuid program belongs to a less privileged user.
+    if (getauxval(AT_SECURE))
+        return false;
+    char **arguments = settings_arguments();
+    char **environment = settings_environment();
+    const char *heap = settings_find(environment, "TENURE_HEAP");
+    process.heap_mode = is_word(heap, "off")       ? HEAP_OFF
+                        : is_word(heap, "sampled") ? HEAP_SAMPLED
+                                                   : HEAP_EXACT;
+    const char *address = settings_find(environment, CONTROL_VARIABLE);
+    if (!(address && control_parse_address(address, &recorder)) &&
+        !start_recorder(arguments[0] ? arguments[0] : "", environment))
+        return false;
+    compose_hello(arguments, environment);
+    return true;
+}
+
+void registration_export_address(void)
+{
+    if (starter)
+        settings_export(assignment);
+}
+
+// Once the recorder has gone, anyone may listen under its name.
+static int connect_to_recorder(void)
+{
+    int connection = control_connect(recorder.name);
+    struct ucred peer = {0};
+    socklen_t length = sizeof peer;
+    if (connection < 0 ||
+        (raw_syscall(SYS_getsockopt, connection, SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 &&
+         (peer.uid == recorder.user || peer.uid == 0 || peer.uid == geteuid())))
+        return connection;
+    raw_syscall(SYS_close, connection);
+    return -1;
+}
+
+// Growing a file past RLIMIT_FSIZE would kill the program.
+static bool size_ledger(int memfd)
+{
+    const rlim_t bytes = (rlim_t)LEDGER_MAX_PAGES * LEDGER_PAGE_BYTES;
+    struct rlimit limit = {0};
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= bytes &&
+           raw_syscall(SYS_ftruncate, memfd, bytes) == 0;
+}
+
+static bool await_sizing(int connection, int memfd)
+{
+    struct pollfd reply = {.fd = connection, .events = POLLIN};
+    while (raw_syscall(SYS_poll, &reply, 1, SIZING_TIMEOUT_MS) == -EINTR) {
+    }
+    return raw_syscall(SYS_lseek, memfd, 0, SEEK_END) >= (long)LEDGER_MAX_PAGES * LEDGER_PAGE_BYTES;
+}
+
+static bool send_hello(int connection, const int descriptors[HELLO_DESCRIPTOR_COUNT])
+{
+    union {
+        struct cmsghdr header;
+        char space[CMSG_SPACE(HELLO_DESCRIPTOR_COUNT * sizeof(int))];
+    } rights = {.header = {.cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
+    size_t bytes = 0;
+    message.hello.descriptors = 0;
+    for (unsigned i = 0; i < HELLO_DESCRIPTOR_COUNT; i++) {
+        if (descriptors[i] < 0)
+            continue;
+        memcpy(rights.space + CMSG_LEN(bytes), &descriptors[i], sizeof(int));
+        bytes += sizeof(int);
+        message.hello.descriptors |= 1U << i;
+    }
+    rights.header.cmsg_len = CMSG_LEN(bytes);
+    struct iovec body = {&message, sizeof message.hello + text_bytes};
+    struct msghdr header = {.msg_iov = &body,
+                            .msg_iovlen = 1,
+                            .msg_control = &rights,
+                            .msg_controllen = CMSG_SPACE(bytes)};
+    return raw_syscall(SYS_sendmsg, connection, &header, MSG_NOSIGNAL) > 0;
+}
+
+static void identify(uint64_t forked_from)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    struct control_hello *hello = &message.hello;
+    hello->started_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    hello->forked_from = forked_from;
+    hello->request.pid = process.pid;
+    hello->parent_pid = getppid();
+    hello->image = process.image = hash_word(hash_word(hello->started_ns) + (uint64_t)process.pid);
+}
+
+static bool hand_over_ledger(uint64_t forked_from)
+{
+    int connection = connect_to_recorder();
+    if (connection < 0)
+        return false;
+    int descriptors[HELLO_DESCRIPTOR_COUNT];
+    int memfd =
+        (int)raw_syscall(SYS_memfd_create, "tenure-ledger", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    descriptors[HELLO_LEDGER] = memfd;
+    descriptors[HELLO_PIDFD] = (int)raw_syscall(SYS_pidfd_open, process.pid);
+    descriptors[HELLO_MEMORY] =
+        (int)raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/mem", O_RDONLY | O_CLOEXEC);
+    descriptors[HELLO_PROGRAM] =
+        forked_from
+            ? -1
+            : (int)raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    bool sized = size_ledger(memfd);
+    raw_syscall(SYS_fcntl, memfd, F_ADD_SEALS, F_SEAL_SHRINK);
+    identify(forked_from);
+    bool registered = memfd >= 0 && pages_open(memfd) && send_hello(connection, descriptors) &&
+                      (sized || await_sizing(connection, memfd));
+    for (unsigned i = 0; i < HELLO_DESCRIPTOR_COUNT; i++)
+        raw_syscall(SYS_close, descriptors[i]);
+    raw_syscall(SYS_close, connection);
+    return registered;
+}
+
+bool registration_send(uint64_t forked_from)
+{
+    // A program may have used every descriptor that its soft limit allows. It has one thread now.
+    struct rlimit limit = {0};
+    bool raised = getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max &&
+                  setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0;
+    bool registered = hand_over_ledger(forked_from);
+    if (raised)
+        setrlimit(RLIMIT_NOFILE, &limit);
+    if (!registered)
+        ledger = NULL;
+    else if (process.pid == 1)
+        ledger->hold_at_exit_ms = INIT_HOLD_MS;
+    return registered;
+}
+
+void registration_take_leave(void)
+{
+    uint32_t hold_ms = ledger->hold_at_exit_ms;
+    if (hold_ms == 0 && starter != process.pid)
+        return;
+    int connection = connect_to_recorder();
+    if (connection < 0) {
+        if (starter == process.pid && errno == ECONNREFUSED)
+            tell_user("the recorder ended before the program", "; the recording is incomplete\n");
+        return;
+    }
+    struct control_request request = message.hello.request;
+    request.type = REQUEST_EXITING;
+    bool asked =
+        hold_ms && raw_syscall(SYS_sendto, connection, &request, sizeof request, MSG_NOSIGNAL) > 0;
+    raw_syscall(SYS_close, connection);
+    struct timespec timeout = {hold_ms / 1000, hold_ms % 1000 * 1000000L};
+    // A handler that runs now would run in a program that has already been torn down.
+    unsigned long mask = raw_block_signals();
+    if (asked)
+        raw_syscall(SYS_futex, &ledger->hold_at_exit_ms, FUTEX_WAIT, hold_ms, &timeout);
+    raw_restore_signals(mask);
+}

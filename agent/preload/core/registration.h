@@ -1,0 +1,17 @@
+// The agent's dealings with the recorder. It keeps no descriptor between them.
+// The calling thread must be muted.
+#pragma once
+
+#include "preload/core/base.h"
+
+// Reads the settings and finds the recorder, or starts one. False if there is to be no monitoring.
+bool registration_configure(void);
+
+// Passes a recorder that this process started on to the programs that it will run.
+void registration_export_address(void);
+
+// Creates the ledger and hands it over.
+bool registration_send(uint64_t forked_from);
+
+// At exit: waits, if the recorder needs the process to be there for its last observation.
+void registration_take_leave(void);

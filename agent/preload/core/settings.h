@@ -1,0 +1,13 @@
+// The program's arguments and environment, which the agent may need before the C library has them.
+#pragma once
+
+#include "preload/core/base.h"
+
+char **settings_arguments(void);
+char **settings_environment(void);
+
+// The value of `name` in `environment`, which may be NULL, or else NULL.
+const char *settings_find(char *const environment[], const char *name);
+
+// Adds "NAME=VALUE", which must stay valid, to the program's environment.
+void settings_export(char *assignment);

@@ -1,0 +1,126 @@
+#include "preload/core/thread.h"
+
+#include "ledger/raw_syscall.h"
+#include "preload/core/memory.h"
+#include "preload/core/pages.h"
+#include "preload/core/process.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+enum { MAX_LIVENESS_PROBES = 16 };
+
+static struct thread without_state;
+static struct thread muted;
+
+PER_THREAD struct thread *thread_current = &without_state;
+PER_PROCESS _Atomic uint32_t thread_count;
+_Atomic uint32_t thread_epoch;
+
+static PER_PROCESS _Atomic(struct thread *) threads;
+static PER_PROCESS _Atomic(struct thread *) next_to_probe;
+
+static bool take_over(struct thread *thread, int32_t previous_id)
+{
+    return previous_id != 0 && atomic_compare_exchange_strong(&thread->id, &previous_id, 0);
+}
+
+// No destructor can tell when a thread is done allocating, so states are reclaimed afterwards.
+// An owner that had this thread's control block has ended, and its memos fit this very stack.
+static struct thread *find_abandoned(void)
+{
+    for (struct thread *thread = threads; thread; thread = thread->next) {
+        int32_t id = thread->id;
+        if (thread->control_block == pthread_self() && take_over(thread, id))
+            return thread;
+    }
+    struct thread *thread = next_to_probe;
+    for (uint32_t probes = 0; probes < MAX_LIVENESS_PROBES && probes < thread_count; probes++) {
+        thread = thread && thread->next ? thread->next : threads;
+        if (!thread)
+            break;
+        next_to_probe = thread;
+        int32_t id = thread->id;
+        if (raw_syscall(SYS_tgkill, process.pid, id, 0) == -ESRCH && take_over(thread, id)) {
+            memo_forget(&thread->memos);
+            return thread;
+        }
+    }
+    return NULL;
+}
+
+static struct thread *create(void)
+{
+    struct thread *thread = memory_take(sizeof *thread);
+    if (!thread || !tally_start(&thread->tally) || !memo_start(&thread->memos)) {
+        memory_give_back(thread, sizeof *thread);
+        return NULL;
+    }
+    thread->clock = &ledger->tick;
+    thread->number = thread_count++;
+    thread->random = hash_word(process.image + thread->number);
+    thread->next = threads;
+    while (!atomic_compare_exchange_weak(&threads, &thread->next, thread)) {
+    }
+    return thread;
+}
+
+static struct thread *adopt(void)
+{
+    struct thread *thread = find_abandoned();
+    if (!thread && !(thread = create())) {
+        pages_note_loss(LOSS_THREADS);
+        return NULL;
+    }
+    int32_t id = (int32_t)raw_syscall(SYS_gettid);
+    bounds_start(&thread->stack);
+    thread->owner_site = 0;
+    thread->gate = GATE_BUSY;
+    thread->control_block = pthread_self();
+    thread->id = id;
+    return thread;
+}
+
+struct thread *thread_enter_slowly(void)
+{
+    struct thread *thread = thread_current;
+    if (thread == &muted || thread->gate == GATE_BUSY || !process_ensure_started())
+        return NULL;
+    thread = thread_current;
+    if (thread == &without_state) {
+        thread_mute();
+        thread = adopt();
+        thread_unmute(thread ? thread : &without_state);
+        if (!thread)
+            return NULL;
+    }
+    thread->gate = GATE_BUSY;
+    atomic_signal_fence(memory_order_seq_cst);
+    uint32_t tick = load_relaxed(thread->clock);
+    if (thread->tally.tick != tick)
+        tally_advance(&thread->tally, tick);
+    uint32_t epoch = thread_epoch;
+    if (thread->epoch != epoch)
+        memo_forget(&thread->memos);
+    thread->epoch = epoch;
+    return thread;
+}
+
+struct thread *thread_mute(void)
+{
+    struct thread *previous = thread_current;
+    thread_current = &muted;
+    atomic_signal_fence(memory_order_seq_cst);
+    return previous;
+}
+
+void thread_unmute(struct thread *previous)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    thread_current = previous;
+}
+
+void thread_forget(void)
+{
+    thread_unmute(&without_state);
+}

@@ -1,0 +1,75 @@
+// Each thread's state, and the gate through which a hook reaches it.
+#pragma once
+
+#include "preload/core/journal.h"
+#include "preload/core/tally.h"
+#include "preload/heap/buckets.h"
+#include "preload/stack/bounds.h"
+#include "preload/stack/memo.h"
+#include "preload/stack/walk.h"
+
+// A fork wipes the state, which shuts the gate.
+enum gate { GATE_SHUT, GATE_OPEN, GATE_BUSY };
+
+// When a thread has ended, a new one takes over its state, with all that it has learnt.
+struct thread {
+    enum gate gate;
+    uint32_t epoch;
+    const _Atomic uint32_t *clock; // The ledger's tick.
+    struct tally tally;
+    struct stack_bounds stack;
+    struct memo_cache memos;
+    uint64_t random;
+    struct bucket_cache buckets;
+
+    uint32_t number;
+    uint32_t owner_site; // The site of the handle that a hooked call is now acquiring.
+    struct journal definitions;
+    struct journal events;
+    void *side_stack;
+    struct trace trace;
+
+    struct thread *next;
+    _Atomic uintptr_t control_block; // The owner's pthread_t,
+    _Atomic int32_t id;              // and its id, or zero during a takeover.
+};
+
+INTERNAL PER_THREAD struct thread *thread_current;
+INTERNAL _Atomic uint32_t thread_count;
+
+// Raising it makes each thread forget its memos and see whether the agent has stopped.
+INTERNAL _Atomic uint32_t thread_epoch;
+
+struct thread *thread_enter_slowly(void);
+
+// NULL if the call is not to be counted: the process is not monitored, or the agent itself made
+// the call, or a signal handler that interrupted the agent did. Keeps errno, as must all that
+// runs until thread_leave. Nothing between the two may call the program's code or block.
+ALWAYS_INLINE struct thread *thread_enter(void)
+{
+    struct thread *thread = thread_current;
+    if (unlikely(thread->gate != GATE_OPEN))
+        return thread_enter_slowly();
+    thread->gate = GATE_BUSY;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (unlikely(thread->tally.tick != load_relaxed(thread->clock) ||
+                 thread->epoch != load_relaxed(&thread_epoch))) {
+        thread->gate = GATE_OPEN;
+        return thread_enter_slowly();
+    }
+    return thread;
+}
+
+ALWAYS_INLINE void thread_leave(struct thread *thread)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->gate = GATE_OPEN;
+}
+
+// Between these, the calling thread's hooks count nothing. Unlike after thread_enter, it may
+// block and call anything. They nest.
+struct thread *thread_mute(void);
+void thread_unmute(struct thread *previous);
+
+// In a forked child, forgets the parent's state.
+void thread_forget(void);

@@ -1,0 +1,77 @@
+#include "preload/handles/inheritance.h"
+
+#include "ledger/raw_syscall.h"
+#include "preload/core/memory.h"
+#include "preload/core/pages.h"
+#include "preload/handles/track.h"
+#include "preload/stack/sites.h"
+
+// Bounds what a fork costs: about 4,000 descriptors. The recorder finds the rest in /proc.
+enum { MAX_ESTATE_PAGES = 128 };
+
+struct bequest {
+    const struct ledger_site *site;
+    struct ledger_row row;
+};
+
+struct estate {
+    char *start;
+    size_t used;
+    size_t bytes;
+    bool incomplete;
+};
+
+static PER_THREAD struct estate estate;
+
+static size_t bequest_bytes(const struct bequest *bequest)
+{
+    return align_up(sizeof *bequest + bequest->row.label_bytes, sizeof(void *));
+}
+
+static bool bequeath(const struct handle *handle, void *unused)
+{
+    (void)unused;
+    if (!kind_traits[handle->row->kind % KIND_COUNT].inherited)
+        return true;
+    estate.incomplete = estate.bytes - estate.used < sizeof(struct bequest) + LEDGER_PAYLOAD_BYTES;
+    struct bequest *bequest = (void *)(estate.start + estate.used);
+    if (!estate.incomplete && rows_copy(handle, &bequest->row, LEDGER_PAYLOAD_BYTES)) {
+        bequest->site = sites_record(bequest->row.site);
+        estate.used += bequest_bytes(bequest);
+    }
+    return !estate.incomplete;
+}
+
+void inheritance_prepare(void)
+{
+    size_t pages = rows_page_count();
+    if (pages == 0)
+        return;
+    // A bequest is a word longer than its row.
+    pages = pages < MAX_ESTATE_PAGES ? pages + pages / 16 + 2 : MAX_ESTATE_PAGES;
+    estate = (struct estate){memory_map(pages * PAGE_BYTES), 0, pages * PAGE_BYTES};
+    if (estate.start)
+        rows_visit(bequeath, NULL);
+}
+
+void inheritance_receive(struct thread *thread)
+{
+    if (estate.incomplete)
+        pages_note_loss(LOSS_INHERITED);
+    for (size_t at = 0; at < estate.used;) {
+        struct bequest *bequest = (void *)(estate.start + at);
+        struct ledger_row *row = &bequest->row;
+        row->site = sites_intern(thread, sites_key_of(bequest->site));
+        row->flags |= ROW_INHERITED;
+        track_add(thread, (struct handle_name){row->family, row->scope, row->key}, row,
+                  (struct label){row->label_format, row->label, row->label_bytes});
+        at += bequest_bytes(bequest);
+    }
+}
+
+void inheritance_discard(void)
+{
+    if (estate.start)
+        raw_syscall(SYS_munmap, estate.start, estate.bytes);
+    estate = (struct estate){0};
+}

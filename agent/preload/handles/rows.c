@@ -1,0 +1,127 @@
+#include "preload/handles/rows.h"
+
+#include "ledger/kind.h"
+#include "preload/core/lock.h"
+#include "preload/core/memory.h"
+#include "preload/core/pages.h"
+#include "preload/core/thread.h"
+
+#include <string.h>
+
+enum { POOL_SHARDS = 8 };
+
+// Each divides a page's payload.
+static const uint32_t row_sizes[] = {192, 448, 1344, LEDGER_PAYLOAD_BYTES};
+
+struct row_pool {
+    _Alignas(64) lock_word lock;
+    struct handle *vacant;
+    uint32_t row_bytes;
+};
+
+struct row_page {
+    struct row_page *next;
+    uint32_t count;
+    struct handle handles[];
+};
+
+static PER_PROCESS struct row_pool pools[POOL_SHARDS][COUNT_OF(row_sizes)];
+static PER_PROCESS _Atomic(struct row_page *) row_pages;
+static PER_PROCESS _Atomic size_t page_count;
+
+static void add_page(struct row_pool *pool, uint32_t row_bytes)
+{
+    uint32_t count = LEDGER_PAYLOAD_BYTES / row_bytes;
+    size_t bytes = sizeof(struct row_page) + count * sizeof(struct handle);
+    struct row_page *own = memory_take(bytes);
+    struct ledger_page *page = own ? pages_claim(PAGE_ROWS, 0, row_bytes) : NULL;
+    if (!page) {
+        memory_give_back(own, bytes);
+        return;
+    }
+    pool->row_bytes = row_bytes;
+    own->count = count;
+    for (size_t i = count; i-- > 0;) {
+        own->handles[i] = (struct handle){
+            .next = pool->vacant, .row = (void *)(page->payload + i * row_bytes), .pool = pool};
+        pool->vacant = &own->handles[i];
+    }
+    own->next = row_pages;
+    while (!atomic_compare_exchange_weak(&row_pages, &own->next, own)) {
+    }
+    page_count++;
+}
+
+struct handle *rows_take(struct thread *thread, size_t label_bytes)
+{
+    size_t size = 0;
+    while (size + 1 < COUNT_OF(row_sizes) &&
+           sizeof(struct ledger_row) + label_bytes > row_sizes[size])
+        size++;
+    struct row_pool *pool = &pools[thread->number % POOL_SHARDS][size];
+    if (!lock_take(&pool->lock))
+        return NULL;
+    if (!pool->vacant)
+        add_page(pool, row_sizes[size]);
+    struct handle *handle = pool->vacant;
+    if (handle)
+        pool->vacant = handle->next;
+    lock_drop(&pool->lock);
+    return handle;
+}
+
+void rows_give_back(struct handle *handle)
+{
+    rows_begin_change(handle)->kind = KIND_NONE;
+    rows_end_change(handle);
+    struct row_pool *pool = handle->pool;
+    if (!lock_take(&pool->lock))
+        return;
+    handle->next = pool->vacant;
+    pool->vacant = handle;
+    lock_drop(&pool->lock);
+}
+
+void rows_end_change(struct handle *handle)
+{
+    struct ledger_row *row = handle->row;
+    store_release(&row->sequence, load_relaxed(&row->sequence) + 1);
+    store_release(&page_of(row)->changed, 1);
+}
+
+void rows_set_label(struct handle *handle, enum ledger_label_format format, const void *label,
+                    size_t bytes)
+{
+    size_t room = handle->pool->row_bytes - sizeof(struct ledger_row);
+    bytes = bytes < room ? bytes : room;
+    handle->row->label_format = format;
+    handle->row->label_bytes = (uint32_t)bytes;
+    if (bytes)
+        memcpy(handle->row->label, label, bytes);
+}
+
+size_t rows_copy(const struct handle *handle, struct ledger_row *copy, size_t room)
+{
+    const struct ledger_row *row = handle->row;
+    uint32_t sequence = load_acquire(&row->sequence);
+    size_t bytes = sizeof *row + row->label_bytes;
+    if (sequence % 2 != 0 || row->kind == KIND_NONE || bytes > room ||
+        bytes > handle->pool->row_bytes)
+        return 0;
+    memcpy(copy, row, bytes);
+    atomic_thread_fence(memory_order_acquire);
+    return load_relaxed(&row->sequence) == sequence ? bytes : 0;
+}
+
+void rows_visit(bool (*visit)(const struct handle *handle, void *context), void *context)
+{
+    for (const struct row_page *page = row_pages; page; page = page->next)
+        for (uint32_t i = 0; i < page->count; i++)
+            if (!visit(&page->handles[i], context))
+                return;
+}
+
+size_t rows_page_count(void)
+{
+    return page_count;
+}

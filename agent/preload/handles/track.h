@@ -1,0 +1,53 @@
+// What hooks call to follow a labelled handle. All of it keeps errno.
+#pragma once
+
+#include "ledger/kind.h"
+#include "preload/handles/rows.h"
+#include "preload/loader/hook.h"
+
+struct call {
+    const uintptr_t *frame;
+    const char *function;
+};
+
+// In hook_NAME, the call to NAME.
+#define THIS_CALL ((struct call){FRAME, &__func__[sizeof "hook_" - 1]})
+
+struct label {
+    enum ledger_label_format format;
+    const void *text;
+    size_t bytes;
+};
+
+// `text` may be NULL. At most `limit` bytes of it are read.
+struct label track_label(enum ledger_label_format format, const char *text, size_t limit);
+
+static inline struct handle_name track_pointer(const void *pointer)
+{
+    return (struct handle_name){FAMILY_POINTER, 0, ~(uintptr_t)pointer};
+}
+
+struct acquisition {
+    enum kind kind;
+    uint32_t site; // Zero if the handle is not to be followed.
+    uint32_t outer_site;
+};
+
+// Brackets the real call, so that the heap that it allocates is shown under the handle.
+struct acquisition track_begin(struct call call, enum kind kind);
+void track_end(struct acquisition acquisition, bool acquired, struct handle_name name,
+               struct label label);
+
+// Call it before the real release, after which another thread may be given the same name.
+// Returns whether the handle was known.
+bool track_release(struct handle_name name);
+
+// For a release that may be refused. The handle is hidden from the first call on, so that the
+// name is free, and the second either releases it or puts it back.
+struct handle *track_begin_release(struct handle_name name);
+void track_end_release(struct handle *handle, bool released);
+
+// For use between thread_enter and thread_leave. `facts` gives the row's kind, flags, site, bytes
+// and thread_id.
+void track_add(struct thread *thread, struct handle_name name, const struct ledger_row *facts,
+               struct label label);

@@ -1,0 +1,56 @@
+#include "preload/heap/block_map.h"
+
+#include "preload/core/memory.h"
+#include "preload/core/pages.h"
+
+#include <string.h>
+
+PER_PROCESS struct block_map_root block_map_root;
+
+void block_map_publish(void)
+{
+    ledger->block_map = (uintptr_t)&block_map_root;
+}
+
+lock_word *block_map_add_directories(uintptr_t address)
+{
+    if (address >> BLOCK_MAP_ADDRESS_BITS)
+        return NULL;
+    struct block_map_branch *branch = memory_install(
+        &block_map_root.branches[address >> BLOCK_MAP_BRANCH_SHIFT], sizeof *branch, false);
+    if (branch)
+        memory_install(
+            &branch->leaves[BLOCK_MAP_INDEX(address, BLOCK_MAP_LEAF_SHIFT, BLOCK_MAP_BRANCH_BITS)],
+            sizeof(struct block_map_leaf), false);
+    return block_map_word(address);
+}
+
+static struct block_map_bucket *move(struct bucket_cache *cache, struct block_map_bucket *from,
+                                     unsigned size_class)
+{
+    struct block_map_bucket *to = buckets_take(cache, size_class);
+    if (!to)
+        return NULL;
+    memcpy(to, from, sizeof *from + align_up(from->count, 8));
+    to->capacity = bucket_capacities[size_class];
+    memcpy(block_map_entries(to), block_map_entries(from),
+           from->count * sizeof(struct block_map_entry));
+    buckets_give_back(cache, from);
+    return to;
+}
+
+// A bucket of the largest size_class holds every key, so it is never full of others.
+struct block_map_bucket *block_map_grow(struct bucket_cache *cache, struct block_map_bucket *full)
+{
+    return move(cache, full, bucket_class_of_capacity[full->capacity] + 1U);
+}
+
+struct block_map_bucket *block_map_shrink(struct bucket_cache *cache,
+                                          struct block_map_bucket *sparse)
+{
+    unsigned size_class = 0;
+    while (bucket_capacities[size_class] < 2 * sparse->count)
+        size_class++;
+    struct block_map_bucket *smaller = move(cache, sparse, size_class);
+    return smaller ? smaller : sparse;
+}

@@ -1,0 +1,132 @@
+// Remembers each live block's site, birth and size. See ledger/block_map_layout.h.
+#pragma once
+
+#include "preload/core/lock.h"
+#include "preload/heap/buckets.h"
+
+#include <emmintrin.h>
+
+struct block {
+    uint64_t bytes;
+    uint32_t site; // Zero for no block.
+    uint32_t birth;
+};
+
+INTERNAL struct block_map_root block_map_root;
+
+void block_map_publish(void);
+
+// Cold paths of the functions below.
+lock_word *block_map_add_directories(uintptr_t address);
+struct block_map_bucket *block_map_grow(struct bucket_cache *cache, struct block_map_bucket *full);
+struct block_map_bucket *block_map_shrink(struct bucket_cache *cache,
+                                          struct block_map_bucket *sparse);
+
+#define BLOCK_MAP_INDEX(address, shift, bits) (((address) >> (shift)) & ((1U << (bits)) - 1))
+
+// NULL if no block was ever near the address.
+ALWAYS_INLINE lock_word *block_map_word(uintptr_t address)
+{
+    struct block_map_branch *branch = load_acquire(
+        &block_map_root
+             .branches[BLOCK_MAP_INDEX(address, BLOCK_MAP_BRANCH_SHIFT, BLOCK_MAP_ROOT_BITS)]);
+    if (unlikely(!branch))
+        return NULL;
+    struct block_map_leaf *leaf = load_acquire(
+        &branch->leaves[BLOCK_MAP_INDEX(address, BLOCK_MAP_LEAF_SHIFT, BLOCK_MAP_BRANCH_BITS)]);
+    if (unlikely(!leaf))
+        return NULL;
+    return &leaf->buckets[BLOCK_MAP_INDEX(address, BLOCK_MAP_BUCKET_BITS, BLOCK_MAP_LEAF_BITS)];
+}
+
+ALWAYS_INLINE uint8_t block_map_key(uintptr_t address)
+{
+    return BLOCK_MAP_INDEX(address, BLOCK_MAP_GRAIN_BITS,
+                           BLOCK_MAP_BUCKET_BITS - BLOCK_MAP_GRAIN_BITS);
+}
+
+// The key's position, or at least `count` if it is absent.
+ALWAYS_INLINE unsigned block_map_search(const struct block_map_bucket *bucket, uint8_t key)
+{
+    __m128i wanted = _mm_set1_epi8((char)key);
+    for (unsigned at = 0;; at += 32) {
+        const __m128i *keys = (const __m128i *)(bucket->keys + at);
+        uint32_t low = (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(keys), wanted));
+        uint32_t high =
+            (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(keys + 1), wanted));
+        unsigned first = (unsigned)__builtin_ctzl(1UL << 32 | high << 16 | low);
+        if (likely(bucket->count <= at + 32) || first < 32)
+            return at + first;
+    }
+}
+
+ALWAYS_INLINE struct block block_map_read(const struct block_map_bucket *bucket, unsigned at)
+{
+    struct block_map_entry entry = block_map_entries(bucket)[at];
+    return (struct block){block_map_bytes(bucket, entry), entry.site, entry.birth};
+}
+
+// Puts in `*displaced` what the map held for the address, which was then freed unseen.
+// Returns false if there is no memory.
+ALWAYS_INLINE bool block_map_insert(struct bucket_cache *cache, uintptr_t address,
+                                    struct block block, struct block *displaced)
+{
+    lock_word *word = block_map_word(address);
+    uintptr_t value = 0;
+    if (unlikely(!word && !(word = block_map_add_directories(address))) ||
+        !lock_take_value(word, &value))
+        return false;
+
+    struct block_map_bucket *bucket = (void *)value;
+    uint8_t key = block_map_key(address);
+    unsigned at = 0;
+    if (!bucket) {
+        // Small blocks tend to have many neighbours.
+        bucket = buckets_take(cache, (block.bytes < 128) + (block.bytes < 512));
+    } else if (unlikely((at = block_map_search(bucket, key)) < bucket->count)) {
+        *displaced = block_map_read(bucket, at);
+    } else if (unlikely((at = bucket->count) == bucket->capacity)) {
+        bucket = block_map_grow(cache, bucket);
+    }
+    if (unlikely(!bucket)) {
+        lock_drop_value(word, value);
+        return false;
+    }
+    uint64_t small_bytes = block.bytes;
+    if (block.bytes >= BLOCK_MAP_LARGE) {
+        small_bytes = BLOCK_MAP_LARGE;
+        bucket->large_bytes_high = (uint16_t)(block.bytes >> 32);
+        bucket->large_bytes_low = (uint32_t)block.bytes;
+    }
+    bucket->keys[at] = key;
+    block_map_entries(bucket)[at] = (struct block_map_entry){small_bytes, block.site, block.birth};
+    bucket->count += !displaced->site;
+    lock_drop_value(word, (uintptr_t)bucket);
+    return true;
+}
+
+// `word` is block_map_word(address). Returns what was there.
+ALWAYS_INLINE struct block block_map_remove(struct bucket_cache *cache, lock_word *word,
+                                            uintptr_t address)
+{
+    struct block block = {0};
+    uintptr_t value = 0;
+    if (!lock_take_value(word, &value))
+        return block;
+    struct block_map_bucket *bucket = (void *)value;
+    unsigned at = 0;
+    if (likely(bucket && (at = block_map_search(bucket, block_map_key(address))) < bucket->count)) {
+        block = block_map_read(bucket, at);
+        unsigned last = --bucket->count;
+        bucket->keys[at] = bucket->keys[last];
+        block_map_entries(bucket)[at] = block_map_entries(bucket)[last];
+        if (last == 0) {
+            buckets_give_back(cache, bucket);
+            bucket = NULL;
+        } else if (unlikely(last * 12 <= bucket->capacity)) {
+            bucket = block_map_shrink(cache, bucket);
+        }
+    }
+    lock_drop_value(word, (uintptr_t)bucket);
+    return block;
+}

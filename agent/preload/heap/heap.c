@@ -1,0 +1,93 @@
+#include "preload/heap/heap.h"
+
+#include "preload/core/pages.h"
+#include "preload/core/process.h"
+#include "preload/stack/capture.h"
+
+// Sampling picks a block with a chance of exactly 1/weight, so every estimate is unbiased.
+ALWAYS_INLINE uint64_t weight_of(size_t bytes)
+{
+    if (likely(process.heap_mode == HEAP_EXACT) || bytes >= LEDGER_SAMPLE_BYTES)
+        return 1;
+    return LEDGER_SAMPLE_BYTES >> log2_up(bytes);
+}
+
+ALWAYS_INLINE void count_release(struct thread *thread, struct block block)
+{
+    uint64_t weight = weight_of(block.bytes);
+    tally_release(&thread->tally, block.site, block.birth, weight, weight * block.bytes);
+}
+
+ALWAYS_INLINE bool remember(struct thread *thread, const void *address, struct block block)
+{
+    struct block displaced = {0};
+    if (unlikely(!block_map_insert(&thread->buckets, (uintptr_t)address, block, &displaced))) {
+        pages_note_loss(LOSS_BLOCKS);
+        return false;
+    }
+    if (unlikely(displaced.site))
+        count_release(thread, displaced);
+    return true;
+}
+
+static bool is_sampled(struct thread *thread, size_t bytes)
+{
+    thread->random = hash_word(thread->random + 1);
+    return process.heap_mode == HEAP_SAMPLED &&
+           (thread->random >> 32) * weight_of(bytes) >> 32 == 0;
+}
+
+void heap_acquired(const uintptr_t *frame, const void *block, size_t bytes)
+{
+    struct thread *thread = likely(block) ? thread_enter() : NULL;
+    if (unlikely(!thread))
+        return;
+    if (likely(process.heap_mode == HEAP_EXACT) || is_sampled(thread, bytes)) {
+        uint32_t site = capture_site(thread, frame, KIND_HEAP, "");
+        uint64_t weight = weight_of(bytes);
+        if (likely(site) &&
+            remember(thread, block, (struct block){bytes, site, thread->tally.tick}))
+            tally_acquire(&thread->tally, site, weight, weight * bytes);
+    }
+    thread_leave(thread);
+}
+
+ALWAYS_INLINE struct block forget(const void *address, bool count)
+{
+    struct block block = {0};
+    struct thread *thread = thread_enter();
+    if (unlikely(!thread))
+        return block;
+    lock_word *word = block_map_word((uintptr_t)address);
+    if (likely(word && load_relaxed(word))) {
+        block = block_map_remove(&thread->buckets, word, (uintptr_t)address);
+        if (count && likely(block.site))
+            count_release(thread, block);
+    }
+    thread_leave(thread);
+    return block;
+}
+
+void heap_released(const void *block)
+{
+    if (block)
+        forget(block, true);
+}
+
+struct block heap_begin_resize(const void *block)
+{
+    return block ? forget(block, false) : (struct block){0};
+}
+
+void heap_end_resize(const uintptr_t *frame, const void *block, struct block before,
+                     const void *resized, size_t bytes, bool failed)
+{
+    struct thread *thread = before.site ? thread_enter() : NULL;
+    if (thread) {
+        if (!failed || !remember(thread, block, before))
+            count_release(thread, before);
+        thread_leave(thread);
+    }
+    if (!failed)
+        heap_acquired(frame, resized, bytes);
+}

@@ -1,0 +1,57 @@
+// How a process and its children end. exit() needs no hook: see process_finish_starting.
+#include "preload/core/process.h"
+#include "preload/core/thread.h"
+#include "preload/loader/hook.h"
+
+#include <sys/wait.h>
+
+#define EXITING(function)            \
+    HOOK(void, function, int status) \
+    {                                \
+        process_note_exit(status);   \
+        REAL(function)(status);      \
+    }
+
+EXITING(_exit)
+EXITING(_Exit)
+EXITING(quick_exit)
+
+static void note_child(pid_t child, int status)
+{
+    bool ended = child > 0 && (WIFEXITED(status) || WIFSIGNALED(status));
+    struct thread *thread = ended ? thread_enter() : NULL;
+    if (!thread)
+        return;
+    struct ledger_child_ended *record = journal_begin(thread, RECORD_CHILD_ENDED, sizeof *record);
+    if (record) {
+        record->pid = child;
+        record->status = status;
+        journal_publish(&record->record);
+    }
+    thread_leave(thread);
+}
+
+#define WAITING(function, parameters, arguments)    \
+    HOOK(pid_t, function, UNWRAP parameters)        \
+    {                                               \
+        int unwanted = 0;                           \
+        status = status ? status : &unwanted;       \
+        pid_t child = REAL(function) arguments;     \
+        note_child(child, child > 0 ? *status : 0); \
+        return child;                               \
+    }
+
+WAITING(wait, (int *status), (status))
+WAITING(waitpid, (pid_t pid, int *status, int options), (pid, status, options))
+WAITING(wait3, (int *status, int options, void *usage), (status, options, usage))
+WAITING(wait4, (pid_t pid, int *status, int options, void *usage), (pid, status, options, usage))
+
+HOOK(int, waitid, idtype_t type, id_t id, siginfo_t *info, int options)
+{
+    int result = REAL(waitid)(type, id, info, options);
+    if (result == 0 && info && info->si_code == CLD_EXITED)
+        note_child(info->si_pid, W_EXITCODE(info->si_status, 0));
+    else if (result == 0 && info && (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED))
+        note_child(info->si_pid, W_EXITCODE(0, info->si_status));
+    return result;
+}

@@ -1,0 +1,140 @@
+// Starting other programs. The recorder learns of each, so that it can name one that never
+// registers. The environment is passed on exactly as the program made it.
+#include "ledger/raw_syscall.h"
+#include "preload/core/pages.h"
+#include "preload/core/process.h"
+#include "preload/core/settings.h"
+#include "preload/core/thread.h"
+#include "preload/handles/descriptors.h"
+
+#include <spawn.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool loads_agent(char *const environment[])
+{
+    const char *preload = settings_find(environment, "LD_PRELOAD");
+    return preload && strstr(preload, basename(image_of_agent()->l_name));
+}
+
+static void note_program(struct thread *thread, pid_t pid, const char *path,
+                         char *const environment[], bool failed)
+{
+    size_t path_bytes = path ? strnlen(path, JOURNAL_TEXT_BYTES) : 0;
+    struct ledger_exec *exec = journal_begin(thread, RECORD_EXEC, sizeof *exec + path_bytes + 1);
+    if (!exec)
+        return;
+    exec->pid = pid;
+    exec->failed = failed;
+    exec->unloaded = !failed && !loads_agent(environment);
+    if (path)
+        memcpy(exec->path, path, path_bytes);
+    journal_publish(&exec->record);
+}
+
+static void note_exec(const char *path, char *const environment[], bool failed)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    pid_t pid = (pid_t)raw_syscall(SYS_getpid);
+    note_program(thread, pid, path, environment, failed);
+    if (pid == process.pid)
+        ledger->ending = failed ? ENDING_NONE : ENDING_EXEC;
+    else if (!failed)
+        ledger->children_started++;
+    thread_leave(thread);
+}
+
+#define EXECUTING(function, parameters, arguments, path, environment) \
+    HOOK(int, function, UNWRAP parameters)                            \
+    {                                                                 \
+        note_exec(path, environment, false);                          \
+        int result = REAL(function) arguments;                        \
+        note_exec(NULL, NULL, true);                                  \
+        return result;                                                \
+    }
+
+typedef char *const *strings;
+
+EXECUTING(execve, (const char *path, strings argv, strings envp), (path, argv, envp), path, envp)
+EXECUTING(execvpe, (const char *path, strings argv, strings envp), (path, argv, envp), path, envp)
+EXECUTING(execv, (const char *path, strings argv), (path, argv), path, environ)
+EXECUTING(execvp, (const char *path, strings argv), (path, argv), path, environ)
+EXECUTING(fexecve, (int file, strings argv, strings envp), (file, argv, envp),
+          argv ? argv[0] : NULL, envp)
+EXECUTING(execveat, (int folder, const char *path, strings argv, strings envp, int flags),
+          (folder, path, argv, envp, flags), path, envp)
+
+// C cannot pass a variable list on, so these go by way of the forms that take arrays.
+static int exec_list(int (*exec)(const char *, strings, strings), const char *path,
+                     const char *first, va_list rest, bool has_environment)
+{
+    va_list counted;
+    va_copy(counted, rest);
+    size_t count = 0;
+    for (const char *argument = first; argument; argument = va_arg(counted, const char *))
+        count++;
+    va_end(counted);
+    const char *arguments[count + 1];
+    arguments[0] = first;
+    for (size_t i = 1; i <= count; i++)
+        arguments[i] = va_arg(rest, const char *);
+    return exec(path, (strings)arguments, has_environment ? va_arg(rest, strings) : environ);
+}
+
+#define EXECUTING_LIST(function, exec, has_environment)                   \
+    HOOK(int, function, const char *path, const char *first, ...)         \
+    {                                                                     \
+        va_list rest;                                                     \
+        va_start(rest, first);                                            \
+        int result = exec_list(exec, path, first, rest, has_environment); \
+        va_end(rest);                                                     \
+        return result;                                                    \
+    }
+
+EXECUTING_LIST(execl, hook_execve, false)
+EXECUTING_LIST(execle, hook_execve, true)
+EXECUTING_LIST(execlp, hook_execvpe, false)
+
+static void note_spawn(pid_t child, const char *path, char *const environment[])
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    ledger->children_started++;
+    if (child || !loads_agent(environment))
+        note_program(thread, child, path, environment, false);
+    thread_leave(thread);
+}
+
+#define SPAWNING(function)                                                                  \
+    HOOK(int, function, pid_t *pid, const char *path, const void *actions, const void *how, \
+         strings argv, strings envp)                                                        \
+    {                                                                                       \
+        pid_t child = 0;                                                                    \
+        pid = pid ? pid : &child;                                                           \
+        int error = REAL(function)(pid, path, actions, how, argv, envp);                    \
+        if (error == 0)                                                                     \
+            note_spawn(*pid, path, envp);                                                   \
+        return error;                                                                       \
+    }
+
+SPAWNING(posix_spawn)
+SPAWNING(posix_spawnp)
+
+HOOK(int, system, const char *command)
+{
+    note_spawn(0, "/bin/sh", environ);
+    return REAL(system)(command);
+}
+
+HOOK(FILE *, popen, const char *command, const char *mode)
+{
+    FILE *stream = REAL(popen)(command, mode);
+    if (stream)
+        note_spawn(0, "/bin/sh", environ);
+    descriptors_opened_file(THIS_CALL, descriptors_of_stream(stream), "pipe");
+    return stream;
+}

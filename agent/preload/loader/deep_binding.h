@@ -1,0 +1,11 @@
+// An object loaded with RTLD_DEEPBIND prefers libc's functions to the agent's, so a block that it
+// freed would look leaked. Only the thread that is loading objects calls these.
+#pragma once
+
+#include "preload/loader/image.h"
+
+// Call it for each object of a dlopen before deep_binding_undo for any.
+void deep_binding_survey(const struct image *image);
+
+// Sends the object's calls through the hooks, wherever they still end in the same function.
+void deep_binding_undo(const struct image *image);

@@ -1,0 +1,237 @@
+#include "preload/loader/image.h"
+
+#include "ledger/raw_syscall.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+enum { VERSION_HIDDEN = 0x8000 };
+
+const struct link_map *image_of_agent(void)
+{
+    static const struct link_map *agent;
+    struct dl_find_object found;
+    if (!agent && _dl_find_object(&agent, &found) == 0)
+        agent = found.dlfo_link_map;
+    return agent;
+}
+
+const struct link_map *image_of_program(void)
+{
+    const struct link_map *map = image_of_agent();
+    while (map->l_prev)
+        map = map->l_prev;
+    return map;
+}
+
+bool image_open(const struct link_map *map, struct image *image)
+{
+    *image = (struct image){.map = map, .start = UINTPTR_MAX};
+    struct dl_find_object found;
+    if (!map->l_ld || _dl_find_object(map->l_ld, &found) != 0)
+        return false;
+    if (map == image_of_program()) {
+        // A program with gaps between its segments is found one segment at a time.
+        image->segments = (const void *)getauxval(AT_PHDR);
+        image->segment_count = getauxval(AT_PHNUM);
+    } else {
+        const Elf64_Ehdr *header = found.dlfo_map_start;
+        if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
+            return false;
+        image->segments = (const void *)((const char *)header + header->e_phoff);
+        image->segment_count = header->e_phnum;
+        // Tools that edit libraries move the table out of the first page, and map it elsewhere.
+        if (header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > PAGE_BYTES) {
+            int count = dlinfo((void *)map, RTLD_DI_PHDR, &image->segments);
+            image->segment_count = count > 0 ? (size_t)count : 0;
+        }
+    }
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const Elf64_Phdr *segment = &image->segments[i];
+        uintptr_t start = map->l_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && start < image->start)
+            image->start = start;
+        if (segment->p_type == PT_LOAD && start + segment->p_memsz > image->end)
+            image->end = start + segment->p_memsz;
+    }
+    return image->start < image->end;
+}
+
+static uint64_t dynamic_value(const struct link_map *map, Elf64_Sxword tag)
+{
+    for (const Elf64_Dyn *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+// The loader relocates these entries, except in a read-only section such as the vDSO's.
+static const void *dynamic_pointer(const struct link_map *map, Elf64_Sxword tag)
+{
+    uint64_t value = dynamic_value(map, tag);
+    return (const void *)(value && value < map->l_addr ? value + map->l_addr : value);
+}
+
+// The symbols that may have a name: a run of the table.
+struct candidates {
+    const Elf64_Sym *next;
+    const Elf64_Sym *end;
+    const char *strings;
+};
+
+static struct candidates candidates_for(const struct link_map *map, const char *name)
+{
+    const uint32_t *table = dynamic_pointer(map, DT_GNU_HASH);
+    uint32_t first = 0;
+    uint32_t end = 0;
+    if (table && table[0]) {
+        uint32_t hash = 5381;
+        for (const char *letter = name; *letter; letter++)
+            hash = hash * 33 + (unsigned char)*letter;
+        const uint32_t *buckets = table + 4 + 2 * (size_t)table[2];
+        const uint32_t *chains = buckets + table[0] - table[1];
+        first = end = buckets[hash % table[0]];
+        while (first && !(chains[end++] & 1)) {
+        }
+    } else if ((table = dynamic_pointer(map, DT_HASH))) {
+        end = table[1];
+    }
+    if (first == end)
+        return (struct candidates){0};
+    const Elf64_Sym *symbols = dynamic_pointer(map, DT_SYMTAB);
+    return (struct candidates){symbols + first, symbols + end, dynamic_pointer(map, DT_STRTAB)};
+}
+
+static const Elf64_Sym *next_definition(struct candidates *candidates, const char *name)
+{
+    while (candidates->next != candidates->end) {
+        const Elf64_Sym *symbol = candidates->next++;
+        unsigned type = ELF64_ST_TYPE(symbol->st_info);
+        if (symbol->st_shndx != SHN_UNDEF && (type == STT_FUNC || type == STT_GNU_IFUNC) &&
+            strcmp(candidates->strings + symbol->st_name, name) == 0)
+            return symbol;
+    }
+    return NULL;
+}
+
+const Elf64_Sym *image_find_function(const struct link_map *map, const char *name)
+{
+    struct candidates candidates = candidates_for(map, name);
+    for (const Elf64_Sym *symbol = NULL; (symbol = next_definition(&candidates, name));) {
+        const Elf64_Versym *versions = dynamic_pointer(map, DT_VERSYM);
+        const Elf64_Sym *symbols = dynamic_pointer(map, DT_SYMTAB);
+        if (!versions || !(versions[symbol - symbols] & VERSION_HIDDEN))
+            return symbol;
+    }
+    return NULL;
+}
+
+void *image_function_address(const struct link_map *map, const Elf64_Sym *symbol)
+{
+    void *address = (void *)(map->l_addr + symbol->st_value);
+    return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)() : address;
+}
+
+static int protection_at(const struct image *image, uintptr_t page)
+{
+    int protection = PROT_READ;
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const Elf64_Phdr *segment = &image->segments[i];
+        uintptr_t start = image->map->l_addr + segment->p_vaddr;
+        uintptr_t end = start + segment->p_memsz;
+        if (page + PAGE_BYTES <= start || page >= end)
+            continue;
+        if (segment->p_type == PT_GNU_RELRO && page + PAGE_BYTES <= end)
+            return PROT_READ;
+        if (segment->p_type == PT_LOAD)
+            protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+                         (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    }
+    return protection;
+}
+
+static bool store_word(const struct image *image, const void *word, uintptr_t value)
+{
+    uintptr_t page = (uintptr_t)word & ~(uintptr_t)(PAGE_BYTES - 1);
+    int protection = protection_at(image, page);
+    bool read_only = !(protection & PROT_WRITE);
+    if ((uintptr_t)word % sizeof value != 0 ||
+        (read_only && raw_syscall(SYS_mprotect, page, PAGE_BYTES, protection | PROT_WRITE) != 0))
+        return false;
+    store_release((_Atomic uintptr_t *)word, value);
+    if (read_only)
+        raw_syscall(SYS_mprotect, page, PAGE_BYTES, protection);
+    return true;
+}
+
+bool image_redirect_function(const struct image *image, const char *name, void *replacement)
+{
+    const Elf64_Sym *chosen = image_find_function(image->map, name);
+    if (!chosen || ELF64_ST_TYPE(chosen->st_info) != STT_FUNC)
+        return false;
+    // A version with code of its own may have another signature.
+    Elf64_Addr original = chosen->st_value;
+    struct candidates candidates = candidates_for(image->map, name);
+    for (const Elf64_Sym *symbol = NULL; (symbol = next_definition(&candidates, name));)
+        if (symbol->st_value == original &&
+            !store_word(image, &symbol->st_value, (uintptr_t)replacement - image->map->l_addr))
+            return false;
+    return true;
+}
+
+static void rebind(const struct image *image, const Elf64_Rela *relocations, size_t count,
+                   image_import_visitor *visit, void *context)
+{
+    const Elf64_Sym *symbols = dynamic_pointer(image->map, DT_SYMTAB);
+    const char *strings = dynamic_pointer(image->map, DT_STRTAB);
+    for (size_t i = 0; i < count; i++) {
+        const Elf64_Rela *relocation = &relocations[i];
+        unsigned type = ELF64_R_TYPE(relocation->r_info);
+        if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64)
+            continue;
+        const void *word = (const void *)(image->map->l_addr + relocation->r_offset);
+        uintptr_t value = 0;
+        memcpy(&value, word, sizeof value);
+        void *replacement =
+            visit(strings + symbols[ELF64_R_SYM(relocation->r_info)].st_name, value, context);
+        if (replacement)
+            store_word(image, word, (uintptr_t)replacement);
+    }
+}
+
+void image_rebind_imports(const struct image *image, image_import_visitor *visit, void *context)
+{
+    const struct link_map *map = image->map;
+    const Elf64_Rela *data = dynamic_pointer(map, DT_RELA);
+    size_t nameless = dynamic_value(map, DT_RELACOUNT);
+    if (data)
+        rebind(image, data + nameless, dynamic_value(map, DT_RELASZ) / sizeof *data - nameless,
+               visit, context);
+    rebind(image, dynamic_pointer(map, DT_JMPREL), dynamic_value(map, DT_PLTRELSZ) / sizeof *data,
+           visit, context);
+}
+
+size_t image_build_id(const struct image *image, const uint8_t **bytes)
+{
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const Elf64_Phdr *segment = &image->segments[i];
+        if (segment->p_type != PT_NOTE ||
+            !image_contains(image, image->map->l_addr + segment->p_vaddr))
+            continue;
+        const uint8_t *notes = (const void *)(image->map->l_addr + segment->p_vaddr);
+        size_t alignment = segment->p_align == 8 ? 8 : 4;
+        for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= segment->p_memsz;) {
+            const Elf64_Nhdr *note = (const void *)(notes + at);
+            size_t body = align_up(at + sizeof *note + note->n_namesz, alignment);
+            at = align_up(body + note->n_descsz, alignment);
+            if (at <= segment->p_memsz && note->n_type == NT_GNU_BUILD_ID &&
+                note->n_namesz == sizeof "GNU" && memcmp(note + 1, "GNU", sizeof "GNU") == 0) {
+                *bytes = notes + body;
+                return note->n_descsz;
+            }
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,27 @@
+#include "preload/stack/capture.h"
+
+#include "preload/core/process.h"
+#include "preload/stack/sites.h"
+
+uint32_t capture_site_slowly(struct thread *thread, const uintptr_t *frame, enum kind kind,
+                             const char *acquirer)
+{
+    uint32_t site = 0;
+    if (!bounds_contain(&thread->stack, frame)) {
+        bounds_extend(&thread->stack, frame);
+        if ((site = memo_find_in_order(&thread->memos, frame, kind)))
+            return site;
+    }
+    walk_stack(thread, frame);
+    const struct trace *trace = &thread->trace;
+    struct site_key key = {kind,     trace->flags,    0, trace->depth, trace->frames,
+                           acquirer, strlen(acquirer)};
+    if (kind == KIND_HEAP) {
+        key.owner = thread->owner_site;
+        key.flags |= process.heap_mode == HEAP_SAMPLED ? SITE_ESTIMATED : 0;
+    }
+    site = sites_intern(thread, key);
+    if (site && trace->slot_count)
+        memo_add(&thread->memos, frame, kind, trace, site);
+    return site;
+}

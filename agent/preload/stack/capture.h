@@ -1,0 +1,25 @@
+// Turns a hook's frame into a site.
+#pragma once
+
+#include "preload/core/thread.h"
+
+uint32_t capture_site_slowly(struct thread *thread, const uintptr_t *frame, enum kind kind,
+                             const char *acquirer);
+
+// Only in the build that checks every stack: see tests/verify/.
+void capture_verify(struct thread *thread, const uintptr_t *frame, uint32_t site);
+
+// Zero if there is no room for it.
+ALWAYS_INLINE uint32_t capture_site(struct thread *thread, const uintptr_t *frame, enum kind kind,
+                                    const char *acquirer)
+{
+    uint32_t site = 0;
+    if (likely(bounds_contain(&thread->stack, frame)))
+        site = memo_find(&thread->memos, frame, kind, thread->stack.top);
+    if (unlikely(!site))
+        site = capture_site_slowly(thread, frame, kind, acquirer);
+#ifdef TENURE_VERIFY_STACKS
+    capture_verify(thread, frame, site);
+#endif
+    return site;
+}

@@ -1,0 +1,91 @@
+// Recognises a stack that the thread has walked before, by comparing its slots (see walk.h).
+//
+// Memos are found by return address and frame address. Where several share those, they hang from
+// a tree whose forks each read one slot: the first in which the memos below them differ. The edges
+// of all trees are in one hash table. Keys only guide the search: a hit is a full comparison.
+#pragma once
+
+#include "ledger/kind.h"
+#include "preload/stack/bounds.h"
+#include "preload/stack/walk.h"
+
+struct memo {
+    const uintptr_t *frame;
+    uint32_t site;
+    uint16_t kind;
+    uint16_t slot_count;
+    uint64_t slots[];
+};
+
+struct memo_edge {
+    uint64_t key;
+    uint32_t node;     // Where the memo or the fork is, in `nodes`. Zero in a vacant edge.
+    uint32_t distance; // For a fork, one more than its slot's distance. Zero for a memo.
+};
+
+struct memo_cache {
+    struct memo_edge *edges;
+    uint64_t *nodes;
+    uint32_t edge_shift;
+    uint32_t edge_count;
+    uint32_t node_words;
+};
+
+bool memo_start(struct memo_cache *cache);
+void memo_forget(struct memo_cache *cache);
+
+// Remembers a stack that memo_find did not know.
+void memo_add(struct memo_cache *cache, const uintptr_t *frame, enum kind kind,
+              const struct trace *trace, uint32_t site);
+
+// For a stack of unknown extent: reads no slot until all before it have matched.
+uint32_t memo_find_in_order(const struct memo_cache *cache, const uintptr_t *frame, enum kind kind);
+
+ALWAYS_INLINE uint64_t memo_root_key(const uintptr_t *frame, enum kind kind)
+{
+    return hash_word(frame[1] ^ ((uintptr_t)frame + kind) << 24);
+}
+
+ALWAYS_INLINE uint64_t memo_child_key(uint32_t fork, uint64_t value)
+{
+    return hash_word(value << (64 - SLOT_VALUE_BITS) >> (64 - SLOT_VALUE_BITS) ^ (uint64_t)fork
+                                                                                     << 40);
+}
+
+// The edge with that key, or the vacant one where it belongs.
+ALWAYS_INLINE struct memo_edge *memo_edge(const struct memo_cache *cache, uint64_t key)
+{
+    struct memo_edge *edge = &cache->edges[key >> cache->edge_shift];
+    while (unlikely(edge->key != key) && edge->node)
+        edge = &cache->edges[(size_t)(edge + 1 - cache->edges) & UINT64_MAX >> cache->edge_shift];
+    return edge;
+}
+
+// The bits above the value are not zero even in a match.
+ALWAYS_INLINE uint64_t memo_slot_difference(const uintptr_t *frame, uint64_t slot)
+{
+    return frame[slot >> SLOT_VALUE_BITS] ^ slot;
+}
+
+// The site, or zero. All of memory from `frame` up to `top` is readable.
+ALWAYS_INLINE uint32_t memo_find(const struct memo_cache *cache, const uintptr_t *frame,
+                                 enum kind kind, uintptr_t top)
+{
+    const struct memo_edge *edge = memo_edge(cache, memo_root_key(frame, kind));
+    while (edge->distance) {
+        const uintptr_t *word = frame + edge->distance - 1;
+        if (unlikely((uintptr_t)word >= top))
+            return 0;
+        edge = memo_edge(cache, memo_child_key(edge->node, *word));
+    }
+    // A vacant edge leads to an empty memo, which has no frame.
+    const struct memo *memo = (const void *)(cache->nodes + edge->node);
+    if (unlikely(memo->frame != frame || memo->kind != kind))
+        return 0;
+    // The loads do not depend on each other. Slots come in fours.
+    uint64_t difference = 0;
+    for (const uint64_t *slot = memo->slots; slot < memo->slots + memo->slot_count; slot += 4)
+        difference |= memo_slot_difference(frame, slot[0]) | memo_slot_difference(frame, slot[1]) |
+                      memo_slot_difference(frame, slot[2]) | memo_slot_difference(frame, slot[3]);
+    return difference << (64 - SLOT_VALUE_BITS) ? 0 : memo->site;
+}

@@ -1,0 +1,19 @@
+// Numbers the objects that have been loaded. An object that comes back to the same place gets its
+// old number, and so its old frames and sites. A forked child keeps the numbers.
+#pragma once
+
+#include "preload/loader/image.h"
+
+struct thread;
+
+// Defines the module if it is new. Zero if that fails.
+uint32_t modules_find(struct thread *thread, const struct link_map *map);
+
+// Without the loader's lock, an object that has been replaced by another may be missed.
+void modules_retire_unloaded(bool loader_is_locked);
+
+// Defines the loaded modules again, in a forked child's ledger.
+void modules_publish_loaded(struct thread *thread);
+
+// Makes sure that this process's ledger defines the module.
+bool modules_publish(struct thread *thread, uint32_t module);

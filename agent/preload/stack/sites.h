@@ -1,0 +1,24 @@
+// Gives each distinct kind and stack one number, and defines it in the ledger.
+#pragma once
+
+#include "ledger/kind.h"
+#include "ledger/records.h"
+#include "preload/core/base.h"
+
+struct thread;
+
+struct site_key {
+    enum kind kind;
+    uint32_t flags;
+    uint32_t owner;
+    uint32_t depth;
+    const uint32_t *frames;
+    const char *acquirer;
+    size_t acquirer_bytes;
+};
+
+// Zero only if there is no room even for the kind's overflow site.
+uint32_t sites_intern(struct thread *thread, struct site_key key);
+
+struct ledger_site *sites_record(uint32_t site);
+struct site_key sites_key_of(const struct ledger_site *record);

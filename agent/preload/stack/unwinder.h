@@ -1,0 +1,35 @@
+// Asks libunwind, once per return address, how to get from that frame to its caller's.
+#pragma once
+
+#include "preload/core/base.h"
+
+struct thread;
+
+// Where the caller's stack pointer is. Its return address lies just below that.
+enum step {
+    STEP_UNKNOWN, // There is no unwind information, or it needs other registers.
+    STEP_OUTERMOST,
+    STEP_FROM_SP,   // At the stack pointer plus `offset`.
+    STEP_FROM_BP,   // At the frame pointer plus `offset`.
+    STEP_REALIGNED, // Stored at the frame pointer plus `offset`; the caller's is stored at it.
+    STEP_SIGNAL,    // The stack pointer points to the ucontext_t of the interrupted code.
+};
+
+enum { RULE_BP_UNCHANGED = 0, RULE_BP_LOST = 1 };
+
+struct frame_rule {
+    int64_t offset : 28; // In words.
+    uint64_t step : 3;
+    uint64_t bp_depth : 13; // The caller's frame pointer is saved this many words below its stack.
+    uint64_t frame : 20;    // The frame's id, or zero for the agent's own, which stacks leave out.
+};
+
+// Loads libunwind privately: in the global scope it would displace the C++ runtime's unwinder.
+void unwinder_load(void);
+bool unwinder_is_loaded(void);
+
+// `eh_frame_header` belongs to the object that holds the address. Leaves `frame` zero.
+struct frame_rule unwinder_learn(struct thread *thread, uintptr_t return_address,
+                                 const void *eh_frame_header);
+
+void unwinder_recover_after_fork(void);

@@ -1,0 +1,107 @@
+#include "preload/stack/walk.h"
+
+#include "preload/core/thread.h"
+#include "preload/stack/frames.h"
+
+#include <ucontext.h>
+
+// Bounds a walk through frames that stacks leave out.
+enum { MAX_STEPS = TRACE_MAX_SLOTS };
+
+struct walker {
+    const uintptr_t *origin;
+    const uintptr_t *sp;
+    const uintptr_t *saved_bp; // Where the frame pointer's value is, or NULL if it is lost.
+    struct stack_bounds bounds;
+    uintptr_t probed_page;
+    uint64_t *slots;
+    uint32_t slot_count;
+    uint64_t misfits; // Nonzero if the stack cannot be memoised.
+};
+
+static __attribute__((noinline)) bool is_readable_elsewhere(uintptr_t address,
+                                                            uintptr_t probed_page)
+{
+    return address / PAGE_BYTES == probed_page || bounds_probe(address);
+}
+
+// Unwind information can be wrong, and the end of a coroutine's stack is not marked.
+ALWAYS_INLINE bool read_slot(struct walker *walker, const uintptr_t *word, uintptr_t *value)
+{
+    if (unlikely(!bounds_contain(&walker->bounds, word))) {
+        if ((uintptr_t)word % sizeof *word != 0 ||
+            !is_readable_elsewhere((uintptr_t)word, walker->probed_page))
+            return false;
+        walker->probed_page = (uintptr_t)word / PAGE_BYTES;
+        walker->misfits |= bounds_contain(&walker->bounds, walker->origin);
+    }
+    *value = *word;
+    uint64_t distance = (uint64_t)(word - walker->origin);
+    walker->misfits |= distance >> (64 - SLOT_VALUE_BITS) | *value >> SLOT_VALUE_BITS;
+    walker->slots[walker->slot_count++] = distance << SLOT_VALUE_BITS | *value;
+    return true;
+}
+
+ALWAYS_INLINE bool step_over_signal(struct walker *walker, uintptr_t *address)
+{
+    const uintptr_t *registers = (const void *)((const ucontext_t *)walker->sp)->uc_mcontext.gregs;
+    uintptr_t sp = 0;
+    walker->misfits = 1;
+    if (!read_slot(walker, &registers[REG_RSP], &sp) ||
+        !read_slot(walker, &registers[REG_RIP], address))
+        return false;
+    walker->sp = (const uintptr_t *)sp;
+    walker->saved_bp = &registers[REG_RBP];
+    ++*address; // As if the interrupted instruction were the end of a call.
+    return true;
+}
+
+// Moves to the caller and gives its return address.
+ALWAYS_INLINE bool step(struct walker *walker, struct frame_rule rule, uintptr_t *address)
+{
+    const uintptr_t *sp = walker->sp + rule.offset;
+    uintptr_t bp = 0;
+    if (rule.step != STEP_FROM_SP) {
+        if (rule.step == STEP_SIGNAL)
+            return step_over_signal(walker, address);
+        if (rule.step < STEP_FROM_SP || !walker->saved_bp ||
+            !read_slot(walker, walker->saved_bp, &bp))
+            return false;
+        sp = (const uintptr_t *)bp + rule.offset;
+        uintptr_t stored = 0;
+        if (rule.step == STEP_REALIGNED) {
+            if (!read_slot(walker, sp, &stored))
+                return false;
+            sp = (const uintptr_t *)stored;
+        }
+    }
+    if (unlikely(sp <= walker->sp))
+        return false;
+    walker->saved_bp = rule.bp_depth == RULE_BP_UNCHANGED ? walker->saved_bp : sp - rule.bp_depth;
+    if (unlikely(rule.bp_depth == RULE_BP_LOST))
+        walker->saved_bp = rule.step == STEP_REALIGNED ? (const uintptr_t *)bp : NULL;
+    walker->sp = sp;
+    return read_slot(walker, sp - 1, address);
+}
+
+void walk_stack(struct thread *thread, const uintptr_t *frame)
+{
+    struct trace *trace = &thread->trace;
+    struct walker walker = {
+        frame, frame + 2, frame, thread->stack, (uintptr_t)frame / PAGE_BYTES, trace->slots};
+    uintptr_t address = 0;
+    uint32_t depth = 0;
+    bool whole = false;
+    // A step reads up to three slots.
+    for (bool more = read_slot(&walker, frame + 1, &address);
+         more && !(whole = address == 0) && walker.slot_count + 3 <= MAX_STEPS;) {
+        struct frame_rule rule = frames_find(thread, address);
+        trace->frames[depth] = rule.frame;
+        depth += rule.frame != 0;
+        whole = rule.step == STEP_OUTERMOST;
+        more = depth < LEDGER_MAX_DEPTH && step(&walker, rule, &address);
+    }
+    trace->depth = depth;
+    trace->flags = whole ? 0 : SITE_TRUNCATED;
+    trace->slot_count = walker.misfits ? 0 : walker.slot_count;
+}
