@@ -7,6 +7,7 @@
 enum {
     CALLERS_TOLD_APART = 3,
     FEWEST_TRICKLES = 2,
+    FEWEST_GENERATIONS = 10, // Fewer can line up by chance, among the many sums that are tried.
     JVM_ALLOWANCE_BYTES = 256 << 20, // Beyond this, even a JVM's own growth is a finding.
 };
 
@@ -64,10 +65,14 @@ static int compare_members(const void *left, const void *right)
 static bool rest_leaks(const struct member *members, size_t count)
 {
     g_autoptr(GPtrArray) rest = g_ptr_array_new();
-    for (size_t i = 0; i < count; i++)
-        if (members[i].site->trickle && members[i].site->verdict < VERDICT_LEAK)
+    size_t generations = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (members[i].site->trickle && members[i].site->verdict < VERDICT_LEAK) {
             g_ptr_array_add(rest, members[i].site);
-    if (rest->len < FEWEST_TRICKLES)
+            generations += members[i].site->generations;
+        }
+    }
+    if (rest->len < FEWEST_TRICKLES || generations < FEWEST_GENERATIONS)
         return false;
     g_auto(SiteSum) sum = sites_sum((struct site **)rest->pdata, rest->len);
     return judge_site(members->site->process->private->timeline, &sum.facts).verdict ==

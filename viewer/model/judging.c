@@ -54,13 +54,33 @@ GArray *site_cohorts(const struct site *site)
     return cohorts;
 }
 
+// Valid until the next call.
+static const struct history_row *rows_of(const struct site *site, size_t *count)
+{
+    const struct process_private *private = site->process->private;
+    *count = private->history ? site->kept_rows : 0;
+    if (*count)
+        return &g_array_index(private->kept_rows, struct history_row, site->first_kept_row);
+    return private->history ? history_store_read(private->history, site->number, count) : NULL;
+}
+
+// Trickles are summed again and again, in no order, and most have only a row or two.
+static void keep_rows(struct site *site, const struct site_facts *facts)
+{
+    enum { MOST_OF_A_SITE = 16, MOST_IN_ALL = 1 << 18 };
+    GArray *kept = site->process->private->kept_rows;
+    if (facts->history_count > MOST_OF_A_SITE || kept->len > MOST_IN_ALL)
+        return;
+    site->first_kept_row = kept->len;
+    site->kept_rows = facts->history_count;
+    g_array_append_vals(kept, facts->history, facts->history_count);
+}
+
 GArray *site_history(const struct site *site)
 {
-    GArray *history = g_array_new(false, false, sizeof(struct history_row));
-    struct history_store *store = site->process->private->history;
     size_t count = 0;
-    const struct history_row *rows = store ? history_store_read(store, site->number, &count) : NULL;
-    return g_array_append_vals(history, rows, count);
+    const struct history_row *rows = rows_of(site, &count);
+    return g_array_append_vals(g_array_new(false, false, sizeof *rows), rows, count);
 }
 
 static int64_t lost_blocks(const struct site *site)
@@ -74,10 +94,12 @@ struct site_sum sites_sum(struct site *const *sites, size_t count)
         .history = g_array_new(false, false, sizeof(struct history_row)),
         .cohorts = g_array_new(false, false, sizeof(struct cohort)),
     };
+    g_autoptr(GArray) cohorts = g_array_new(false, false, sizeof(struct cohort));
     for (size_t i = 0; i < count; i++) {
-        g_autoptr(GArray) history = site_history(sites[i]);
-        g_autoptr(GArray) cohorts = site_cohorts(sites[i]);
-        history_add(sum.history, (struct history_row *)history->data, history->len);
+        size_t row_count = 0;
+        const struct history_row *rows = rows_of(sites[i], &row_count);
+        history_add(sum.history, rows, row_count);
+        unpack_cohorts(sites[i], cohorts);
         cohorts_add(sum.cohorts, (struct cohort *)cohorts->data, cohorts->len);
         sum.facts.kind = sites[i]->kind;
         sum.facts.estimated |= sites[i]->estimated;
@@ -192,6 +214,9 @@ void sites_judge(struct process *process)
         site->growth_per_hour = judgement.growth_per_hour;
         site->growth_bytes_per_hour = judgement.growth_bytes_per_hour;
         site->trickle = is_trickle(site, &facts, &judgement);
+        site->generations = judgement.generations;
+        if (site->trickle)
+            keep_rows(site, &facts);
     }
     if (history_store_damaged(private->history))
         source_damaged(private->source, "the history");

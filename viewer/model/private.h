@@ -49,6 +49,7 @@ struct process_private {
     GStringChunk *cohorts;
     GPtrArray *diagnoses;
     struct history_store *history;
+    GArray *kept_rows; // Of struct history_row: short histories, unpacked.
     struct timeline *timeline;
 
     GPtrArray *parts;      // Of struct finding_part.

@@ -54,6 +54,8 @@ char *process_title(const struct process *process, bool placed)
         g_string_append_printf(title, "%s%s=%s%s", i ? ", " : " (", label->key, label->value,
                                i + 1 == process->labels->len ? ")" : "");
     }
+    if (placed && process->labels->len == 0 && process->private->source->model->sources->len > 1)
+        g_string_append_printf(title, " (%s)", path_tail(process->path));
     return g_string_free(title, false);
 }
 

@@ -164,7 +164,8 @@ int64_t process_peak_heap(const struct process *process);
 // When a tick was observed. Needs the samples.
 int64_t process_tick_time(const struct process *process, uint32_t tick);
 
-// For g_free: "searchd 4121", and with `placed`, "searchd 4121 on node2 (shard=1)".
+// For g_free: "searchd 4121", and with `placed`, "searchd 4121 on node2 (shard=1)". With
+// no labels, one of several recordings is named instead.
 char *process_title(const struct process *process, bool placed);
 
 // For g_free: "was killed for lack of memory after 3 h 20 min", "has been running for 40 s".

@@ -78,10 +78,13 @@ struct site {
     int64_t short_lived;
     const uint8_t *packed_cohorts; // For site_cohorts.
     size_t packed_cohorts_bytes;
+    uint32_t first_kept_row; // For site_history.
+    uint32_t kept_rows;
 
     enum verdict verdict; // From its judgement, its handles' diagnosis, its owner and its finding.
     enum verdict own_verdict; // From its own history and scan alone.
     enum pattern pattern;
+    uint32_t generations; // Birth spans that still have a live member.
     double confidence;
     double growth_per_hour;
     double growth_bytes_per_hour;

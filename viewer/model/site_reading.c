@@ -190,6 +190,7 @@ static void prepare_for_sites(struct process *process)
     private->sites = g_ptr_array_new();
     private->cohorts = g_string_chunk_new(1 << 14);
     private->diagnoses = g_ptr_array_new_with_free_func(diagnosis_free);
+    private->kept_rows = g_array_new(false, false, sizeof(struct history_row));
     private->history = history_store_new();
     private->parts = g_ptr_array_new_with_free_func((GDestroyNotify)part_free);
 }
@@ -244,6 +245,7 @@ void process_shed(struct process *process)
     g_clear_pointer(&private->cohorts, g_string_chunk_free);
     g_clear_pointer(&private->diagnoses, g_ptr_array_unref);
     g_clear_pointer(&private->history, history_store_free);
+    g_clear_pointer(&private->kept_rows, g_array_unref);
     g_clear_pointer(&private->timeline, timeline_free);
 
     private->kept_sites = g_ptr_array_new_with_free_func((GDestroyNotify)site_free);

@@ -23,8 +23,9 @@ static bool differ_in_place(const GPtrArray *processes)
 {
     for (guint i = 0; i < processes->len; i++) {
         const struct process *process = processes->pdata[i];
-        if (process->labels->len ||
-            !g_str_equal(process->host, ((struct process *)processes->pdata[0])->host))
+        const struct process *first = processes->pdata[0];
+        if (process->labels->len || process->path != first->path ||
+            !g_str_equal(process->host, first->host))
             return true;
     }
     return false;
