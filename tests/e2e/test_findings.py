@@ -57,7 +57,9 @@ def test_a_leak_spread_one_block_to_a_stack_is_found(tenure):
             process.site(f"node_new tree.c:8 < parse parse.c:2 < rule_{i} rules.c:{i}", level(1, i))
         process.site("node_new tree.c:8 < lazy_table table.c:5", level(40, since=90))
     report = tenure.report()
-    assert [(f["location"], f["live"]) for f in report["findings"]] == [("node_new (tree.c:8)", 190)]
+    assert [(f["location"], f["live"]) for f in report["findings"]] == [
+        ("node_new (tree.c:8)", 190)
+    ]
     assert [site["verdict"] for site in sites(report, under="lazy_table")] == ["bounded"]
 
 

@@ -112,7 +112,12 @@ def test_a_program_cannot_steer_the_terminal(tenure):
         site = process.site(f"f{hostile} a.c:1", lambda tick: tick, "statement")
         process.handles(site, 5, hostile)
         process.insert("warning", text=hostile, incomplete=0)
-    for options in (["--all"], ["--rank=peak"], ["-f", "json"], ["-f", "folded", "-k", "statement"]):
+    for options in (
+        ["--all"],
+        ["--rank=peak"],
+        ["-f", "json"],
+        ["-f", "folded", "-k", "statement"],
+    ):
         output = tenure.cli("report", *options).stdout
         assert "0;x" in output.replace(":", ";")
         assert output.replace("\n", "").isprintable()
@@ -140,9 +145,13 @@ def test_pprof_decodes_by_its_own_definition(tenure, recording):
 @pytest.mark.long
 def test_pprof_itself_reads_the_profile(tenure, recording):
     tenure.cli("report", "-o", "heap.pb.gz", recording)
-    top = tenure.run("go", "tool", "pprof", "-top", "-lines", "-unit=B", "heap.pb.gz", launch="alone")
+    top = tenure.run(
+        "go", "tool", "pprof", "-top", "-lines", "-unit=B", "heap.pb.gz", launch="alone"
+    )
     assert "Type: inuse_space" in top.stdout
-    assert next(line for line in top.stdout.splitlines() if "rows.c:12" in line).split()[0] == "40000B"
+    assert (
+        next(line for line in top.stdout.splitlines() if "rows.c:12" in line).split()[0] == "40000B"
+    )
 
 
 def test_damage_is_an_error_and_never_a_crash(tenure, recording):

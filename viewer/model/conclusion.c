@@ -16,49 +16,62 @@ void model_drop_conclusion(struct model *model)
     g_ptr_array_set_size(model->retired, 0);
 }
 
-static bool is_incomplete(const struct process *process)
-{
-    return process->incomplete;
-}
-
-static bool has_unwatched_heap(const struct process *process)
-{
-    uint32_t kinds = process->private->source->model->selection->kinds;
-    return (!kinds || kinds & 1U << KIND_HEAP) && !process_sees_heap(process);
-}
+enum doubt { DOUBT_INCOMPLETE, DOUBT_HEAP_UNWATCHED, DOUBT_TOO_YOUNG, DOUBT_COUNT };
 
 static bool is_too_young(const struct process *process)
 {
     const int64_t *sites = process->sites_by_verdict;
-    return process->scans->len == 0 && process->state != PROCESS_EXECED &&
+    return process->scans->len == 0 &&
            (process->tick == 0 || sites[VERDICT_UNDECIDED] > sites[VERDICT_BOUNDED]);
+}
+
+static char *program_key(const struct process *process)
+{
+    return g_strconcat(process->path, "\n", process->program, NULL);
+}
+
+// A daemon's first process, or a worker that came and went, casts no doubt if another process of
+// its program was `judged`.
+static bool casts(const struct process *process, enum doubt doubt, GHashTable *judged)
+{
+    uint32_t kinds = process->private->source->model->selection->kinds;
+    if (doubt == DOUBT_INCOMPLETE)
+        return process->incomplete;
+    if (doubt == DOUBT_HEAP_UNWATCHED)
+        return (!kinds || kinds & 1U << KIND_HEAP) && !process_sees_heap(process);
+    if (!is_too_young(process) || process->state == PROCESS_EXECED)
+        return false;
+    g_autofree char *key = program_key(process);
+    return process->state != PROCESS_EXITED || !g_hash_table_contains(judged, key);
 }
 
 static void list_doubts(const struct model *model, GPtrArray *doubts)
 {
-    static const struct {
-        bool (*applies)(const struct process *process);
-        const char *format;
-    } reasons[] = {
-        {is_incomplete, "Part of %s was not seen: the warnings say what."},
-        {has_unwatched_heap, "The heap of %s was not watched."},
-        {is_too_young, "Too little of %s was seen to tell a leak from start-up data: watch for "
-                       "longer, use a shorter --tick, or scan."},
+    static const char *const wordings[DOUBT_COUNT][2] = {
+        {"Part of ", " was not seen: the warnings say what."},
+        {"The heap of ", " was not watched."},
+        {"Too little of ", " was seen to tell a leak from start-up data: watch for longer, use a "
+                           "shorter --tick, or scan."},
     };
-    for (size_t reason = 0; reason < G_N_ELEMENTS(reasons); reason++) {
+    g_autoptr(GHashTable) judged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < model->processes->len; i++) {
+        const struct process *process = model->processes->pdata[i];
+        if (process->tick > process->old_after_ticks && !is_too_young(process))
+            g_hash_table_add(judged, program_key(process));
+    }
+    for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++) {
         const struct process *first = NULL;
         int64_t count = 0;
         for (guint i = 0; i < model->processes->len; i++)
-            if (reasons[reason].applies(model->processes->pdata[i]) && count++ == 0)
+            if (casts(model->processes->pdata[i], doubt, judged) && count++ == 0)
                 first = model->processes->pdata[i];
         if (!first)
             continue;
         g_autofree char *title = process_title(first, model->sources->len > 1);
-        g_autofree char *who =
-            count == 1 ? g_strdup(title)
-                       : g_strdup_printf("%s and %s", title,
-                                         words_counted(count - 1, "other", "others").text);
-        g_ptr_array_add(doubts, g_strdup_printf(reasons[reason].format, who));
+        struct words others = words_counted(count - 1, "other", "others");
+        g_ptr_array_add(doubts,
+                        g_strconcat(wordings[doubt][0], title, count > 1 ? " and " : "",
+                                    count > 1 ? others.text : "", wordings[doubt][1], NULL));
     }
 }
 

@@ -73,9 +73,9 @@ char *memory_explain(const struct process *process)
 {
     static const char *const causes[] = {
         [MEMORY_ALLOCATOR] =
-            "Most of that is freed memory that the allocator keeps: fragmentation, "
-            "not a leak. malloc_trim, MALLOC_ARENA_MAX or another allocator may "
-            "help.",
+            ("Most of that is freed memory that the allocator keeps: fragmentation, "
+             "not a leak. malloc_trim, MALLOC_ARENA_MAX or another allocator may "
+             "help."),
         [MEMORY_MAPPINGS] = "Most of that is in the program's own mappings: see --kind mmap.",
         [MEMORY_STACKS] = "Most of that is threads' stacks: see --kind thread.",
         [MEMORY_FILES] = "Most of that is mapped files, which the kernel can reclaim.",

@@ -23,14 +23,19 @@ static void add_target(GPtrArray *targets, const char *path, int pid)
     g_ptr_array_add(targets, target);
 }
 
+static char *ask(const char *recorder, enum control_request_type type)
+{
+    return client_request(recorder, (struct control_request){.type = type}, NULL,
+                          RECORDER_TIMEOUT_MS, NULL);
+}
+
 GPtrArray *targets_live(void)
 {
     GPtrArray *targets = g_ptr_array_new_with_free_func(target_free);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_auto(GStrv) recorders = client_list_recorders();
     for (char **name = recorders; *name; name++) {
-        char *path = client_request(*name, (struct control_request){.type = REQUEST_RECORDING},
-                                    NULL, RECORDER_TIMEOUT_MS, NULL);
+        char *path = ask(*name, REQUEST_RECORDING);
         if (path && g_hash_table_add(seen, path))
             add_target(targets, path, 0);
     }
@@ -120,12 +125,9 @@ static bool resolve_live_pid(GPtrArray *targets, int pid, int64_t start_time, bo
 {
     g_auto(GStrv) recorders = client_list_recorders();
     for (char **name = recorders; *name; name++) {
-        g_autofree char *path =
-            client_request(*name, (struct control_request){.type = REQUEST_RECORDING}, NULL,
-                           RECORDER_TIMEOUT_MS, NULL);
+        g_autofree char *path = ask(*name, REQUEST_RECORDING);
         if (path && hurry)
-            g_free(client_request(*name, (struct control_request){.type = REQUEST_OBSERVE}, NULL,
-                                  RECORDER_TIMEOUT_MS, NULL));
+            g_free(ask(*name, REQUEST_OBSERVE));
         if (path && holds_process(path, pid, start_time)) {
             add_target(targets, path, pid);
             return true;
