@@ -8,19 +8,20 @@ enum { MIN_INDEX_BITS = 9, MAX_INDEX_BITS = 19, SLOTS_PER_CELL = 4 };
 
 static unsigned index_bits(const struct tally *tally)
 {
-    return 64 - tally->index_shift;
+    return (unsigned)__builtin_popcount(tally->index_mask);
 }
 
 static size_t index_slots(const struct tally *tally)
 {
-    return 1UL << index_bits(tally);
+    return tally->index_mask + 1UL;
 }
 
 static struct ledger_cell **find_slot(const struct tally *tally, uint64_t key)
 {
-    size_t at = hash_word(key) >> tally->index_shift;
+    // Homes come in long runs, so a probe leaps.
+    size_t at = tally_home(key) & tally->index_mask;
     while (tally->index[at] && !tally_cell_has_key(tally->index[at], key))
-        at = (at + 1) & (index_slots(tally) - 1);
+        at = (at + (hash_word(key) >> 32 | 1)) & tally->index_mask;
     return &tally->index[at];
 }
 
@@ -31,7 +32,7 @@ static bool resize_index(struct tally *tally, unsigned bits)
     if (!index)
         return false;
     tally->index = index;
-    tally->index_shift = 64 - bits;
+    tally->index_mask = (1U << bits) - 1;
     if (!before.index)
         return true;
     for (size_t at = 0; before.cell_count && at < index_slots(&before); at++) {

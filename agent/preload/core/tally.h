@@ -9,7 +9,7 @@
 
 struct tally {
     uint32_t tick;
-    uint32_t index_shift;
+    uint32_t index_mask;
     struct ledger_cell **index; // This tick's cells, by open addressing.
     uint32_t cell_count;
     struct ledger_page *page;
@@ -28,6 +28,12 @@ void tally_release_slowly(struct tally *tally, uint32_t site, uint32_t birth, ui
 ALWAYS_INLINE uint64_t tally_key(uint32_t site, uint32_t birth)
 {
     return (uint64_t)birth << 32 | site;
+}
+
+// Sites that were first met together tend to be used together, and so share cache lines here.
+ALWAYS_INLINE uint32_t tally_home(uint64_t key)
+{
+    return (uint32_t)key + (uint32_t)(key >> 32) * 0x9e3779b1;
 }
 
 ALWAYS_INLINE bool tally_cell_has_key(const struct ledger_cell *cell, uint64_t key)
@@ -56,7 +62,7 @@ ALWAYS_INLINE void tally_cell_release(struct ledger_cell *cell, uint64_t count, 
 ALWAYS_INLINE void tally_acquire(struct tally *tally, uint32_t site, uint64_t count, uint64_t bytes)
 {
     uint64_t key = tally_key(site, tally->tick);
-    struct ledger_cell *cell = tally->index[hash_word(key) >> tally->index_shift];
+    struct ledger_cell *cell = tally->index[tally_home(key) & tally->index_mask];
     if (likely(cell && tally_cell_has_key(cell, key)))
         tally_cell_acquire(cell, count, bytes);
     else
@@ -67,7 +73,7 @@ ALWAYS_INLINE void tally_release(struct tally *tally, uint32_t site, uint32_t bi
                                  uint64_t bytes)
 {
     uint64_t key = tally_key(site, birth);
-    struct ledger_cell *cell = tally->index[hash_word(key) >> tally->index_shift];
+    struct ledger_cell *cell = tally->index[tally_home(key) & tally->index_mask];
     if (likely(cell && tally_cell_has_key(cell, key)))
         tally_cell_release(cell, count, bytes);
     else

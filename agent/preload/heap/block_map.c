@@ -39,7 +39,7 @@ static struct block_map_bucket *move(struct bucket_cache *cache, struct block_ma
     return to;
 }
 
-// A bucket of the largest size_class holds every key, so it is never full of others.
+// A bucket of the largest class holds every key, so it is never full of others.
 struct block_map_bucket *block_map_grow(struct bucket_cache *cache, struct block_map_bucket *full)
 {
     return move(cache, full, bucket_class_of_capacity[full->capacity] + 1U);

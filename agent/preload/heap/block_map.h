@@ -39,6 +39,14 @@ ALWAYS_INLINE lock_word *block_map_word(uintptr_t address)
     return &leaf->buckets[BLOCK_MAP_INDEX(address, BLOCK_MAP_BUCKET_BITS, BLOCK_MAP_LEAF_BITS)];
 }
 
+// Starts fetching the address's bucket, whose entries lie up to two cache lines past its keys.
+ALWAYS_INLINE void block_map_prefetch(const lock_word *word)
+{
+    const char *bucket = (const char *)load_relaxed(word);
+    for (int line = 0; line < 3; line++)
+        __builtin_prefetch(bucket + 64 * line, 1);
+}
+
 ALWAYS_INLINE uint8_t block_map_key(uintptr_t address)
 {
     return BLOCK_MAP_INDEX(address, BLOCK_MAP_GRAIN_BITS,
@@ -66,12 +74,11 @@ ALWAYS_INLINE struct block block_map_read(const struct block_map_bucket *bucket,
     return (struct block){block_map_bytes(bucket, entry), entry.site, entry.birth};
 }
 
-// Puts in `*displaced` what the map held for the address, which was then freed unseen.
-// Returns false if there is no memory.
-ALWAYS_INLINE bool block_map_insert(struct bucket_cache *cache, uintptr_t address,
+// `word` is block_map_word(address), or NULL. Puts in `*displaced` what the map held for the
+// address, which was then freed unseen. Returns false if there is no memory.
+ALWAYS_INLINE bool block_map_insert(struct bucket_cache *cache, lock_word *word, uintptr_t address,
                                     struct block block, struct block *displaced)
 {
-    lock_word *word = block_map_word(address);
     uintptr_t value = 0;
     if (unlikely(!word && !(word = block_map_add_directories(address))) ||
         !lock_take_value(word, &value))

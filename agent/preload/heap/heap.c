@@ -18,10 +18,12 @@ ALWAYS_INLINE void count_release(struct thread *thread, struct block block)
     tally_release(&thread->tally, block.site, block.birth, weight, weight * block.bytes);
 }
 
-ALWAYS_INLINE bool remember(struct thread *thread, const void *address, struct block block)
+ALWAYS_INLINE bool remember(struct thread *thread, lock_word *word, const void *address,
+                            struct block block)
 {
     struct block displaced = {0};
-    if (unlikely(!block_map_insert(&thread->buckets, (uintptr_t)address, block, &displaced))) {
+    if (unlikely(
+            !block_map_insert(&thread->buckets, word, (uintptr_t)address, block, &displaced))) {
         pages_note_loss(LOSS_BLOCKS);
         return false;
     }
@@ -43,10 +45,13 @@ void heap_acquired(const uintptr_t *frame, const void *block, size_t bytes)
     if (unlikely(!thread))
         return;
     if (likely(process.heap_mode == HEAP_EXACT) || is_sampled(thread, bytes)) {
+        lock_word *word = block_map_word((uintptr_t)block);
+        if (likely(word))
+            block_map_prefetch(word);
         uint32_t site = capture_site(thread, frame, KIND_HEAP, "");
         uint64_t weight = weight_of(bytes);
         if (likely(site) &&
-            remember(thread, block, (struct block){bytes, site, thread->tally.tick}))
+            remember(thread, word, block, (struct block){bytes, site, thread->tally.tick}))
             tally_acquire(&thread->tally, site, weight, weight * bytes);
     }
     thread_leave(thread);
@@ -60,6 +65,7 @@ ALWAYS_INLINE struct block forget(const void *address, bool count)
         return block;
     lock_word *word = block_map_word((uintptr_t)address);
     if (likely(word && load_relaxed(word))) {
+        block_map_prefetch(word);
         block = block_map_remove(&thread->buckets, word, (uintptr_t)address);
         if (count && likely(block.site))
             count_release(thread, block);
@@ -84,7 +90,7 @@ void heap_end_resize(const uintptr_t *frame, const void *block, struct block bef
 {
     struct thread *thread = before.site ? thread_enter() : NULL;
     if (thread) {
-        if (!failed || !remember(thread, block, before))
+        if (!failed || !remember(thread, NULL, block, before))
             count_release(thread, before);
         thread_leave(thread);
     }
