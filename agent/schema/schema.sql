@@ -172,6 +172,9 @@ CREATE TABLE history (
     tick INTEGER NOT NULL,
     first_tick INTEGER NOT NULL,
     points BLOB NOT NULL,       -- See packing.h.
+    -- For thinning: what sites held just before the row, where that is outside their floor and
+    -- peak. Packed as cohorts, with the site's number for a birth.
+    earlier BLOB NOT NULL DEFAULT x'',
     UNIQUE (process, tick)
 );
 

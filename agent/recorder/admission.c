@@ -1,0 +1,191 @@
+#include "recorder/admission.h"
+
+#include "recorder/children.h"
+#include "recorder/probes/ending.h"
+#include "support/proc.h"
+
+#include <glib-unix.h>
+#include <string.h>
+#include <sys/stat.h>
+
+// Long enough for most forked children to have execed, and for a burst of them to share a commit.
+enum { FIRST_ROW_DELAY_US = 30000 };
+
+static char *without_passwords(const char *argument)
+{
+    static GRegex *secret;
+    if (!strchr(argument, '@') && !strcasestr(argument, "passw") && !strcasestr(argument, "pwd="))
+        return g_strdup(argument);
+    if (!secret)
+        secret = g_regex_new("://[^/:@\\s]*:\\K[^/\\s]+(?=@)|(?:passw(?:or)?d|\\bpwd)=\\K[^;&\\s]+",
+                             G_REGEX_CASELESS, 0, NULL);
+    return g_regex_replace_literal(secret, argument, -1, 0, "***", 0, NULL);
+}
+
+static void read_strings(struct process *process, const struct request *request)
+{
+    const char *end = request->bytes + request->length;
+    g_autoptr(GPtrArray) variables = g_ptr_array_new();
+    GString *command = g_string_new(NULL);
+    bool after_password_option = false;
+    uint32_t count = 0;
+    for (const char *text = request->bytes + sizeof request->hello; text < end;
+         text = strchr(text, '\0') + 1) {
+        if (count++ >= request->hello.argument_count) {
+            g_ptr_array_add(variables, (char *)text);
+            continue;
+        }
+        g_autofree char *valid = g_utf8_make_valid(text, -1);
+        g_autofree char *shown =
+            after_password_option && *text != '-' ? g_strdup("***") : without_passwords(valid);
+        g_string_append_printf(command, "%s%s", count > 1 ? " " : "", shown);
+        after_password_option = g_ascii_strcasecmp(text, "--password") == 0;
+    }
+    process->command = g_string_free(command, false);
+    g_ptr_array_add(variables, NULL);
+    g_autoptr(GError) error = NULL;
+    if (!settings_read_environment(process->settings, (char **)variables->pdata, &error))
+        process_warn(process, false, "A setting was ignored: %s", error->message);
+}
+
+static char *program_path(const struct process *process)
+{
+    if (process->forked && process->parent)
+        return g_strdup(process->parent->program);
+    g_autofree char *link = process->executable >= 0
+                                ? g_strdup_printf("/proc/self/fd/%d", process->executable)
+                                : g_strdup_printf("/proc/%d/exe", process->pid);
+    g_autofree char *path = g_file_read_link(link, NULL);
+    if (!path)
+        return g_strndup(process->command, strcspn(process->command, " "));
+    if (g_str_has_suffix(path, " (deleted)"))
+        *strrchr(path, ' ') = '\0';
+    return g_utf8_make_valid(path, -1);
+}
+
+static bool is_parent(const struct process *process, const struct control_hello *hello, pid_t pid,
+                      bool same_pid)
+{
+    if (hello->forked_from)
+        return process->image == hello->forked_from;
+    if (same_pid)
+        return process->pid == pid && process->outcome.state == PROCESS_EXECED &&
+               !process->has_successor;
+    return process->own_pid == hello->parent_pid;
+}
+
+static struct process *find_parent(struct recorder *recorder, const struct control_hello *hello,
+                                   pid_t pid, bool same_pid)
+{
+    for (guint i = recorder->processes->len; i-- > 0;)
+        if (is_parent(recorder->processes->pdata[i], hello, pid, same_pid))
+            return recorder->processes->pdata[i];
+    for (GList *link = recorder->retired.tail; link; link = link->prev)
+        if (is_parent(link->data, hello, pid, same_pid))
+            return link->data;
+    return NULL;
+}
+
+// A pid has one image at a time.
+static void end_earlier_image(struct recorder *recorder, const struct process *process)
+{
+    for (guint i = 0; i < recorder->processes->len; i++) {
+        struct process *earlier = recorder->processes->pdata[i];
+        if (earlier->pid == process->pid && process_is_running(earlier) && !ending_check(earlier))
+            process_end(earlier, outcome_execed());
+    }
+}
+
+static void link_to_parent(struct process *process, const struct control_hello *hello)
+{
+    struct recorder *recorder = process->recorder;
+    end_earlier_image(recorder, process);
+    struct process *parent = find_parent(recorder, hello, process->pid, true);
+    if (parent && !process->forked)
+        parent->has_successor = true;
+    bool is_new_child = process->forked || (!parent && process->pid != recorder->command);
+    if (!parent)
+        parent = find_parent(recorder, hello, process->pid, false);
+    process->parent = parent ? process_ref(parent) : NULL;
+    children_note_hello(process, is_new_child);
+}
+
+static gboolean notice_end(int pidfd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
+                           void *data)
+{
+    struct process *process = data;
+    process->end_watch = 0;
+    requests_serve(process->recorder); // Its pid may have had later images.
+    if (process_is_running(process))
+        ending_check(process);
+    rounds_request(process->recorder, FIRST_ROW_DELAY_US / 3);
+    return G_SOURCE_REMOVE;
+}
+
+static int take_descriptor(struct request *request, enum control_hello_descriptor wanted)
+{
+    unsigned attached = request->hello.descriptors;
+    size_t place = __builtin_popcount(attached & ((1U << wanted) - 1));
+    return attached >> wanted & 1 ? g_steal_fd(&request->descriptors[place]) : -1;
+}
+
+static int take_ledger(struct request *request)
+{
+    int ledger = take_descriptor(request, HELLO_LEDGER);
+    struct stat status;
+    if (fstat(ledger, &status) == 0 && status.st_size == 0 &&
+        ftruncate(ledger, (off_t)LEDGER_MAX_PAGES * LEDGER_PAGE_BYTES) == 0)
+        request_reply(request->connection, "ok");
+    return ledger;
+}
+
+const char *admit(struct recorder *recorder, struct request *request)
+{
+    const struct control_hello *hello = &request->hello;
+    if (request->length < sizeof *hello || hello->heap_mode > HEAP_OFF || request->peer.pid <= 0)
+        return "the hello is malformed";
+    int64_t now_us = g_get_monotonic_time();
+    int64_t started_us = (int64_t)(hello->started_ns / 1000);
+    struct process *process = process_new(recorder, request->peer.pid,
+                                          CLAMP(started_us, now_us - G_TIME_SPAN_DAY, now_us));
+    process->image = hello->image;
+    process->own_pid = hello->request.pid;
+    process->forked = hello->forked_from != 0;
+    process->heap_mode = hello->heap_mode;
+    process->pidfd = take_descriptor(request, HELLO_PIDFD);
+    process->memory = take_descriptor(request, HELLO_MEMORY);
+    process->executable = take_descriptor(request, HELLO_PROGRAM);
+    read_strings(process, request);
+    if (!process_attach_ledger(process, take_ledger(request))) {
+        process_unref(process);
+        return "its ledger cannot be mapped; raise the limits on address space, file size and "
+               "descriptors";
+    }
+
+    struct proc_stat stat;
+    if (proc_stat(process->pid, &stat))
+        process->start_time = stat.start_time;
+    link_to_parent(process, hello);
+    process->program = program_path(process);
+    process->due_us = MAX(process->started_us + process->settings->tick_us, now_us);
+    if (process->pidfd >= 0)
+        process->end_watch = g_unix_fd_add(process->pidfd, G_IO_IN, notice_end, process);
+    usage_start(process);
+    reader_read_definitions(process->reader);
+    recorder->command_registered |= process->pid == recorder->command;
+    g_ptr_array_add(recorder->processes, process);
+    rounds_request(recorder, FIRST_ROW_DELAY_US);
+    return NULL;
+}
+
+void admit_unmonitored(struct recorder *recorder, pid_t pid, const char *path, int status)
+{
+    struct process *process = process_new(recorder, pid, recorder->started_us);
+    process->program = g_utf8_make_valid(path, -1);
+    process->command = g_strdup(process->program);
+    process->heap_unseen = true;
+    process->observed_us = g_get_monotonic_time();
+    process_warn(process, true, "%s was not monitored: %s", path, children_why_unfollowed(path));
+    process_end(process, outcome_of_status(status));
+    g_ptr_array_add(recorder->processes, process);
+}

@@ -1,0 +1,251 @@
+#include "recorder/children.h"
+
+#include "recorder/probes/ending.h"
+#include "support/proc.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <sys/xattr.h>
+
+enum {
+    LINGER_US = 2000000,
+    // A program registers before its main, but a machine may be very slow to load it.
+    PATIENCE_US = 10000000,
+    HOPELESS_PATIENCE_US = 200000,
+    MAX_EXPECTED = 100000,
+};
+
+struct expectation {
+    struct process *starter; // NULL while only hellos have come.
+    struct exec_attempt *attempt;
+    const char *reason; // Set if it cannot register.
+    int64_t since_us;
+    int64_t forget_us;
+    bool seen_dead;
+};
+
+static void free_expectation(void *pointer)
+{
+    struct expectation *expectation = pointer;
+    g_clear_pointer(&expectation->starter, process_unref);
+    g_free(expectation->attempt);
+    g_free(expectation);
+}
+
+static void clear_status(void *late)
+{
+    process_unref(((struct late_status *)late)->process);
+}
+
+struct children *children_new(void)
+{
+    struct children *children = g_new0(struct children, 1);
+    children->expected = g_hash_table_new_full(NULL, NULL, NULL, free_expectation);
+    children->statuses = g_array_new(false, false, sizeof(struct late_status));
+    g_array_set_clear_func(children->statuses, clear_status);
+    return children;
+}
+
+static const char *elf_obstacle(int descriptor)
+{
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
+    size_t count = 0;
+    bool is_elf = elf_kind(elf) == ELF_K_ELF && elf_getphdrnum(elf, &count) == 0;
+    bool has_loader = false;
+    for (size_t i = 0; i < count; i++) {
+        GElf_Phdr segment;
+        has_loader |= gelf_getphdr(elf, (int)i, &segment) && segment.p_type == PT_INTERP;
+    }
+    bool is_foreign = is_elf && gelf_getclass(elf) != ELFCLASS64;
+    elf_end(elf);
+    if (is_elf && !has_loader)
+        return "it is statically linked, so nothing can be preloaded; link it dynamically";
+    return is_foreign ? "it is a 32-bit program; build it for 64 bits" : NULL;
+}
+
+// NULL if the file shows no reason.
+static const char *file_obstacle(const char *name)
+{
+    g_autofree char *path = strchr(name, '/') ? g_strdup(name) : g_find_program_in_path(name);
+    struct stat status;
+    if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    g_auto(Descriptor) file = open(path, O_RDONLY | O_CLOEXEC);
+    const char *obstacle = file >= 0 ? elf_obstacle(file) : NULL;
+    if (!obstacle && ((status.st_mode & (S_ISUID | S_ISGID)) ||
+                      getxattr(path, "security.capability", NULL, 0) > 0))
+        return "it is setuid, setgid or has file capabilities, so the loader ignores LD_PRELOAD; "
+               "run a copy without those privileges";
+    return obstacle;
+}
+
+const char *children_why_unfollowed(const char *path)
+{
+    const char *obstacle = file_obstacle(path);
+    return obstacle ? obstacle
+                    : "it never loaded the agent or could not reach the recorder; check that it "
+                      "starts, can read libtenure.so and shares the recorder's network namespace";
+}
+
+static void count_attempt(struct exec_attempt **attempt, const struct ledger_event *event)
+{
+    int outstanding = (*attempt ? (*attempt)->outstanding : 0) + (event->failed ? -1 : 1);
+    if (!*attempt || !event->failed) {
+        size_t bytes = strlen(event->text) + 1;
+        *attempt = g_realloc(*attempt, sizeof **attempt + bytes);
+        (*attempt)->unloaded = event->unloaded;
+        memcpy((*attempt)->path, event->text, bytes);
+    }
+    (*attempt)->outstanding = outstanding;
+}
+
+static void expect(struct process *process, pid_t pid, const struct ledger_event *event)
+{
+    GHashTable *expected = process->recorder->children->expected;
+    struct expectation *expectation = g_hash_table_lookup(expected, GINT_TO_POINTER(pid));
+    if (!expectation && g_hash_table_size(expected) == MAX_EXPECTED)
+        return;
+    if (!expectation)
+        g_hash_table_insert(expected, GINT_TO_POINTER(pid),
+                            expectation = g_new0(struct expectation, 1));
+    count_attempt(&expectation->attempt, event);
+    expectation->since_us = g_get_monotonic_time();
+    expectation->forget_us = expectation->since_us + 2 * process->settings->tick_us + PATIENCE_US;
+    if (expectation->attempt->outstanding == 0) {
+        g_hash_table_remove(expected, GINT_TO_POINTER(pid));
+    } else if (!event->failed) {
+        g_clear_pointer(&expectation->starter, process_unref);
+        expectation->starter = process_ref(process);
+        expectation->reason = event->unloaded
+                                  ? "it was given a cleared environment, without LD_PRELOAD or "
+                                    "TENURE_RECORDER; pass them on to follow it"
+                                  : file_obstacle(event->text);
+    }
+}
+
+static bool is_ended_with_pid(struct process *process, pid_t pid)
+{
+    return process->pid == pid && !process->being_observed && (!process_is_running(process) || ending_check(process));
+}
+
+static struct process *last_ended(struct recorder *recorder, pid_t pid)
+{
+    for (guint i = recorder->processes->len; i-- > 0;)
+        if (is_ended_with_pid(recorder->processes->pdata[i], pid))
+            return recorder->processes->pdata[i];
+    for (GList *link = recorder->retired.tail; link; link = link->prev)
+        if (is_ended_with_pid(link->data, pid))
+            return link->data;
+    return NULL;
+}
+
+void children_note_status(struct recorder *recorder, pid_t pid, int status)
+{
+    struct process *process =
+        WIFEXITED(status) || WIFSIGNALED(status) ? last_ended(recorder, pid) : NULL;
+    struct outcome told = outcome_of_status(status);
+    if (!process || process->outcome.state == PROCESS_EXECED ||
+        (process->outcome.exit_code == told.exit_code && process->outcome.signal == told.signal))
+        return;
+    struct late_status late = {process_ref(process), status};
+    g_array_append_val(recorder->children->statuses, late);
+}
+
+void children_take_event(struct process *process, const struct ledger_event *event)
+{
+    // The pids that it gives mean nothing here if it has a namespace of its own.
+    bool same_namespace = process->pid == process->own_pid;
+    if (event->type == RECORD_CHILD_ENDED) {
+        if (same_namespace)
+            children_note_status(process->recorder, event->pid, event->status);
+    } else if (event->pid == process->own_pid) {
+        count_attempt(&process->exec, event);
+    } else if (event->pid > 0 && same_namespace) {
+        expect(process, event->pid, event);
+    } else if (event->unloaded) {
+        process_warn(process, true,
+                     "%s was not followed: it was given a cleared environment; pass on LD_PRELOAD "
+                     "and TENURE_RECORDER to follow it",
+                     event->text);
+    }
+}
+
+void children_note_started(struct process *process, uint32_t count)
+{
+    process->recorder->children->unregistered += count;
+    if (count)
+        process->child_started_us = process->observed_us;
+}
+
+void children_note_hello(struct process *process, bool is_new_child)
+{
+    process->recorder->children->unregistered -= is_new_child;
+    if (!process->forked && (is_new_child || process->parent))
+        expect(process, process->pid, &(struct ledger_event){.failed = true, .text = ""});
+}
+
+void children_note_end(struct process *process)
+{
+    struct children *children = process->recorder->children;
+    if (process->child_started_us)
+        children->linger_until_us =
+            MAX(children->linger_until_us, process->child_started_us + LINGER_US);
+    if (process->outcome.state != PROCESS_EXECED)
+        return;
+    const struct exec_attempt *exec = process->exec;
+    bool known = exec && exec->outstanding > 0;
+    expect(process, process->pid,
+           &(struct ledger_event){.unloaded = known && exec->unloaded,
+                                  .text = known ? exec->path : "The next program"});
+}
+
+static void give_up(struct recorder *recorder, pid_t pid, const struct expectation *expectation)
+{
+    const char *path = expectation->attempt->path;
+    bool is_exec = pid == expectation->starter->pid;
+    process_warn(expectation->starter, true, "%s was not followed%s: %s", path,
+                 is_exec && !expectation->starter->discarded ? " after exec" : " as a child",
+                 expectation->reason ? expectation->reason : children_why_unfollowed(path));
+    recorder->children->unregistered -= !is_exec;
+}
+
+static bool may_yet_register(struct recorder *recorder, pid_t pid, struct expectation *expectation,
+                             int64_t now_us)
+{
+    // Its hello may have been sent since the requests were last served, so ask twice.
+    if (expectation->seen_dead)
+        return false;
+    expectation->seen_dead = !proc_alive(pid, -1);
+    if (expectation->seen_dead)
+        rounds_request(recorder, 0);
+    return now_us - expectation->since_us <
+           (expectation->reason ? HOPELESS_PATIENCE_US : PATIENCE_US);
+}
+
+bool children_review(struct recorder *recorder)
+{
+    struct children *children = recorder->children;
+    int64_t now_us = g_get_monotonic_time();
+    bool awaited = false;
+    GHashTableIter walk;
+    void *key = NULL;
+    void *value = NULL;
+    for (g_hash_table_iter_init(&walk, children->expected);
+         g_hash_table_iter_next(&walk, &key, &value);) {
+        struct expectation *expectation = value;
+        if (expectation->attempt->outstanding < 0) {
+            if (now_us > expectation->forget_us)
+                g_hash_table_iter_remove(&walk);
+        } else if (may_yet_register(recorder, GPOINTER_TO_INT(key), expectation, now_us)) {
+            awaited = true;
+        } else {
+            give_up(recorder, GPOINTER_TO_INT(key), expectation);
+            g_hash_table_iter_remove(&walk);
+        }
+    }
+    return awaited || (children->unregistered > 0 && now_us < children->linger_until_us);
+}

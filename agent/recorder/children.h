@@ -1,0 +1,39 @@
+// What processes say about their children and their execs, matched against the hellos that arrive.
+// Either may come first.
+#pragma once
+
+#include "recorder/process.h"
+
+struct exec_attempt {
+    int outstanding; // Attempts less failures, and less hellos for a child.
+    bool unloaded;
+    char path[];
+};
+
+struct late_status {
+    struct process *process;
+    int status;
+};
+
+struct children {
+    GHashTable *expected; // By pid.
+    GArray *statuses;     // struct late_status, until they are committed.
+    int64_t unregistered; // Children started, less those accounted for.
+    int64_t linger_until_us;
+};
+
+struct children *children_new(void);
+
+void children_take_event(struct process *process, const struct ledger_event *event);
+void children_note_started(struct process *process, uint32_t count);
+void children_note_hello(struct process *process, bool is_new_child);
+void children_note_end(struct process *process);
+
+// Takes the wait status that a parent collected, unless it was known already.
+void children_note_status(struct recorder *recorder, pid_t pid, int status);
+
+// Warns of the programs that will not register. Returns whether one still might.
+bool children_review(struct recorder *recorder);
+
+// The end of a sentence on why a program had no agent, and what to do.
+const char *children_why_unfollowed(const char *path);

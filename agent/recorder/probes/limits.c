@@ -1,0 +1,176 @@
+#include "recorder/probes/limits.h"
+
+#include "recorder/probes/ending.h"
+#include "support/proc.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+struct cgroup_files {
+    const char *controller; // As /proc/PID/cgroup lists it.
+    const char *mount;
+    const char *maximum;
+    const char *used;
+    const char *events;
+    const char *cache[2]; // Keys of memory.stat: what the kernel would reclaim before it kills.
+};
+
+static const struct cgroup_files cgroup_versions[] = {
+    {":memory:",
+     "/sys/fs/cgroup/memory",
+     "memory.limit_in_bytes",
+     "memory.usage_in_bytes",
+     "memory.oom_control",
+     {"total_active_file ", "total_inactive_file "}},
+    {"0::",
+     "/sys/fs/cgroup",
+     "memory.max",
+     "memory.current",
+     "memory.events",
+     {"active_file ", "inactive_file "}},
+};
+
+struct usage usage_unknown(void)
+{
+    return (struct usage){{NULL, -1, -1}, {NULL, -1, -1}, -1, -1, .oom_kills = {-1, -1}};
+}
+
+void usage_clear(struct usage *usage)
+{
+    g_clear_pointer(&usage->cgroup, g_free);
+}
+
+static int64_t number_in(const char *folder, const char *file, const char *key)
+{
+    g_autofree char *text = proc_read("%s/%s", folder, file);
+    return proc_number(text, key);
+}
+
+// Shortens `folder` to its parent. False at the mount.
+static bool go_up(char *folder, const struct cgroup_files *files)
+{
+    char *slash = strrchr(folder + strlen(files->mount), '/');
+    if (slash)
+        *slash = '\0';
+    return slash != NULL;
+}
+
+// A container may have its own group mounted as the root, and a leaf may lack the controller.
+static void find_cgroup(struct usage *usage, pid_t pid)
+{
+    g_autofree char *groups = proc_read("/proc/%d/cgroup", pid);
+    for (size_t i = 0; groups && i < G_N_ELEMENTS(cgroup_versions); i++) {
+        const struct cgroup_files *files = &cgroup_versions[i];
+        const char *path = strstr(groups, files->controller);
+        if (!path)
+            continue;
+        path += strlen(files->controller);
+        g_autofree char *folder =
+            g_strdup_printf("%s%.*s", files->mount, (int)strcspn(path, "\n"), path);
+        do {
+            if (number_in(folder, files->used, "") >= 0) {
+                g_free(usage->cgroup);
+                usage->cgroup = g_steal_pointer(&folder);
+                usage->cgroup_files = files;
+                return;
+            }
+        } while (go_up(folder, files));
+    }
+}
+
+static int64_t count_oom_kills(const struct usage *usage)
+{
+    return usage->cgroup ? number_in(usage->cgroup, usage->cgroup_files->events, "oom_kill ")
+                         : number_in("/proc", "vmstat", "oom_kill ");
+}
+
+void usage_start(struct process *process)
+{
+    struct usage *usage = &process->usage;
+    find_cgroup(usage, process->pid);
+    usage->oom_kills[0] = usage->oom_kills[1] = count_oom_kills(usage);
+}
+
+int usage_saw_oom_kill(const struct usage *usage)
+{
+    int64_t count = count_oom_kills(usage);
+    return count < 0 || usage->oom_kills[0] < 0 ? -1 : count > usage->oom_kills[0];
+}
+
+// Keeps the limit that leaves the least room.
+static void consider(struct limit *nearest, const char *source, int64_t used, int64_t maximum)
+{
+    if (used >= 0 && maximum > 0 &&
+        (!nearest->source || maximum - used < nearest->maximum - nearest->used))
+        *nearest = (struct limit){source, used, maximum};
+}
+
+static void consider_cgroups(struct limit *nearest, const struct usage *usage, int64_t ram)
+{
+    const struct cgroup_files *files = usage->cgroup_files;
+    g_autofree char *folder = g_strdup(usage->cgroup);
+    do {
+        int64_t maximum = number_in(folder, files->maximum, "");
+        if (maximum <= 0 || maximum >= ram)
+            continue;
+        g_autofree char *details = proc_read("%s/memory.stat", folder);
+        int64_t used = number_in(folder, files->used, "");
+        for (size_t i = 0; i < G_N_ELEMENTS(files->cache); i++)
+            used -= MAX(proc_number(details, files->cache[i]), 0);
+        consider(nearest, "cgroup", MAX(used, 0), maximum);
+    } while (go_up(folder, files));
+}
+
+static int64_t status_bytes(const char *status, const char *key)
+{
+    int64_t kilobytes = proc_number(status, key);
+    return kilobytes < 0 ? -1 : kilobytes * 1024;
+}
+
+// Since Linux 6.2 the folder's size is the count. Otherwise the last survey's figure must do.
+static int64_t count_descriptors(const struct process *process)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd", process->pid);
+    struct stat status;
+    if (stat(path, &status) == 0 && status.st_size > 0)
+        return status.st_size;
+    return g_hash_table_size(process->handles->descriptors) + process->standard_streams;
+}
+
+void usage_measure(struct process *process)
+{
+    struct usage *usage = &process->usage;
+    if (process->tick == 1) {
+        // A process is often moved to its group just after it starts.
+        g_autofree char *first = g_strdup(usage->cgroup);
+        find_cgroup(usage, process->pid);
+        if (g_strcmp0(first, usage->cgroup) != 0)
+            usage_start(process);
+    }
+    g_autofree char *status = proc_read("/proc/%d/status", process->pid);
+    g_autofree char *limits = proc_read("/proc/%d/limits", process->pid);
+    int64_t rss = status_bytes(status, "VmRSS:");
+    int64_t ram = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    struct limit memory = {NULL, -1, -1};
+    consider(&memory, "RAM", rss, ram);
+    consider(&memory, "RLIMIT_AS", status_bytes(status, "VmSize:"),
+             proc_number(limits, "Max address space"));
+    consider(&memory, "RLIMIT_DATA", status_bytes(status, "VmData:"),
+             proc_number(limits, "Max data size"));
+    if (usage->cgroup)
+        consider_cgroups(&memory, usage, ram);
+    struct limit descriptors = {NULL, -1, -1};
+    consider(&descriptors, "RLIMIT_NOFILE", count_descriptors(process),
+             proc_number(limits, "Max open files"));
+    int64_t oom_kills = count_oom_kills(usage);
+    if (!ending_is_far(process)) {
+        usage->rss = usage->rss_files = usage->memory.used = usage->descriptors.used = -1;
+        return;
+    }
+    usage->memory = memory;
+    usage->descriptors = descriptors;
+    usage->rss = rss;
+    usage->rss_files = status_bytes(status, "RssFile:");
+    usage->oom_kills[0] = usage->oom_kills[1];
+    usage->oom_kills[1] = oom_kills;
+}

@@ -1,0 +1,34 @@
+// What a process uses, and the limits that would end it. Negative numbers are unknown.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct process;
+
+struct limit {
+    const char *source; // NULL if there is none.
+    int64_t used;
+    int64_t maximum;
+};
+
+struct usage {
+    struct limit memory;
+    struct limit descriptors;
+    int64_t rss;
+    int64_t rss_files;
+
+    const struct cgroup_files *cgroup_files;
+    char *cgroup; // The folder of its memory controller, or NULL.
+    // The count of OOM kills at the last two observations. A victim lives on for a moment after it
+    // is counted, so the earlier one is the baseline.
+    int64_t oom_kills[2];
+};
+
+struct usage usage_unknown(void);
+void usage_clear(struct usage *usage);
+void usage_start(struct process *process);
+void usage_measure(struct process *process);
+
+// Whether the kernel killed for memory since the process was last seen well; -1 if unknown.
+int usage_saw_oom_kill(const struct usage *usage);

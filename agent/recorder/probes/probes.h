@@ -1,0 +1,17 @@
+// Steps of an observation that learn about a process from outside its ledger.
+#pragma once
+
+#include "recorder/process.h"
+
+// Checks the descriptors against /proc/PID/fd: adds those that no hook saw opened, drops those that
+// no hook saw closed, and gives files their full paths.
+void descriptors_reconcile(struct process *process);
+
+// The state of every socket on the machine, shared by all the processes.
+struct socket_census *socket_census_new(void);
+void sockets_inspect(struct process *process);
+
+void threads_inspect(struct process *process);
+
+// Warns of whatever the agent could not see or had no room for.
+void blind_spots_report(struct process *process);

@@ -1,0 +1,137 @@
+#include "recorder/probes/census.h"
+#include "recorder/probes/ending.h"
+#include "recorder/probes/probes.h"
+#include "recorder/tally/labels.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <string.h>
+
+static const char *const tcp_states[] = {
+    [TCP_ESTABLISHED] = "ESTABLISHED",
+    [TCP_SYN_SENT] = "SYN_SENT",
+    [TCP_SYN_RECV] = "SYN_RECV",
+    [TCP_FIN_WAIT1] = "FIN_WAIT1",
+    [TCP_FIN_WAIT2] = "FIN_WAIT2",
+    [TCP_TIME_WAIT] = "TIME_WAIT",
+    [TCP_CLOSE] = "CLOSE",
+    [TCP_CLOSE_WAIT] = "CLOSE_WAIT",
+    [TCP_LAST_ACK] = "LAST_ACK",
+    [TCP_LISTEN] = "LISTEN",
+    [TCP_CLOSING] = "CLOSING",
+};
+
+struct socket_census {
+    GArray *entries;
+    struct survey survey;
+    int64_t taken_us;
+    bool complete;
+};
+
+struct socket_census *socket_census_new(void)
+{
+    struct socket_census *census = g_new0(struct socket_census, 1);
+    census->entries = g_array_new(false, false, sizeof(struct census_entry));
+    return census;
+}
+
+// The kernel's times are in whole jiffies, so a quick exchange can leave them equal.
+static int8_t awaits_reply(const struct socket_activity *before, const struct census_entry *entry)
+{
+    if (entry->segments_sent == before->segments_sent)
+        return 0;
+    if (entry->segments_received == before->segments_received)
+        return 1;
+    if (entry->sent_ms_ago != entry->received_ms_ago)
+        return (int8_t)(entry->sent_ms_ago < entry->received_ms_ago);
+    return entry->unread_bytes > 0 ? 0 : -1;
+}
+
+// For a socket that was opened unseen, accepted without its address, or bound to any port.
+static void complete_label(struct handle *handle, const struct census_entry *entry)
+{
+    const char *port = handle->label ? strrchr(handle->label->text, ':') : NULL;
+    if (port && strcmp(port, ":0") != 0)
+        return;
+    struct ledger_socket_label socket = {entry->family, SOCK_STREAM, 0,
+                                         sizeof(struct sockaddr_in6)};
+    struct sockaddr_in four = {AF_INET, entry->port, {entry->address[0]}};
+    struct sockaddr_in6 six = {AF_INET6, entry->port};
+    memcpy(&six.sin6_addr, entry->address, sizeof six.sin6_addr);
+    if (entry->family == AF_INET)
+        memcpy(socket.address, &four, sizeof four);
+    else
+        memcpy(socket.address, &six, sizeof six);
+    g_autofree char *label = label_of_socket(&socket);
+    handle_set_label(handle, label);
+}
+
+static void take_entry(const struct process *process, struct handle *handle,
+                       const struct census_entry *entry)
+{
+    struct socket_activity *activity = &handle->activity;
+    const char *state =
+        entry->is_tcp && entry->state < G_N_ELEMENTS(tcp_states) ? tcp_states[entry->state] : NULL;
+    bool moved = entry->is_tcp && entry->state != TCP_LISTEN &&
+                 (activity->used_at < 0 || entry->segments_sent != activity->segments_sent ||
+                  entry->segments_received != activity->segments_received);
+    if (moved || state != activity->state || entry->unread_bytes != activity->unread_bytes)
+        handle_mark_unsaved(handle);
+    if (entry->is_tcp && state != activity->state)
+        complete_label(handle, entry);
+    activity->state = state;
+    activity->unread_bytes = entry->unread_bytes;
+    if (!moved)
+        return;
+    int64_t idle_us = MIN(entry->sent_ms_ago, entry->received_ms_ago) * G_TIME_SPAN_MILLISECOND;
+    int64_t used_us =
+        MAX(process->recorder->sockets->taken_us - idle_us, (int64_t)(handle->born_ns / 1000));
+    activity->used_at = MIN(used_us, process->observed_us) + process->clock_offset_us;
+    activity->awaiting_reply = awaits_reply(activity, entry);
+    activity->segments_sent = entry->segments_sent;
+    activity->segments_received = entry->segments_received;
+}
+
+static void inspect(const struct process *process, struct handle *handle)
+{
+    const struct socket_census *census = process->recorder->sockets;
+    const struct census_entry *entry =
+        handle->inode ? census_find(census->entries, handle->inode) : NULL;
+    if (entry) {
+        take_entry(process, handle, entry);
+    } else if (handle->activity.state && handle->activity.state != tcp_states[TCP_CLOSE] &&
+               census->complete && handle->slot &&
+               reader_row_unchanged(process->reader, handle->slot, handle->sequence)) {
+        // The kernel stops listing a connection that was reset or has timed out.
+        handle->activity.state = tcp_states[TCP_CLOSE];
+        handle->activity.unread_bytes = -1;
+        handle_mark_unsaved(handle);
+    }
+}
+
+void sockets_inspect(struct process *process)
+{
+    struct socket_census *census = process->recorder->sockets;
+    if (g_hash_table_size(process->handles->descriptors) == 0)
+        return;
+    const GPtrArray *sites = process->handles->grouped;
+    g_autoptr(GPtrArray) groups = g_ptr_array_new();
+    for (guint i = 0; i < sites->len; i++) {
+        const struct site *site = sites->pdata[i];
+        if (site->kind == KIND_SOCKET && site->handles->members.head)
+            g_ptr_array_add(groups, site->handles->members.head);
+    }
+    if (groups->len == 0)
+        return;
+    if (survey_begin(&census->survey, process->observed_us)) {
+        census->complete = census_take(census->entries);
+        census->taken_us = g_get_monotonic_time();
+        survey_end(&census->survey, process->observed_us, process->settings->tick_us);
+    }
+    if (process->census_applied_us == census->taken_us || !ending_is_far(process))
+        return;
+    process->census_applied_us = census->taken_us;
+    for (guint i = 0; i < groups->len; i++)
+        for (GList *link = groups->pdata[i]; link; link = link->next)
+            inspect(process, link->data);
+}

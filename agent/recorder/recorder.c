@@ -1,0 +1,49 @@
+#include "recorder/recorder.h"
+
+#include "recorder/children.h"
+#include "recorder/notice.h"
+#include "recorder/probes/probes.h"
+#include "recorder/requests.h"
+#include "recorder/store/store.h"
+#include "support/proc.h"
+
+// `tenure run` starts the recorder while the command is still a fork of itself.
+static pid_t find_launcher(pid_t command)
+{
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", command);
+    g_autofree char *path = g_file_read_link(link, NULL);
+    struct proc_stat stat;
+    return path && g_str_has_suffix(path, "/tenure") && proc_stat(command, &stat) ? stat.parent : 0;
+}
+
+static char *recording_path(const struct settings *settings, const char *program, pid_t command)
+{
+    g_autofree char *name = g_path_get_basename(program);
+    g_autofree char *usual = g_strdup_printf("tenure.%.200s.%d.db", name, command);
+    const char *path = settings->output ? settings->output : usual;
+    g_autofree char *folder = g_get_current_dir();
+    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(folder, path, NULL);
+}
+
+struct recorder *recorder_new(const char *program, pid_t command, GError **error)
+{
+    static struct recorder recorder;
+    recorder = (struct recorder){.loop = g_main_loop_new(NULL, false),
+                                 .settings = settings_new(),
+                                 .processes = g_ptr_array_new(),
+                                 .children = children_new(),
+                                 .sockets = socket_census_new(),
+                                 .notice = notice_new(command),
+                                 .command = command,
+                                 .launcher = find_launcher(command),
+                                 .started_us = g_get_monotonic_time()};
+    if (!settings_read_environment(recorder.settings, environ, error) ||
+        !requests_listen(&recorder, error))
+        return NULL;
+    g_autofree char *path = recording_path(recorder.settings, program, command);
+    recorder.store = store_new(&recorder, path, error);
+    if (!recorder.store)
+        return NULL;
+    rounds_start(&recorder);
+    return &recorder;
+}

@@ -1,0 +1,52 @@
+// The recorder: one process that watches a tree of monitored ones. Times named *_us are
+// CLOCK_MONOTONIC microseconds, as g_get_monotonic_time gives them.
+//
+// Its main loop reacts to requests and to the ends of processes. Each of those asks for a round,
+// which observes the processes that are due, stores all that is new in one transaction, and lets go
+// of the processes that have ended.
+#pragma once
+
+#include "ledger/control.h"
+#include "support/settings.h"
+
+struct recorder {
+    GMainLoop *loop;
+    struct settings *settings;
+    struct control_address address;
+    int listener;
+    GQueue clients; // Connections that have yet to send their request.
+
+    GPtrArray *processes; // In order of admission, until their ends are stored.
+    GQueue retired;       // The last few whose ends are stored, as parents for late children.
+    struct store *store;
+    struct children *children;
+    struct socket_census *sockets;
+    struct notice *notice;
+
+    pid_t command;           // The process that the recorder was started for.
+    bool command_registered; // Or is known never to.
+    pid_t launcher;          // `tenure run`, until it has reported the command's end.
+    int64_t started_us;
+
+    GSource *alarm;          // Starts the next round.
+    GArray *waiters;         // Connections to answer after it.
+    int64_t finished_us;     // When the last round ended.
+    bool continued;          // It has had SIGCONT since then.
+    bool observe_everything; // In the next round, due or not.
+    bool tree_is_ending;     // PID 1 is exiting, and everything will be killed.
+};
+
+// Listens, and opens the recording.
+struct recorder *recorder_new(const char *program, pid_t command, GError **error);
+
+void rounds_start(struct recorder *recorder);
+
+// Brings the next round forward to no later than `delay_us` from now.
+void rounds_request(struct recorder *recorder, int64_t delay_us);
+
+// Takes a connection, to be answered once all that has happened so far is committed. A launcher
+// also hears of anything that was lost.
+void rounds_reply_when_stored(struct recorder *recorder, int connection, bool is_launcher);
+
+// Looks now at which processes have ended, without waiting for the main loop to say so.
+void rounds_notice_ends(struct recorder *recorder);

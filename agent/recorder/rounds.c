@@ -1,0 +1,207 @@
+#include "recorder/children.h"
+#include "recorder/notice.h"
+#include "recorder/probes/ending.h"
+#include "recorder/requests.h"
+#include "recorder/store/store.h"
+#include "support/proc.h"
+
+#include <glib-unix.h>
+#include <sys/signalfd.h>
+
+enum {
+    RETIRED_KEPT = 1024,
+    POLL_US = 50000,               // For what gives no signal of its own.
+    LAUNCHER_PATIENCE_US = 300000, // For a daemon to register before `tenure run` returns.
+    COMMAND_PATIENCE_US = 30000000,
+    STALL_US = 3000000,
+};
+
+struct waiter {
+    int connection;
+    bool is_launcher;
+    int64_t since_us;
+};
+
+void rounds_request(struct recorder *recorder, int64_t delay_us)
+{
+    int64_t wanted_us = g_get_monotonic_time() + delay_us;
+    int64_t set_us = g_source_get_ready_time(recorder->alarm);
+    if (set_us < 0 || wanted_us < set_us)
+        g_source_set_ready_time(recorder->alarm, wanted_us);
+}
+
+void rounds_reply_when_stored(struct recorder *recorder, int connection, bool is_launcher)
+{
+    struct waiter waiter = {connection, is_launcher, g_get_monotonic_time()};
+    g_array_append_val(recorder->waiters, waiter);
+    rounds_request(recorder, 0);
+}
+
+void rounds_notice_ends(struct recorder *recorder)
+{
+    for (guint i = 0; i < recorder->processes->len; i++)
+        if (process_is_running(recorder->processes->pdata[i]))
+            ending_check(recorder->processes->pdata[i]);
+}
+
+// Time that the recorder spent working does not count, nor does a machine that is merely busy.
+static void report_stall(struct process *process, int64_t woke_us)
+{
+    const struct recorder *recorder = process->recorder;
+    int64_t late_us = woke_us - MAX(process->due_us, recorder->finished_us);
+    if (recorder->continued)
+        late_us = g_get_monotonic_time() - process->due_us;
+    if (late_us > 2 * process->settings->tick_us && (recorder->continued || late_us > STALL_US))
+        process_warn(process, true,
+                     "The recorder was stopped or starved for a while: the history has a gap, and "
+                     "heap blocks from before it look younger than they are");
+}
+
+static void observe_due(struct recorder *recorder, int64_t woke_us)
+{
+    for (guint i = 0; i < recorder->processes->len; i++) {
+        struct process *process = recorder->processes->pdata[i];
+        int64_t tick_us = process->settings->tick_us;
+        // Processes that are nearly due share this round's commit.
+        bool due = process->due_us - tick_us / 20 <= woke_us;
+        if (!process->reader || (!process_is_running(process) && !process->observation_unsaved))
+            continue;
+        report_stall(process, woke_us);
+        if (!process_is_running(process))
+            continue;
+        if ((due || recorder->observe_everything) && !ending_check(process)) {
+            process_observe(process);
+            process->due_us += due ? tick_us : 0;
+            if (!due || process->due_us < process->observed_us + tick_us / 2)
+                process->due_us = process->observed_us + tick_us;
+        } else if (process->tick == 0) {
+            reader_read_definitions(process->reader); // To open its files before they change.
+        }
+    }
+    recorder->continued = false;
+}
+
+static void retire_ended(struct recorder *recorder)
+{
+    for (guint i = 0; i < recorder->processes->len;) {
+        struct process *process = recorder->processes->pdata[i];
+        if (process_is_running(process)) {
+            i++;
+            continue;
+        }
+        process_retire(process);
+        g_queue_push_tail(&recorder->retired, g_ptr_array_steal_index(recorder->processes, i));
+        if (recorder->retired.length > RETIRED_KEPT)
+            process_unref(g_queue_pop_head(&recorder->retired));
+    }
+}
+
+static void answer_waiters(struct recorder *recorder, bool child_awaited, bool busy)
+{
+    const struct store *store = recorder->store;
+    for (guint i = recorder->waiters->len; i-- > 0;) {
+        const struct waiter *waiter = &g_array_index(recorder->waiters, struct waiter, i);
+        bool is_recent = g_get_monotonic_time() - waiter->since_us < LAUNCHER_PATIENCE_US;
+        if (waiter->is_launcher && (busy || (child_awaited && is_recent)))
+            continue;
+        if (waiter->is_launcher && store->trouble && !notice_was_given(recorder->notice))
+            request_reply(waiter->connection, "error %s", store->trouble);
+        else
+            request_reply(waiter->connection, "ok");
+        close(waiter->connection);
+        g_array_remove_index_fast(recorder->waiters, i);
+    }
+}
+
+static bool command_is_awaited(struct recorder *recorder)
+{
+    if (recorder->launcher && !proc_alive(recorder->launcher, -1))
+        recorder->launcher = 0;
+    return recorder->launcher ||
+           (!recorder->command_registered && proc_alive(recorder->command, -1) &&
+            g_get_monotonic_time() - recorder->started_us < COMMAND_PATIENCE_US);
+}
+
+// Returns whether any process is running.
+static bool schedule_ticks(struct recorder *recorder)
+{
+    int64_t next_us = INT64_MAX;
+    for (guint i = 0; i < recorder->processes->len; i++) {
+        const struct process *process = recorder->processes->pdata[i];
+        if (process_is_running(process))
+            next_us = MIN(next_us, process->due_us);
+    }
+    if (next_us != INT64_MAX)
+        rounds_request(recorder, next_us - g_get_monotonic_time());
+    return next_us != INT64_MAX;
+}
+
+static gboolean run_round(void *data)
+{
+    struct recorder *recorder = data;
+    int64_t woke_us = g_get_monotonic_time();
+    requests_serve(recorder);
+    g_source_set_ready_time(recorder->alarm, -1);
+    if (recorder->waiters->len > 0)
+        rounds_notice_ends(recorder);
+    observe_due(recorder, woke_us);
+    bool child_awaited = children_review(recorder);
+    bool running = schedule_ticks(recorder);
+    bool stored = store_round(recorder, !running);
+    if (recorder->observe_everything)
+        store_checkpoint(recorder->store);
+    recorder->observe_everything = false;
+
+    bool idle = !running && !command_is_awaited(recorder);
+    bool busy = !stored || (idle && modules_fetching(recorder->store->modules));
+    if ((idle && !busy) || (recorder->tree_is_ending && stored))
+        store_close(recorder->store); // A late child opens it again.
+    if (stored)
+        retire_ended(recorder);
+    answer_waiters(recorder, child_awaited, busy);
+
+    if (idle && !busy && !child_awaited && recorder->waiters->len == 0)
+        g_main_loop_quit(recorder->loop);
+    if (!running || busy || child_awaited)
+        rounds_request(recorder, running || idle ? POLL_US : 10 * POLL_US);
+    recorder->finished_us = g_get_monotonic_time();
+    return G_SOURCE_CONTINUE;
+}
+
+static gboolean dispatch_alarm(GSource *source G_GNUC_UNUSED, GSourceFunc callback, void *data)
+{
+    return callback(data);
+}
+
+// Whoever stops a service signals all of it, and may kill it next. The hosts may well live on.
+static gboolean take_signal(int descriptor, GIOCondition condition G_GNUC_UNUSED, void *data)
+{
+    struct recorder *recorder = data;
+    for (struct signalfd_siginfo info; read(descriptor, &info, sizeof info) > 0;) {
+        recorder->observe_everything |= info.ssi_signo == SIGTERM;
+        recorder->continued |= info.ssi_signo == SIGCONT;
+    }
+    rounds_request(recorder, 0);
+    return G_SOURCE_CONTINUE;
+}
+
+static void watch_signals(struct recorder *recorder)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGCONT);
+    g_unix_fd_add_full(G_PRIORITY_HIGH, signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC), G_IO_IN,
+                       take_signal, recorder, NULL);
+}
+
+void rounds_start(struct recorder *recorder)
+{
+    static GSourceFuncs alarm_functions = {.dispatch = dispatch_alarm};
+    recorder->waiters = g_array_new(false, false, sizeof(struct waiter));
+    recorder->alarm = g_source_new(&alarm_functions, sizeof(GSource));
+    g_source_set_callback(recorder->alarm, run_round, recorder, NULL);
+    g_source_attach(recorder->alarm, NULL);
+    watch_signals(recorder);
+    rounds_request(recorder, POLL_US);
+}

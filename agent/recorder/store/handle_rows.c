@@ -1,0 +1,105 @@
+#include "recorder/store/writers.h"
+
+enum { HANDLES_LISTED = 100, LABELS_LISTED = 100 };
+
+static const char *state_of(const struct handle *handle)
+{
+    if (handle->flags & ROW_COLLECTED)
+        return "collected";
+    if (handle->site->kind == KIND_THREAD)
+        return handle->flags & ROW_FINISHED ? "finished" : "running";
+    return handle->activity.state;
+}
+
+static const char *role_of(const struct handle *handle)
+{
+    static const char *const roles[] = {[SOCKET_BOUND] = "bound",
+                                        [SOCKET_LISTENING] = "listening",
+                                        [SOCKET_CONNECTED] = "connected",
+                                        [SOCKET_ACCEPTED] = "accepted",
+                                        [SOCKET_PAIRED] = "paired"};
+    if (g_strcmp0(handle->activity.state, "LISTEN") == 0)
+        return roles[SOCKET_LISTENING];
+    return handle->role < G_N_ELEMENTS(roles) ? roles[handle->role] : NULL;
+}
+
+static int64_t use_stack_row(struct store *store, struct process *process,
+                             const struct handle *handle)
+{
+    struct site_definition definition;
+    if (!handle->use_site || !reader_site(process->reader, handle->use_site, &definition))
+        return 0;
+    return catalog_stack_row(store, catalog_stack(store, process, &definition));
+}
+
+static void write_handle(struct store *store, struct process *process, struct handle *handle)
+{
+    const struct socket_activity *activity = &handle->activity;
+    int64_t born_us = MIN((int64_t)(handle->born_ns / 1000), process->observed_us);
+    int64_t use_stack = use_stack_row(store, process, handle);
+    sql_run(
+        store->recording, "REPLACE INTO handle VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        sql_int(process->row), sql_int(handle->site->number), sql_int(handle->serial),
+        sql_text(handle->label ? handle->label->text : NULL),
+        sql_int(born_us + process->clock_offset_us), sql_known(handle->descriptor),
+        sql_int(handle->bytes), sql_int((handle->flags & ROW_INHERITED) != 0),
+        sql_text(state_of(handle)), sql_text(role_of(handle)), sql_known(activity->unread_bytes),
+        sql_known(activity->used_at), sql_known(activity->awaiting_reply), sql_id(use_stack));
+    handle->stored = true;
+    handle->unsaved = false;
+}
+
+static void write_members(struct store *store, struct process *process, const struct site *site)
+{
+    struct handle_group *group = site->handles;
+    for (guint i = 0; i < group->departed->len; i++)
+        sql_run(store->recording,
+                "DELETE FROM handle WHERE process = ? AND site = ? AND serial = ?",
+                sql_int(process->row), sql_int(site->number),
+                sql_int(g_array_index(group->departed, int64_t, i)));
+    g_array_set_size(group->departed, 0);
+    size_t room = site->kind == KIND_SOCKET ? SIZE_MAX : HANDLES_LISTED;
+    for (GList *link = group->members.head; link && room > 0; link = link->next, room--)
+        if (((struct handle *)link->data)->unsaved || process->rewrite)
+            write_handle(store, process, link->data);
+    group->members_unsaved = false;
+}
+
+static void write_labels(struct store *store, const struct process *process,
+                         const struct site *site)
+{
+    const struct counted_label *commonest[LABELS_LISTED + 1];
+    size_t count = 0;
+    GHashTableIter walk;
+    void *value = NULL;
+    for (g_hash_table_iter_init(&walk, site->handles->labels);
+         g_hash_table_iter_next(&walk, NULL, &value);) {
+        const struct counted_label *label = value;
+        size_t place = count;
+        for (; place > 0 && commonest[place - 1]->live < label->live; place--)
+            commonest[place] = commonest[place - 1];
+        commonest[place] = label;
+        count += count < LABELS_LISTED;
+    }
+    sql_run(store->recording, "DELETE FROM label_count WHERE process = ? AND site = ?",
+            sql_int(process->row), sql_int(site->number));
+    for (size_t i = 0; i < count; i++)
+        sql_run(store->recording, "INSERT INTO label_count VALUES (?, ?, ?, ?)",
+                sql_int(process->row), sql_int(site->number), sql_text(commonest[i]->text),
+                sql_int(commonest[i]->live));
+    site->handles->labels_unsaved = false;
+}
+
+void write_handles(struct store *store, struct process *process)
+{
+    if (process->rewrite)
+        sql_run(store->recording, "DELETE FROM handle WHERE process = ?", sql_int(process->row));
+    const GPtrArray *sites = process->handles->grouped;
+    for (guint i = 0; i < sites->len; i++) {
+        const struct site *site = sites->pdata[i];
+        if (site->number && (site->handles->members_unsaved || process->rewrite))
+            write_members(store, process, site);
+        if (site->number && (site->handles->labels_unsaved || process->rewrite))
+            write_labels(store, process, site);
+    }
+}

@@ -1,0 +1,127 @@
+#include "recorder/children.h"
+#include "recorder/probes/ending.h"
+#include "recorder/store/writers.h"
+
+#include <jansson.h>
+
+static const char *const state_names[] = {[PROCESS_RUNNING] = "running",
+                                          [PROCESS_EXITED] = "exited",
+                                          [PROCESS_EXECED] = "execed",
+                                          [PROCESS_DIED] = "died"};
+
+static char *labels_as_json(GHashTable *labels)
+{
+    json_auto_t *object = json_object();
+    GHashTableIter walk;
+    void *key = NULL;
+    void *value = NULL;
+    for (g_hash_table_iter_init(&walk, labels); g_hash_table_iter_next(&walk, &key, &value);)
+        json_object_set_new(object, key, json_string(value));
+    return json_dumps(object, JSON_COMPACT | JSON_SORT_KEYS);
+}
+
+static int64_t parent_row(const struct process *process)
+{
+    const struct process *parent = process_recorded_as(process->parent);
+    return parent ? parent->row : 0;
+}
+
+static void insert_process(struct store *store, struct process *process)
+{
+    g_autofree char *labels = labels_as_json(process->settings->labels);
+    sql_run(
+        store->recording,
+        "INSERT INTO process (run, parent, pid, start_time, program, command, labels, heap_mode,"
+        " tick_us, old_after_ticks, started_at, tick, observed_at, state, final)"
+        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, '', ?8, ?9, ?10, 0, ?11, '', 0)",
+        sql_int(store->run), sql_id(parent_row(process)), sql_int(process->pid),
+        sql_known(process->start_time), sql_text(process->program), sql_text(process->command),
+        sql_text(labels), sql_int(process->settings->tick_us),
+        sql_int(settings_old_after_ticks(process->settings)),
+        sql_int(process->started_us + process->clock_offset_us),
+        sql_int((process->reader ? process->started_us : process->observed_us) +
+                process->clock_offset_us));
+    store_take_id(store, &process->row);
+}
+
+static void delete_process(struct store *store, const struct process *process)
+{
+    sql_run(store->recording, "UPDATE process SET parent = ?2 WHERE id > ?1 AND parent = ?1",
+            sql_int(process->row), sql_id(parent_row(process)));
+    sql_run(store->recording, "DELETE FROM warning WHERE process = ?", sql_int(process->row));
+    sql_run(store->recording, "DELETE FROM process WHERE id = ?", sql_int(process->row));
+}
+
+void write_process(struct store *store, struct process *process)
+{
+    if (process->discarded) {
+        if (process->row)
+            delete_process(store, process);
+        return;
+    }
+    if (!process->row)
+        insert_process(store, process);
+    const struct outcome *outcome = &process->outcome;
+    sql_run(store->recording,
+            "UPDATE process SET heap_mode = ?, state = ?, exit_code = ?, signal = ?, oom_killed = ?"
+            " WHERE id = ?",
+            sql_text(process->heap_unseen ? "unseen" : heap_mode_names[process->heap_mode]),
+            sql_text(state_names[outcome->state]), sql_known(outcome->exit_code),
+            sql_known(outcome->signal), sql_known(outcome->oom_killed), sql_int(process->row));
+}
+
+// The parent's word is the last: a process may crash after it has called exit.
+static void write_status(struct store *store, const struct process *process, int status)
+{
+    struct outcome outcome = outcome_of_status(status);
+    sql_run(store->recording,
+            "UPDATE process SET state = ?, exit_code = ?, signal = ?,"
+            " oom_killed = coalesce(?, oom_killed) WHERE id = ?",
+            sql_text(state_names[outcome.state]), sql_known(outcome.exit_code),
+            sql_known(outcome.signal), sql_known(outcome.oom_killed), sql_int(process->row));
+}
+
+void write_late_statuses(struct store *store, GArray *statuses)
+{
+    for (guint i = 0; i < statuses->len; i++) {
+        const struct late_status *late = &g_array_index(statuses, struct late_status, i);
+        write_status(store, late->process, late->status);
+    }
+}
+
+static void write_limit(struct store *store, const struct process *process, const char *resource,
+                        const struct limit *limit)
+{
+    if (limit->source && limit->used >= 0)
+        sql_run(store->recording, "REPLACE INTO process_limit VALUES (?, ?, ?, ?, ?)",
+                sql_int(process->row), sql_text(resource), sql_text(limit->source),
+                sql_int(limit->used), sql_int(limit->maximum));
+}
+
+void write_sample(struct store *store, struct process *process)
+{
+    bool final = !process_is_running(process);
+    int64_t observed_at = process->observed_us + process->clock_offset_us;
+    sql_run(store->recording,
+            "UPDATE process SET tick = ?, observed_at = ?, final = ? WHERE id = ?",
+            sql_int(process->tick), sql_int(observed_at), sql_int(final), sql_int(process->row));
+
+    const struct site_table *sites = process->sites;
+    const struct kind_total *heap = &sites->totals[KIND_HEAP];
+    struct usage usage = final ? usage_unknown() : process->usage;
+    kind_totals_pack(store->blob, sites->totals);
+    sql_run(
+        store->recording,
+        "REPLACE INTO sample (process, tick, first_tick, observed_at, eden_bytes, survivor_bytes,"
+        " old_bytes, floor_bytes, peak_bytes, allocations, allocated_bytes, promoted_bytes,"
+        " descriptors, memory_used, rss, rss_files, kinds)"
+        " VALUES (?1, ?2, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)",
+        sql_int(process->row), sql_int(process->tick), sql_int(observed_at),
+        sql_amount(heap->eden_bytes), sql_amount(heap->bytes - heap->eden_bytes - heap->old_bytes),
+        sql_amount(heap->old_bytes), sql_amount(heap->bytes), sql_amount(sites->allocations),
+        sql_amount(sites->allocated_bytes), sql_amount(sites->promoted_bytes),
+        sql_known(usage.descriptors.used), sql_known(usage.memory.used), sql_known(usage.rss),
+        sql_known(usage.rss_files), sql_blob(store->blob));
+    write_limit(store, process, "memory", &usage.memory);
+    write_limit(store, process, "descriptors", &usage.descriptors);
+}

@@ -1,0 +1,47 @@
+// The recording, as the recorder writes it.
+//
+// A round's writes are one transaction. If it fails, the ids that it handed out are taken back and
+// the processes in it are marked to be written afresh, so recording resumes when there is room.
+#pragma once
+
+#include "recorder/store/modules.h"
+#include "schema/sql.h"
+
+struct store {
+    char *path;                  // Absolute.
+    struct recording *recording; // NULL while closed.
+    const char *control_name;
+    int64_t run;
+    int64_t max_bytes;
+    int reserve; // Disk space that is given up so that a full disk can be recorded.
+
+    struct modules *modules;
+    struct catalog *catalog;
+    GByteArray *blob;    // Scratch space.
+    GPtrArray *new_ids;  // Where the open transaction's row ids are kept.
+    GArray *warnings;    // Those not yet committed.
+    unsigned coarseness; // How much further history is thinned to fit `max_bytes`.
+
+    int64_t last_forgotten; // The last process whose figures were deleted for that.
+
+    char *trouble;      // The first failure.
+    int64_t retry_us;   // While failing: when to try the figures again,
+    int64_t backoff_us; // and how long that wait is.
+    int64_t locked_since_us;
+};
+
+struct store *store_new(struct recorder *recorder, const char *path, GError **error);
+
+// Commits all that is new. False if another writer has the lock, so that it must be tried again.
+// With `last_chance`, figures are tried even though they failed a moment ago.
+bool store_round(struct recorder *recorder, bool last_chance);
+
+void store_checkpoint(struct store *store);
+
+// Leaves one complete file. The next round that has something to write opens it again.
+void store_close(struct store *store);
+
+void store_warning(struct process *process, bool incomplete, const char *text);
+
+// Sets `*id` to the row just inserted, until and unless the transaction is rolled back.
+void store_take_id(struct store *store, int64_t *id);

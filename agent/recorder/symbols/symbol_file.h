@@ -1,0 +1,40 @@
+// Names for the addresses of one ELF file, from it or from its debug file. Nothing is read until
+// it is needed, and nothing is guessed: an address outside every function has no name.
+#pragma once
+
+#include <glib.h>
+#include <libelf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct symbol_file;
+
+// Any field may be NULL or zero. Text is valid UTF-8.
+struct symbol {
+    char *function;
+    char *file;
+    int line;
+};
+
+// Takes the descriptor. `path` is where the file was loaded from, and so where to look for its
+// debug file. Without `read_lines`, names come from symbol tables alone. NULL if it is not ELF.
+struct symbol_file *symbol_file_open(int descriptor, const char *path, bool read_lines);
+void symbol_file_close(struct symbol_file *file);
+
+// The functions that hold `address`, as struct symbol, from the innermost inlined one outwards.
+GArray *symbol_file_lookup(struct symbol_file *file, uint64_t address);
+
+// The function or variable that covers `address`, demangled, or NULL.
+char *symbol_file_name_at(struct symbol_file *file, uint64_t address);
+
+bool symbol_file_has_lines(struct symbol_file *file);
+
+// Whether it has a definition, rather than an import, of the function `name`.
+bool symbol_file_defines(struct symbol_file *file, const char *name);
+bool symbol_file_imports(struct symbol_file *file, const char *prefix);
+
+// Whether `text` is among its constants.
+bool symbol_file_mentions(struct symbol_file *file, const char *text);
+
+typedef struct symbol_file SymbolFile;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SymbolFile, symbol_file_close)

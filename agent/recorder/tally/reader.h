@@ -1,0 +1,110 @@
+// The only code that touches a ledger. The monitored program may write anything there at any time,
+// so everything is copied first, then checked, and only then handed on.
+#pragma once
+
+#include "ledger/kind.h"
+#include "ledger/records.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct reader;
+
+enum { READER_ROWS_PER_PAGE = 64 };
+
+struct module_definition {
+    uint32_t id;
+    uint64_t start;
+    uint64_t end;
+    uint64_t bias;
+    bool is_program;
+    const char *build_id; // Hexadecimal, or NULL.
+    const char *path;
+};
+
+struct frame_definition {
+    uint32_t module; // Zero for a frame that the agent named.
+    uint64_t address;
+    uint32_t line;
+    const char *function; // These point into `text`.
+    const char *file;
+    const char *module_name;
+    char text[LEDGER_PAYLOAD_BYTES + 3];
+};
+
+struct site_definition {
+    enum kind kind;
+    uint8_t flags;
+    uint8_t depth;
+    uint32_t owner;
+    int64_t ageless_count;
+    int64_t ageless_bytes;
+    uint32_t frames[LEDGER_MAX_DEPTH];
+    char acquirer[UINT8_MAX + 1];
+};
+
+// What has been added to a cell since it was last read.
+struct cell_change {
+    uint32_t site;
+    uint32_t birth;
+    uint32_t tick;
+    int64_t peak_bytes;
+    int64_t acquired;
+    int64_t acquired_bytes;
+    int64_t released;
+    int64_t released_bytes;
+};
+
+struct ledger_event {
+    enum ledger_record_type type;
+    pid_t pid;
+    int status;
+    bool failed;
+    bool unloaded;
+    uint32_t first;
+    uint32_t last;
+    const char *text;
+};
+
+// Arguments last only for the call. A visitor may ask for definitions.
+struct reader_visitor {
+    void (*module)(void *context, const struct module_definition *module);
+    void (*cell)(void *context, const struct cell_change *change);
+    // A whole copy of a row that may have changed. Its label is terminated.
+    void (*row)(void *context, uint32_t slot, const struct ledger_row *row);
+    void (*event)(void *context, const struct ledger_event *event);
+};
+
+struct ledger_status {
+    enum ledger_ending ending;
+    int exit_code;
+    uint32_t children_started;
+    uint64_t losses[LOSS_COUNT];
+    bool damaged;  // Something that no agent writes was found, and skipped.
+    bool unmapped; // The recorder had no address space for part of it.
+};
+
+// Takes the descriptor. NULL unless it is a memfd of the full size that cannot shrink.
+struct reader *reader_open(int descriptor, const struct reader_visitor *visitor, void *context);
+
+// Also lets go of a process that is held at its exit.
+void reader_close(struct reader *reader);
+
+void reader_read_definitions(struct reader *reader);
+
+// Starts tick `tick` and visits all that changed before it. With `final`, nobody will write again.
+void reader_observe(struct reader *reader, uint32_t tick, bool final);
+
+struct ledger_status reader_status(const struct reader *reader);
+void reader_note_damage(struct reader *reader);
+void reader_release_exit(struct reader *reader);
+
+// False, and noted as damage, if there is no such definition.
+bool reader_site(struct reader *reader, uint32_t id, struct site_definition *site);
+bool reader_frame(struct reader *reader, uint32_t id, struct frame_definition *frame);
+
+// The next defined site above `id`, or zero.
+uint32_t reader_next_site(const struct reader *reader, uint32_t id);
+
+// Whether a visited row still has this sequence.
+bool reader_row_unchanged(const struct reader *reader, uint32_t slot, uint32_t sequence);
