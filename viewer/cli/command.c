@@ -82,9 +82,12 @@ static char **drop_separator(const struct command *command, char **arguments)
 int command_execute(const struct command *command, char **words, GError **error)
 {
     gboolean wants_help = false;
-    const GOptionEntry help_option[] = {{"help", 'h', 0, G_OPTION_ARG_NONE, &wants_help}, {0}};
+    GOptionEntry help = {"help", 'h', 0, G_OPTION_ARG_NONE, &wants_help};
     g_autoptr(GArray) options = command_options(command);
-    append_as_bytes(options, help_option);
+    for (guint i = 0; i < options->len; i++)
+        if (g_array_index(options, GOptionEntry, i).short_name == help.short_name)
+            help.short_name = 0;
+    g_array_append_val(options, help);
 
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_help_enabled(context, false);

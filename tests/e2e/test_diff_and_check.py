@@ -1,0 +1,129 @@
+"""`tenure diff` and `tenure check`, on three releases of one program."""
+
+import json
+import shutil
+
+import pytest
+from harness import Tenure, compile_program
+
+REQUESTS = 500
+
+
+@pytest.fixture(scope="module")
+def releases(tmp_path_factory):
+    builds = {"leaky": [], "rebuilt": ["-DREBUILT"], "sound": ["-DSOUND"]}
+    programs = {name: compile_program("request_loop", *flags) for name, flags in builds.items()}
+    with Tenure(tmp_path_factory.mktemp("releases")) as session:
+        runs = [
+            session.start(program, REQUESTS, options=["--tick", "10ms"], recording=f"{name}.db")
+            for name, program in programs.items()
+        ]
+        for run in runs:
+            run.wait()
+        session.run(programs["leaky"], 8, recording="short.db")
+        session.run(programs["leaky"], 8, options=["--heap", "off"], recording="no-heap.db")
+        yield session
+
+
+def changes(session, *words):
+    found = json.loads(session.cli("diff", "--format", "json", *words).stdout)["sites"]
+    return {site["stack"][0]["function"]: site for site in found if site["stack"]}
+
+
+def types(found):
+    return {function: site["change"] for function, site in found.items()}
+
+
+def test_diff_across_a_rebuild(releases):
+    found = changes(releases, "leaky.db", "rebuilt.db")
+    assert types(found) == {
+        "call_backend": "fixed",
+        "load_synonyms": "new",
+        "copy_request": "unchanged",
+    }
+    assert found["call_backend"]["before"]["live"] == REQUESTS // 4
+    assert found["copy_request"]["after"]["verdict"] == "leak"
+    assert found["copy_request"]["stack"][0]["line"] > 500
+    text = releases.cli("diff", "leaky.db", "rebuilt.db").stdout
+    assert "Fixed:\n  call_backend (request_loop.c:" in text
+    assert "125 sockets (leak) -> nothing" in text
+
+
+def test_shorter_run_is_no_fix(releases):
+    assert types(changes(releases, "leaky.db", "short.db")) == {
+        "call_backend": "shrunk",
+        "copy_request": "shrunk",
+    }
+
+
+def test_unseen_heap_is_no_fix(releases):
+    assert types(changes(releases, "leaky.db", "no-heap.db")) == {"call_backend": "shrunk"}
+    assert "heap is left out" in releases.cli("diff", "leaky.db", "no-heap.db").stdout
+
+
+def test_diff_of_two_moments(releases):
+    found = changes(releases, "--from", "1s", "leaky.db")
+    assert types(found) == {"call_backend": "grown", "copy_request": "grown"}
+    assert 0 < found["copy_request"]["before"]["live"] <= 250
+    assert found["copy_request"]["after"]["live_bytes"] == REQUESTS * 1000
+
+
+def test_diff_of_sets(releases, tmp_path):
+    for name in ("leaky.db", "short.db"):
+        shutil.copy(releases.folder / name, tmp_path)
+    listed = changes(releases, "--before=leaky.db", "--before=short.db", "--after=sound.db")
+    assert listed == changes(releases, tmp_path, "sound.db")
+    assert listed["copy_request"]["before"]["live"] == REQUESTS + 8
+    assert listed["copy_request"]["change"] == "fixed"
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "said"),
+    [
+        ("sound.db", 0, "PASSED"),
+        ("leaky.db", 1, "leak: 125 sockets from call_backend (request_loop.c:"),
+        ("short.db", 2, "COULD NOT TELL"),
+        ("sound.db short.db leaky.db", 1, "3 processes"),
+        ("--allow socket=125 --allow heap=500000b leaky.db", 0, "allowed leak: 125 sockets"),
+        ("--allow SOCKET=124,heap=1m leaky.db", 1, "leaking: 1"),
+        ("--allow heap=499 rebuilt.db", 1, "copy_request"),
+        ("--allow heap=500 rebuilt.db", 0, "tolerated: 1"),
+        ("--kind socket rebuilt.db", 0, "PASSED"),
+        ("--max socket=1 short.db", 1, "holds 2 sockets, most from call_backend"),
+        ("--max socket=0,heap=1m sound.db", 0, "PASSED"),
+        ("--max heap=1023k sound.db", 1, "load_table"),
+    ],
+)
+def test_check(releases, words, status, said):
+    assert said in releases.cli("check", *words.split(), status=status).stdout
+
+
+def test_suppressions_are_counted(releases, tmp_path):
+    rules = tmp_path / "known.supp"
+    rules.write_bytes(b"\xef\xbb\xbf# Known\r\n\r\nleak:copy_request\r\nleak:call_back*\r\n")
+    output = releases.cli("check", "--suppressions", rules, "leaky.db").stdout
+    assert "suppressed by leak:copy_request: 1 site holding 500 handles" in output
+    assert "suppressed: 2" in output
+    assert (
+        "2 suppressed"
+        in releases.cli("diff", "--suppressions", rules, "leaky.db", "sound.db").stdout
+    )
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "check --allow sockets=1 sound.db",
+        "check --allow socket=1k sound.db",
+        "check --max heap sound.db",
+        "check sound.db missing.db",
+        "diff leaky.db",
+        "diff leaky.db sound.db short.db",
+        "diff --before leaky.db sound.db",
+        "diff --from soon leaky.db",
+        "diff --format xml leaky.db sound.db",
+    ],
+)
+def test_misuse(releases, words):
+    result = releases.cli(*words.split(), status=2)
+    assert (result.stdout, result.stderr.count("\n")) == ("", 1)
