@@ -76,6 +76,12 @@ static enum kind copy_label(int descriptor, void *text, size_t room, struct labe
     return kind;
 }
 
+struct label descriptors_path(int descriptor, char *text, size_t room)
+{
+    struct label label;
+    return copy_label(descriptor, text, room, &label) == KIND_FILE ? label : (struct label){0};
+}
+
 static uint16_t socket_option(int descriptor, int option)
 {
     int value = 0;

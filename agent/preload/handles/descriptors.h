@@ -27,6 +27,9 @@ static inline int descriptors_of_stream(const FILE *stream)
     return stream ? stream->_fileno : -1;
 }
 
+// Copies a file's label to `text`. Empty if it is unknown or longer than `room`.
+struct label descriptors_path(int descriptor, char *text, size_t room);
+
 // Notes the stack that wrote to the descriptor, if it is a socket.
 void descriptors_used(const uintptr_t *frame, int descriptor);
 

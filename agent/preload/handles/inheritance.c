@@ -11,6 +11,7 @@ enum { MAX_ESTATE_PAGES = 128 };
 
 struct bequest {
     const struct ledger_site *site;
+    uint64_t group;
     struct ledger_row row;
 };
 
@@ -37,6 +38,7 @@ static bool bequeath(const struct handle *handle, void *unused)
     struct bequest *bequest = (void *)(estate.start + estate.used);
     if (!estate.incomplete && rows_copy(handle, &bequest->row, LEDGER_PAYLOAD_BYTES)) {
         bequest->site = sites_record(bequest->row.site);
+        bequest->group = handle->group;
         estate.used += bequest_bytes(bequest);
     }
     return !estate.incomplete;
@@ -47,8 +49,8 @@ void inheritance_prepare(void)
     size_t pages = rows_page_count();
     if (pages == 0)
         return;
-    // A bequest is a word longer than its row.
-    pages = pages < MAX_ESTATE_PAGES ? pages + pages / 16 + 2 : MAX_ESTATE_PAGES;
+    // A bequest is two words longer than its row.
+    pages = pages < MAX_ESTATE_PAGES ? pages + pages / 8 + 2 : MAX_ESTATE_PAGES;
     estate = (struct estate){memory_map(pages * PAGE_BYTES), 0, pages * PAGE_BYTES};
     if (estate.start)
         rows_visit(bequeath, NULL);
@@ -63,8 +65,9 @@ void inheritance_receive(struct thread *thread)
         struct ledger_row *row = &bequest->row;
         row->site = sites_intern(thread, sites_key_of(bequest->site));
         row->flags |= ROW_INHERITED;
-        track_add(thread, (struct handle_name){row->family, row->scope, row->key}, row,
-                  (struct label){row->label_format, row->label, row->label_bytes});
+        track_add_member(thread, (struct handle_name){row->family, row->scope, row->key},
+                         bequest->group, row,
+                         (struct label){row->label_format, row->label, row->label_bytes});
         at += bequest_bytes(bequest);
     }
 }

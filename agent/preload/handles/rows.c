@@ -74,6 +74,7 @@ void rows_give_back(struct handle *handle)
 {
     rows_begin_change(handle)->kind = KIND_NONE;
     rows_end_change(handle);
+    handle->generation++;
     struct row_pool *pool = handle->pool;
     if (!lock_take(&pool->lock))
         return;
@@ -98,6 +99,33 @@ void rows_set_label(struct handle *handle, enum ledger_label_format format, cons
     handle->row->label_bytes = (uint32_t)bytes;
     if (bytes)
         memcpy(handle->row->label, label, bytes);
+}
+
+static void move_to_longer_row(struct thread *thread, struct handle *handle, size_t label_bytes)
+{
+    struct handle *spare = rows_take(thread, label_bytes);
+    if (!spare)
+        return;
+    struct handle before = *handle;
+    size_t start = offsetof(struct ledger_row, kind);
+    memcpy((char *)rows_begin_change(spare) + start, (char *)before.row + start,
+           sizeof(struct ledger_row) - start);
+    handle->row = spare->row;
+    handle->pool = spare->pool;
+    spare->row = before.row;
+    spare->pool = before.pool;
+    rows_give_back(spare);
+}
+
+void rows_relabel(struct thread *thread, struct handle *handle, enum ledger_label_format format,
+                  const void *label, size_t bytes)
+{
+    uint32_t row_bytes = handle->pool->row_bytes;
+    if (sizeof(struct ledger_row) + bytes > row_bytes && row_bytes < LEDGER_PAYLOAD_BYTES)
+        move_to_longer_row(thread, handle, bytes);
+    rows_begin_change(handle);
+    rows_set_label(handle, format, label, bytes);
+    rows_end_change(handle);
 }
 
 size_t rows_copy(const struct handle *handle, struct ledger_row *copy, size_t room)

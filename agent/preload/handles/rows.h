@@ -7,7 +7,16 @@
 struct thread;
 
 // A family is a space of keys. Scopes divide it further, such as by connection.
-enum family { FAMILY_DESCRIPTOR = 1, FAMILY_POINTER };
+enum family {
+    FAMILY_DESCRIPTOR = 1,
+    FAMILY_POINTER,
+    FAMILY_GROUP,    // Has no row: see groups.h.
+    FAMILY_PREPARED, // A name on a database server.
+    FAMILY_RESLIST,
+    FAMILY_MARKED, // Through tenure.h.
+    FAMILY_THREAD,
+    FAMILY_MAPPING,
+};
 
 struct handle_name {
     enum family family;
@@ -20,7 +29,23 @@ struct handle {
     struct handle_name name;
     struct ledger_row *row;
     struct row_pool *pool;
+    struct handle *left, *right; // Its neighbours in its group, or in the tree of mappings.
+    uint64_t group;              // Zero for none.
+    uint64_t state;              // Starts as zero, and is for the family's hooks to use.
+    uint64_t generation;         // Tells apart the handles that have had this record.
 };
+
+// Identifies a handle even after it has been released and its name reused.
+struct handle_identity {
+    struct handle_name name;
+    const struct handle *handle;
+    uint64_t generation;
+};
+
+static inline struct handle_identity rows_identify(const struct handle *handle)
+{
+    return (struct handle_identity){handle->name, handle, handle->generation};
+}
 
 // A handle whose vacant row has room for the label, or for as much as any row holds. Or NULL.
 struct handle *rows_take(struct thread *thread, size_t label_bytes);
@@ -41,6 +66,10 @@ void rows_end_change(struct handle *handle);
 // Cuts the label to fit.
 void rows_set_label(struct handle *handle, enum ledger_label_format format, const void *label,
                     size_t bytes);
+
+// Replaces a live handle's label, and moves it to a longer row if need be.
+void rows_relabel(struct thread *thread, struct handle *handle, enum ledger_label_format format,
+                  const void *label, size_t bytes);
 
 // Copies a row that another thread may be changing. `room` is at least a row without its label.
 // Returns the bytes copied, or zero if it was vacant, changing or too long.

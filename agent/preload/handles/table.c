@@ -2,6 +2,7 @@
 
 #include "preload/core/lock.h"
 #include "preload/core/memory.h"
+#include "preload/handles/groups.h"
 
 enum { SHARD_BITS = 6, MIN_CHAINS = 8 };
 
@@ -84,19 +85,27 @@ static struct handle *unlink_handle(struct shard *shard, struct handle **link)
     return handle;
 }
 
+void table_release_detached(struct handle *handle)
+{
+    if (handle->group)
+        groups_leave(handle);
+    rows_give_back(handle);
+}
+
 void table_insert(struct handle *handle)
 {
     struct shard *shard = NULL;
     struct handle **link = lock_link(handle->name, &shard);
     if (!link)
         return;
-    if (*link)
-        rows_give_back(unlink_handle(shard, link));
+    struct handle *stale = *link ? unlink_handle(shard, link) : NULL;
     handle->next = *link;
     *link = handle;
     if (++shard->count > shard->mask + 2)
         grow(shard);
     lock_drop(&shard->lock);
+    if (stale)
+        table_release_detached(stale);
 }
 
 struct handle *table_detach(struct handle_name name)
@@ -114,8 +123,21 @@ bool table_remove(struct handle_name name)
 {
     struct handle *handle = table_detach(name);
     if (handle)
-        rows_give_back(handle);
+        table_release_detached(handle);
     return handle != NULL;
+}
+
+void table_remove_same(struct handle_identity identity)
+{
+    struct shard *shard = NULL;
+    struct handle **link = lock_link(identity.name, &shard);
+    if (!link)
+        return;
+    bool same = *link && *link == identity.handle && (*link)->generation == identity.generation;
+    struct handle *handle = same ? unlink_handle(shard, link) : NULL;
+    lock_drop(&shard->lock);
+    if (handle)
+        table_release_detached(handle);
 }
 
 void table_remove_range(struct handle_name first, uint64_t last_key)

@@ -12,7 +12,13 @@ struct handle *table_detach(struct handle_name name);
 // Releases the handle. Returns whether it was there.
 bool table_remove(struct handle_name name);
 
-// Removes the handles of a family and scope whose keys lie in a range. Visits every handle.
+// For use after the real release, when the name may have passed to another handle.
+void table_remove_same(struct handle_identity identity);
+
+void table_release_detached(struct handle *handle);
+
+// Removes the handles of a family and scope whose keys lie in a range. Visits every handle, and
+// is only for families that have no groups.
 void table_remove_range(struct handle_name first, uint64_t last_key);
 
 // The caller has the handle, unless it is NULL, to itself until table_unlock, and meanwhile

@@ -1,10 +1,14 @@
 #include "preload/handles/track.h"
 
 #include "preload/core/pages.h"
+#include "preload/core/process.h"
+#include "preload/handles/groups.h"
 #include "preload/handles/table.h"
 #include "preload/stack/capture.h"
 
 #include <time.h>
+
+static PER_THREAD uint32_t hiding_site;
 
 struct label track_label(enum ledger_label_format format, const char *text, size_t limit)
 {
@@ -12,18 +16,18 @@ struct label track_label(enum ledger_label_format format, const char *text, size
     return (struct label){format, text, text ? strnlen(text, limit) : 0};
 }
 
-void track_add(struct thread *thread, struct handle_name name, const struct ledger_row *facts,
-               struct label label)
+struct handle *track_make(struct thread *thread, struct handle_name name,
+                          const struct ledger_row *facts, struct label label)
 {
     struct handle *handle = facts->site ? rows_take(thread, label.bytes) : NULL;
     if (!handle) {
-        table_remove(name);
         pages_note_loss(LOSS_HANDLES);
-        return;
+        return NULL;
     }
     struct timespec now = {0};
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
     handle->name = name;
+    handle->group = handle->state = 0;
     struct ledger_row *row = rows_begin_change(handle);
     row->kind = facts->kind;
     row->flags = facts->flags | (name.family == FAMILY_DESCRIPTOR ? ROW_DESCRIPTOR : 0);
@@ -39,9 +43,50 @@ void track_add(struct thread *thread, struct handle_name name, const struct ledg
     store_relaxed(&row->use_tick, 0);
     rows_set_label(handle, label.format, label.text, label.bytes);
     rows_end_change(handle);
-    table_insert(handle);
     if (!(facts->flags & ROW_INHERITED))
         tally_acquire(&thread->tally, facts->site, 1, facts->bytes);
+    return handle;
+}
+
+void track_add_member(struct thread *thread, struct handle_name name, uint64_t group,
+                      const struct ledger_row *facts, struct label label)
+{
+    struct handle *handle = track_make(thread, name, facts, label);
+    if (!handle) {
+        table_remove(name);
+        return;
+    }
+    if (group)
+        groups_join(handle, group);
+    table_insert(handle);
+}
+
+void track_add(struct thread *thread, struct handle_name name, const struct ledger_row *facts,
+               struct label label)
+{
+    track_add_member(thread, name, 0, facts, label);
+}
+
+void track_acquire(struct call call, enum kind kind, struct handle_name name, uint64_t bytes,
+                   struct label label)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    struct ledger_row facts = {.kind = kind,
+                               .site = capture_site(thread, call.frame, kind, call.function),
+                               .bytes = bytes};
+    track_add_member(thread, name, name.scope, &facts, label);
+    thread_leave(thread);
+}
+
+static struct acquisition become_owner(struct thread *thread, enum kind kind, uint32_t site)
+{
+    struct acquisition acquisition = {kind, site, thread->owner_site, process.image};
+    if (site)
+        thread->owner_site = site;
+    thread_leave(thread);
+    return acquisition;
 }
 
 struct acquisition track_begin(struct call call, enum kind kind)
@@ -49,12 +94,37 @@ struct acquisition track_begin(struct call call, enum kind kind)
     struct thread *thread = thread_enter();
     if (!thread)
         return (struct acquisition){0};
-    struct acquisition acquisition = {kind, capture_site(thread, call.frame, kind, call.function),
-                                      thread->owner_site};
-    if (acquisition.site)
-        thread->owner_site = acquisition.site;
-    thread_leave(thread);
+    return become_owner(thread, kind, capture_site(thread, call.frame, kind, call.function));
+}
+
+bool track_is_outermost(const struct library *library, struct call call)
+{
+    uint32_t owner = thread_current->owner_site;
+    return !hook_called_internally(library, call.frame) && !(owner && owner == hiding_site);
+}
+
+struct acquisition track_begin_outermost(const struct library *library, struct call call,
+                                         enum kind kind)
+{
+    return track_is_outermost(library, call) ? track_begin(call, kind) : (struct acquisition){0};
+}
+
+struct acquisition track_hide_inner(struct acquisition acquisition)
+{
+    hiding_site = acquisition.site;
     return acquisition;
+}
+
+struct acquisition track_begin_use(struct handle_name name)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return (struct acquisition){0};
+    struct handle *handle = table_lock(name);
+    uint32_t site = handle ? handle->row->site : 0;
+    if (handle)
+        table_unlock(handle);
+    return become_owner(thread, KIND_NONE, site);
 }
 
 void track_end(struct acquisition acquisition, bool acquired, struct handle_name name,
@@ -63,14 +133,40 @@ void track_end(struct acquisition acquisition, bool acquired, struct handle_name
     struct thread *thread = acquisition.site ? thread_enter() : NULL;
     if (!thread)
         return;
-    // If the call forked, this is the child, where the parent's sites mean nothing.
-    if (thread->owner_site == acquisition.site) {
-        thread->owner_site = acquisition.outer_site;
-        if (acquired)
-            track_add(thread, name,
-                      &(struct ledger_row){.kind = acquisition.kind, .site = acquisition.site},
-                      label);
+    // Coroutines may end their calls in any order, and then nobody is known to be the owner.
+    thread->owner_site = thread->owner_site == acquisition.site ? acquisition.outer_site : 0;
+    // If the call forked, this may be the child, where the parent's sites mean nothing.
+    if (acquired && acquisition.image == process.image)
+        track_add_member(thread, name, acquisition.group,
+                         &(struct ledger_row){.kind = acquisition.kind, .site = acquisition.site},
+                         label);
+    thread_leave(thread);
+}
+
+void track_end_use(struct acquisition acquisition)
+{
+    track_end(acquisition, false, (struct handle_name){0}, (struct label){0});
+}
+
+void track_relabel(struct handle_name name, struct label label)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    struct handle *handle = table_lock(name);
+    if (handle) {
+        rows_relabel(thread, handle, label.format, label.text, label.bytes);
+        table_unlock(handle);
     }
+    thread_leave(thread);
+}
+
+void track_release_group(enum family family, uint64_t group)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    groups_release(family, group);
     thread_leave(thread);
 }
 
@@ -90,7 +186,7 @@ void track_end_release(struct handle *handle, bool released)
     if (!thread)
         return;
     if (released)
-        rows_give_back(handle);
+        table_release_detached(handle);
     else
         table_insert(handle);
     thread_leave(thread);

@@ -22,21 +22,50 @@ struct label {
 // `text` may be NULL. At most `limit` bytes of it are read.
 struct label track_label(enum ledger_label_format format, const char *text, size_t limit);
 
+// A pointer as a key, a scope or a group. A scan for pointers must not find it.
+static inline uint64_t track_key(const void *pointer)
+{
+    return ~(uintptr_t)pointer;
+}
+
 static inline struct handle_name track_pointer(const void *pointer)
 {
-    return (struct handle_name){FAMILY_POINTER, 0, ~(uintptr_t)pointer};
+    return (struct handle_name){FAMILY_POINTER, 0, track_key(pointer)};
 }
 
 struct acquisition {
     enum kind kind;
     uint32_t site; // Zero if the handle is not to be followed.
     uint32_t outer_site;
+    uint64_t image;
+    uint64_t group; // Set it before track_end, for a handle that goes when its parent does.
 };
 
 // Brackets the real call, so that the heap that it allocates is shown under the handle.
 struct acquisition track_begin(struct call call, enum kind kind);
 void track_end(struct acquisition acquisition, bool acquired, struct handle_name name,
                struct label label);
+
+// False for a call that a library makes to itself, or one under track_hide_inner.
+bool track_is_outermost(const struct library *library, struct call call);
+struct acquisition track_begin_outermost(const struct library *library, struct call call,
+                                         enum kind kind);
+
+// For a library that wraps others, whose handles would repeat its own. Lasts until the call ends.
+struct acquisition track_hide_inner(struct acquisition acquisition);
+
+// Brackets a call that allocates on behalf of a handle that exists already.
+struct acquisition track_begin_use(struct handle_name name);
+void track_end_use(struct acquisition acquisition);
+
+// For a handle that owns no heap. The name's scope, unless zero, is also its group.
+void track_acquire(struct call call, enum kind kind, struct handle_name name, uint64_t bytes,
+                   struct label label);
+
+void track_relabel(struct handle_name name, struct label label);
+
+// Takes time in proportion to the group's members.
+void track_release_group(enum family family, uint64_t group);
 
 // Call it before the real release, after which another thread may be given the same name.
 // Returns whether the handle was known.
@@ -51,3 +80,9 @@ void track_end_release(struct handle *handle, bool released);
 // and thread_id.
 void track_add(struct thread *thread, struct handle_name name, const struct ledger_row *facts,
                struct label label);
+void track_add_member(struct thread *thread, struct handle_name name, uint64_t group,
+                      const struct ledger_row *facts, struct label label);
+
+// Likewise, but leaves the handle out of the table. NULL if there is no room.
+struct handle *track_make(struct thread *thread, struct handle_name name,
+                          const struct ledger_row *facts, struct label label);

@@ -1,19 +1,13 @@
 // SQLite's connections and prepared statements. Those that it makes for itself, as sqlite3_exec
 // and FTS5 do, are left out: it finalizes some of them out of sight.
-#include "preload/handles/track.h"
+#include "preload/handles/labels.h"
 
 #include <string.h>
 #include <uchar.h>
 
-enum { SQLITE_OK = 0, NARROWED_BYTES = 512 };
+enum { SQLITE_OK = 0 };
 
 static struct library sqlite = {"SQLite", "sqlite3_prepare_v2"};
-
-static struct acquisition begin(struct call call, enum kind kind)
-{
-    return hook_called_internally(&sqlite, call.frame) ? (struct acquisition){0}
-                                                       : track_begin(call, kind);
-}
 
 // A negative `bytes` means that the text is terminated.
 static void end_utf8(struct acquisition acquisition, void *const *handle,
@@ -29,22 +23,20 @@ static void end_utf8(struct acquisition acquisition, void *const *handle,
               track_label(format, acquired ? text : NULL, (size_t)bytes));
 }
 
-// Keeps the ASCII.
 static void end_utf16(struct acquisition acquisition, void *const *handle,
                       enum ledger_label_format format, const char16_t *text, long bytes)
 {
-    char narrowed[NARROWED_BYTES] = "";
-    size_t length = 0;
-    for (; text && length < sizeof narrowed && length < (size_t)bytes / 2 && text[length]; length++)
-        narrowed[length] = (char)(text[length] < 0x80 ? text[length] : '_');
-    end_utf8(acquisition, handle, format, narrowed, (long)length);
+    struct label_text narrowed;
+    labels_narrow(&narrowed, text, (size_t)bytes / 2);
+    end_utf8(acquisition, handle, format, narrowed.text, (long)narrowed.bytes);
 }
 
 // A failed open still yields a connection, which must be closed.
 #define OPENING(function, character, end, parameters, arguments)                  \
     LIBRARY_HOOK(sqlite, int, function, const character *path, UNWRAP parameters) \
     {                                                                             \
-        struct acquisition acquisition = begin(THIS_CALL, KIND_CONNECTION);       \
+        struct acquisition acquisition =                                          \
+            track_begin_outermost(&sqlite, THIS_CALL, KIND_CONNECTION);           \
         int result = REAL(function)(path, UNWRAP arguments);                      \
         end(acquisition, connection, LABEL_TEXT, path, -1);                       \
         return result;                                                            \
@@ -62,7 +54,8 @@ OPENING(sqlite3_open_v2, char, end_utf8, (void **connection, int flags, const ch
     {                                                                                              \
         const character *unwanted = NULL;                                                          \
         tail = tail ? tail : &unwanted;                                                            \
-        struct acquisition acquisition = begin(THIS_CALL, KIND_STATEMENT);                         \
+        struct acquisition acquisition =                                                           \
+            track_begin_outermost(&sqlite, THIS_CALL, KIND_STATEMENT);                             \
         int result = REAL(function)(connection, sql, UNWRAP arguments, statement, tail);           \
         bool prepared = result == SQLITE_OK;                                                       \
         end(acquisition, prepared ? statement : NULL, LABEL_SQL, sql,                              \

@@ -1,0 +1,247 @@
+// Threads, from their creation until they have both finished and been joined or detached.
+#include "ledger/raw_syscall.h"
+#include "preload/core/lock.h"
+#include "preload/core/memory.h"
+#include "preload/core/thread.h"
+#include "preload/handles/table.h"
+#include "preload/handles/track.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <threads.h>
+
+enum { NAME_BYTES = 16 };
+
+// Bits of a handle's state. With both, the thread holds nothing.
+enum { DETACHED = 1, FINISHED = 2 };
+
+struct entry {
+    void *routine;
+    void *argument;
+};
+
+// Either the creator or the new thread may run first, and each may at once use the other's id. So
+// the first to get here adds the handle, and the second frees this.
+struct birth {
+    lock_word lock;
+    struct entry entry;
+    uint32_t site;
+    bool detached;
+    bool added;
+};
+
+// Its destructor runs however a thread ends, and needs no frame of the agent's under the thread's.
+static pthread_key_t ending_key;
+static bool has_ending_key;
+
+static struct handle_name name_of(pthread_t id)
+{
+    return (struct handle_name){FAMILY_THREAD, 0, ~(uint64_t)id};
+}
+
+static struct handle_identity identify(pthread_t id)
+{
+    struct handle_identity identity = {0};
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return identity;
+    struct handle *handle = table_lock(name_of(id));
+    if (handle) {
+        identity = rows_identify(handle);
+        table_unlock(handle);
+    }
+    thread_leave(thread);
+    return identity;
+}
+
+// An id is reused as soon as its thread is gone, so the handle is identified before the real call.
+static void advance(struct handle_identity identity, unsigned progress)
+{
+    struct thread *thread = identity.handle ? thread_enter() : NULL;
+    if (!thread)
+        return;
+    struct handle *handle = table_lock(identity.name);
+    bool gone = false;
+    if (handle == identity.handle && handle->generation == identity.generation) {
+        handle->state |= progress;
+        gone = handle->state == (DETACHED | FINISHED);
+        if (!gone && progress == FINISHED) {
+            rows_begin_change(handle)->flags |= ROW_FINISHED;
+            rows_end_change(handle);
+        }
+    }
+    if (handle)
+        table_unlock(handle);
+    if (gone)
+        table_remove_same(identity);
+    thread_leave(thread);
+}
+
+static void note_ending(void *unused)
+{
+    (void)unused;
+    advance(identify(pthread_self()), FINISHED);
+}
+
+static void create_ending_key(void)
+{
+    has_ending_key = pthread_key_create(&ending_key, note_ending) == 0;
+}
+
+// NULL if the thread is not to be followed.
+static struct birth *prepare_birth(uint32_t site, struct entry entry, const pthread_attr_t *options)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (site)
+        pthread_once(&once, create_ending_key);
+    struct thread *thread = site && has_ending_key ? thread_enter() : NULL;
+    if (!thread)
+        return NULL;
+    int state = PTHREAD_CREATE_JOINABLE;
+    if (options)
+        pthread_attr_getdetachstate(options, &state);
+    struct birth *birth = memory_take(sizeof *birth);
+    if (birth)
+        *birth = (struct birth){0, entry, site, state == PTHREAD_CREATE_DETACHED};
+    thread_leave(thread);
+    return birth;
+}
+
+// `id` is read only if the new thread has yet to run the program's code, which might free it.
+static void meet(struct thread *thread, struct birth *birth, const pthread_t *id)
+{
+    if (!lock_take(&birth->lock))
+        return;
+    if (birth->added) {
+        memory_give_back(birth, sizeof *birth);
+        return;
+    }
+    struct ledger_row facts = {.kind = KIND_THREAD, .site = birth->site};
+    struct handle *handle = track_make(thread, name_of(*id), &facts, (struct label){0});
+    if (handle) {
+        handle->state = birth->detached ? DETACHED : 0;
+        table_insert(handle);
+    }
+    birth->added = true;
+    lock_drop(&birth->lock);
+}
+
+static void end_creating(struct birth *birth, const pthread_t *id, bool created)
+{
+    struct thread *thread = birth ? thread_enter() : NULL;
+    if (!thread)
+        return;
+    if (created)
+        meet(thread, birth, id);
+    else
+        memory_give_back(birth, sizeof *birth);
+    thread_leave(thread);
+}
+
+// The name is read under the lock, so that it cannot replace one that the creator has just set.
+static void describe_self(void)
+{
+    struct handle *handle = table_lock(name_of(pthread_self()));
+    if (!handle)
+        return;
+    char name[NAME_BYTES] = "";
+    raw_syscall(SYS_prctl, PR_GET_NAME, name);
+    rows_begin_change(handle)->thread_id = (uint32_t)thread_current->id;
+    rows_set_label(handle, LABEL_TEXT, name, strnlen(name, sizeof name));
+    rows_end_change(handle);
+    table_unlock(handle);
+}
+
+__attribute__((used)) static struct entry note_start(struct birth *birth)
+{
+    struct entry entry = birth->entry;
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return entry;
+    meet(thread, birth, &(pthread_t){pthread_self()});
+    describe_self();
+    thread_leave(thread);
+    // With many keys in use, this allocates.
+    int saved_errno = errno;
+    struct thread *previous = thread_mute();
+    pthread_setspecific(ending_key, &ending_key);
+    thread_unmute(previous);
+    errno = saved_errno;
+    return entry;
+}
+
+// Jumps to the program's routine, so that its stack is exactly as it would have been.
+INTERNAL void threads_start(void);
+__asm__(".text\n"
+        ".type threads_start, @function\n"
+        "threads_start:\n"
+        "    .cfi_startproc\n"
+        "    push %rax\n"
+        "    .cfi_adjust_cfa_offset 8\n"
+        "    call note_start\n"
+        "    pop %rcx\n"
+        "    .cfi_adjust_cfa_offset -8\n"
+        "    mov %rdx, %rdi; jmp *%rax\n"
+        "    .cfi_endproc\n"
+        ".size threads_start, . - threads_start\n");
+
+// Both interfaces return zero for success, and a thrd_t is a pthread_t.
+_Static_assert(thrd_success == 0 && sizeof(thrd_t) == sizeof(pthread_t), "C11 threads");
+
+#define CREATING(function, parameters, arguments, options)                                 \
+    HOOK(int, function, UNWRAP parameters, void *routine, void *argument)                  \
+    {                                                                                      \
+        struct acquisition acquisition = track_begin(THIS_CALL, KIND_THREAD);              \
+        struct birth *birth =                                                              \
+            prepare_birth(acquisition.site, (struct entry){routine, argument}, options);   \
+        int error = birth ? REAL(function)(UNWRAP arguments, (void *)threads_start, birth) \
+                          : REAL(function)(UNWRAP arguments, routine, argument);           \
+        end_creating(birth, id, error == 0);                                               \
+        track_end_use(acquisition);                                                        \
+        return error;                                                                      \
+    }
+
+CREATING(pthread_create, (pthread_t * id, const pthread_attr_t *options), (id, options), options)
+CREATING(thrd_create, (thrd_t * id), (id), NULL)
+
+#define ADVANCING(function, parameters, arguments, progress) \
+    HOOK(int, function, UNWRAP parameters)                   \
+    {                                                        \
+        struct handle_identity identity = identify(id);      \
+        int error = REAL(function) arguments;                \
+        if (error == 0)                                      \
+            advance(identity, progress);                     \
+        return error;                                        \
+    }
+#define JOINING(...) ADVANCING(__VA_ARGS__, DETACHED | FINISHED)
+
+ADVANCING(pthread_detach, (pthread_t id), (id), DETACHED)
+ADVANCING(thrd_detach, (thrd_t id), (id), DETACHED)
+JOINING(pthread_join, (pthread_t id, void **result), (id, result))
+JOINING(pthread_tryjoin_np, (pthread_t id, void **result), (id, result))
+JOINING(pthread_timedjoin_np, (pthread_t id, void **result, const void *until), (id, result, until))
+JOINING(pthread_clockjoin_np, (pthread_t id, void **result, clockid_t clock, const void *until),
+        (id, result, clock, until))
+JOINING(thrd_join, (thrd_t id, int *result), (id, result))
+
+static void rename_thread(pthread_t id, const char *name)
+{
+    track_relabel(name_of(id), track_label(LABEL_TEXT, name, NAME_BYTES - 1));
+}
+
+HOOK(int, pthread_setname_np, pthread_t id, const char *name)
+{
+    int error = REAL(pthread_setname_np)(id, name);
+    if (error == 0)
+        rename_thread(id, name);
+    return error;
+}
+
+HOOK(int, prctl, int option, const char *second, long third, long fourth, long fifth)
+{
+    int result = REAL(prctl)(option, second, third, fourth, fifth);
+    if (option == PR_SET_NAME && result == 0)
+        rename_thread(pthread_self(), second);
+    return result;
+}
