@@ -99,10 +99,6 @@ int suppression_find(const GPtrArray *suppressions, const struct site *site, GHa
 struct site *process_site(const struct process *process, int64_t number);
 void site_free(struct site *site);
 
-// site.c
-// Puts handles of all kinds on one scale, for ranking.
-double kind_gravity(enum kind kind, double live, double bytes);
-
 // handles.c
 void handles_read(struct process *process);
 void handles_diagnose(struct process *process);
@@ -139,7 +135,6 @@ GPtrArray *findings_merge(const GPtrArray *processes);
 // Reads only as far as the blamed frame and `beyond` frames after it.
 struct stack *stack_read_head(const struct process *process, int64_t stack, size_t beyond);
 GHashTable *frame_set_new(void);
-const char *path_tail(const char *path);
 
 // frame_role.c
 enum frame_role frame_classify(const struct frame *frame);
@@ -149,4 +144,3 @@ uint64_t place_id(enum kind kind, const char *acquirer, const struct frame *fram
 // Equal for frames on one source line, or at one address if that is all there is to know.
 uint64_t line_id(const struct frame *frame);
 uint64_t id_mix_text(uint64_t id, const char *text);
-uint64_t id_mix(uint64_t id, uint64_t number);

@@ -110,6 +110,7 @@ char *stack_site_location(const struct site *site, const struct stack *stack);
 uint64_t site_id(const struct site *site);
 uint64_t stack_site_id(const struct site *site,
                        const struct stack *stack); // With its stack at hand.
+uint64_t id_mix(uint64_t id, uint64_t number);
 #define SITE_ID_FORMAT "%016" G_GINT64_MODIFIER "x"
 
 // The call that releases its handles, such as "sqlite3_finalize"; NULL if there is none.
@@ -130,6 +131,9 @@ const char *ranking_name(enum ranking ranking);
 
 // What a ranking weighs a site by: bytes for a kind that has them, otherwise a count.
 int64_t site_weight(const struct site *site, enum ranking ranking);
+
+// Puts handles of all kinds on one scale, for ranking.
+double kind_gravity(enum kind kind, double live, double bytes);
 
 // Sorts an array of struct site, the first in rank first.
 void sites_sort(GPtrArray *sites, enum ranking ranking);

@@ -213,3 +213,17 @@ char *frame_location(const struct frame *frame)
     g_autofree char *place = frame_place(frame);
     return *place ? g_strdup_printf("%s (%s)", name, place) : g_steal_pointer(&name);
 }
+
+bool stack_shows(const struct stack *stack, size_t index)
+{
+    if (index == stack->blamed || stack->frames[index]->role == FRAME_PROGRAM)
+        return true;
+    if (index + 1 == stack->first) // The one that the program called.
+        return true;
+    if (index < stack->first || stack->frames[index]->role == FRAME_WRAPPER)
+        return false;
+    bool no_own_frames = stack_blamed(stack)->role != FRAME_PROGRAM;
+    return no_own_frames ||
+           (index + 1 < stack->depth && stack->frames[index + 1]->role == FRAME_PROGRAM &&
+            g_strcmp0(stack->frames[index + 1]->function, "_start") != 0);
+}

@@ -41,6 +41,12 @@ char *frame_short_name(const struct frame *frame); // The same without C++ param
 char *frame_place(const struct frame *frame);      // "pool.c:88", else "libxapian.so.30", else "".
 char *frame_location(const struct frame *frame);   // "pool_connect (pool.c:88)".
 
+const char *path_tail(const char *path);
+
+// Whether a shortened stack has a frame.
+// Wrappers, the start-up code under main, and the inside of each run of foreign frames fold away.
+bool stack_shows(const struct stack *stack, size_t index);
+
 // The frame that names a stack; NULL if it has none.
 static inline const struct frame *stack_blamed(const struct stack *stack)
 {

@@ -40,3 +40,10 @@ GPtrArray *report_ranked_sites(const struct report_request *request, const struc
 
 // A profile adds its sites up, so unless kinds were chosen it takes only the two heaps.
 bool report_profiles_kind(const struct report_request *request, enum kind kind);
+
+// Whether titles must say which host, labels or recording a process has.
+bool report_processes_differ_in_place(const GPtrArray *processes);
+
+// Those that were killed, then those with a finding, then those that ran longest. The caller frees
+// the array.
+GPtrArray *report_processes_by_interest(const GPtrArray *all, const struct conclusion *conclusion);

@@ -19,48 +19,6 @@ void text_more(const struct text *text, int indent, guint count, const char *sin
                  words_count(count).text, count == 1 ? singular : plural);
 }
 
-static bool differ_in_place(const GPtrArray *processes)
-{
-    for (guint i = 0; i < processes->len; i++) {
-        const struct process *process = processes->pdata[i];
-        const struct process *first = processes->pdata[0];
-        if (process->labels->len || process->path != first->path ||
-            !g_str_equal(process->host, first->host))
-            return true;
-    }
-    return false;
-}
-
-// Those that were killed, then those with a finding, then those that ran longest.
-static int compare_interest(const void *left, const void *right, void *with_findings)
-{
-    int64_t keys[2][4];
-    for (int i = 0; i < 2; i++) {
-        const struct process *process = *(struct process *const *)(i ? right : left);
-        keys[i][0] = process->oom_killed > 0;
-        keys[i][1] = g_hash_table_contains(with_findings, process);
-        keys[i][2] = process->state != PROCESS_EXECED;
-        keys[i][3] = process->observed_at - process->started_at;
-    }
-    for (int key = 0; key < 4; key++)
-        if (keys[0][key] != keys[1][key])
-            return keys[0][key] > keys[1][key] ? -1 : 1;
-    return 0;
-}
-
-static GPtrArray *by_interest(const struct text *text, const struct conclusion *conclusion)
-{
-    g_autoptr(GHashTable) with_findings = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < conclusion->findings->len; i++) {
-        const GPtrArray *parts = ((struct finding *)conclusion->findings->pdata[i])->parts;
-        for (guint j = 0; j < parts->len; j++)
-            g_hash_table_add(with_findings, ((struct finding_part *)parts->pdata[j])->process);
-    }
-    GPtrArray *processes = g_ptr_array_copy((GPtrArray *)text->processes, NULL, NULL);
-    g_ptr_array_sort_with_data(processes, compare_interest, with_findings);
-    return processes;
-}
-
 // A forecast is left out for a process that ended in good order with nothing to blame.
 static bool put_fate(const struct text *text, struct process *process, bool has_findings,
                      GError **error)
@@ -185,8 +143,8 @@ bool report_write_text(const struct report_request *request, GError **error)
     if (!conclusion)
         return false;
     struct text text = {request, page_on(request->out), model_processes(request->model)};
-    text.placed = differ_in_place(text.processes);
-    g_autoptr(GPtrArray) processes = by_interest(&text, conclusion);
+    text.placed = report_processes_differ_in_place(text.processes);
+    g_autoptr(GPtrArray) processes = report_processes_by_interest(text.processes, conclusion);
     guint shown = text_quota(&text, processes->len, USUAL_PROCESSES);
     put_verdict(&text, conclusion);
     for (guint i = 0; i < shown; i++)

@@ -22,28 +22,13 @@ static void put_frame(const struct text *text, const struct frame *frame, bool b
               fitted, place);
 }
 
-// Wrappers, the start-up code under main, and the inside of each run of foreign frames fold away.
-static bool is_worth_showing(const struct stack *stack, size_t index)
-{
-    if (index == stack->blamed || stack->frames[index]->role == FRAME_PROGRAM)
-        return true;
-    if (index + 1 == stack->first) // The one that the program called.
-        return true;
-    if (index < stack->first || stack->frames[index]->role == FRAME_WRAPPER)
-        return false;
-    bool no_own_frames = stack_blamed(stack)->role != FRAME_PROGRAM;
-    return no_own_frames ||
-           (index + 1 < stack->depth && stack->frames[index + 1]->role == FRAME_PROGRAM &&
-            g_strcmp0(stack->frames[index + 1]->function, "_start") != 0);
-}
-
 void text_stack(const struct text *text, const struct stack *stack)
 {
     bool whole = text->request->whole_stacks;
     size_t shown = 0;
     for (size_t i = 0; i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];
-        if (!whole && !is_worth_showing(stack, i))
+        if (!whole && !stack_shows(stack, i))
             continue;
         if (!whole && i > stack->blamed && shown++ == USUAL_FRAMES) {
             page_line(&text->page, TEXT_INDENT + 4, STYLE_FAINT, "...");

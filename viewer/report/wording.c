@@ -69,3 +69,29 @@ char *wording_forecast(const struct process *process)
                            limit_figure(limit, limit->maximum).text, limit->source,
                            words_duration(limit->exhausted_in_s).text);
 }
+
+char *wording_handle(const struct handle *handle)
+{
+    GString *text = g_string_new(NULL);
+    if (handle->descriptor >= 0)
+        g_string_append_printf(text, ", fd %d", handle->descriptor);
+    if (handle->state || handle->role)
+        g_string_append_printf(text, ", %s", handle->state ? handle->state : handle->role);
+    if (handle->bytes > 0)
+        g_string_append_printf(text, ", %s", words_bytes((double)handle->bytes).text);
+    if (handle->unread_bytes > 0)
+        g_string_append_printf(text, ", %s unread", words_bytes((double)handle->unread_bytes).text);
+    if (handle->idle_s >= 0)
+        g_string_append_printf(text, ", idle %s", words_duration(handle->idle_s).text);
+    if (handle->inherited)
+        g_string_append(text, ", inherited");
+    return g_string_free(g_string_erase(text, 0, MIN(text->len, 2)), false);
+}
+
+char *wording_series(enum kind kind)
+{
+    if (kind == KIND_HEAP || kind == KIND_OBJECT)
+        return g_strdup(kind == KIND_HEAP ? "Heap" : "Java heap");
+    const char *plural = kind_traits[kind].plural;
+    return g_strdup_printf("%c%s", g_ascii_toupper(*plural), plural + 1);
+}

@@ -19,3 +19,9 @@ char *wording_forecast(const struct process *process);
 
 // "612 of 1,024 descriptors", "310 MB of 2.0 GB memory (cgroup)".
 char *wording_limit(const struct limit *limit);
+
+// "fd 7, CLOSE_WAIT, 512 B unread, idle 41 s": all that is known of it but its label and age.
+char *wording_handle(const struct handle *handle);
+
+// What a chart of one kind is called: "Heap", "Java heap", "Sockets".
+char *wording_series(enum kind kind);

@@ -76,6 +76,21 @@ static struct words two_units(double small_units, int per_large, const char *lar
     return words_printf("%.0f %s %.0f %s", whole, large, rest, small);
 }
 
+struct words words_amount(enum kind kind, int64_t amount)
+{
+    if (kind_traits[kind].sized)
+        return words_bytes((double)amount);
+    return amount < 1000000 ? words_count(amount) : words_short_count((double)amount);
+}
+
+struct words words_percent(int64_t part, int64_t whole)
+{
+    double percent = whole > 0 ? 100.0 * (double)part / (double)whole : 0;
+    if (percent > 0 && percent < 1)
+        return words_printf("<1%%");
+    return words_printf("%.0f%%", part < whole ? fmin(percent, 99) : percent);
+}
+
 struct words words_duration(double seconds)
 {
     if (seconds <= 0)

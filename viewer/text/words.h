@@ -25,6 +25,12 @@ struct words words_counted(int64_t count, const char *singular, const char *plur
 // "12,000 statements"; for a kind whose bytes are memory, "4.2 MB in 41,000 blocks".
 struct words words_holding(enum kind kind, int64_t live, int64_t bytes);
 
+// "4.2 MB" for a kind whose bytes are memory. For the others a count, of at most seven columns.
+struct words words_amount(enum kind kind, int64_t amount);
+
+// "42%". Only none is "0%", and only all is "100%".
+struct words words_percent(int64_t part, int64_t whole);
+
 // "250 ms", "4.2 s", "14 min", "3 h 20 min", "12 d 4 h".
 struct words words_duration(double seconds);
 
