@@ -1,0 +1,192 @@
+#include "top/feed.h"
+
+#include <signal.h>
+#include <time.h>
+
+enum {
+    POLL_MS = 250,
+    LEAST_PACE_US = 900000,
+    REST_PER_WORK = 80, // Snapshots take 1.25% of a core at the most.
+};
+
+// Digests that tell whether a model has moved on.
+struct progress_marks {
+    uint64_t ticks;  // Worth a snapshot when one is due.
+    uint64_t events; // The process in focus ended or was scanned: worth one at once.
+};
+
+struct feed_private {
+    GPtrArray *targets;
+    GThreadPool *thread;
+    bool hurry;
+    int64_t taken_at;
+    struct job *job; // The thread owns it, and all that follows, until `finish`.
+    struct model *spare;
+    struct snapshot *stale; // The last one taken of `spare`.
+};
+
+struct job {
+    struct feed *feed;
+    struct wish wish;
+    bool hurried;
+    bool due;
+    struct process_key in_focus;
+    struct progress_marks shown;
+    struct snapshot *taken;
+    int64_t work_us;
+    GError *error;
+};
+
+static int64_t thread_time_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * G_USEC_PER_SEC + now.tv_nsec / 1000;
+}
+
+static struct progress_marks marks_of(const struct model *model, struct process_key in_focus)
+{
+    struct progress_marks marks = {0};
+    const GPtrArray *processes = model_processes(model);
+    for (guint i = 0; i < processes->len; i++) {
+        const struct process *process = processes->pdata[i];
+        uint64_t events = (process->scans->len * 8 + process->state) * 4 + process->final * 2 +
+                          (process->oom_killed > 0);
+        marks.ticks =
+            marks.ticks * 1000003 + process->observed_at + process->warnings->len + events;
+        if (process_has_key(process, in_focus))
+            marks.events = events;
+    }
+    return marks;
+}
+
+static bool open_spare(struct feed_private *private, GError **error)
+{
+    g_autoptr(Model) model = model_new(&selection_given);
+    for (guint i = 0; i < private->targets->len; i++)
+        if (!model_add(model, private->targets->pdata[i], error))
+            return false;
+    private->spare = g_steal_pointer(&model);
+    return true;
+}
+
+static bool has_news(struct job *job, struct model *model)
+{
+    if (!model_refresh(model, NULL, &job->error))
+        return false;
+    struct progress_marks marks = marks_of(model, job->in_focus);
+    return marks.events != job->shown.events || (job->due && marks.ticks != job->shown.ticks);
+}
+
+static void note_work(struct feed *feed, int64_t work_us)
+{
+    feed->pace_us = MAX(LEAST_PACE_US, work_us * REST_PER_WORK);
+    feed->private->taken_at = g_get_monotonic_time();
+}
+
+static gboolean poll_recordings(void *data);
+
+static gboolean finish(void *data)
+{
+    g_autofree struct job *job = data;
+    struct feed *feed = job->feed;
+    struct feed_private *private = feed->private;
+    private->job = NULL;
+    bool outdated = (!job->hurried && (feed->wish.paused || feed->wish.moment)) ||
+                    (job->taken && feed->wish.focus.path &&
+                     !process_has_key(job->taken->process, feed->wish.focus) &&
+                     process_with_key(job->taken->model, feed->wish.focus));
+    private->stale = job->taken;
+    if (job->taken && !outdated) {
+        private->stale = feed->shown;
+        private->spare = feed->shown->model;
+        feed->shown = job->taken;
+        note_work(feed, job->work_us);
+    }
+    if (job->error || (job->taken && !outdated))
+        feed->on_news(job->error);
+    g_clear_error(&job->error);
+    if (private->hurry)
+        poll_recordings(feed);
+    return G_SOURCE_REMOVE;
+}
+
+static void work(void *data, G_GNUC_UNUSED void *unused)
+{
+    struct job *job = data;
+    struct feed_private *private = job->feed->private;
+    int64_t before_us = thread_time_us();
+    g_clear_pointer(&private->stale, snapshot_free);
+    if ((private->spare || open_spare(private, &job->error)) &&
+        (job->hurried || has_news(job, private->spare)))
+        job->taken = snapshot_take(private->spare, job->wish.focus, job->wish.moment, &job->error);
+    if (job->taken && job->wish.tree)
+        snapshot_grow_tree(job->taken, INT64_MAX);
+    job->work_us = thread_time_us() - before_us;
+    g_idle_add(finish, job);
+}
+
+static gboolean poll_recordings(void *data)
+{
+    struct feed *feed = data;
+    struct feed_private *private = feed->private;
+    if (private->job || (!private->hurry && (feed->wish.paused || feed->wish.moment)))
+        return G_SOURCE_CONTINUE;
+    struct process_key in_focus = process_key_of(feed->shown->process);
+    private->job = g_new(struct job, 1);
+    *private->job = (struct job){
+        .feed = feed,
+        .wish = feed->wish,
+        .hurried = private->hurry,
+        .due = g_get_monotonic_time() - private->taken_at >= feed->pace_us,
+        .in_focus = in_focus,
+        .shown = marks_of(feed->shown->model, in_focus),
+    };
+    private->hurry = false;
+    g_thread_pool_push(private->thread, private->job, NULL);
+    return G_SOURCE_CONTINUE;
+}
+
+void feed_hurry(struct feed *feed)
+{
+    feed->private->hurry = true;
+    poll_recordings(feed);
+}
+
+bool feed_is_hurrying(const struct feed *feed)
+{
+    return feed->private->hurry || (feed->private->job && feed->private->job->hurried);
+}
+
+// Curses must get its stop signal in the thread that draws.
+static GThreadPool *start_thread(GError **error)
+{
+    sigset_t stop;
+    sigset_t before;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    pthread_sigmask(SIG_BLOCK, &stop, &before);
+    GThreadPool *thread = g_thread_pool_new(work, NULL, 1, true, error);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return thread;
+}
+
+bool feed_open(struct feed *feed, const char *const *targets, GError **error)
+{
+    struct feed_private *private = feed->private = g_new0(struct feed_private, 1);
+    private->targets = targets_resolve(targets, error);
+    struct model *model = private->targets ? model_open(targets, &selection_given, error) : NULL;
+    if (!model)
+        return false;
+    const struct process *first = model_main_process(model);
+    if (first->rewound)
+        feed->wish = (struct wish){process_key_of(first), first->observed_at};
+    selection_given.moment = (struct moment){0}; // From here on, the wish says when.
+
+    int64_t before_us = thread_time_us();
+    feed->shown = snapshot_take(model, feed->wish.focus, feed->wish.moment, error);
+    note_work(feed, thread_time_us() - before_us);
+    private->thread = feed->shown ? start_thread(error) : NULL;
+    g_timeout_add(POLL_MS, poll_recordings, feed);
+    return private->thread != NULL;
+}
