@@ -331,8 +331,9 @@ static struct diagnosis diagnose_sockets(struct examination *exam)
         say_share(exam, &tally);
         g_string_append_printf(exam->text, " waiting for a reply, for %s on average",
                                words_duration(tally.mean_quiet_s).text);
+        bool stuck = tally.mean_quiet_s >= exam->patience.old_s;
         return conclude(
-            exam, &tally, VERDICT_SUSPECT,
+            exam, &tally, stuck ? VERDICT_SUSPECT : VERDICT_BOUNDED,
             "The peer is slow: its callers are held up, and no reply has been dropped.");
     }
     return diagnose_healthy_sockets(exam);
