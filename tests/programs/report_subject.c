@@ -49,7 +49,7 @@ int main(void)
     table = xmalloc(TABLE_BYTES);
     printf("pid %d\n", getpid());
     fflush(stdout);
-    for (unsigned round = 0; poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 20) <= 0; round++)
+    for (unsigned round = 0; poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 20) <= 0; round++)
         descend(round, PATH_BITS);
     return table == NULL;
 }

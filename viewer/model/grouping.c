@@ -14,6 +14,7 @@ enum {
 struct member {
     struct site *site;
     uint64_t line;
+    uint64_t inmost; // Trickles are summed only if they acquire at one place, in a library too.
     uint64_t callers[CALLERS_TOLD_APART];
 };
 
@@ -48,6 +49,7 @@ static void enlist(GArray *members, struct site *site)
     uint64_t kind = id_mix(id_mix(site->kind, site->origin),
                            site->kind == KIND_OBJECT ? (uintptr_t)site->acquirer : 0);
     struct member member = {site, id_mix(kind, line_id(stack_blamed(stack)))};
+    member.inmost = stack->depth ? line_id(stack->frames[stack->inmost]) : 0;
     for (size_t i = 0; i < CALLERS_TOLD_APART && stack->blamed + 1 + i < stack->depth; i++)
         member.callers[i] = line_id(stack->frames[stack->blamed + 1 + i]);
     g_array_append_val(members, member);
@@ -57,8 +59,10 @@ static int compare_members(const void *left, const void *right)
 {
     const struct member *a = left;
     const struct member *b = right;
-    return a->line != b->line ? COMPARE(a->line, b->line)
-                              : memcmp(a->callers, b->callers, sizeof a->callers);
+    if (a->line != b->line)
+        return COMPARE(a->line, b->line);
+    return a->inmost != b->inmost ? COMPARE(a->inmost, b->inmost)
+                                  : memcmp(a->callers, b->callers, sizeof a->callers);
 }
 
 // Whether those that are not yet blamed make a leak together.
@@ -124,7 +128,12 @@ static void group_by_line(struct process *process, bool owned)
     for (size_t start = 0, end = 1; start < enlisted->len; end++) {
         if (end < enlisted->len && members[end].line == members[start].line)
             continue;
-        blame_trickles(members + start, end - start, 0);
+        for (size_t from = start, to = start + 1; from < end; to++) {
+            if (to < end && members[to].inmost == members[from].inmost)
+                continue;
+            blame_trickles(members + from, to - from, 0);
+            from = to;
+        }
         GPtrArray *sites = g_ptr_array_new();
         for (; start < end; start++)
             if (members[start].site->verdict >= VERDICT_SUSPECT)

@@ -78,11 +78,13 @@ static int compare_ranked(const void *left, const void *right)
 }
 
 // Only what grows is lifted above the rest: a young block is no graver than a large old table.
-static int leak_grade(const struct site *site)
+static int leak_grade(const struct site *site, double gravity)
 {
+    enum { WORTH_WATCHING = 64 << 10 };
     if (site->verdict >= VERDICT_SUSPECT)
         return (int)site->verdict * 2 + !(site->owner && site->owner->part == site->part);
-    return site->verdict == VERDICT_UNDECIDED && site->pattern == PATTERN_RISING && !site->of_jvm;
+    return site->verdict == VERDICT_UNDECIDED && site->pattern == PATTERN_RISING && !site->of_jvm &&
+           gravity >= WORTH_WATCHING;
 }
 
 void sites_sort(GPtrArray *sites, enum ranking ranking)
@@ -92,9 +94,9 @@ void sites_sort(GPtrArray *sites, enum ranking ranking)
         struct site *site = sites->pdata[i];
         struct ranked key = {.site = site, .weight = (double)site_weight(site, ranking)};
         if (ranking == RANK_LEAK) {
-            key.grade = leak_grade(site);
             key.weight = kind_gravity(site->kind, (double)site->live,
                                       (double)site->live_bytes + (double)site->owned_bytes);
+            key.grade = leak_grade(site, key.weight);
         } else if (ranking == RANK_LIVE || ranking == RANK_PEAK) {
             key.grade = kind_traits[site->kind].sized && key.weight > 0;
         }

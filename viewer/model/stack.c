@@ -82,21 +82,20 @@ static size_t find_role(const struct stack *stack, enum frame_role role)
     return index;
 }
 
-// The program's innermost frame is to blame, unless that is only the call that started a library's
-// main loop.
+// The program's innermost frame is to blame, unless it only set going a native library that does
+// all the work. Java libraries are deep by habit, and always act for their caller.
 static void assign_blame(struct stack *stack)
 {
-    enum { DEEP_IN_LIBRARY = 12 };
+    enum { DEEP_IN_LIBRARY = 16 };
     while (stack->first + 1 < stack->depth && stack->frames[stack->first]->role == FRAME_WRAPPER)
         stack->first++;
     size_t own = find_role(stack, FRAME_PROGRAM);
     size_t library = find_role(stack, FRAME_LIBRARY);
     bool remote = own < stack->depth && own > library + DEEP_IN_LIBRARY &&
-                  g_strcmp0(stack->frames[own]->function, "main") == 0;
-    if (own < stack->depth && !remote)
-        stack->blamed = own;
-    else
-        stack->blamed = library < stack->depth ? library : stack->first;
+                  stack->frames[own]->address != UNKNOWN;
+    size_t inmost = MIN(own, library);
+    stack->inmost = inmost < stack->depth ? inmost : stack->first;
+    stack->blamed = own < stack->depth && !remote ? own : stack->inmost;
 }
 
 // The list is a JSON array of integers, but there can be millions of them, too many for Jansson.
@@ -216,7 +215,8 @@ char *frame_location(const struct frame *frame)
 
 bool stack_shows(const struct stack *stack, size_t index)
 {
-    if (index == stack->blamed || stack->frames[index]->role == FRAME_PROGRAM)
+    if (index == stack->blamed || index == stack->inmost ||
+        stack->frames[index]->role == FRAME_PROGRAM)
         return true;
     if (index + 1 == stack->first) // The one that the program called.
         return true;

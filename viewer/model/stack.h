@@ -29,6 +29,7 @@ struct stack {
     bool truncated;
     size_t depth;
     size_t first;  // The innermost frame that is not a wrapper.
+    size_t inmost; // The innermost frame of the program or of a library; otherwise `first`.
     size_t blamed; // The frame that names the site: the program's own, if it has one.
     const struct frame *frames[]; // Innermost first.
 };

@@ -55,8 +55,10 @@ static void put_totals(const struct text *text, const struct process *process)
                 g_string_append_printf(list, "%s%s %s", list->len ? ", " : "",
                                        memory_part_name(part),
                                        words_bytes((double)parts[part]).text);
-        g_autofree char *heading =
-            g_strdup_printf("Resident, %s", words_bytes((double)sample->rss).text);
+        g_autofree char *heading = g_strdup_printf(
+            "Resident%s, %s",
+            sample->tick < process->tick && process->final ? " at its last tick" : "",
+            words_bytes((double)sample->rss).text);
         put_list(text, heading, list);
     }
     for (guint i = 0; i < process->limits->len; i++) {
@@ -80,11 +82,16 @@ static void put_site(const struct text *text, const struct site *site)
     int64_t held = site->live_bytes + site->owned_bytes;
     g_autofree char *bytes =
         g_strconcat(site->estimated ? "~" : "", words_bytes((double)held).text, NULL);
-    g_autofree char *location = site_location(site);
-    page_line(&text->page, TEXT_INDENT, STYLE_PLAIN, "%-12s %8s %8s %-11s %s",
+    g_autofree struct stack *stack = site_stack(site);
+    g_autofree char *location = stack_site_location(site, stack);
+    const struct frame *outer =
+        stack->blamed + 1 < stack->depth ? stack->frames[stack->blamed + 1] : NULL;
+    g_autofree char *caller = outer && outer->role != FRAME_SYSTEM ? frame_short_name(outer) : NULL;
+    page_line(&text->page, TEXT_INDENT, STYLE_PLAIN, "%-12s %8s %8s %-11s %s%s%s",
               site->of_jvm ? "the JVM's" : pattern_name(site->pattern),
               traits->sized || held ? bytes : "", words_count(site->live).text,
-              site->live == 1 ? traits->singular : traits->plural, location);
+              site->live == 1 ? traits->singular : traits->plural, location, caller ? " from " : "",
+              caller ? caller : "");
 }
 
 static void put_rest(const struct text *text, const struct process *process)

@@ -116,7 +116,9 @@ struct words words_rate(enum kind kind, double live_per_hour, double bytes_per_h
         return words_printf("%s%s/h", sign, words_bytes(rate).text);
     if (rate < 9.95)
         return words_printf("%s%.1f/h", sign, rate);
-    struct words count = rate < 1e6 ? words_count(llround(rate)) : words_short_count(rate);
+    double step = rate < 1000 ? 1 : pow(10, floor(log10(rate)) - 2); // Three digits are plenty.
+    struct words count =
+        rate < 1e6 ? words_count(llround(round(rate / step) * step)) : words_short_count(rate);
     return words_printf("%s%s/h", sign, count.text);
 }
 
