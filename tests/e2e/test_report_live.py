@@ -21,7 +21,7 @@ def test_a_thin_leak_is_named_in_the_report_and_the_summary(tenure):
     assert f"report_subject {pid} has been running" in tenure.cli("report", pid).stdout
     subject.wait()
     assert "at remember_query (report_subject.c:" in subject.stderr
-    assert subject.stderr.endswith(f"tenure report {tenure.recording}\n")
+    assert subject.stderr.endswith("tenure report recording.db\n")
 
 
 def test_a_report_right_after_a_kill_is_final(tenure):

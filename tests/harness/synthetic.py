@@ -158,5 +158,6 @@ class Process:
             row |= {"floor_bytes": heap, "peak_bytes": heap, "promoted_bytes": old}
             row |= {"allocations": 1000 * tick, "allocated_bytes": 100_000 * tick}
             row |= {"descriptors": 3 + totals.get("socket", [0])[0]}
+            row |= {"rss_stacks": 0, "rss_mappings": 0, "rss_tenure": 0}
             rss = self.rss(tick) if self.rss else heap + 4_000_000
             self.insert("sample", **span, **row, rss=rss, memory_used=rss, rss_files=2_000_000)

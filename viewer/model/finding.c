@@ -109,7 +109,7 @@ static void sum_parts(struct finding *finding)
     finding->kind = site->kind;
     finding->verdict = lead->verdict;
     finding->location = stack_site_location(site, lead->stack);
-    finding->releaser = lead->verdict >= VERDICT_SUSPECT ? site_releaser(site) : NULL;
+    finding->releaser = lead->condition == CONDITION_SLOW_PEER ? NULL : site_releaser(site);
     struct finding_figures *sum = &finding->figures;
     sum->lost = sum->lost_bytes = UNKNOWN;
     for (guint i = 0; i < finding->parts->len; i++) {

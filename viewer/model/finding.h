@@ -36,7 +36,7 @@ struct finding_part {
 struct finding {
     uint64_t id; // Stable like a site's, and unique in its conclusion. Print as SITE_ID_FORMAT.
     enum kind kind;
-    enum verdict verdict; // Leak or suspect; bounded for a pool that a slow peer has filled.
+    enum verdict verdict; // Leak or suspect.
     char *location;       // "pool_connect (pool.c:88)".
     const char *releaser;
     struct finding_figures figures;  // Summed over the parts.

@@ -66,9 +66,13 @@ static bool weigh_growth(struct finding_part *part, GStrvBuilder *evidence)
     }
     part->figures.growth_per_hour = judgement.growth_per_hour;
     part->figures.growth_bytes_per_hour = judgement.growth_bytes_per_hour;
-    if (judgement.verdict < sites[0]->own_verdict) { // The sum blurs what its largest site shows.
+    struct site **gravest = sites;
+    for (guint i = 1; i < part->sites->len; i++)
+        if (sites[i]->own_verdict > (*gravest)->own_verdict)
+            gravest = &sites[i];
+    if (judgement.verdict < (*gravest)->own_verdict) { // The sum blurs what one site shows.
         site_sum_clear(&sum);
-        sum = sites_sum(sites, 1);
+        sum = sites_sum(gravest, 1);
         judgement = judge_site(timeline, &sum.facts);
         part->figures.growth_per_hour = part->figures.growth_bytes_per_hour = 0;
         for (guint i = 0; i < part->sites->len; i++) {

@@ -65,22 +65,28 @@ static int compare_members(const void *left, const void *right)
                                   : memcmp(a->callers, b->callers, sizeof a->callers);
 }
 
+static bool leak_together(const GPtrArray *sites)
+{
+    size_t generations = 0;
+    for (guint i = 0; i < sites->len; i++)
+        generations += ((struct site *)sites->pdata[i])->generations;
+    if (sites->len < FEWEST_TRICKLES || generations < FEWEST_GENERATIONS)
+        return false;
+    struct site **list = (struct site **)sites->pdata;
+    g_auto(SiteSum) sum = sites_sum(list, sites->len);
+    struct judgement judgement = judge_site(list[0]->process->private->timeline, &sum.facts);
+    // Scattered blocks that are all freed in the end are just a batch job's working set.
+    return judgement.verdict == VERDICT_LEAK && !judgement.freed_at_exit;
+}
+
 // Whether those that are not yet blamed make a leak together.
 static bool rest_leaks(const struct member *members, size_t count)
 {
     g_autoptr(GPtrArray) rest = g_ptr_array_new();
-    size_t generations = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (members[i].site->trickle && members[i].site->verdict < VERDICT_LEAK) {
+    for (size_t i = 0; i < count; i++)
+        if (members[i].site->trickle && members[i].site->verdict < VERDICT_LEAK)
             g_ptr_array_add(rest, members[i].site);
-            generations += members[i].site->generations;
-        }
-    }
-    if (rest->len < FEWEST_TRICKLES || generations < FEWEST_GENERATIONS)
-        return false;
-    g_auto(SiteSum) sum = sites_sum((struct site **)rest->pdata, rest->len);
-    return judge_site(members->site->process->private->timeline, &sum.facts).verdict ==
-           VERDICT_LEAK;
+    return leak_together(rest);
 }
 
 // Callers that leak by themselves are blamed first. The others, which may only share a helper with
@@ -114,6 +120,31 @@ static void add_part(struct process *process, GPtrArray *sites, const struct pee
         g_ptr_array_unref(sites);
 }
 
+// The sites of one line that are at fault.
+static GPtrArray *blame_line(const struct member *members, size_t count)
+{
+    bool proven = false; // By some site alone.
+    for (size_t i = 0; i < count; i++)
+        proven |= members[i].site->verdict >= VERDICT_SUSPECT;
+    for (size_t start = 0, end = 1; start < count; end++) {
+        if (end < count && members[end].inmost == members[start].inmost)
+            continue;
+        blame_trickles(members + start, end - start, 0);
+        start = end;
+    }
+    GPtrArray *sites = g_ptr_array_new();
+    for (size_t i = 0; i < count; i++)
+        if (members[i].site->verdict >= VERDICT_SUSPECT)
+            g_ptr_array_add(sites, members[i].site);
+    if (proven || leak_together(sites))
+        return sites;
+    while (sites->len > 0) {
+        struct site *site = g_ptr_array_steal_index_fast(sites, 0);
+        site->verdict = site->own_verdict;
+    }
+    return sites;
+}
+
 static void group_by_line(struct process *process, bool owned)
 {
     g_autoptr(GArray) enlisted = g_array_new(false, false, sizeof(struct member));
@@ -128,17 +159,8 @@ static void group_by_line(struct process *process, bool owned)
     for (size_t start = 0, end = 1; start < enlisted->len; end++) {
         if (end < enlisted->len && members[end].line == members[start].line)
             continue;
-        for (size_t from = start, to = start + 1; from < end; to++) {
-            if (to < end && members[to].inmost == members[from].inmost)
-                continue;
-            blame_trickles(members + from, to - from, 0);
-            from = to;
-        }
-        GPtrArray *sites = g_ptr_array_new();
-        for (; start < end; start++)
-            if (members[start].site->verdict >= VERDICT_SUSPECT)
-                g_ptr_array_add(sites, members[start].site);
-        add_part(process, sites, NULL);
+        add_part(process, blame_line(members + start, end - start), NULL);
+        start = end;
     }
 }
 
@@ -146,8 +168,7 @@ static void group_by_line(struct process *process, bool owned)
 static void group_by_peer(struct process *process, const struct peer *peer)
 {
     const struct diagnosis *diagnosis = peer->diagnosis;
-    if (!diagnosis ||
-        (diagnosis->verdict < VERDICT_SUSPECT && diagnosis->condition != CONDITION_SLOW_PEER))
+    if (!diagnosis || diagnosis->verdict < VERDICT_SUSPECT)
         return;
     GPtrArray *sites = g_ptr_array_new();
     for (guint i = 0; i < peer->handles->len; i++) {

@@ -4,7 +4,7 @@
 
 enum {
     NOTABLE_GROWTH_BYTES = 8 << 20,
-    BLOCK_OVERHEAD_BYTES = 32, // The most that a common allocator adds to a small block.
+    BLOCK_OVERHEAD_BYTES = 48, // The most that a common allocator and tenure add to a small block.
 };
 
 const char *memory_part_name(enum memory_part part)
@@ -34,6 +34,19 @@ bool memory_split(const struct sample *sample, int64_t parts[MEMORY_PART_COUNT])
     for (size_t i = 0; i < G_N_ELEMENTS(claims); i++)
         left -= parts[claims[i].part] = CLAMP(claims[i].bytes, 0, left);
     return true;
+}
+
+bool memory_part_measured(const struct sample *sample, enum memory_part part)
+{
+    const int64_t figures[MEMORY_PART_COUNT] = {
+        [MEMORY_ALLOCATOR] = MIN(MIN(sample->rss_mappings, sample->rss_stacks),
+                                 MIN(sample->rss_files, sample->rss_tenure)),
+        [MEMORY_MAPPINGS] = sample->rss_mappings,
+        [MEMORY_STACKS] = sample->rss_stacks,
+        [MEMORY_FILES] = sample->rss_files,
+        [MEMORY_TENURE] = sample->rss_tenure,
+    };
+    return figures[part] != UNKNOWN;
 }
 
 // The first sample from `index` on, in the direction of `step`, that knows its rss.
@@ -96,14 +109,18 @@ char *memory_explain(const struct process *process)
         from = measured_sample(process, 0, 1);
         part = MEMORY_ALLOCATOR;
     }
-    // Whatever went unseen is counted as the allocator's.
-    bool all_seen = !process->incomplete && !to->hotspot && process_sees_heap(process);
-    if (part == MEMORY_HEAP || (part == MEMORY_ALLOCATOR && !all_seen))
+    if (part == MEMORY_HEAP || (part == MEMORY_ALLOCATOR && !process_sees_heap(process)))
         return NULL;
+    // Whatever went unseen is counted as the allocator's.
+    bool certain = part != MEMORY_ALLOCATOR ||
+                   (!process->incomplete && !to->hotspot && memory_part_measured(to, part));
+    const char *cause = certain ? causes[part]
+                                : "That is no leak of the heap: it is fragmentation, or memory "
+                                  "that was mapped directly.";
     return g_strdup_printf(
         "Resident memory grew from %s to %s in %s, while the live heap went from %s to %s. %s",
         words_bytes((double)from->rss).text, words_bytes((double)to->rss).text,
         words_duration((double)(to->observed_at - from->observed_at) / 1e6).text,
         words_bytes((double)from->kinds[KIND_HEAP].bytes).text,
-        words_bytes((double)to->kinds[KIND_HEAP].bytes).text, causes[part]);
+        words_bytes((double)to->kinds[KIND_HEAP].bytes).text, cause);
 }

@@ -18,6 +18,10 @@ const char *memory_part_name(enum memory_part part);
 // The parts add up to the sample's rss. False if that is unknown.
 bool memory_split(const struct sample *sample, int64_t parts[MEMORY_PART_COUNT]);
 
+// False for a part that the recorder did not measure. The allocator's then takes it in, and so is
+// not measured either.
+bool memory_part_measured(const struct sample *sample, enum memory_part part);
+
 // The last sample that knows its rss, or NULL. This and the next need the samples.
 const struct sample *memory_last_sample(const struct process *process);
 

@@ -125,6 +125,7 @@ struct process {
     GPtrArray *peers;   // Of struct peer, the most sockets first.
     GArray *roots;      // Of struct root, by what they retain.
     GArray *suppressed; // Of struct suppressed.
+    int64_t rising_sites;                    // Those worth watching.
     int64_t sites_by_verdict[VERDICT_COUNT]; // Those that hold anything.
 
     struct process_private *private; // The model's own.

@@ -77,14 +77,25 @@ static int compare_ranked(const void *left, const void *right)
     return a->grade != b->grade ? b->grade - a->grade : COMPARE(b->weight, a->weight);
 }
 
-// Only what grows is lifted above the rest: a young block is no graver than a large old table.
-static int leak_grade(const struct site *site, double gravity)
+static double site_gravity(const struct site *site)
 {
-    enum { WORTH_WATCHING = 64 << 10 };
+    return kind_gravity(site->kind, (double)site->live,
+                        (double)site->live_bytes + (double)site->owned_bytes);
+}
+
+bool site_worth_watching(const struct site *site)
+{
+    enum { LEAST_GRAVITY = 256 << 10 };
+    return site->verdict == VERDICT_UNDECIDED && site->pattern == PATTERN_RISING && !site->of_jvm &&
+           !site->owner && site_gravity(site) >= LEAST_GRAVITY;
+}
+
+// Only what grows is lifted above the rest: a young block is no graver than a large old table.
+static int leak_grade(const struct site *site)
+{
     if (site->verdict >= VERDICT_SUSPECT)
         return (int)site->verdict * 2 + !(site->owner && site->owner->part == site->part);
-    return site->verdict == VERDICT_UNDECIDED && site->pattern == PATTERN_RISING && !site->of_jvm &&
-           gravity >= WORTH_WATCHING;
+    return site_worth_watching(site);
 }
 
 void sites_sort(GPtrArray *sites, enum ranking ranking)
@@ -94,9 +105,8 @@ void sites_sort(GPtrArray *sites, enum ranking ranking)
         struct site *site = sites->pdata[i];
         struct ranked key = {.site = site, .weight = (double)site_weight(site, ranking)};
         if (ranking == RANK_LEAK) {
-            key.weight = kind_gravity(site->kind, (double)site->live,
-                                      (double)site->live_bytes + (double)site->owned_bytes);
-            key.grade = leak_grade(site, key.weight);
+            key.weight = site_gravity(site);
+            key.grade = leak_grade(site);
         } else if (ranking == RANK_LIVE || ranking == RANK_PEAK) {
             key.grade = kind_traits[site->kind].sized && key.weight > 0;
         }

@@ -125,6 +125,9 @@ char **site_evidence(const struct site *site); // Sentences, for g_strfreev.
 // NULL if no scan found a path.
 char *site_path_from_root(const struct site *site);
 
+// Whether it is sizeable and rising, but not yet for long enough to be called a leak.
+bool site_worth_watching(const struct site *site);
+
 enum ranking { RANK_LEAK, RANK_LIVE, RANK_PEAK, RANK_ALLOCATIONS, RANK_CHURN, RANK_COUNT };
 
 const char *ranking_name(enum ranking ranking);

@@ -158,6 +158,7 @@ static void read_last_scan(struct process *process, struct recording *recording)
 static void list_sites(struct process *process)
 {
     const GPtrArray *all = process->private->sites;
+    process->rising_sites = 0;
     memset(process->sites_by_verdict, 0, sizeof process->sites_by_verdict);
     for (guint i = 0; i < all->len; i++) {
         struct site *site = all->pdata[i];
@@ -165,6 +166,7 @@ static void list_sites(struct process *process)
             continue;
         g_ptr_array_add(process->sites, site);
         process->sites_by_verdict[site->verdict] += site->live > 0;
+        process->rising_sites += site_worth_watching(site);
     }
     sites_sort(process->sites, RANK_LEAK);
 }

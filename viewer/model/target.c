@@ -160,7 +160,9 @@ static bool resolve_pid(GPtrArray *targets, int pid, GError **error)
     struct proc_stat status;
     bool exists = proc_stat(pid, &status);
     int64_t start_time = exists ? status.start_time : -1;
-    if (resolve_live_pid(targets, pid, start_time, false))
+    // A young process may not be stored yet. The directory comes last, in case a recorder ends.
+    if (resolve_live_pid(targets, pid, start_time, false) ||
+        resolve_live_pid(targets, pid, start_time, true))
         return true;
     g_autoptr(GArray) found = recordings_in(".", NULL);
     if (found)
@@ -172,9 +174,6 @@ static bool resolve_pid(GPtrArray *targets, int pid, GError **error)
             return true;
         }
     }
-    // A process that has only just started is not stored before its first observation.
-    if (resolve_live_pid(targets, pid, start_time, true))
-        return true;
     if (exists)
         return fail_with(error,
                          "process %d (%s) is not monitored, or not by this user; 'tenure ps' lists "

@@ -143,7 +143,8 @@ static json_t *of_memory(const struct process *process)
     g_autofree char *explanation = memory_explain(process);
     json_t *memory = json_pack("{so ss?}", "rss", known(sample->rss), "explanation", explanation);
     for (enum memory_part part = 0; part < MEMORY_PART_COUNT; part++)
-        json_object_set_new(memory, memory_part_name(part), known(parts[part]));
+        json_object_set_new(memory, memory_part_name(part),
+                            known(memory_part_measured(sample, part) ? parts[part] : UNKNOWN));
     return memory;
 }
 

@@ -46,6 +46,10 @@ static void put_verdict(const struct text *text, const struct conclusion *conclu
     enum style otherwise = clean ? STYLE_GOOD : STYLE_CAUTION;
     page_say(&text->page, 0, conclusion->leaks ? STYLE_ALARM : otherwise, "%s%s", verdict,
              filtered ? " Only the sites that pass the filters were considered." : "");
+    if (conclusion->rising)
+        page_say(
+            &text->page, 0, STYLE_PLAIN, "%s rising, but not yet for long enough to judge.",
+            words_counted(conclusion->rising, "undecided site is", "undecided sites are").text);
     for (guint i = 0; i < conclusion->doubts->len; i++)
         page_say(&text->page, 0, STYLE_PLAIN, "%s", (char *)conclusion->doubts->pdata[i]);
 }

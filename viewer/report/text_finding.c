@@ -111,7 +111,7 @@ void text_finding(const struct text *text, guint number, const struct finding *f
              ask_release ? "; release with " : "", ask_release ? finding->releaser : "");
     for (char **sentence = lead->evidence; *sentence; sentence++)
         page_say(page, TEXT_INDENT, STYLE_PLAIN, "%s", *sentence);
-    if (lead->last_use && finding->releaser && lead->condition != CONDITION_SLOW_PEER) {
+    if (lead->last_use && finding->releaser) {
         g_autofree char *opened = site_location(lead->sites->pdata[0]);
         page_say(page, TEXT_INDENT, STYLE_PLAIN,
                  "Opened at %s. Return each to its pool, or release it with %s.", opened,

@@ -53,7 +53,8 @@ static void put_totals(const struct text *text, const struct process *process)
         for (enum memory_part part = 0; part < MEMORY_PART_COUNT; part++)
             if (parts[part] > 0)
                 g_string_append_printf(list, "%s%s %s", list->len ? ", " : "",
-                                       memory_part_name(part),
+                                       memory_part_measured(sample, part) ? memory_part_name(part)
+                                                                          : "other",
                                        words_bytes((double)parts[part]).text);
         g_autofree char *heading = g_strdup_printf(
             "Resident%s, %s",

@@ -6,14 +6,20 @@ char *wording_verdict(const struct conclusion *conclusion)
 {
     struct words leaks = words_counted(conclusion->leaks, "leak", "leaks");
     struct words suspects = words_counted(conclusion->suspects, "suspect", "suspects");
+    int64_t slow = 0;
+    for (guint i = 0; i < conclusion->findings->len; i++)
+        slow += ((struct finding *)conclusion->findings->pdata[i])->lead->condition ==
+                CONDITION_SLOW_PEER;
+    if (slow > 0 && slow == conclusion->findings->len)
+        return g_strdup_printf("No leaks found, but %s slow.",
+                               words_counted(slow, "peer is", "peers are").text);
     if (conclusion->leaks && conclusion->suspects)
         return g_strdup_printf("%s and %s.", leaks.text, suspects.text);
     if (conclusion->leaks || conclusion->suspects)
         return g_strdup_printf("%s.", conclusion->leaks ? leaks.text : suspects.text);
     if (conclusion->doubts->len)
         return g_strdup("Cannot tell whether anything leaks.");
-    return g_strdup(conclusion->findings->len ? "No leaks found, but a peer is slow."
-                                              : "No leaks found.");
+    return g_strdup(conclusion->rising ? "No leaks found so far." : "No leaks found.");
 }
 
 char *wording_growth(enum kind kind, const struct finding_figures *figures)
@@ -27,12 +33,12 @@ char *wording_growth(enum kind kind, const struct finding_figures *figures)
 
 char *wording_finding(const struct finding *finding)
 {
-    g_autofree char *verdict = g_ascii_strup(
-        finding->verdict >= VERDICT_SUSPECT ? verdict_name(finding->verdict) : "slow peer", -1);
+    bool slow = finding->lead->condition == CONDITION_SLOW_PEER;
+    g_autofree char *verdict =
+        g_ascii_strup(slow ? "slow peer" : verdict_name(finding->verdict), -1);
     g_autofree char *amount = finding_amount(finding);
     g_autofree char *growth = wording_growth(finding->kind, &finding->figures);
-    const char *peer =
-        finding->parts->len == 1 || finding->verdict < VERDICT_SUSPECT ? finding->lead->peer : NULL;
+    const char *peer = finding->parts->len == 1 || slow ? finding->lead->peer : NULL;
     return g_strconcat(verdict, ": ", amount, peer ? " to " : "", peer ? peer : "",
                        *growth ? ", " : "", growth, NULL);
 }
