@@ -121,6 +121,8 @@ def test_suppressions_are_counted(releases, tmp_path):
         "diff leaky.db sound.db short.db",
         "diff --before leaky.db sound.db",
         "diff --from soon leaky.db",
+        "diff --from 1h leaky.db",
+        "diff --from 2s --to 1s leaky.db",
         "diff --format xml leaky.db sound.db",
     ],
 )

@@ -58,6 +58,20 @@ def test_percentages_and_cause(finished):
     assert {row["SITE"].split()[0] for row in table} >= {"load_table", "copy_request"}
 
 
+def test_suppressed_site_is_no_cause(finished, tmp_path):
+    (tmp_path / "rules").write_text("leak:copy_request\n")
+    table = rows(finished.cli("stat", "-gccause", "--suppressions", tmp_path / "rules"))
+    assert {row["SITE"].split()[0] for row in table} == {"load_table", "-"}
+
+
+def test_worker_comes_before_the_shell_that_waits_for_it(tenure):
+    tenure.run("sh", "-c", f"{compile_program('request_loop')} 40; true", options=FAST)
+    result = tenure.cli("stat")
+    assert rows(result)[-1]["SOCK"] == "10"
+    assert "showing request_loop" in result.stderr
+    assert rows(tenure.cli("stat", "--process", "sh"))[-1]["SOCK"] == "0"
+
+
 @pytest.mark.parametrize("header", [["-h2"], ["-h", "2"]])
 def test_header_repeats_as_in_jstat(finished, header):
     lines = finished.cli("stat", "-gcutil", "-t", *header, finished.recording, "1ms", 4).stdout

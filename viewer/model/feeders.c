@@ -6,15 +6,33 @@ static void feeder_clear(void *item)
     g_free(((struct feeder *)item)->location);
 }
 
-// NULL for a site that is not of the heap, whose generations these are.
-static char *heap_site_location(struct process *process, struct recording *recording,
-                                int64_t number)
+struct feeding {
+    struct process *process;
+    struct recording *recording;
+    GArray *sites;       // Of struct site_state, by number.
+    GArray *growths;     // Of struct growth, in the current row.
+    GHashTable *matches; // For suppression_find.
+};
+
+struct site_state {
+    int64_t old_bytes;
+    bool passed_over;
+};
+
+struct growth {
+    uint32_t site;
+    int64_t bytes;
+};
+
+// NULL for a site that is suppressed, or not of the heap, whose generations these are.
+static char *heap_site_location(const struct feeding *feeding, int64_t number)
 {
-    sqlite3_stmt *row = sql_query(recording,
+    struct process *process = feeding->process;
+    sqlite3_stmt *row = sql_query(feeding->recording,
                                   "SELECT stack, origin = 'overflow' FROM site "
                                   "WHERE process = ? AND number = ? AND kind = 'heap'",
                                   sql_int(process->id), sql_int(number));
-    if (!sql_next(recording, row))
+    if (!sql_next(feeding->recording, row))
         return NULL;
     struct site site = {
         .process = process,
@@ -22,45 +40,66 @@ static char *heap_site_location(struct process *process, struct recording *recor
         .origin = sqlite3_column_int(row, 1) ? ORIGIN_OVERFLOW : ORIGIN_SEEN,
     };
     sqlite3_reset(row);
+    const GPtrArray *rules = process->private->source->model->selection->suppressions;
+    if (rules && suppression_find(rules, &site, feeding->matches) != UNKNOWN)
+        return NULL;
     return site_location(&site);
+}
+
+static void read_growths(struct feeding *feeding, const uint8_t *next, size_t bytes)
+{
+    enum { MAX_SITE = 1 << 22 };
+    g_array_set_size(feeding->growths, 0);
+    struct history_point point = {0};
+    for (const uint8_t *end = bytes ? next + bytes : next; next < end;) {
+        if (!history_point_next(&next, end, &point) || point.site > MAX_SITE) {
+            source_damaged(feeding->process->private->source, "the history");
+            return;
+        }
+        if (point.site >= feeding->sites->len)
+            g_array_set_size(feeding->sites, point.site + 1);
+        struct site_state *state = &g_array_index(feeding->sites, struct site_state, point.site);
+        struct growth growth = {point.site, point.old_bytes - state->old_bytes};
+        state->old_bytes = point.old_bytes;
+        if (growth.bytes > 0 && !state->passed_over)
+            g_array_append_val(feeding->growths, growth);
+    }
+}
+
+static char *locate_largest_growth(struct feeding *feeding)
+{
+    struct growth *growths = (struct growth *)feeding->growths->data;
+    while (feeding->growths->len > 0 && !feeding->recording->failure) {
+        guint most = 0;
+        for (guint i = 1; i < feeding->growths->len; i++)
+            most = growths[i].bytes > growths[most].bytes ? i : most;
+        char *location = heap_site_location(feeding, growths[most].site);
+        if (location)
+            return location;
+        g_array_index(feeding->sites, struct site_state, growths[most].site).passed_over = true;
+        g_array_remove_index_fast(feeding->growths, most);
+    }
+    return NULL;
 }
 
 GArray *process_feeders(struct process *process, GError **error)
 {
-    enum { MAX_SITE = 1 << 24 };
     struct source *source = process->private->source;
     struct recording *recording = source_begin(source, error);
     if (!recording)
         return NULL;
     g_autoptr(GArray) feeders = array_new_clearing(sizeof(struct feeder), feeder_clear);
-    g_autoptr(GArray) old_bytes = g_array_new(false, true, sizeof(int64_t)); // By site.
-    g_autoptr(GArray) points = g_array_new(false, false, sizeof(struct history_point));
+    g_autoptr(GArray) sites = g_array_new(false, true, sizeof(struct site_state));
+    g_autoptr(GArray) growths = g_array_new(false, false, sizeof(struct growth));
+    g_autoptr(GHashTable) matches = g_hash_table_new(NULL, NULL);
+    struct feeding feeding = {process, recording, sites, growths, matches};
     sqlite3_stmt *row = sql_query(
         recording, "SELECT tick, points FROM history WHERE process = ? AND tick <= ? ORDER BY tick",
         sql_int(process->id), sql_int(process->tick));
     while (sql_next(recording, row)) {
-        const void *blob = sqlite3_column_blob(row, 1);
-        if (!history_points_unpack(blob, sqlite3_column_bytes(row, 1), points))
-            source_damaged(source, "the history");
-        for (guint i = 0; i < points->len; i++) { // Each point's old bytes become their change.
-            struct history_point *point = &g_array_index(points, struct history_point, i);
-            guint site = MIN(point->site, MAX_SITE);
-            if (site >= old_bytes->len)
-                g_array_set_size(old_bytes, site + 1);
-            point->old_bytes -= g_array_index(old_bytes, int64_t, site);
-            g_array_index(old_bytes, int64_t, site) += point->old_bytes;
-        }
-        struct feeder feeder = {.tick = sqlite3_column_int(row, 0)};
-        while (!feeder.location && !recording->failure && points->len > 0) {
-            struct history_point *most = (struct history_point *)points->data;
-            for (guint i = 1; i < points->len; i++)
-                if (g_array_index(points, struct history_point, i).old_bytes > most->old_bytes)
-                    most = &g_array_index(points, struct history_point, i);
-            if (most->old_bytes <= 0)
-                break;
-            feeder.location = heap_site_location(process, recording, most->site);
-            most->old_bytes = 0;
-        }
+        const void *points = sqlite3_column_blob(row, 1);
+        read_growths(&feeding, points, sqlite3_column_bytes(row, 1));
+        struct feeder feeder = {sqlite3_column_int(row, 0), locate_largest_growth(&feeding)};
         if (feeder.location)
             g_array_append_val(feeders, feeder);
     }

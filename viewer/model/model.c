@@ -148,8 +148,9 @@ static bool explain_no_process(const struct model *model, GError **error)
     const struct source *first = model->sources->pdata[0];
     const char *where = model->sources->len == 1 ? first->path : "these recordings";
     if (first->moment && !model->selection->processes)
-        return fail_with(error, "nothing in %s had been observed by %s; choose a later --at", where,
-                         words_time(first->moment).text);
+        return fail_with(error,
+                         "nothing in %s had been observed by %s; choose a later --at or --from",
+                         where, words_time(first->moment).text);
     if (model->selection->processes)
         return fail_with(error,
                          "no process in %s matches --process; give a pid, a program's name, a "
@@ -182,27 +183,6 @@ struct model *model_open(const char *const *targets, const struct selection *sel
     if (!opened || (model->processes->len == 0 && !explain_no_process(model, error)))
         return NULL;
     return g_steal_pointer(&model);
-}
-
-struct process *model_main_process(const struct model *model)
-{
-    struct process *best = NULL;
-    for (guint i = 0; i < model->processes->len; i++) {
-        struct process *process = model->processes->pdata[i];
-        if (!best) {
-            best = process;
-            continue;
-        }
-        int order = COMPARE(process->state == PROCESS_RUNNING, best->state == PROCESS_RUNNING);
-        if (order == 0)
-            order = COMPARE(process->state != PROCESS_EXECED, best->state != PROCESS_EXECED);
-        if (order == 0)
-            order = COMPARE(process->observed_at - process->started_at,
-                            best->observed_at - best->started_at);
-        if (order > 0)
-            best = process;
-    }
-    return best;
 }
 
 static struct process *parent_of(const struct process *process)

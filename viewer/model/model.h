@@ -44,9 +44,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Model, model_free)
 // address for as long as its recording is in the model.
 const GPtrArray *model_processes(const struct model *model);
 
-// The process to follow when a command shows only one: of those that the target names, the running
-// one, else the one that lived longest. NULL only if there are no processes.
+// The process to follow when a command shows only one: of those that the target names, the busiest
+// that is running, else the busiest. NULL only if there are no processes.
 struct process *model_main_process(const struct model *model);
+struct process *processes_main(const GPtrArray *processes);
 
 // Narrows the model, until it next changes, to the last process that had `pid` and its descendants.
 // Returns that process's last image. If there is none, all stay and the main process is returned.

@@ -143,4 +143,3 @@ enum frame_role frame_classify(const struct frame *frame);
 uint64_t place_id(enum kind kind, const char *acquirer, const struct frame *frame);
 // Equal for frames on one source line, or at one address if that is all there is to know.
 uint64_t line_id(const struct frame *frame);
-uint64_t id_mix_text(uint64_t id, const char *text);

@@ -110,6 +110,7 @@ char *stack_site_location(const struct site *site, const struct stack *stack);
 uint64_t site_id(const struct site *site);
 uint64_t stack_site_id(const struct site *site,
                        const struct stack *stack); // With its stack at hand.
+uint64_t id_mix_text(uint64_t id, const char *text);
 uint64_t id_mix(uint64_t id, uint64_t number);
 #define SITE_ID_FORMAT "%016" G_GINT64_MODIFIER "x"
 

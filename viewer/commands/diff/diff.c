@@ -2,6 +2,7 @@
 #include "cli/output.h"
 #include "commands/diff/print.h"
 #include "support/error.h"
+#include "text/words.h"
 
 static struct {
     char **targets[SIDE_COUNT];
@@ -43,6 +44,30 @@ static bool choose_targets(char **arguments, GError **error)
     return true;
 }
 
+static int64_t last_observed_at(const struct model *model)
+{
+    int64_t at = 0;
+    const GPtrArray *processes = model_processes(model);
+    for (guint i = 0; i < processes->len; i++)
+        at = MAX(at, ((struct process *)processes->pdata[i])->observed_at);
+    return at;
+}
+
+// Moments the wrong way round would show every leak as shrinking.
+static bool check_order(const struct comparison *comparison, GError **error)
+{
+    int64_t from = last_observed_at(comparison->sides[BEFORE].model);
+    if (!given.moments[BEFORE] ||
+        !g_strv_equal((const char *const *)given.targets[BEFORE],
+                      (const char *const *)given.targets[AFTER]) ||
+        from < last_observed_at(comparison->sides[AFTER].model))
+        return true;
+    return fail_with(error,
+                     "--from %s falls on the observation of %s, which is not before the "
+                     "later side; give an earlier moment",
+                     given.moments[BEFORE], words_time(from).text);
+}
+
 static int run_diff(char **arguments, GError **error)
 {
     bool as_json = given.format && g_ascii_strcasecmp(given.format, "json") == 0;
@@ -62,7 +87,7 @@ static int run_diff(char **arguments, GError **error)
         if (!comparison.sides[side].model)
             return EXIT_TROUBLE;
     }
-    if (!comparison_make(&comparison, error))
+    if (!check_order(&comparison, error) || !comparison_make(&comparison, error))
         return EXIT_TROUBLE;
     if (as_json)
         comparison_print_json(&comparison);

@@ -16,24 +16,12 @@ struct matcher {
     GPtrArray *candidates;
 };
 
-static uint64_t mix(uint64_t key, uint64_t value)
-{
-    key = (key ^ value) * UINT64_C(0x100000001b3);
-    return key ^ key >> 32;
-}
-
-static uint64_t mix_text(uint64_t key, const char *text)
-{
-    for (; text && *text; text++)
-        key = mix(key, (unsigned char)*text);
-    return mix(key, 0);
-}
-
 static uint64_t address_key(uint64_t id, const struct stack *stack)
 {
     for (size_t i = 0; i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];
-        id = mix(mix(mix(id, frame->address), frame->line), g_str_hash(frame->build_id ?: ""));
+        id = id_mix(id_mix(id, frame->address), frame->line);
+        id = id_mix_text(id, frame->build_id);
     }
     return id;
 }
@@ -43,10 +31,10 @@ static uint64_t innermost_key(uint64_t id, const struct site *site, const struct
     const struct frame *blamed = stack_blamed(stack);
     if (!blamed || !blamed->function)
         return id;
-    uint64_t key = mix_text(site->kind, site->acquirer);
+    uint64_t key = id_mix_text(site->kind, site->acquirer);
     for (size_t i = 0; i < MIN(stack->blamed + INNERMOST_FUNCTIONS, stack->depth); i++)
         if (i >= stack->first)
-            key = mix_text(key, stack->frames[i]->function);
+            key = id_mix_text(key, stack->frames[i]->function);
     return key;
 }
 
@@ -77,7 +65,7 @@ struct matcher *matcher_new(void)
 void matcher_add(struct matcher *matcher, enum side_name side, const struct site *site)
 {
     g_autofree struct stack *stack = site_stack(site);
-    uint64_t id = site_id(site);
+    uint64_t id = stack_site_id(site, stack);
     uint64_t key = address_key(id, stack);
     struct candidate *candidate = g_hash_table_lookup(matcher->by_addresses, &key);
     if (!candidate) {

@@ -59,6 +59,8 @@ static const GOptionEntry *stat_options(void)
             g_array_append_val(options, entry);
         }
         g_array_append_vals(options, others, G_N_ELEMENTS(others));
+        for (const GOptionEntry *shared = selection_process_options(); shared->long_name; shared++)
+            g_array_append_vals(options, shared, 1);
     }
     return &g_array_index(options, GOptionEntry, 0);
 }

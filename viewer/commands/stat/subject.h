@@ -6,6 +6,7 @@
 struct subject {
     struct model *model;
     struct process *process;
+    struct selection whole; // What was given, but for every process.
 };
 
 // `target` may be NULL. A bare pid that has gone stands for the process that carries on from it.
