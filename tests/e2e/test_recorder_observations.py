@@ -1,0 +1,152 @@
+"""What the recorder learns about processes from outside, and what it says it cannot see."""
+
+import json
+import resource
+import shutil
+
+import pytest
+from harness import compile_program, wait_until
+from harness.recorder import (
+    FAST,
+    order,
+    query,
+    start_obedient,
+    wait_for_recorder_end,
+    wait_for_ticks,
+)
+
+
+def expect_rows(tenure, sql, expected):
+    try:
+        wait_until(lambda: query(tenure.recording, sql) == expected, timeout=30)
+    except TimeoutError:
+        assert query(tenure.recording, sql) == expected
+
+
+def only_warning(tenure):
+    wait_for_recorder_end(tenure.recording)
+    [(text, incomplete)] = query(tenure.recording, "SELECT text, incomplete FROM warnings")
+    assert incomplete
+    return text
+
+
+def test_generations_and_promotion(tenure):
+    host = start_obedient(tenure, options=["--old-after", "50ms"])
+    order(host, "leak")
+    sql = "SELECT live, old, old_bytes FROM sites WHERE function = 'planted_leak'"
+    expect_rows(tenure, sql, [(7, 7, 7777)])
+    host.wait()
+    [(old, promoted)] = query(tenure.recording, "SELECT old_bytes, promoted_bytes FROM timeline")[-1:]
+    assert promoted >= old >= 7777
+
+
+def test_churn_is_stored_though_it_holds_nothing(tenure):
+    host = start_obedient(tenure, env={"TENURE_TICK": "1h"})
+    order(host, "churn")
+    host.wait()
+    sql = "SELECT live, acquired, short_lived, peak_bytes FROM sites WHERE function = 'churn'"
+    assert query(tenure.recording, sql) == [(0, 100000, 100000, 915)]
+
+
+def test_descriptors_are_reconciled(tenure):
+    host = start_obedient(tenure)
+    sql = "SELECT label FROM handles WHERE kind = 'file' ORDER BY descriptor"
+    order(host, "open", "open unseen")
+    expect_rows(tenure, sql, [(str(tenure.folder / "notes.txt"),), ("/dev/zero",)])
+    order(host, "close unseen")
+    expect_rows(tenure, sql, [("/dev/zero",)])
+    host.send("die\n")
+    host.wait(-9)
+    assert query(tenure.recording, sql) == [("/dev/zero",)]
+
+
+def test_socket_states(tenure):
+    host = start_obedient(tenure)
+    order(host, "talk")
+    peer = f"tcp 127.0.0.1:{host.expect('^port (.*)')[1]}"
+    expect_rows(
+        tenure,
+        "SELECT label, state, unread_bytes, awaiting_reply, idle_s >= 0 FROM handles"
+        " WHERE role IN ('listening', 'connected') ORDER BY descriptor",
+        [(peer, "LISTEN", None, None, None), (peer, "ESTABLISHED", 0, 1, 1), (peer, "CLOSE_WAIT", 5, 0, 1)],
+    )
+
+
+def test_thread_names(tenure):
+    order(start_obedient(tenure), "thread")
+    sql = "SELECT label, state FROM handles WHERE kind = 'thread'"
+    expect_rows(tenure, sql, [("merger", "running")])
+
+
+def test_limits(tenure):
+    def set_limits():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))
+        resource.setrlimit(resource.RLIMIT_AS, (200 << 20, 200 << 20))
+
+    order(start_obedient(tenure, preexec_fn=set_limits), "open")
+    expect_rows(
+        tenure,
+        "SELECT source, maximum, used = 4 FROM process_limit ORDER BY resource",
+        [("RLIMIT_NOFILE", 100, 1), ("RLIMIT_AS", 200 << 20, 0)],
+    )
+
+
+def test_endings_and_parents(tenure, launch):
+    script = "sh -c 'exit 3'; sh -c 'kill -ABRT $$'; exec true"
+    tenure.run("sh", "-c", script, launch=launch)
+    wait_for_recorder_end(tenure.recording)
+    rows = query(tenure.recording, "SELECT parent, state, exit_code, signal, final FROM processes")
+    assert rows == [
+        (None, "execed", None, None, 1),
+        (1, "exited", 3, None, 1),
+        (1, "died", None, 6, 1),
+        (1, "exited", 0, None, 1),
+    ]
+    assert query(tenure.recording, "SELECT * FROM warnings") == []
+
+
+def test_child_that_forks_only_to_exec_has_one_row(tenure):
+    tenure.run("bash", "-c", "(read -t 0.2 <> <(:); exec true); :", env={"TENURE_TICK": "1h"})
+    assert query(tenure.recording, "SELECT * FROM processes WHERE state = 'execed'") == []
+    assert query(tenure.recording, "SELECT parent FROM processes WHERE command = 'true'") == [(1,)]
+
+
+def test_labels_and_passwords(tenure):
+    arguments = ["--password=hunter2", "pg://me:hunter2@db/x", "--password", "hunter2"]
+    tenure.run("true", *arguments, options=["--label", "shard=1", "--label", 'role=a "b"'])
+    [(command, labels)] = query(tenure.recording, "SELECT command, labels FROM processes")
+    assert command == "true --password=*** pg://me:***@db/x --password ***"
+    assert json.loads(labels) == {"shard": "1", "role": 'a "b"'}
+
+
+def test_history_is_thinned_while_it_runs(tenure):
+    start_obedient(tenure)
+    wait_for_ticks(tenure.recording, 200)
+    spans = query(tenure.recording, "SELECT first_tick, tick FROM sample ORDER BY tick")
+    assert len(spans) < spans[-1][1]
+    assert [first for first, _ in spans] == [1] + [last + 1 for _, last in spans[:-1]]
+
+
+@pytest.mark.parametrize("shell", [[], ["sh", "-c", 'exec "$0"'], ["sh", "-c", '"$0"; :']])
+def test_static_program(tenure, shell):
+    program = compile_program("obedient", "-static")
+    tenure.run(*shell, program)
+    assert f"{program} was not" in only_warning(tenure)
+    assert "statically linked" in only_warning(tenure)
+    tenure.cli("check", tenure.recording, status=2)
+
+
+def test_cleared_environment(tenure, launch):
+    tenure.run("env", "-i", shutil.which("true"), launch=launch, env=FAST)
+    assert "true was not followed after exec: it was given a cleared" in only_warning(tenure)
+
+
+def test_linked_allocator(tenure):
+    tenure.run(compile_program("own_allocator"))
+    assert "An allocator is linked statically into own_allocator" in only_warning(tenure)
+    assert query(tenure.recording, "SELECT heap_mode FROM processes") == [("unseen",)]
+
+
+def test_linked_sqlite(tenure):
+    tenure.run(compile_program("own_sqlite"))
+    assert "SQLite is linked statically into own_sqlite" in only_warning(tenure)
