@@ -37,16 +37,17 @@ enum {
 
 // What the agent could not record. Each counts occurrences.
 enum ledger_loss {
-    LOSS_AGES,      // No cell was to be had: see ledger_site.ageless_count.
-    LOSS_DEPTH,     // Too many sites: a new stack was cut to its innermost frames.
-    LOSS_SITES,     // No room for a site: it was counted under the overflow site.
-    LOSS_BLOCKS,    // No memory for the pointer map: a block was not counted.
-    LOSS_HANDLES,   // No room for a row: a handle was not counted.
-    LOSS_EVENTS,    // No room for an event.
-    LOSS_THREADS,   // No memory for a thread's state: its call was not counted.
-    LOSS_CHILDREN,  // A forked child could not register.
-    LOSS_INHERITED, // The parent held more handles than a child copies.
-    LOSS_STOPPED,   // A hook never finished, as after a longjmp out of it: counting has stopped.
+    LOSS_AGES,        // No cell was to be had: see ledger_site.ageless_count.
+    LOSS_DEPTH,       // Too many sites: a new stack was cut to its innermost frames.
+    LOSS_SITES,       // No room for a site: it was counted under the overflow site.
+    LOSS_BLOCKS,      // No memory for the pointer map: a block was not counted.
+    LOSS_HANDLES,     // No room for a row: a handle was not counted.
+    LOSS_EVENTS,      // No room for an event.
+    LOSS_THREADS,     // No memory for a thread's state: its call was not counted.
+    LOSS_CHILDREN,    // A forked child could not register.
+    LOSS_INHERITED,   // The parent held more handles than a child copies.
+    LOSS_STOPPED,     // Counting has stopped: a hook never finished, or seccomp forbids it.
+    LOSS_INTERRUPTED, // A signal handler used the heap while its thread was inside a hook.
     LOSS_COUNT
 };
 

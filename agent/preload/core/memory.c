@@ -60,9 +60,15 @@ void memory_publish(void)
 static bool add_region(struct arena *arena, size_t needed)
 {
     size_t bytes = align_up(needed + MIN_REGION_BYTES + arena->bytes / 8, PAGE_BYTES);
-    void *start = region_count < LEDGER_MAX_REGIONS ? memory_map(bytes) : NULL;
-    if (!start)
+    if (region_count >= LEDGER_MAX_REGIONS)
         return false;
+    void *start = memory_map(bytes);
+    if (!start) {
+        // The program is near a limit on its memory.
+        bytes = align_up(needed, PAGE_BYTES) + MEMORY_MAX_ALIGNMENT;
+        if (!(start = memory_map(bytes)))
+            return false;
+    }
     uint32_t index = region_count++;
     if (index >= LEDGER_MAX_REGIONS) {
         raw_syscall(SYS_munmap, start, bytes);
@@ -170,7 +176,18 @@ void memory_set_wiped_on_fork(bool wiped)
                         wiped ? MADV_WIPEONFORK : MADV_KEEPONFORK);
 }
 
-void memory_drop_after_fork(void)
+static void unmap_around(const struct region *region, uintptr_t spared, size_t spared_bytes)
+{
+    uintptr_t end = region->start + region->bytes;
+    bool has_spared = spared >= region->start && spared < end;
+    uintptr_t gap_start = has_spared ? spared & ~(uintptr_t)(PAGE_BYTES - 1) : end;
+    uintptr_t gap_end = has_spared ? align_up(spared + spared_bytes, PAGE_BYTES) : end;
+    raw_syscall(SYS_munmap, region->start, gap_start - region->start);
+    if (gap_end < end)
+        raw_syscall(SYS_munmap, gap_end, end - gap_end);
+}
+
+void memory_drop_after_fork(const void *spared, size_t spared_bytes)
 {
     uint32_t kept = 0;
     for (struct region *region = regions; region < regions + regions_in_use(); region++) {
@@ -181,7 +198,7 @@ void memory_drop_after_fork(void)
                 inherited_arena.current = &regions[kept];
             regions[kept++] = copy;
         } else if (copy.start) {
-            raw_syscall(SYS_munmap, copy.start, copy.bytes);
+            unmap_around(&copy, (uintptr_t)spared, spared_bytes);
         }
     }
     region_count = kept;

@@ -25,4 +25,6 @@ void memory_publish(void);
 
 // Decides whether the next fork wipes the memory from memory_take.
 void memory_set_wiped_on_fork(bool wiped);
-void memory_drop_after_fork(void);
+
+// Unmaps all the memory from memory_take but the pages of one block.
+void memory_drop_after_fork(const void *spared, size_t spared_bytes);

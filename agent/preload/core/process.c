@@ -7,6 +7,7 @@
 #include "preload/core/thread.h"
 #include "preload/handles/inheritance.h"
 #include "preload/heap/block_map.h"
+#include "preload/loader/hook.h"
 #include "preload/stack/frames.h"
 #include "preload/stack/modules.h"
 
@@ -26,6 +27,7 @@ static struct {
 struct process process;
 static bool has_started_before;
 static bool was_monitored;
+static bool has_given_up; // Children then make no system call at all.
 static PER_THREAD bool forking_inside_hook;
 
 INTERNAL char __start_tenure_per_process[];
@@ -34,18 +36,20 @@ INTERNAL char __stop_tenure_per_process[];
 static bool start_in_first_process(void)
 {
     has_started_before = true;
+    hook_bind_agent_to_libc();
     return raw_syscall(SYS_madvise, &life, sizeof life, MADV_WIPEONFORK) == 0 &&
            registration_configure() && registration_send(0);
 }
 
-static bool start_in_child(void)
+// A hook that the fork interrupted may still look at the gate of `parents_state`.
+static bool start_in_child(const struct thread *parents_state)
 {
     memset(__start_tenure_per_process, 0,
            (size_t)(__stop_tenure_per_process - __start_tenure_per_process));
-    memory_drop_after_fork();
+    memory_drop_after_fork(parents_state, sizeof *parents_state);
     unwinder_recover_after_fork();
     struct ledger_header *parent = pages_set_aside();
-    bool registered = was_monitored && registration_send(process.image);
+    bool registered = was_monitored && !process.confined && registration_send(process.image);
     if (was_monitored && !registered)
         parent->losses[LOSS_CHILDREN]++;
     return registered;
@@ -54,11 +58,11 @@ static bool start_in_child(void)
 static void start(void)
 {
     int saved_errno = errno;
-    thread_mute();
+    struct thread *previous = thread_mute();
     process.pid = (pid_t)raw_syscall(SYS_getpid);
-    was_monitored = has_started_before ? start_in_child() : start_in_first_process();
+    was_monitored = has_started_before ? start_in_child(previous) : start_in_first_process();
     life.phase = was_monitored ? PHASE_MONITORED : PHASE_OFF;
-    thread_forget();
+    thread_start_afresh();
 
     struct thread *thread = thread_enter();
     if (thread) {
@@ -76,7 +80,7 @@ static void start(void)
 bool process_ensure_started(void)
 {
     enum phase new = PHASE_NEW;
-    if (life.phase == PHASE_NEW &&
+    if (life.phase == PHASE_NEW && !has_given_up &&
         atomic_compare_exchange_strong(&life.phase, &new, PHASE_STARTING))
         start();
     return process_is_monitored();
@@ -91,6 +95,7 @@ void process_give_up(void)
 {
     if (atomic_exchange(&life.phase, PHASE_OFF) == PHASE_MONITORED)
         pages_note_loss(LOSS_STOPPED);
+    has_given_up = true;
     thread_epoch++;
 }
 
@@ -107,9 +112,9 @@ static void set_wiped_on_fork(bool wiped)
     raw_syscall(SYS_madvise, &life, sizeof life, wiped ? MADV_WIPEONFORK : MADV_KEEPONFORK);
 }
 
-static void before_fork(void)
+void process_before_fork(void)
 {
-    forking_inside_hook = thread_current->gate == GATE_BUSY;
+    forking_inside_hook = process_is_monitored() && thread_is_busy();
     if (forking_inside_hook)
         set_wiped_on_fork(false);
     struct thread *thread = thread_enter();
@@ -120,7 +125,7 @@ static void before_fork(void)
     thread_leave(thread);
 }
 
-static void after_fork_in_parent(void)
+void process_after_fork_in_parent(void)
 {
     if (forking_inside_hook)
         set_wiped_on_fork(true);
@@ -128,7 +133,7 @@ static void after_fork_in_parent(void)
 }
 
 // Registering here, not at the first hook, comes before the child can sandbox itself.
-static void after_fork_in_child(void)
+void process_after_fork_in_child(void)
 {
     bool kept_parents_state = life.phase == PHASE_MONITORED && process_is_borrowed();
     if (kept_parents_state) {
@@ -145,6 +150,8 @@ void process_note_exit(int status)
         return;
     ledger->exit_code = status & 0xff;
     ledger->ending = ENDING_EXIT;
+    if (process.confined)
+        return;
     struct thread *previous = thread_mute();
     registration_take_leave();
     thread_unmute(previous);
@@ -166,7 +173,7 @@ void process_finish_starting(void)
     registration_export_address();
     // Registered this early, the exit handler runs after all others and after every destructor.
     on_exit(at_exit, NULL);
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    pthread_atfork(process_before_fork, process_after_fork_in_parent, process_after_fork_in_child);
     unwinder_load();
     thread_unmute(previous);
 

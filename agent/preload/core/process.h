@@ -8,6 +8,7 @@ struct process {
     pid_t pid;
     uint64_t image;
     enum heap_mode heap_mode;
+    bool confined; // A seccomp filter would punish it for talking to the recorder.
 };
 INTERNAL struct process process;
 
@@ -24,5 +25,10 @@ void process_give_up(void);
 
 // True in a vfork child, which shares the agent's memory but not its descriptors or its fate.
 bool process_is_borrowed(void);
+
+// The atfork handlers.
+void process_before_fork(void);
+void process_after_fork_in_parent(void);
+void process_after_fork_in_child(void);
 
 void process_note_exit(int status);

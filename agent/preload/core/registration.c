@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -24,6 +25,7 @@ enum {
     SIZING_TIMEOUT_MS = 1000,
     // When PID 1 ends, the kernel kills the recorder too.
     INIT_HOLD_MS = 10000,
+    DESCRIPTORS_NEEDED = HELLO_DESCRIPTOR_COUNT + 1,
     SETTINGS_BYTES = CONTROL_MESSAGE_BYTES / 2,
 };
 
@@ -197,8 +199,7 @@ static bool hand_over_ledger(uint64_t forked_from)
     if (connection < 0)
         return false;
     int descriptors[HELLO_DESCRIPTOR_COUNT];
-    int memfd =
-        (int)raw_syscall(SYS_memfd_create, "tenure-ledger", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    int memfd = memfd_create("tenure-ledger", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     descriptors[HELLO_LEDGER] = memfd;
     descriptors[HELLO_PIDFD] = (int)raw_syscall(SYS_pidfd_open, process.pid);
     descriptors[HELLO_MEMORY] =
@@ -218,15 +219,36 @@ static bool hand_over_ledger(uint64_t forked_from)
     return registered;
 }
 
+struct errand {
+    uint64_t forked_from;
+    bool registered;
+};
+
+static int run_errand(void *argument)
+{
+    struct errand *errand = argument;
+    for (int descriptor = 0; descriptor < DESCRIPTORS_NEEDED; descriptor++)
+        raw_syscall(SYS_close, descriptor);
+    errand->registered = hand_over_ledger(errand->forked_from);
+    return 0;
+}
+
+// A thread with its own copy of the descriptor table can make room without the program noticing.
+static bool hand_over_from_own_table(uint64_t forked_from)
+{
+    static _Alignas(16) char stack[16 << 10];
+    struct errand errand = {forked_from};
+    unsigned long mask = raw_block_signals();
+    clone(run_errand, stack + sizeof stack, CLONE_VM | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK,
+          &errand);
+    raw_restore_signals(mask);
+    return errand.registered;
+}
+
 bool registration_send(uint64_t forked_from)
 {
-    // A program may have used every descriptor that its soft limit allows. It has one thread now.
-    struct rlimit limit = {0};
-    bool raised = getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max &&
-                  setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0;
-    bool registered = hand_over_ledger(forked_from);
-    if (raised)
-        setrlimit(RLIMIT_NOFILE, &limit);
+    bool registered = hand_over_ledger(forked_from) ||
+                      (!ledger && errno == EMFILE && hand_over_from_own_table(forked_from));
     if (!registered)
         ledger = NULL;
     else if (process.pid == 1)

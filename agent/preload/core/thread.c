@@ -11,10 +11,12 @@
 enum { MAX_LIVENESS_PROBES = 16 };
 
 static struct thread without_state;
-static struct thread muted;
+static struct thread muted = {GATE_BUSY};
+static const _Atomic uint32_t stopped_clock;
 
 PER_THREAD struct thread *thread_current = &without_state;
 PER_PROCESS _Atomic uint32_t thread_count;
+const _Atomic uint32_t *thread_clock = &stopped_clock;
 _Atomic uint32_t thread_epoch;
 
 static PER_PROCESS _Atomic(struct thread *) threads;
@@ -56,7 +58,6 @@ static struct thread *create(void)
         memory_give_back(thread, sizeof *thread);
         return NULL;
     }
-    thread->clock = &ledger->tick;
     thread->number = thread_count++;
     thread->random = hash_word(process.image + thread->number);
     thread->next = threads;
@@ -83,20 +84,23 @@ static struct thread *adopt(void)
 
 struct thread *thread_enter_slowly(void)
 {
-    struct thread *thread = thread_current;
-    if (thread == &muted || thread->gate == GATE_BUSY || !process_ensure_started())
-        return NULL;
-    thread = thread_current;
-    if (thread == &without_state) {
-        thread_mute();
-        thread = adopt();
-        thread_unmute(thread ? thread : &without_state);
-        if (!thread)
+    struct thread *thread = NULL;
+    // It changes if a signal handler forks here and this is now the child.
+    while (thread != thread_current) {
+        if (thread_is_busy() || !process_ensure_started())
             return NULL;
+        thread = thread_current;
+        if (thread == &without_state) {
+            thread_mute();
+            thread = adopt();
+            thread_unmute(thread ? thread : &without_state);
+            if (!thread)
+                return NULL;
+        }
+        thread->gate = GATE_BUSY;
+        atomic_signal_fence(memory_order_seq_cst);
     }
-    thread->gate = GATE_BUSY;
-    atomic_signal_fence(memory_order_seq_cst);
-    uint32_t tick = load_relaxed(thread->clock);
+    uint32_t tick = load_relaxed(thread_clock);
     if (thread->tally.tick != tick)
         tally_advance(&thread->tally, tick);
     uint32_t epoch = thread_epoch;
@@ -120,7 +124,15 @@ void thread_unmute(struct thread *previous)
     thread_current = previous;
 }
 
-void thread_forget(void)
+void thread_note_refusal(void)
 {
+    if (thread_is_busy() && thread_current != &muted)
+        pages_note_loss(LOSS_INTERRUPTED);
+}
+
+void thread_start_afresh(void)
+{
+    thread_clock = ledger ? &ledger->tick : &stopped_clock;
+    thread_epoch++;
     thread_unmute(&without_state);
 }

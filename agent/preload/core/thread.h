@@ -15,7 +15,6 @@ enum gate { GATE_SHUT, GATE_OPEN, GATE_BUSY };
 struct thread {
     enum gate gate;
     uint32_t epoch;
-    const _Atomic uint32_t *clock; // The ledger's tick.
     struct tally tally;
     struct stack_bounds stack;
     struct memo_cache memos;
@@ -37,6 +36,9 @@ struct thread {
 INTERNAL PER_THREAD struct thread *thread_current;
 INTERNAL _Atomic uint32_t thread_count;
 
+// The ledger's tick. Never NULL.
+INTERNAL const _Atomic uint32_t *thread_clock;
+
 // Raising it makes each thread forget its memos and see whether the agent has stopped.
 INTERNAL _Atomic uint32_t thread_epoch;
 
@@ -52,7 +54,7 @@ ALWAYS_INLINE struct thread *thread_enter(void)
         return thread_enter_slowly();
     thread->gate = GATE_BUSY;
     atomic_signal_fence(memory_order_seq_cst);
-    if (unlikely(thread->tally.tick != load_relaxed(thread->clock) ||
+    if (unlikely(thread->tally.tick != load_relaxed(thread_clock) ||
                  thread->epoch != load_relaxed(&thread_epoch))) {
         thread->gate = GATE_OPEN;
         return thread_enter_slowly();
@@ -71,5 +73,14 @@ ALWAYS_INLINE void thread_leave(struct thread *thread)
 struct thread *thread_mute(void);
 void thread_unmute(struct thread *previous);
 
-// In a forked child, forgets the parent's state.
-void thread_forget(void);
+// Whether the calling thread is inside the agent already, as a signal handler may find it.
+static inline bool thread_is_busy(void)
+{
+    return thread_current->gate == GATE_BUSY;
+}
+
+// Notes a loss if thread_enter refused because a signal handler had interrupted a hook.
+void thread_note_refusal(void);
+
+// Once a process has registered, or failed to: forgets any state of its parent's.
+void thread_start_afresh(void);

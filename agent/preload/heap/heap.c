@@ -12,6 +12,14 @@ ALWAYS_INLINE uint64_t weight_of(size_t bytes)
     return LEDGER_SAMPLE_BYTES >> log2_up(bytes);
 }
 
+ALWAYS_INLINE struct thread *enter(void)
+{
+    struct thread *thread = thread_enter();
+    if (unlikely(!thread))
+        thread_note_refusal();
+    return thread;
+}
+
 ALWAYS_INLINE void count_release(struct thread *thread, struct block block)
 {
     uint64_t weight = weight_of(block.bytes);
@@ -41,7 +49,7 @@ static bool is_sampled(struct thread *thread, size_t bytes)
 
 void heap_acquired(const uintptr_t *frame, const void *block, size_t bytes)
 {
-    struct thread *thread = likely(block) ? thread_enter() : NULL;
+    struct thread *thread = likely(block) ? enter() : NULL;
     if (unlikely(!thread))
         return;
     if (likely(process.heap_mode == HEAP_EXACT) || is_sampled(thread, bytes)) {
@@ -60,7 +68,7 @@ void heap_acquired(const uintptr_t *frame, const void *block, size_t bytes)
 ALWAYS_INLINE struct block forget(const void *address, bool count)
 {
     struct block block = {0};
-    struct thread *thread = thread_enter();
+    struct thread *thread = enter();
     if (unlikely(!thread))
         return block;
     lock_word *word = block_map_word((uintptr_t)address);

@@ -1,4 +1,5 @@
 // Everything in libc that copies or closes a descriptor.
+#include "preload/core/sandbox.h"
 #include "preload/handles/descriptors.h"
 
 #include <dirent.h>
@@ -78,39 +79,13 @@ HOOK(void, closefrom, int first)
     REAL(closefrom)(first);
 }
 
-// libuv closes through syscall(). Every other call must leave no frame of the agent's behind,
-// because some switch stacks or return twice.
-typedef long syscall_function(long number, long first, long second, long third);
-INTERNAL syscall_function hook_syscall;
-HOOK_ROW(NULL, syscall);
-
-__attribute__((used)) static long closing_syscall(long number, long first, long second, long third)
+// libuv closes this way, and libseccomp installs its filters.
+WATCH(syscall)
 {
-    if (number == SYS_close_range)
-        closing_range((unsigned)first, (unsigned)second, (int)third);
-    bool unknown = number == SYS_close && descriptors_closing((int)first);
-    long result = REAL(syscall)(number, first, second, third);
-    if (unknown && result == 0)
-        descriptors_closed_unknown((int)first);
-    return result;
+    if (argument[0] == SYS_close && descriptors_closing((int)argument[1]))
+        descriptors_closed_unknown((int)argument[1]);
+    else if (argument[0] == SYS_close_range)
+        closing_range((unsigned)argument[1], (unsigned)argument[2], (int)argument[3]);
+    else if (argument[0] == SYS_seccomp || argument[0] == SYS_prctl)
+        sandbox_entering(argument[0], argument + 1);
 }
-
-_Static_assert(SYS_close == 3 && SYS_close_range == 436 && offsetof(struct hook, real) == 24,
-               "the numbers in the assembly");
-__asm__(".text\n"
-        ".globl syscall, hook_syscall\n"
-        ".hidden hook_syscall\n"
-        ".type syscall, @function\n"
-        "syscall: hook_syscall:\n"
-        "    .cfi_startproc\n"
-        "    cmp $3, %rdi; je closing_syscall\n"
-        "    cmp $436, %rdi; je closing_syscall\n"
-        "    cmpq $0, slot_syscall+24(%rip); jne 1f\n"
-        "    push %rdi; push %rsi; push %rdx; push %rcx; push %r8; push %r9; push %rax\n"
-        "    .cfi_adjust_cfa_offset 56\n"
-        "    lea slot_syscall(%rip), %rdi; call hook_resolve\n"
-        "    pop %rax; pop %r9; pop %r8; pop %rcx; pop %rdx; pop %rsi; pop %rdi\n"
-        "    .cfi_adjust_cfa_offset -56\n"
-        "1:  jmp *slot_syscall+24(%rip)\n"
-        "    .cfi_endproc\n"
-        ".size syscall, . - syscall\n");

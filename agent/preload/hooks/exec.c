@@ -124,6 +124,18 @@ static void note_spawn(pid_t child, const char *path, char *const environment[])
 SPAWNING(posix_spawn)
 SPAWNING(posix_spawnp)
 
+// It runs no atfork handlers.
+HOOK(pid_t, _Fork, void)
+{
+    process_before_fork();
+    pid_t child = REAL(_Fork)();
+    if (child == 0)
+        process_after_fork_in_child();
+    else
+        process_after_fork_in_parent();
+    return child;
+}
+
 HOOK(int, system, const char *command)
 {
     note_spawn(0, "/bin/sh", environ);

@@ -2,6 +2,7 @@
 #include "ledger/raw_syscall.h"
 #include "preload/core/lock.h"
 #include "preload/core/memory.h"
+#include "preload/core/sandbox.h"
 #include "preload/core/thread.h"
 #include "preload/handles/table.h"
 #include "preload/handles/track.h"
@@ -9,6 +10,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <threads.h>
 
 enum { NAME_BYTES = 16 };
@@ -240,6 +242,7 @@ HOOK(int, pthread_setname_np, pthread_t id, const char *name)
 
 HOOK(int, prctl, int option, const char *second, long third, long fourth, long fifth)
 {
+    sandbox_entering(SYS_prctl, (const long[]){option, (long)second, third});
     int result = REAL(prctl)(option, second, third, fourth, fifth);
     if (option == PR_SET_NAME && result == 0)
         rename_thread(pthread_self(), second);

@@ -9,6 +9,7 @@
 #include "preload/loader/libraries.h"
 #include "preload/stack/modules.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 
 struct changes {
@@ -123,6 +124,17 @@ void __gmon_start__(void)
         notice_changes();
     errno = saved_errno;
     inside = false;
+}
+
+WATCH(dlmopen)
+{
+    struct thread *thread = argument[0] != LM_ID_BASE && argument[1] ? thread_enter() : NULL;
+    if (!thread)
+        return;
+    JOURNAL_WARN(thread, "What ", (const char *)argument[1],
+                 " acquires is not seen, because "
+                 "dlmopen gave it a C library of its own: load it with dlopen to see that");
+    thread_leave(thread);
 }
 
 HOOK(int, dlclose, void *handle)

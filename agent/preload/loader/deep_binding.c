@@ -2,7 +2,6 @@
 
 #include "preload/loader/hook.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 enum { INDEX_BITS = 10, INDEX_SLOTS = 1 << INDEX_BITS };
@@ -30,10 +29,7 @@ static struct entry *entry_for(const char *name)
 
 static void build_index(void)
 {
-    struct dl_find_object found;
-    if (_dl_find_object((void *)dl_iterate_phdr, &found) != 0)
-        return;
-    libc = found.dlfo_link_map;
+    libc = image_of_libc();
     FOR_EACH_HOOK (hook) {
         bool overridden = hook->library || image_find_function(image_of_program(), hook->name);
         const Elf64_Sym *symbol = overridden ? NULL : image_find_function(libc, hook->name);

@@ -25,6 +25,22 @@ void *hook_resolve(struct hook *hook)
     return real;
 }
 
+static void *libc_function(const char *name, uintptr_t value, void *context)
+{
+    const struct image *libc = context;
+    const Elf64_Sym *symbol =
+        image_contains(libc, value) ? NULL : image_find_function(libc->map, name);
+    return symbol ? image_function_address(libc->map, symbol) : NULL;
+}
+
+void hook_bind_agent_to_libc(void)
+{
+    struct image agent;
+    struct image libc;
+    if (image_open(image_of_agent(), &agent) && image_open(image_of_libc(), &libc))
+        image_rebind_imports(&agent, libc_function, &libc);
+}
+
 bool hook_called_internally(const struct library *library, const uintptr_t *frame)
 {
     uintptr_t caller = frame[1];

@@ -46,6 +46,36 @@ INTERNAL struct hook *const __stop_tenure_hooks[];
         __attribute__((alias("hook_" #function), visibility("default")));     \
     static type hook_##function(__VA_ARGS__)
 
+// A hook that only looks at the arguments, which the body gets as `argument[0]` to `argument[5]`.
+// The real function is then entered by a jump: it sees its true caller, and may switch stacks.
+#define WATCH(function)                                                         \
+    INTERNAL void hook_##function(void);                                        \
+    HOOK_ROW(NULL, function);                                                   \
+    static void watch_##function(const long argument[6]);                       \
+    __attribute__((used)) static void *enter_##function(const long argument[6]) \
+    {                                                                           \
+        watch_##function(argument);                                             \
+        return hook_real(&slot_##function);                                     \
+    }                                                                           \
+    __asm__(WATCH_ASSEMBLY(#function));                                         \
+    static void watch_##function(const long argument[6])
+
+// clang-format off
+#define WATCH_ASSEMBLY(name)                                                   \
+    ".pushsection .text; .globl " name ", hook_" name "; .hidden hook_" name   \
+    "; .type " name ", @function; " name ": hook_" name ": .cfi_startproc;"    \
+    "push %rax; push %r9; push %r8; push %rcx; push %rdx; push %rsi; push %rdi;" \
+    ".cfi_adjust_cfa_offset 56; mov %rsp, %rdi; call enter_" name ";"          \
+    "mov %rax, %r11;"                                                          \
+    "pop %rdi; pop %rsi; pop %rdx; pop %rcx; pop %r8; pop %r9; pop %rax;"      \
+    ".cfi_adjust_cfa_offset -56; jmp *%r11; .cfi_endproc;"                     \
+    ".size " name ", . - " name "; .popsection"
+// clang-format on
+
+// Points the agent's own calls straight at libc. The program, a sanitizer or another preloaded
+// library may have replaced those functions with ones that allocate, or that are not ready yet.
+void hook_bind_agent_to_libc(void);
+
 // Finds the definition that the program would have called.
 void *hook_resolve(struct hook *hook);
 

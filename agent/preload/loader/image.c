@@ -3,19 +3,29 @@
 #include "ledger/raw_syscall.h"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
 enum { VERSION_HIDDEN = 0x8000 };
 
+static const struct link_map *object_at(void *address)
+{
+    struct dl_find_object found;
+    return _dl_find_object(address, &found) == 0 ? found.dlfo_link_map : NULL;
+}
+
 const struct link_map *image_of_agent(void)
 {
     static const struct link_map *agent;
-    struct dl_find_object found;
-    if (!agent && _dl_find_object(&agent, &found) == 0)
-        agent = found.dlfo_link_map;
-    return agent;
+    return agent ? agent : (agent = object_at(&agent));
+}
+
+// Nobody interposes that function.
+const struct link_map *image_of_libc(void)
+{
+    return object_at((void *)gnu_get_libc_version);
 }
 
 const struct link_map *image_of_program(void)

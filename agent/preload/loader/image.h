@@ -15,6 +15,7 @@ struct image {
 };
 
 const struct link_map *image_of_agent(void);
+const struct link_map *image_of_libc(void);
 
 // The head of the loader's list.
 const struct link_map *image_of_program(void);

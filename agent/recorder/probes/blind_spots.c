@@ -34,10 +34,13 @@ static const struct loss_warning {
          true},
     [LOSS_INHERITED] = {"The parent held more handles than a child copies, so some inherited ones "
                         "are not listed; see the parent's report for them"},
-    [LOSS_STOPPED] =
-        {"The agent stopped counting because the program left one of its hooks midway, "
-         "as a longjmp from a signal handler does: figures are frozen from then on",
-         true},
+    [LOSS_STOPPED] = {"The agent stopped counting, so figures are frozen from then on: the program "
+                      "either sandboxed itself or left a hook midway, as a longjmp from a signal "
+                      "handler does",
+                      true},
+    [LOSS_INTERRUPTED] = {"A signal handler used the heap while its thread was inside the agent, "
+                          "so those calls were not counted; keep malloc and free out of handlers",
+                          true},
 };
 
 enum linked_in {
