@@ -41,6 +41,7 @@ enum recorder_state { RECORDER_UNPROBED, RECORDER_GONE, RECORDER_ALIVE, RECORDER
 struct process_private {
     struct source *source;
     int64_t run;
+    int64_t allocations;
     bool unborn;      // At the chosen moment.
     uint64_t version; // A digest of all that changes when it moves on.
 
@@ -83,6 +84,10 @@ void processes_read(struct source *source, bool *changed);
 void process_catch_up(struct process *process);
 void process_unload(struct process *process);
 void process_free(struct process *process);
+
+// process.c
+// For g_free: the name that it was started by, such as redis-server for redis-check-rdb.
+char *process_called(const struct process *process);
 
 // conclusion.c
 void model_drop_conclusion(struct model *model);

@@ -2,6 +2,7 @@
 
 #include "text/words.h"
 
+#include <math.h>
 #include <string.h>
 
 const char *process_state_name(enum process_state state)
@@ -43,10 +44,25 @@ const struct limit *process_nearest_limit(const struct process *process)
     return nearest;
 }
 
+double process_prominence(const struct process *process)
+{
+    // The logarithm lets work decide only between lives of about the same length.
+    return (double)(process->observed_at - process->started_at) *
+           log((double)MAX(process->private->allocations, 0) + 10);
+}
+
+char *process_called(const struct process *process)
+{
+    g_autofree char *word = g_strndup(process->command, strcspn(process->command, " "));
+    bool renamed = *path_tail(word) && !strstr(process->command, process->name);
+    return g_strdup(renamed ? path_tail(word) : process->name);
+}
+
 char *process_title(const struct process *process, bool placed)
 {
+    g_autofree char *called = process_called(process);
     GString *title = g_string_new(NULL);
-    g_string_printf(title, "%s %d", process->name, process->pid);
+    g_string_printf(title, "%s %d", called, process->pid);
     if (placed && *process->host)
         g_string_append_printf(title, " on %s", process->host);
     for (guint i = 0; placed && i < process->labels->len; i++) {
