@@ -51,7 +51,7 @@ void catalogue_find_author(int id, char name[TEXT_BYTES])
     MYSQL_STMT *lookup = mysql_stmt_init(db); // FAULT: never closed
     if (lookup == NULL)
         errx(1, "%s", mysql_error(db));
-    if (mysql_stmt_prepare(lookup, sql, sizeof sql - 1) || // FAULT: the server keeps it too
+    if (mysql_stmt_prepare(lookup, sql, sizeof sql - 1) ||
         mysql_stmt_bind_param(lookup, &parameter) || mysql_stmt_execute(lookup) ||
         mysql_stmt_bind_result(lookup, &column) || mysql_stmt_fetch(lookup))
         errx(1, "%s", mysql_stmt_error(lookup));

@@ -2,4 +2,4 @@
 compile fetch "$here/fetch.c" "$examples/common/http_client.c"
 start_backend 1
 monitor ./fetch "${ports[0]}" "${mode[@]}"
-follow -handles
+follow

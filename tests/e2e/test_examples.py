@@ -1,0 +1,126 @@
+"""Each incident gets the right line and diagnosis, and its fix gets none."""
+
+import json
+import signal
+
+from harness import ROOT, TENURE, compile_program, live, sites
+
+EXAMPLES = ROOT / "examples"
+
+
+class Example:
+    """Runs an example with and without its fault. `faulty` and `fixed` are the JSON reports."""
+
+    def __init__(self, tenure, name):
+        self.tenure = tenure
+        runs = [
+            tenure.start(
+                *(EXAMPLES / "run", name, *options),
+                launch="alone",
+                env={"TENURE": TENURE, "EXAMPLE_DIR": tenure.folder / mode},
+            )
+            for mode, options in (("faulty", []), ("fixed", ["--fixed"]))
+        ]
+        self.faulty_run, self.fixed_run = (run.wait(timeout=180) for run in runs)
+        self.recordings = "faulty/faulty.db", "fixed/fixed.db"
+        self.faulty, self.fixed = map(tenure.report, self.recordings)
+        printed = self.faulty_run.stdout.partition("$ tenure report")[2]
+        self.printed_report = " ".join(printed.split())
+
+    def assert_blames(self, source, fault, kind):
+        """The printed report names that line, and the diff shows its sites fixed. Returns them."""
+        location = line_of(source, fault)
+        assert location in self.printed_report, self.printed_report
+        assert self.changes(kind, lambda site: passes(site, location)) == {"fixed"}
+        return [site for site in sites(self.faulty, kind=kind) if passes(site, location)]
+
+    def changes(self, kind, wanted):
+        diff = json.loads(self.tenure.cli("diff", "--format", "json", *self.recordings).stdout)
+        return {site["change"] for site in diff["sites"] if site["kind"] == kind and wanted(site)}
+
+    def assert_fix_is_clean(self):
+        assert sites(self.fixed, verdict="leak") + sites(self.fixed, verdict="suspect") == []
+
+
+def line_of(source, fault):
+    path = EXAMPLES / source
+    lines = enumerate(path.read_text().splitlines(), start=1)
+    (number,) = [number for number, line in lines if f"FAULT: {fault}" in line]
+    return f"{path.name}:{number}"
+
+
+def passes(site, location):
+    return any(f"/{f['file']}:{f['line']}".endswith(f"/{location}") for f in site["stack"])
+
+
+def stat_column(output, name):
+    table = output.partition("$ tenure stat")[2].partition("$ tenure report")[0]
+    rows = [line.split() for line in table.splitlines()]
+    header = next(row for row in rows if name in row)
+    figures = [row[header.index(name)] for row in rows if row and row[0][0].isdigit()]
+    return [float(figure) for figure in figures]
+
+
+def test_indexer(tenure):
+    example = Example(tenure, "indexer")
+    (lookup,) = example.assert_blames("indexer/catalogue_sqlite.c", "never finalized", "statement")
+    assert (lookup["live"], lookup["verdict"]) == (100_000, "leak")
+    assert lookup["handles"][0]["label"] == "SELECT name FROM authors WHERE id = ?"
+    (batches,) = example.assert_blames("indexer/indexer.c", "kept in sent_batches", "heap")
+    assert (batches["live"], batches["verdict"]) == (20, "leak")
+
+    old = stat_column(example.faulty_run.stdout, "OU")
+    assert old == sorted(old) and old[-1] > 50_000
+    assert max(stat_column(example.fixed_run.stdout, "OU")) < 10_000
+    example.assert_fix_is_clean()
+
+
+def test_indexer_on_mariadb(tenure):
+    example = Example(tenure, "indexer-mariadb")
+    assert "max_prepared_stmt_count" in example.faulty_run.stderr
+    assert "indexed 20000 rows" in example.fixed_run.stdout
+    assert "catalogue_find_author" in example.printed_report
+    assert sites(example.faulty, under="catalogue_find_author", verdict="leak")
+    example.assert_fix_is_clean()
+
+
+def test_redirect(tenure):
+    example = Example(tenure, "redirect")
+    assert "call 20: timeout waiting for a connection" in example.faulty_run.stderr
+    assert "50 calls passed" in example.fixed_run.stdout
+    assert line_of("redirect/fetch.c", "never finished") in example.printed_report
+    assert live(sites(example.faulty, kind="socket", verdict="leak"))[0] == 20
+    assert example.changes("socket", lambda site: True) == {"fixed"}
+    assert "idle with unread replies" in example.printed_report
+    example.assert_fix_is_clean()
+
+
+def test_slow_shard(tenure):
+    example = Example(tenure, "slow-shard")
+    shard = example.faulty_run.expect(r"slow shard is (\S+)\.")[1]
+    assert f"20 sockets to tcp {shard}" in example.printed_report
+    assert "The peer is slow" in example.printed_report
+    assert line_of("slow-shard/front_end.c", "may wait") in example.printed_report
+    assert sites(example.faulty, verdict="leak") == []
+    example.assert_fix_is_clean()
+
+
+def test_backlog(tenure):
+    example = Example(tenure, "backlog")
+    (queue,) = example.assert_blames("backlog/backlog.c", "queued without a bound", "heap")
+    assert queue["verdict"] == "leak"
+    example.assert_fix_is_clean()
+
+
+def test_backlog_is_found_though_it_is_freed_at_shutdown(tenure):
+    backlog = tenure.start(compile_program(EXAMPLES / "backlog/backlog.c"), options=["--tick=10ms"])
+    tenure.wait_for_report(lambda report: sites(report, "receive_document", verdict="leak"))
+    backlog.popen.send_signal(signal.SIGTERM)
+    assert "stopping with 2 threads" in backlog.wait().stderr
+    assert live(sites(tenure.report(), "receive_document")) == (0, 0)
+    location = line_of("backlog/backlog.c", "queued without a bound")
+    assert location in tenure.cli("report", tenure.recording).stdout
+
+
+def test_unknown_example_lists_the_known_ones(tenure):
+    assert "slow-shard" in tenure.run(EXAMPLES / "run", "nothing", launch="alone", status=2).stderr
