@@ -219,6 +219,15 @@ def test_summary_ends_with_a_command_that_works(tenure):
     assert "request_loop" in tenure.run("sh", "-c", command, launch="alone", env=env).stdout
 
 
+def test_summary_honours_suppressions(tenure):
+    (tenure.folder / "rules").write_text("leak:call_backend\n")
+    options = ["--tick", "10ms", "--suppressions", "rules"]
+    summary = tenure.run(compile_program("request_loop"), 400, options=options).stderr
+    assert "copy_request" in summary
+    assert "call_backend" not in summary
+    assert "suppressed" in summary
+
+
 @pytest.mark.parametrize("mishap", [signal.SIGKILL, signal.SIGSTOP])
 def test_recorder_mishap_is_told_once(tenure, mishap):
     launcher, _ = start_echo(tenure)

@@ -1,5 +1,6 @@
 """`tenure stat` and `tenure ps`."""
 
+import functools
 import os
 import signal
 import sqlite3
@@ -7,6 +8,7 @@ import subprocess
 
 import pytest
 from harness import TENURE, Tenure, compile_program
+from workloads.sphinx import Searchd
 
 FAST = ["--tick", "20ms"]
 
@@ -56,6 +58,8 @@ def test_percentages_and_cause(finished):
     table = rows(finished.cli("stat", "-gccause", "--limit", "2m"))
     assert sum(float(table[-1][name]) for name in "ESO") == pytest.approx(59.54, abs=0.02)
     assert {row["SITE"].split()[0] for row in table} >= {"load_table", "copy_request"}
+    over_all = rows(finished.cli("stat", "-gccause", finished.recording, "1h"))[-1]
+    assert over_all["SITE"].startswith("load_table (request_loop.c:")
 
 
 def test_suppressed_site_is_no_cause(finished, tmp_path):
@@ -130,6 +134,17 @@ def test_follows_exec_and_daemon(tenure):
     assert "following request_loop" in stat.stderr
     assert rows(tenure.cli("stat", pid))[-1]["SOCK"] == "25"
     assert rows(tenure.cli("stat", f"{tenure.recording}:{pid}"))[-1]["SOCK"] == "0"
+
+
+def test_follows_searchd_and_not_its_watchdog(tenure):
+    start = functools.partial(tenure.start, options=FAST)
+    with Searchd(start, tenure.folder) as searchd:
+        searchd.process.wait()
+        searchd.load(0.05)
+        for target in (tenure.report()["processes"][0]["pid"], tenure.recording):
+            result = tenure.cli("stat", target)
+            assert f"searchd {searchd.pid}" in result.stderr
+            assert int(rows(result)[0]["SOCK"]) > 0
 
 
 def test_ps_lists_running_processes(tenure, launch):

@@ -66,20 +66,21 @@ static void read_growths(struct feeding *feeding, const uint8_t *next, size_t by
     }
 }
 
-static char *locate_largest_growth(struct feeding *feeding)
+static bool find_largest_growth(struct feeding *feeding, struct feeder *feeder)
 {
     struct growth *growths = (struct growth *)feeding->growths->data;
     while (feeding->growths->len > 0 && !feeding->recording->failure) {
         guint most = 0;
         for (guint i = 1; i < feeding->growths->len; i++)
             most = growths[i].bytes > growths[most].bytes ? i : most;
-        char *location = heap_site_location(feeding, growths[most].site);
-        if (location)
-            return location;
+        feeder->bytes = growths[most].bytes;
+        feeder->location = heap_site_location(feeding, growths[most].site);
+        if (feeder->location)
+            return true;
         g_array_index(feeding->sites, struct site_state, growths[most].site).passed_over = true;
         g_array_remove_index_fast(feeding->growths, most);
     }
-    return NULL;
+    return false;
 }
 
 GArray *process_feeders(struct process *process, GError **error)
@@ -99,8 +100,8 @@ GArray *process_feeders(struct process *process, GError **error)
     while (sql_next(recording, row)) {
         const void *points = sqlite3_column_blob(row, 1);
         read_growths(&feeding, points, sqlite3_column_bytes(row, 1));
-        struct feeder feeder = {sqlite3_column_int(row, 0), locate_largest_growth(&feeding)};
-        if (feeder.location)
+        struct feeder feeder = {.tick = sqlite3_column_int(row, 0)};
+        if (find_largest_growth(&feeding, &feeder))
             g_array_append_val(feeders, feeder);
     }
     return source_end(source, error) ? g_steal_pointer(&feeders) : NULL;

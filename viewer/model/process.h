@@ -143,6 +143,7 @@ void process_shed(struct process *process);
 // Of struct feeder; samples in which none grew are left out. The caller frees it.
 struct feeder {
     uint32_t tick;
+    int64_t bytes;
     char *location; // As site_location gives it.
 };
 GArray *process_feeders(struct process *process, GError **error);

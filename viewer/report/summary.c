@@ -29,7 +29,7 @@ static char *shell_word(const char *path)
 
 bool report_summary(FILE *out, const char *recording, int pid, GError **error)
 {
-    g_autoptr(Model) model = model_new(NULL);
+    g_autoptr(Model) model = model_new(&selection_given);
     if (!model_add(model, &(struct target){(char *)recording}, error))
         return false;
     struct process *process = model_keep_family(model, pid);
@@ -60,6 +60,9 @@ bool report_summary(FILE *out, const char *recording, int pid, GError **error)
                  "tenure:   %s, %s %s", headline, finding->lead->last_use ? "last used at" : "at",
                  finding->location);
     }
+    if (conclusion->suppressed_sites)
+        page_say(&page, 0, STYLE_PLAIN, "tenure: %s suppressed.",
+                 words_counted(conclusion->suppressed_sites, "site", "sites").text);
     put_warnings(&page, processes);
     g_autofree char *word = shell_word(recording);
     page_say(&page, 0, STYLE_PLAIN, "tenure: next: tenure report %s", word);

@@ -1,5 +1,6 @@
 #include "commands/run/options.h"
 
+#include "model/selection.h"
 #include "support/settings.h"
 
 #include <string.h>
@@ -45,6 +46,9 @@ const GOptionEntry *run_options(void)
             };
             g_array_append_val(options, entry);
         }
+        for (const GOptionEntry *shared = selection_options(); shared->long_name; shared++)
+            if (strcmp(shared->long_name, "suppressions") == 0) // For the summary.
+                g_array_append_vals(options, shared, 1);
     }
     return &g_array_index(options, GOptionEntry, 0);
 }

@@ -94,6 +94,6 @@ static int run(char **command, GError **error)
 COMMAND(run, .order = 10, .arguments = "[--] PROGRAM [ARGUMENT...]",
         .summary = "Run a program and record what it holds",
         .description = "The program's input, output, signals and exit status are its own. Its "
-                       "children and daemons go into the same recording. Each option is also a "
+                       "children and daemons go into the same recording. Each setting is also a "
                        "variable, such as TENURE_OLD_AFTER for --old-after.",
         .more_options = run_options, .launches = true, .run = run);

@@ -116,15 +116,27 @@ static bool is_new(const struct table *table, const struct process *process, gui
            table->last_sample.tick != sample_at(process, index)->tick;
 }
 
-// The latest feeder since `earlier`: a leak that drips need not grow in the very last tick.
+// Of the sites that led in some sample since the earlier row, the one that added most in them.
 static const char *cause_of(const struct stat_row *row, const GArray *feeders)
 {
-    for (guint i = feeders ? feeders->len : 0; i-- > 0;) {
+    g_autoptr(GHashTable) sums = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    const char *cause = NULL;
+    int64_t most = 0;
+    for (guint i = 0; feeders && i < feeders->len; i++) {
         const struct feeder *feeder = &g_array_index(feeders, struct feeder, i);
-        if (feeder->tick <= row->sample->tick)
-            return !row->earlier || feeder->tick > row->earlier->tick ? feeder->location : NULL;
+        if (feeder->tick > row->sample->tick ||
+            (row->earlier && feeder->tick <= row->earlier->tick))
+            continue;
+        int64_t *sum = g_hash_table_lookup(sums, feeder->location);
+        if (!sum)
+            g_hash_table_insert(sums, feeder->location, sum = g_new0(int64_t, 1));
+        *sum += feeder->bytes;
+        if (*sum > most) {
+            most = *sum;
+            cause = feeder->location;
+        }
     }
-    return NULL;
+    return cause;
 }
 
 static void print_row(struct table *table, const struct process *process, guint index,
