@@ -24,7 +24,7 @@ def test_host_passes_alone(tenure, host):
     assert tenure.run(*command_of(host), launch="alone").stdout == "ok\n"
 
 
-@pytest.mark.parametrize("host", ["wait_for_any_child", "ends_with_underscore_exit"])
+@pytest.mark.parametrize("host", ["reaps_until_no_child", "ends_with_underscore_exit"])
 def test_host_as_pid_1(tenure, host, launch):
     """When PID 1 ends, the kernel kills the recorder too."""
     wrapper = {
