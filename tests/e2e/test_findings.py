@@ -1,5 +1,7 @@
 """How sites become findings, on recordings whose histories are known exactly."""
 
+import sqlite3
+
 import pytest
 from harness import sites
 from harness.synthetic import Recording
@@ -200,3 +202,26 @@ def test_seeing_nothing_is_not_no_leaks(tenure, details):
         recording.process(**details).site("setup a.c:1", level(1))
     assert text(tenure).startswith("Cannot tell whether anything leaks.\n")
     assert tenure.report()["processes"][0]["state"] != "running"
+
+
+def test_a_server_is_shown_before_its_watchdog(tenure):
+    with Recording(tenure.recording) as recording:
+        recording.process("redis-check-rdb", command="redis-server -x")
+        server = recording.process("redis-check-rdb", ticks=199, command="redis-server -x")
+        server.site("setup a.c:1", level(9))
+    assert text(tenure).splitlines()[1].startswith("redis-server 101 ")
+
+
+def test_heap_from_a_library_call_is_not_for_free(tenure):
+    with Recording(tenure.recording) as recording:
+        recording.process().site(f"sqlite3_str_new {SQLITE} < quote a.c:4", drip)
+    assert "at quote (a.c:4), inside sqlite3_str_new; release what that call made." in text(tenure)
+
+
+def test_unmeasured_memory_is_not_called_the_allocators(tenure):
+    with Recording(tenure.recording) as recording:
+        recording.process(rss=lambda tick: (10 + tick) * 1_000_000).site("work a.c:1", level(9))
+    with sqlite3.connect(tenure.recording) as db:
+        db.execute("UPDATE sample SET rss_mappings = NULL")
+    assert "fragmentation, or memory that was mapped directly" in text(tenure)
+    assert tenure.report()["processes"][0]["memory"]["allocator"] is None

@@ -19,6 +19,7 @@ static void figures_round_into_the_next_unit(G_GNUC_UNUSED void **state)
     assert_string_equal(words_duration(12000).text, "3 h 20 min");
     assert_string_equal(words_duration(48 * 3600 - 1).text, "2 d");
     assert_string_equal(words_rate(KIND_SOCKET, 1200, 0).text, "+1,200/h");
+    assert_string_equal(words_rate(KIND_STATEMENT, 59.2e6, 0).text, "+59 million/h");
 }
 
 static void assert_fits(const char *text, int columns, const char *expected)

@@ -7,6 +7,8 @@ static void finding_free(void *item)
 {
     struct finding *finding = item;
     g_free(finding->location);
+    g_free(finding->maker);
+    g_free(finding->caller);
     g_free(finding->departure);
     g_ptr_array_unref(finding->parts);
     g_free(finding);
@@ -101,6 +103,18 @@ static void assign_ids(void *line_free_id, void *namesakes, G_GNUC_UNUSED void *
         ((struct finding *)findings->pdata[i])->id = id_mix(*(uint64_t *)line_free_id, i);
 }
 
+static void advise(struct finding *finding, const struct site *site, const struct stack *stack)
+{
+    const struct frame *called = stack->blamed > 0 ? stack->frames[stack->blamed - 1] : NULL;
+    if (site->kind == KIND_HEAP && called && called->role == FRAME_LIBRARY)
+        finding->maker = frame_short_name(called);
+    else if (finding->lead->condition != CONDITION_SLOW_PEER)
+        finding->releaser = site_releaser(site);
+    if (finding->lead->last_use && stack->blamed + 1 < stack->depth &&
+        stack->frames[stack->blamed + 1]->role == FRAME_PROGRAM)
+        finding->caller = frame_location(stack->frames[stack->blamed + 1]);
+}
+
 static void sum_parts(struct finding *finding)
 {
     g_ptr_array_sort(finding->parts, compare_parts);
@@ -109,7 +123,7 @@ static void sum_parts(struct finding *finding)
     finding->kind = site->kind;
     finding->verdict = lead->verdict;
     finding->location = stack_site_location(site, lead->stack);
-    finding->releaser = lead->condition == CONDITION_SLOW_PEER ? NULL : site_releaser(site);
+    advise(finding, site, lead->stack);
     struct finding_figures *sum = &finding->figures;
     sum->lost = sum->lost_bytes = UNKNOWN;
     for (guint i = 0; i < finding->parts->len; i++) {

@@ -38,7 +38,9 @@ struct finding {
     enum kind kind;
     enum verdict verdict; // Leak or suspect.
     char *location;       // "pool_connect (pool.c:88)".
-    const char *releaser;
+    const char *releaser; // NULL if none applies, or if there is a `maker`.
+    char *maker;  // The library call that allocated this heap, and has its own way to release it.
+    char *caller; // For a last use, which is often in a shared helper: the program's next frame.
     struct finding_figures figures;  // Summed over the parts.
     GPtrArray *parts;                // Of struct finding_part, the gravest first.
     const struct finding_part *lead; // The first of them, whose stack and evidence to show.

@@ -1,9 +1,10 @@
 // Picks out the process that does the work, from the shells and watchdogs that wait for it.
 #include "model/private.h"
 
-// How often what it holds has changed, weighted by how much that was.
-static int64_t activity_of(const struct process *process)
+int64_t process_activity(const struct process *process)
 {
+    if (process->private->activity != UNKNOWN)
+        return process->private->activity;
     struct source *source = process->private->source;
     struct recording *recording = source_begin(source, source_late_error(source));
     if (!recording)
@@ -13,6 +14,7 @@ static int64_t activity_of(const struct process *process)
                                   "(SELECT max(peak_bytes) + 1 FROM sample WHERE process = ?1)",
                                   sql_int(process->id));
     source_end(source, source_late_error(source));
+    process->private->activity = activity;
     return activity;
 }
 
@@ -32,7 +34,7 @@ struct process *processes_main(const GPtrArray *processes)
         struct process *process = processes->pdata[i];
         if (standing_of(process) < standing)
             continue;
-        int64_t activity = activity_of(process);
+        int64_t activity = process_activity(process);
         if (!best || activity >= most) {
             best = process;
             most = activity;

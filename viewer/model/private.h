@@ -41,7 +41,7 @@ enum recorder_state { RECORDER_UNPROBED, RECORDER_GONE, RECORDER_ALIVE, RECORDER
 struct process_private {
     struct source *source;
     int64_t run;
-    int64_t allocations;
+    int64_t activity; // UNKNOWN until asked for.
     bool unborn;      // At the chosen moment.
     uint64_t version; // A digest of all that changes when it moves on.
 

@@ -2,7 +2,6 @@
 
 #include "text/words.h"
 
-#include <math.h>
 #include <string.h>
 
 const char *process_state_name(enum process_state state)
@@ -42,13 +41,6 @@ const struct limit *process_nearest_limit(const struct process *process)
             nearest = limit;
     }
     return nearest;
-}
-
-double process_prominence(const struct process *process)
-{
-    // The logarithm lets work decide only between lives of about the same length.
-    return (double)(process->observed_at - process->started_at) *
-           log((double)MAX(process->private->allocations, 0) + 10);
 }
 
 char *process_called(const struct process *process)

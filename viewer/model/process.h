@@ -160,8 +160,8 @@ const char *process_label(const struct process *process, const char *key);
 // The limit that will be reached first, or NULL. Needs the samples.
 const struct limit *process_nearest_limit(const struct process *process);
 
-// Higher for a process that lived longer and did more: a server, and not its watchdog.
-double process_prominence(const struct process *process);
+// How often what it holds has changed, weighted by how much that was.
+int64_t process_activity(const struct process *process);
 
 // The most live heap that was seen, in bytes. Needs the samples.
 int64_t process_peak_heap(const struct process *process);

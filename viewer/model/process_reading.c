@@ -9,8 +9,7 @@
     "SELECT process.id, tick, observed_at, state, final, exit_code, signal, oom_killed, "     \
     "(SELECT count(*) FROM warning WHERE process = process.id), run, control, host, parent, " \
     "pid, start_time, program, command, labels, heap_mode, tick_us, old_after_ticks, "        \
-    "process.started_at, (SELECT count(*) FROM scan WHERE process = process.id), "            \
-    "(SELECT allocations FROM sample WHERE process = process.id ORDER BY tick DESC LIMIT 1) " \
+    "process.started_at, (SELECT count(*) FROM scan WHERE process = process.id) "             \
     "FROM process JOIN run ON run.id = process.run "
 
 enum column {
@@ -37,7 +36,6 @@ enum column {
     OLD_AFTER_TICKS,
     STARTED_AT,
     SCANS,
-    ALLOCATIONS,
 };
 
 static void label_clear(void *item)
@@ -231,7 +229,7 @@ static void read_state(struct process *process, sqlite3_stmt *row, enum recorder
     process->exit_code = (int)column_figure(row, EXIT_CODE);
     process->signal = (int)column_figure(row, SIGNAL);
     process->oom_killed = (int)column_figure(row, OOM_KILLED);
-    process->private->allocations = column_figure(row, ALLOCATIONS);
+    process->private->activity = UNKNOWN;
     process->rewound = process->private->unborn = false;
     if (source->moment && source->moment < process->observed_at)
         rewind_to(process, source->recording, source->moment);

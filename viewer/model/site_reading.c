@@ -217,6 +217,7 @@ bool process_load_sites(struct process *process, GError **error)
     retire_parts(private);
     process_catch_up(process);
     process_load_samples(process, NULL);
+    process_activity(process); // While its file is open: a report sorts processes by it.
     prepare_for_sites(process);
     read_sites(process, recording);
     read_history(process, recording);

@@ -21,7 +21,7 @@ static int compare_interest(const void *left, const void *right, void *with_find
         keys[i][0] = process->oom_killed > 0;
         keys[i][1] = g_hash_table_contains(with_findings, process);
         keys[i][2] = process->state != PROCESS_EXECED;
-        keys[i][3] = process->observed_at - process->started_at;
+        keys[i][3] = process_activity(process);
     }
     for (int key = 0; key < 4; key++)
         if (keys[0][key] != keys[1][key])

@@ -105,10 +105,8 @@ void text_finding(const struct text *text, guint number, const struct finding *f
     page_gap(page);
     page_say(page, 0, finding->verdict == VERDICT_LEAK ? STYLE_ALARM : STYLE_CAUTION, "%u. %s",
              number, headline);
-    bool ask_release = finding->releaser && !lead->last_use;
-    page_say(page, TEXT_INDENT, STYLE_STRONG, "%s at %s%s%s.",
-             lead->last_use ? "Last used" : "Acquired", finding->location,
-             ask_release ? "; release with " : "", ask_release ? finding->releaser : "");
+    g_autofree char *place = wording_place(finding);
+    page_say(page, TEXT_INDENT, STYLE_STRONG, "%s", place);
     for (char **sentence = lead->evidence; *sentence; sentence++)
         page_say(page, TEXT_INDENT, STYLE_PLAIN, "%s", *sentence);
     if (lead->last_use && finding->releaser) {

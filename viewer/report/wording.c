@@ -43,6 +43,20 @@ char *wording_finding(const struct finding *finding)
                        *growth ? ", " : "", growth, NULL);
 }
 
+char *wording_place(const struct finding *finding)
+{
+    if (finding->lead->last_use)
+        return g_strconcat("Last used at ", finding->location,
+                           finding->caller ? ", called from " : "",
+                           finding->caller ? finding->caller : "", ".", NULL);
+    if (finding->maker)
+        return g_strdup_printf("Acquired at %s, inside %s; release what that call made.",
+                               finding->location, finding->maker);
+    return g_strconcat("Acquired at ", finding->location,
+                       finding->releaser ? "; release with " : "",
+                       finding->releaser ? finding->releaser : "", ".", NULL);
+}
+
 static struct words limit_figure(const struct limit *limit, int64_t figure)
 {
     return g_str_equal(limit->resource, "descriptors") ? words_count(figure)

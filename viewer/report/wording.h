@@ -10,6 +10,9 @@ char *wording_verdict(const struct conclusion *conclusion);
 // "LEAK: 12,000 statements holding 48 MB, +3,600/h".
 char *wording_finding(const struct finding *finding);
 
+// "Acquired at lookup (rows.c:88); release with sqlite3_finalize."
+char *wording_place(const struct finding *finding);
+
 // "+3,600/h"; empty if it does not grow.
 char *wording_growth(enum kind kind, const struct finding_figures *figures);
 

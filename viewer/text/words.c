@@ -117,9 +117,10 @@ struct words words_rate(enum kind kind, double live_per_hour, double bytes_per_h
     if (rate < 9.95)
         return words_printf("%s%.1f/h", sign, rate);
     double step = rate < 1000 ? 1 : pow(10, floor(log10(rate)) - 2); // Three digits are plenty.
-    struct words count =
-        rate < 1e6 ? words_count(llround(round(rate / step) * step)) : words_short_count(rate);
-    return words_printf("%s%s/h", sign, count.text);
+    rate = round(rate / step) * step;
+    if (rate >= 1e6) // An M would read as megabytes.
+        return words_printf("%s%.*f million/h", sign, rate < 1e7, rate / 1e6);
+    return words_printf("%s%s/h", sign, words_count(llround(rate)).text);
 }
 
 struct words words_time(int64_t at)
