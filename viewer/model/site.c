@@ -36,6 +36,12 @@ char *site_path_from_root(const struct site *site)
     return g_string_free(text, false);
 }
 
+bool site_is_inside_owner(const struct site *site)
+{
+    const struct site *owner = site->owner;
+    return owner && !owner->hidden && owner->live > 0 && site->part == owner->part;
+}
+
 const char *ranking_name(enum ranking ranking)
 {
     static const char *const names[] = {"leak", "live", "peak", "allocations", "churn"};

@@ -129,6 +129,9 @@ char *site_path_from_root(const struct site *site);
 // Whether it is sizeable and rising, but not yet for long enough to be called a leak.
 bool site_worth_watching(const struct site *site);
 
+// Whether it is heap that a listed statement or connection already accounts for.
+bool site_is_inside_owner(const struct site *site);
+
 enum ranking { RANK_LEAK, RANK_LIVE, RANK_PEAK, RANK_ALLOCATIONS, RANK_CHURN, RANK_COUNT };
 
 const char *ranking_name(enum ranking ranking);

@@ -19,7 +19,7 @@ static gboolean everything;
 
 static const GOptionEntry options[] = {
     {"format", 'f', 0, G_OPTION_ARG_STRING, &format_name,
-     "The default is text, or what the output's name implies", "text|json|pprof|folded"},
+     "The default is text, or what the output's name implies", "text|json|html|pprof|folded"},
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write to this file", "FILE"},
     {"rank", 'r', 0, G_OPTION_ARG_STRING, &ranking_word,
      "What to order sites by; the default is leak", "leak|live|peak|allocations|churn"},

@@ -7,6 +7,7 @@
 const struct report_format report_formats[] = {
     {"text", ".txt", false, report_write_text},
     {"json", ".json", false, report_write_json},
+    {"html", ".html", false, report_write_html},
     {"pprof", ".pb.gz", true, report_write_pprof},
     {"folded", ".folded", false, report_write_folded},
     {0},

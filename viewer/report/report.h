@@ -26,6 +26,7 @@ extern const struct report_format report_formats[];
 
 bool report_write_text(const struct report_request *request, GError **error);
 bool report_write_json(const struct report_request *request, GError **error);
+bool report_write_html(const struct report_request *request, GError **error);
 bool report_write_folded(const struct report_request *request, GError **error);
 bool report_write_pprof(const struct report_request *request, GError **error);
 

@@ -19,7 +19,6 @@ void text_more(const struct text *text, int indent, guint count, const char *sin
                  words_count(count).text, count == 1 ? singular : plural);
 }
 
-// A forecast is left out for a process that ended in good order with nothing to blame.
 static bool put_fate(const struct text *text, struct process *process, bool has_findings,
                      GError **error)
 {
@@ -27,8 +26,7 @@ static bool put_fate(const struct text *text, struct process *process, bool has_
         return false;
     g_autofree char *title = process_title(process, text->placed);
     g_autofree char *fate = process_fate(process);
-    bool ended_well = process->state == PROCESS_EXITED || process->state == PROCESS_EXECED;
-    g_autofree char *forecast = has_findings || !ended_well ? wording_forecast(process) : NULL;
+    g_autofree char *forecast = wording_outlook(process, has_findings);
     g_autofree char *memory = memory_explain(process);
     page_say(&text->page, 0, process->oom_killed > 0 ? STYLE_ALARM : STYLE_PLAIN, "%s %s.%s%s",
              title, fate, forecast ? " " : "", forecast ? forecast : "");

@@ -90,6 +90,12 @@ char *wording_forecast(const struct process *process)
                            words_duration(limit->exhausted_in_s).text);
 }
 
+char *wording_outlook(const struct process *process, bool has_findings)
+{
+    bool ended_well = process->state == PROCESS_EXITED || process->state == PROCESS_EXECED;
+    return has_findings || !ended_well ? wording_forecast(process) : NULL;
+}
+
 char *wording_handle(const struct handle *handle)
 {
     GString *text = g_string_new(NULL);

@@ -20,6 +20,9 @@ char *wording_growth(enum kind kind, const struct finding_figures *figures);
 // limit was reached. NULL if none is in sight. Needs the samples.
 char *wording_forecast(const struct process *process);
 
+// The same, but NULL too for a process that ended in good order with nothing to blame.
+char *wording_outlook(const struct process *process, bool has_findings);
+
 // "612 of 1,024 descriptors", "310 MB of 2.0 GB memory (cgroup)".
 char *wording_limit(const struct limit *limit);
 

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { EIGHTHS = 8, SCALE_COLUMNS = 8 };
+enum { EIGHTHS = 8, SCALE_COLUMNS = 8, NEARLY_FULL = 250 };
 
 static const char *rising_glyph(int eighths)
 {
@@ -52,18 +52,31 @@ static void draw_cell(struct pen *pen, const int tops[GENERATION_COUNT], int bas
                   1);
 }
 
+// The next round figure, so that the scale holds still while a chart grows.
+static int64_t scale_for(const struct chart *chart)
+{
+    static const double steps[] = {1, 1.2, 1.6, 2, 2.4, 3, 4, 5, 6, 8, 10};
+    double peak = (double)generations_peak(chart->points) + 1;
+    double unit = kind_traits[chart->kind].sized ? pow(1024, floor(log2(peak) / 10)) : 1;
+    double decade = unit * pow(10, floor(log10(peak / unit)));
+    size_t step = 0;
+    while (step + 1 < G_N_ELEMENTS(steps) && steps[step] * decade < peak)
+        step++;
+    return llround(steps[step] * decade);
+}
+
 void chart_draw(const struct chart *chart, struct area area)
 {
     int columns = MAX(area.columns - SCALE_COLUMNS, 1);
     g_autoptr(GArray) steps = generations_resample(chart->points, chart->from, chart->to, columns);
-    int64_t peak = generations_peak(chart->points);
+    int64_t peak = scale_for(chart);
     for (int row = 0; row < area.rows; row++) {
         struct pen pen = pen_at(area, row);
         bool halfway = area.rows >= 6 && row * 2 == area.rows && peak >= 100;
         bool labelled = row == 0 || halfway;
         struct words label = words_amount(chart->kind, halfway ? peak / 2 : peak);
         pen_say(&pen, INK_FAINT, "%*s%s", SCALE_COLUMNS - 1, labelled ? label.text : "",
-                labelled ? screen_glyph("┐", "+") : screen_glyph("│", "|"));
+                labelled ? screen_glyph("┤", "+") : screen_glyph("│", "|"));
         for (int x = 0; x < columns; x++) {
             int tops[GENERATION_COUNT];
             double sum = 0;
@@ -99,8 +112,13 @@ void chart_draw_axis(const struct chart *chart, struct pen pen)
 
 void chart_sparkline(struct pen *pen, enum ink ink, const uint8_t *levels, int count, int columns)
 {
-    // The full block is left out, so that the lines of a table stay apart.
-    for (int x = 1; x <= columns; x++) {
+    // What never changed is a thin line. The full block is left out, to keep lines apart.
+    bool level_throughout = true;
+    for (int i = 0; i < count; i++)
+        level_throughout &= levels[i] >= NEARLY_FULL;
+    if (level_throughout)
+        pen_glyph(pen, ink, screen_glyph("─", "-"), columns);
+    for (int x = 1; !level_throughout && x <= columns; x++) {
         int level = levels[(x * count - 1) / columns];
         pen_glyph(pen, ink, rising_glyph(level ? 1 + (level * 6 + 127) / UINT8_MAX : 0), 1);
     }

@@ -50,8 +50,7 @@ static void draw_tabs(const struct top *top, struct pen pen)
         bool current = view == top->view;
         pen_say(&pen, current ? INK_BAR : INK_ACCENT, " %d", view + 1);
         if (current || pen.end >= 72)
-            pen_say(&pen, current ? INK_BAR : INK_PLAIN, " %s%s", views[view]->name,
-                    current ? " " : "");
+            pen_say(&pen, current ? INK_BAR : INK_PLAIN, " %s ", views[view]->name);
     }
     const struct place_in_view *place = &top->places[top->view];
     pen.x++;

@@ -25,9 +25,7 @@ static int draw_conclusion(const struct top *top, struct area area)
     g_autofree char *scope = g_strdup_printf("(All %u processes: press 2.)", count);
     if (count > 1)
         pen_wrap(&pen, area.x, last_y, INK_FAINT, scope);
-    bool ended_well = process->state == PROCESS_EXITED || process->state == PROCESS_EXECED;
-    g_autofree char *forecast =
-        conclusion->findings->len || !ended_well ? wording_forecast(process) : NULL;
+    g_autofree char *forecast = wording_outlook(process, conclusion->findings->len > 0);
     g_autofree char *memory = memory_explain(process);
     if (forecast)
         pen_wrap(&pen, area.x, last_y, INK_STRONG, forecast);
@@ -89,7 +87,7 @@ static void draw_chart(const struct top *top, enum kind kind, struct area area, 
         kind == KIND_OBJECT || (kind == KIND_HEAP && g_str_equal(process->heap_mode, "sampled"));
     pen_say(&pen, INK_STRONG, "%s%s", estimated ? "~" : "",
             words_amount(kind, generations_total(&now)).text);
-    bool with_figures = pen.end - pen.x >= 48;
+    bool with_figures = pen.end - pen.x >= 51;
     for (enum generation generation = 0; generation < GENERATION_COUNT; generation++) {
         pen.x += 1 + (pen.end - pen.x > 26 || with_figures);
         chart_swatch(&pen, generation);
@@ -156,7 +154,7 @@ static void draw_gauges(const struct top *top, struct area area,
             if ((verdicts[kind] >= VERDICT_SUSPECT) != grave || !(grave || generations_total(&now)))
                 continue;
             struct pen pen = pen_at(area, row++);
-            enum ink ink = grave ? verdict_ink(verdicts[kind]) : INK_OLD;
+            enum ink ink = grave ? verdict_ink(verdicts[kind]) : INK_FAINT;
             pen_say(&pen, INK_PLAIN, "%-*s", NAME_COLUMNS, kind_traits[kind].plural);
             pen_say_right(&pen, grave ? ink : INK_STRONG, "%8s",
                           words_amount(kind, generations_total(&now)).text);

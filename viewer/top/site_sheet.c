@@ -119,7 +119,9 @@ static void draw_scan(const struct site *site, struct area area, int *row)
 
 static void draw_handles(const struct site *site, struct area area, int *row)
 {
-    if (site->labels && site->labels->len) {
+    // One short label is plain from the handles themselves.
+    if (site->labels && site->labels->len &&
+        (site->labels->len > 1 || site->kind == KIND_STATEMENT)) {
         sheet_heading(area, row, "Commonest");
         for (guint i = 0; i < MIN(site->labels->len, SHOWN_LABELS); i++) {
             const struct label_count *count = &g_array_index(site->labels, struct label_count, i);

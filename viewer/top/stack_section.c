@@ -1,6 +1,9 @@
 // A stack, with the lines of source that can be found on this machine.
 #include "top/top.h"
 
+#include "text/terminal.h"
+
+#include <string.h>
 #include <sys/stat.h>
 
 enum { MAX_SOURCE_BYTES = 4 << 20, MAX_KEPT_FILES = 64, CONTEXT_LINES = 2 };
@@ -64,6 +67,25 @@ static int draw_source(const struct process *process, const struct frame *frame,
     return row;
 }
 
+// If room is short, the file's name gives way before the function's, and the line stays.
+void frame_draw(struct pen *pen, const struct frame *frame, enum ink name_ink, enum ink place_ink)
+{
+    enum { LEAST_OF_FILE = 6 };
+    g_autofree char *name = frame_short_name(frame);
+    g_autofree char *place = frame_place(frame);
+    char *line = frame->line > 0 ? strrchr(place, ':') : NULL;
+    int room = pen->end - pen->x - terminal_text_columns(name) - 1;
+    if (!line || terminal_text_columns(place) <= room) {
+        pen_say_place(pen, name_ink, name, place_ink, line || room >= LEAST_OF_FILE ? place : "");
+        return;
+    }
+    *line++ = '\0';
+    room -= (int)strlen(line) + 1;
+    g_autofree char *file = terminal_fit(place, room < LEAST_OF_FILE ? 0 : room);
+    g_autofree char *shorter = g_strconcat(file, ":", line, NULL);
+    pen_say_place(pen, name_ink, name, place_ink, shorter);
+}
+
 int stack_section_draw(const struct process *process, const struct stack *stack, struct area area,
                        int row)
 {
@@ -71,12 +93,10 @@ int stack_section_draw(const struct process *process, const struct stack *stack,
         const struct frame *frame = stack->frames[i];
         bool own = frame->role == FRAME_PROGRAM;
         bool blamed = i == stack->blamed;
-        g_autofree char *name = frame_short_name(frame);
-        g_autofree char *place = frame_place(frame);
         struct pen pen = pen_at(area, row++);
         pen_say(&pen, INK_ALARM, "%s ", blamed ? screen_glyph("▸", ">") : " ");
-        pen_say_place(&pen, own || blamed ? INK_STRONG : INK_FAINT, name,
-                      own ? INK_ACCENT : INK_FAINT, place);
+        frame_draw(&pen, frame, own || blamed ? INK_STRONG : INK_FAINT,
+                   own ? INK_ACCENT : INK_FAINT);
         if (frame->inlined)
             pen_say(&pen, INK_FAINT, " inlined");
         if (own || blamed)

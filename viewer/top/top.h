@@ -95,6 +95,9 @@ void sheet_heading(struct area area, int *row, const char *title);
 void sheet_paragraph(struct area area, int *row, enum ink ink, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 
-// stack_section.c: returns the row after it.
+// stack_section.c
+void frame_draw(struct pen *pen, const struct frame *frame, enum ink name_ink, enum ink place_ink);
+
+// Returns the row after it.
 int stack_section_draw(const struct process *process, const struct stack *stack, struct area area,
                        int row);

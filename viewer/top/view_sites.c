@@ -61,7 +61,7 @@ static int order_of(const struct top *top)
 // inside a statement or a connection is counted with it.
 static bool folds(const struct top *top)
 {
-    return order_of(top) == RANK_LEAK && top->search->len == 0;
+    return (order_of(top) == RANK_LEAK || order_of(top) == ORDER_GROWTH) && top->search->len == 0;
 }
 
 static int compare_growth(const void *left, const void *right)
@@ -92,11 +92,8 @@ static void list(struct top *top)
     for (guint i = 0; i < sites->len; i++) {
         struct site *site = sites->pdata[i];
         int64_t growth = baseline ? mark_growth(baseline, site) : 0;
-        bool inside_another = site->owner && !site->owner->hidden && site->owner->live > 0 &&
-                              site->part == site->owner->part;
-        if ((folding && !top->kind && inside_another) ||
-            (order == ORDER_GROWTH ? growth == 0
-                                   : !site->live && !site->part && site_weight(site, ranking) <= 0))
+        if ((folding && !top->kind && site_is_inside_owner(site)) ||
+            (!site->live && !site->part && !growth && site_weight(site, ranking) <= 0))
             continue;
         bool shares = folding && site->part &&
                       site->kind == ((struct site *)site->part->sites->pdata[0])->kind;
@@ -172,10 +169,8 @@ static void draw_location(const struct row *row, struct cells *cells)
         pen_say(&pen, cell_ink(cells, INK_FAINT), "%s", location);
         return;
     }
-    g_autofree char *name = frame_short_name(frame);
-    g_autofree char *place = frame_place(frame);
-    pen_say_place(&pen, cell_ink(cells, part ? INK_STRONG : INK_PLAIN), name,
-                  cell_ink(cells, part ? INK_ACCENT : INK_FAINT), place);
+    frame_draw(&pen, frame, cell_ink(cells, part ? INK_STRONG : INK_PLAIN),
+               cell_ink(cells, part ? INK_ACCENT : INK_FAINT));
 
     enum { LEAST_ROOM = 11 };
     enum ink ink = cell_ink(cells, INK_FAINT);
@@ -204,8 +199,9 @@ static void draw(G_GNUC_UNUSED const struct top *top, const struct row *row, str
     g_autofree char *verdict = grave ? g_ascii_strup(verdict_name(site->verdict), -1)
                                      : g_strdup(verdict_name(site->verdict));
     cell_say(cells, verdict_ink(site->verdict), "%s", verdict);
-    cell_say(cells, INK_PLAIN, "%s", kind_traits[site->kind].name);
     const char *about = site->estimated ? "~" : "";
+    cell_say(cells, INK_PLAIN, "%s%s", about, words_amount(site->kind, totals.held).text);
+    cell_say(cells, INK_PLAIN, "%s", kind_traits[site->kind].name);
     cell_say(cells, INK_PLAIN, "%s%s", about, words_short_count((double)row->live).text);
     bool has_bytes = kind_traits[site->kind].sized || row->bytes;
     cell_say(cells, INK_PLAIN, "%s", has_bytes ? words_bytes((double)row->bytes).text : "");
@@ -231,7 +227,7 @@ static void draw(G_GNUC_UNUSED const struct top *top, const struct row *row, str
         cell_say(cells, INK_ACCENT, "%s", count < 0 ? "?" : words_short_count((double)count).text);
     }
     for (int width = 0; width < 2; width++)
-        draw_trend(cells, grave ? ink : INK_OLD, &totals);
+        draw_trend(cells, grave ? ink : INK_FAINT, &totals);
     draw_location(row, cells);
 }
 
@@ -268,19 +264,20 @@ static bool shows_rate(const struct top *top)
 
 static const struct column columns[] = {
     {"VERDICT", -9},
-    {"KIND", -10, 56},
-    {"LIVE", 5},
-    {"SIZE", 7, 48},
-    {"OLD", 4, 100},
+    {"HOLDS", 8, .until_width = 100},
+    {"KIND", -10, 48},
+    {"LIVE", 6, 100},
+    {"SIZE", 7, 100},
+    {"OLD", 4, 120},
     {"LOST", 7, 100, was_scanned},
-    {"RETAINS", 7, 130, was_scanned},
+    {"RETAINS", 7, 140, was_scanned},
     {"RATE", 10, 72, shows_rate},
     {"SINCE MARK", 10, 0, shows_growth},
     {"PEAK", 10, 0, by_peak},
     {"ACQUIRED", 10, 0, by_allocations},
     {"CHURN", 10, 0, by_churn},
-    {"TREND", -6, 64, .until_width = 110},
-    {"TREND", -SITE_TREND_POINTS, 110},
+    {"TREND", -6, 64, .until_width = 120},
+    {"TREND", -SITE_TREND_POINTS, 120},
     {"SITE"},
     {0},
 };

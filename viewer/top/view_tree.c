@@ -128,7 +128,7 @@ static void draw(const struct top *top, const struct row *row, struct cells *cel
     bool own = node->frame->role == FRAME_PROGRAM;
     pen_say(&pen, cell_ink(cells, own ? INK_STRONG : INK_PLAIN), "%s", name);
     const char *home = node->frame->file ?: node->frame->function ? node->frame->module : NULL;
-    if (home)
+    if (home && pen.end - pen.x >= (int)strlen(path_tail(home)) + 2)
         pen_say(&pen, cell_ink(cells, INK_FAINT), "  %s", path_tail(home));
 }
 

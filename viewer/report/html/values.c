@@ -1,0 +1,121 @@
+// The small things that the sections of the page share.
+#include "report/html/content.h"
+
+#include "model/generations.h"
+#include "report/wording.h"
+#include "text/terminal.h"
+#include "text/words.h"
+
+enum {
+    MAX_TEXT_COLUMNS = 1000,
+    MAX_NAME_COLUMNS = 200,
+    MAX_FRAMES = 12000,
+    MAX_DEPTH = 48,
+    CHART_POINTS = 240,
+};
+
+static json_t *fitted(const char *text, int columns)
+{
+    g_autofree char *safe = text ? terminal_fit(text, columns) : NULL;
+    return safe ? json_string(safe) : json_null();
+}
+
+json_t *content_text(const char *text)
+{
+    return fitted(text, MAX_TEXT_COLUMNS);
+}
+
+json_t *content_take(char *text)
+{
+    g_autofree char *taken = text;
+    return content_text(taken);
+}
+
+json_t *content_sentences(char *const *texts)
+{
+    json_t *array = json_array();
+    for (; *texts; texts++)
+        json_array_append_new(array, content_text(*texts));
+    return array;
+}
+
+// Once the table is full, only frames that are `needed` join it. UNKNOWN for the others.
+static int64_t frame_index(struct content *content, const struct frame *frame, bool needed)
+{
+    size_t place = GPOINTER_TO_SIZE(g_hash_table_lookup(content->frame_places, frame));
+    if (!place && (needed || json_array_size(content->frames) < MAX_FRAMES)) {
+        g_autofree char *name = frame_short_name(frame);
+        g_autofree char *where = frame_place(frame);
+        json_array_append_new(content->frames, json_pack("[o o b]", fitted(name, MAX_NAME_COLUMNS),
+                                                         fitted(where, MAX_NAME_COLUMNS),
+                                                         frame->role == FRAME_PROGRAM));
+        place = json_array_size(content->frames);
+        g_hash_table_insert(content->frame_places, (void *)frame, GSIZE_TO_POINTER(place));
+    }
+    return (int64_t)place - 1;
+}
+
+json_t *content_stack(struct content *content, const struct stack *stack)
+{
+    json_t *frames = json_array();
+    json_t *folded = json_array();
+    size_t start = stack->blamed > MAX_DEPTH / 2 ? stack->blamed - MAX_DEPTH / 2 : 0;
+    size_t next = start;
+    for (bool above_main = false; next < MIN(stack->depth, start + MAX_DEPTH); next++) {
+        const struct frame *frame = stack->frames[next];
+        int64_t index = frame_index(content, frame, next <= stack->blamed);
+        if (index == UNKNOWN)
+            break;
+        json_array_append_new(frames, json_integer(index));
+        if (above_main || !stack_shows(stack, next))
+            json_array_append_new(folded, json_integer((json_int_t)(next - start)));
+        above_main |= next >= stack->blamed && g_strcmp0(frame->function, "main") == 0;
+    }
+    return json_pack("{so so si si sb}", "frames", frames, "folded", folded, "blamed",
+                     (int)(stack->blamed - start), "skipped", (int)start, "cut",
+                     stack->truncated || next < stack->depth);
+}
+
+json_t *content_labels(const GArray *labels, guint most)
+{
+    json_t *array = json_array();
+    for (guint i = 0; labels && i < MIN(labels->len, most); i++) {
+        const struct label_count *count = &g_array_index(labels, struct label_count, i);
+        json_array_append_new(
+            array, json_pack("[s o]", words_count(count->live).text, content_text(count->label)));
+    }
+    return array;
+}
+
+json_t *content_handles(const GPtrArray *handles, guint most)
+{
+    json_t *array = json_array();
+    for (guint i = 0; handles && i < MIN(handles->len, most); i++) {
+        const struct handle *handle = handles->pdata[i];
+        json_array_append_new(
+            array,
+            json_pack("[s o o]", handle->age_s < 0 ? "?" : words_duration(handle->age_s).text,
+                      fitted(handle->label, MAX_NAME_COLUMNS),
+                      content_take(wording_handle(handle))));
+    }
+    return array;
+}
+
+json_t *content_series(const struct process *process, enum kind kind, GArray *points)
+{
+    g_autoptr(GArray) taken = points;
+    if (generations_peak(taken) == 0)
+        return json_null();
+    g_autoptr(GArray) steps = generations_resample(taken, process->started_at, process->observed_at,
+                                                   CLAMP(process->tick, 1, CHART_POINTS));
+    json_t *held = json_array();
+    for (guint i = 0; i < steps->len; i++) {
+        const int64_t *figures = g_array_index(steps, struct generations, i).held;
+        json_array_append_new(held, json_pack("[I I I]", (json_int_t)figures[GENERATION_OLD],
+                                              (json_int_t)figures[GENERATION_SURVIVOR],
+                                              (json_int_t)figures[GENERATION_EDEN]));
+    }
+    return json_pack("{so sb sf so}", "name", content_take(wording_series(kind)), "sized",
+                     kind_traits[kind].sized, "seconds",
+                     (double)(process->observed_at - process->started_at) / 1e6, "held", held);
+}
