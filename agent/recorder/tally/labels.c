@@ -69,6 +69,15 @@ char *label_of_socket(const struct ledger_socket_label *socket)
     }
 }
 
+static bool may_hold_password(const char *sql)
+{
+    static const char *const signs[] = {"password", "identified", "pragma", "attach", "secret"};
+    for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
+        if (strcasestr(sql, signs[i]))
+            return true;
+    return false;
+}
+
 char *label_of_row(const struct ledger_row *row, bool keep_sql_literals)
 {
     const char *text = (const char *)row->label;
@@ -77,7 +86,7 @@ char *label_of_row(const struct ledger_row *row, bool keep_sql_literals)
     g_autofree char *rewritten = NULL;
     if (socket_of_row(row, &socket))
         text = rewritten = label_of_socket(&socket);
-    else if (is_sql && !keep_sql_literals)
+    else if (is_sql && (!keep_sql_literals || may_hold_password(text)))
         text = rewritten = sql_without_literals(text, row->label_format == LABEL_SQL_MYSQL);
     return *text ? g_utf8_make_valid(text, -1) : NULL;
 }

@@ -109,6 +109,14 @@ static const char *skip_other(const char *text)
     return in_word(*text) || *text == '?' || *text == ':' ? skip_word(text + 1) : text + 1;
 }
 
+// Oracle's IDENTIFIED BY and SQLCipher's PRAGMA key take a secret that needs no quotes.
+static bool precedes_bare_secret(const char *word, const char *end, const GString *so_far)
+{
+    return is_word(word, end, "identified") ||
+           (end - word >= 3 && is_word(end - 3, end, "key") &&
+            !g_ascii_strncasecmp(so_far->str, "pragma ", strlen("pragma ")));
+}
+
 char *sql_without_literals(const char *sql, bool mysql)
 {
     GString *out = g_string_new(NULL);
@@ -130,6 +138,8 @@ char *sql_without_literals(const char *sql, bool mysql)
                      is_word(sql, end, "returning") || is_word(sql, end, "by"))
                 in_values = false;
             g_string_append_len(out, sql, end - sql);
+            if (precedes_bare_secret(sql, end, out))
+                return g_string_free(g_string_append(out, " ?"), false);
         }
     }
     return g_strchomp(g_string_free(out, false));
