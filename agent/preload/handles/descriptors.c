@@ -14,10 +14,22 @@ static struct handle_name name_of(unsigned descriptor)
     return (struct handle_name){FAMILY_DESCRIPTOR, 0, descriptor};
 }
 
+static PER_THREAD bool has_lent_memory;
+
+void descriptors_expect_borrower(void)
+{
+    has_lent_memory = true;
+}
+
+static bool is_borrowed(void)
+{
+    return has_lent_memory && process_is_borrowed();
+}
+
 static struct thread *enter(int descriptor)
 {
     struct thread *thread = descriptor >= 0 ? thread_enter() : NULL;
-    if (!thread || !process_is_borrowed())
+    if (!thread || !is_borrowed())
         return thread;
     thread_leave(thread);
     return NULL;
@@ -44,7 +56,7 @@ int descriptors_opened_file(struct call call, int descriptor, const char *path)
 
 void descriptors_end_stream(struct acquisition acquisition, int descriptor, const char *path)
 {
-    bool acquired = descriptor >= 0 && !process_is_borrowed();
+    bool acquired = descriptor >= 0 && !is_borrowed();
     track_end(acquisition, acquired, name_of((unsigned)descriptor),
               track_label(LABEL_TEXT, acquired ? path : NULL, SIZE_MAX));
 }
@@ -108,7 +120,15 @@ static bool ask_address(long question, int descriptor, struct ledger_socket_labe
     return known;
 }
 
-int descriptors_accepted(struct call call, int descriptor, int listener)
+static void set_address(struct ledger_socket_label *label, const void *address, size_t bytes)
+{
+    label->address_bytes =
+        (uint16_t)(bytes < sizeof label->address ? bytes : sizeof label->address);
+    memcpy(label->address, address, label->address_bytes);
+}
+
+int descriptors_accepted(struct call call, int descriptor, int listener, const void *peer,
+                         size_t peer_bytes)
 {
     if (descriptor < 0)
         return descriptor;
@@ -117,7 +137,9 @@ int descriptors_accepted(struct call call, int descriptor, int listener)
     if (copy_label(listener, &label, sizeof label, &copy) != KIND_SOCKET)
         ask_protocol(descriptor, &label);
     // The peer of a Unix socket rarely has a name, and the listener's says more.
-    if (label.domain != AF_UNIX)
+    if (label.domain != AF_UNIX && peer)
+        set_address(&label, peer, peer_bytes);
+    else if (label.domain != AF_UNIX)
         ask_address(SYS_getpeername, descriptor, &label);
     label.role = SOCKET_ACCEPTED;
     return descriptors_opened_socket(call, descriptor, &label);
@@ -152,14 +174,10 @@ void descriptors_set_socket_role(int descriptor, enum ledger_socket_role role, c
     if (handle && handle->row->kind == KIND_SOCKET) {
         struct ledger_socket_label *label = (void *)rows_begin_change(handle)->label;
         label->role = role;
-        if (address) {
-            label->address_bytes =
-                (uint16_t)(address_bytes < sizeof label->address ? address_bytes
-                                                                 : sizeof label->address);
-            memcpy(label->address, address, label->address_bytes);
-        } else {
+        if (address)
+            set_address(label, address, address_bytes);
+        else
             ask_address(SYS_getsockname, descriptor, label);
-        }
         rows_end_change(handle);
     }
     if (handle)

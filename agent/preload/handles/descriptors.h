@@ -6,11 +6,16 @@
 
 #include <stdio.h>
 
+// Call it before making such a child. Only a thread that has need ask the kernel who it is.
+void descriptors_expect_borrower(void);
+
 // Each returns `descriptor`.
 int descriptors_opened_file(struct call call, int descriptor, const char *path);
 int descriptors_opened_socket(struct call call, int descriptor,
                               const struct ledger_socket_label *label);
-int descriptors_accepted(struct call call, int descriptor, int listener);
+// `peer` is the whole sockaddr, or NULL if the caller does not have it.
+int descriptors_accepted(struct call call, int descriptor, int listener, const void *peer,
+                         size_t peer_bytes);
 // `original` is -1 for a descriptor that came from another process.
 int descriptors_copied(struct call call, int descriptor, int original);
 

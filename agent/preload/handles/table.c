@@ -43,7 +43,7 @@ static bool is_within(struct handle_name name, struct handle_name first, uint64_
 }
 
 // Locks the name's shard. Returns the link that points to the handle, or the chain's last one.
-static struct handle **lock_link(struct handle_name name, struct shard **shard)
+ALWAYS_INLINE struct handle **lock_link(struct handle_name name, struct shard **shard)
 {
     uint64_t hash = hash_name(name);
     *shard = shard_of(hash);

@@ -26,16 +26,24 @@ HOOK(int, socketpair, int domain, int type, int protocol, int ends[2])
     return result;
 }
 
-HOOK(int, accept, int listener, void *peer, socklen_t *peer_bytes)
-{
-    return descriptors_accepted(THIS_CALL, REAL(accept)(listener, peer, peer_bytes), listener);
-}
+// Taking the peer from the call itself saves a system call.
+#define ACCEPTING(function, parameters, arguments)                                        \
+    HOOK(int, function, UNWRAP parameters)                                                \
+    {                                                                                     \
+        struct sockaddr_storage unwanted;                                                 \
+        socklen_t unwanted_bytes = sizeof unwanted;                                       \
+        peer_bytes = peer ? peer_bytes : &unwanted_bytes;                                 \
+        peer = peer ? peer : &unwanted;                                                   \
+        socklen_t room = peer_bytes ? *peer_bytes : 0;                                    \
+        int descriptor = REAL(function) arguments;                                        \
+        bool whole = descriptor >= 0 && peer_bytes && *peer_bytes <= room;                \
+        return descriptors_accepted(THIS_CALL, descriptor, listener, whole ? peer : NULL, \
+                                    whole ? *peer_bytes : 0);                             \
+    }
 
-HOOK(int, accept4, int listener, void *peer, socklen_t *peer_bytes, int flags)
-{
-    return descriptors_accepted(THIS_CALL, REAL(accept4)(listener, peer, peer_bytes, flags),
-                                listener);
-}
+ACCEPTING(accept, (int listener, void *peer, socklen_t *peer_bytes), (listener, peer, peer_bytes))
+ACCEPTING(accept4, (int listener, void *peer, socklen_t *peer_bytes, int flags),
+          (listener, peer, peer_bytes, flags))
 
 // A socket that was refused and then leaked is best known by whom it tried.
 HOOK(int, connect, int descriptor, const void *peer, socklen_t peer_bytes)
