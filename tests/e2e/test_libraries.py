@@ -1,0 +1,149 @@
+"""Database clients and pools, beside the counts of the libraries and servers themselves."""
+
+import functools
+import re
+import shutil
+
+import pytest
+from harness import compile_program, live, output_of, sites
+from harness.paths import TENURE
+from harness.scenarios import labels_of, recorded_bytes, run_scenarios
+from workloads.databases import MariaDB, PostgreSQL
+
+KINDS = ("connection", "statement", "result", "lease")
+SQLITE = "/usr/lib/x86_64-linux-gnu/libsqlite3.so.0"
+
+
+def check(tenure, program, *arguments):
+    """Each of the programs uses the password hunter2 wherever it can."""
+    report = run_scenarios(tenure, program, KINDS, *arguments)
+    assert b"hunter2" not in recorded_bytes(tenure)
+    return report
+
+
+def private(server, tenure):
+    return server(functools.partial(tenure.start, launch="alone"), tenure.folder)
+
+
+def test_sqlite(tenure):
+    report = check(tenure, "handles_sqlite")
+    assert labels_of(report, "every_prepare", "statement") == ["SELECT ?"] * 5 + ["SELECT ?;"]
+    assert labels_of(report, "failed_open", "connection") == ["file:/missing/x.db"]
+
+
+def test_heap_is_shown_under_its_statement(tenure):
+    output = tenure.run(compile_program("handles_sqlite")).stdout
+    held = int(re.search(r"statements hold (\d+)", output)[1])
+    [statements] = sites(tenure.report(), under="scenario_many", kind="statement")
+    # SQLite's own figure leaves out the header that it puts on each block.
+    assert held <= statements["owned_bytes"] < 1.05 * held
+
+
+def test_keeping_literals_keeps_no_password(tenure):
+    report = run_scenarios(tenure, "handles_sqlite", KINDS, options=["--sql-literals"])
+    assert set(labels_of(report, "many", "statement")) == {"SELECT 1"}
+    assert labels_of(report, "unquoted_key", "statement") == ["PRAGMA key ?", "PRAGMA main.rekey ?"]
+
+
+def test_postgresql(tenure):
+    with private(PostgreSQL, tenure) as server:
+        report = check(tenure, "handles_postgresql", server.conninfo)
+    assert labels_of(report, "names", "statement") == ["SELECT ?", "SELECT ? AS kept"]
+    assert labels_of(report, "pipeline", "statement").count("SELECT ? AS made") == 2
+    assert "PREPARE c (int) AS SELECT $1" in labels_of(report, "in_sql", "statement")
+    assert labels_of(report, "names", "connection") == [
+        f"postgresql {server.folder}:{server.port}/postgres"
+    ]
+
+
+def test_mariadb(tenure):
+    with private(MariaDB, tenure) as server:
+        report = check(tenure, "handles_mariadb", server.socket)
+    assert set(labels_of(report, "beside_the_server", "statement")) == {"SELECT ?, ?"}
+    assert labels_of(report, "prepared_again", "statement") == ["SELECT ? AS long_text"]
+    assert labels_of(report, "reconnect", "connection") == ["mysql localhost/test"]
+
+
+def test_odbc(tenure):
+    report = check(tenure, "handles_odbc")
+    statements = labels_of(report, "statements", "statement")
+    assert statements == ["SELECT ?", "SELECT ? AS a", "SELECT ? AS b"]
+    for scenario in "statements", "legacy_and_wide":
+        assert labels_of(report, scenario, "connection") == ["odbc Driver=SQLite3 Database=:memory:"]
+
+
+def test_apr_and_curl(tenure):
+    check(tenure, "handles_pools")
+
+
+def statements(tenure):
+    return live(sites(tenure.report(), kind="statement"))[0]
+
+
+@pytest.mark.parametrize("flags", ["", "-fno-plt", "-Wl,-z,now", "-fno-pie -no-pie"])
+def test_linked(tenure, flags):
+    tenure.run(compile_program("sqlite_loading", "-DLINKED", "-lsqlite3", *flags.split()))
+    assert statements(tenure) == 3
+
+
+@pytest.mark.parametrize("way", ["local", "deep"])
+def test_in_a_plugin(tenure, way):
+    plugin = compile_program("sqlite_loading", "-DLINKED", "-shared", "-fPIC", "-lsqlite3")
+    tenure.run(compile_program("sqlite_loading"), way, plugin)
+    assert statements(tenure) == 3
+
+
+@pytest.mark.parametrize(("way", "left"), [("handle", 3), ("reload", 9)])
+def test_by_handle(tenure, way, left):
+    tenure.run(compile_program("sqlite_loading"), way, SQLITE)
+    assert statements(tenure) == left
+
+
+def test_two_copies(tenure):
+    copy = shutil.copy(SQLITE, tenure.folder / "copy.so")
+    tenure.run(compile_program("sqlite_loading"), "copies", copy)
+    assert statements(tenure) == 3
+    assert "copy.so are not seen" in str(tenure.report()["processes"][0]["warnings"])
+
+
+def test_linked_statically(tenure):
+    tenure.run(compile_program("sqlite_loading", "-DLINKED", "-l:libsqlite3.a", "-lm"))
+    assert "SQLite is linked statically" in str(tenure.report()["processes"][0]["warnings"])
+
+
+def test_python(tenure):
+    script = """if True:
+        import ctypes, os, sqlite3
+        connection = sqlite3.connect(":memory:")
+        connection.execute("SELECT 1 AS module")
+        library, handle = ctypes.CDLL("libsqlite3.so.0"), ctypes.c_void_p()
+        library.sqlite3_open(b":memory:", ctypes.byref(handle))
+        library.sqlite3_prepare_v2(handle, b"SELECT 1 AS ctypes", -1, ctypes.byref(handle), None)
+        os._exit(0)
+    """
+    tenure.run("/usr/bin/python3", "-c", script)
+    found = sites(tenure.report(), kind="statement")
+    labels = {handle["label"] for site in found for handle in site["handles"]}
+    assert labels == {"SELECT ? AS module", "SELECT ? AS ctypes"}
+
+
+@pytest.mark.parametrize(
+    ("compiler", "flags"),
+    [
+        ("cc", "-pedantic -std=c99"),
+        ("cc", "-fno-pie -no-pie"),
+        ("cc", "-fno-pie -no-pie -fuse-ld=gold -masm=intel -flto"),
+        ("clang", "-pedantic -std=c89 -Wno-comment"),
+        ("clang", "-fno-pie -no-pie"),
+        ("clang++", "-Wno-deprecated -Wno-macro-redefined -pedantic"),
+    ],
+)
+def test_header(tenure, compiler, flags):
+    search = {"PKG_CONFIG_PATH": str(TENURE.parents[1] / "share/pkgconfig")}
+    include = output_of("/usr/bin/pkg-config", "--cflags", "tenure", env=search).split()
+    program = compile_program("marked_pool", *include, *flags.split(), compiler=compiler)
+    tenure.run(program, launch="alone")
+    tenure.run(program)
+    found = sites(tenure.report(), "take", kind="lease")
+    assert live(found) == (70, 700)
+    assert found[0]["handles"][0]["label"] == "slot"
