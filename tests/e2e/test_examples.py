@@ -79,8 +79,9 @@ def test_indexer_on_mariadb(tenure):
     example = Example(tenure, "indexer-mariadb")
     assert "max_prepared_stmt_count" in example.faulty_run.stderr
     assert "indexed 20000 rows" in example.fixed_run.stdout
-    assert "catalogue_find_author" in example.printed_report
-    assert sites(example.faulty, under="catalogue_find_author", verdict="leak")
+    source = "indexer-mariadb/catalogue_mariadb.c"
+    (lookup,) = example.assert_blames(source, "never closed", "statement")
+    assert (lookup["live"], lookup["verdict"]) == (16_383, "leak")  # The refused one has a handle.
     example.assert_fix_is_clean()
 
 
@@ -88,7 +89,7 @@ def test_redirect(tenure):
     example = Example(tenure, "redirect")
     assert "call 20: timeout waiting for a connection" in example.faulty_run.stderr
     assert "50 calls passed" in example.fixed_run.stdout
-    assert line_of("redirect/fetch.c", "never finished") in example.printed_report
+    assert live(example.assert_blames("redirect/fetch.c", "never finished", "lease"))[0] == 20
     assert live(sites(example.faulty, kind="socket", verdict="leak"))[0] == 20
     assert example.changes("socket", lambda site: True) == {"fixed"}
     assert "idle with unread replies" in example.printed_report

@@ -99,11 +99,13 @@ def test_by_handle(tenure, way, left):
     assert statements(tenure) == left
 
 
-def test_two_copies(tenure):
-    copy = shutil.copy(SQLITE, tenure.folder / "copy.so")
-    tenure.run(compile_program("sqlite_loading"), "copies", copy)
-    assert statements(tenure) == 3
-    assert "copy.so are not seen" in str(tenure.report()["processes"][0]["warnings"])
+def test_two_copies_are_seen_and_a_third_is_reported(tenure):
+    copies = [shutil.copy(SQLITE, tenure.folder / name) for name in ("second.so", "third.so")]
+    tenure.run(compile_program("sqlite_loading"), "handle", SQLITE, *copies)
+    assert statements(tenure) == 6
+    warnings = str(tenure.report()["processes"][0]["warnings"])
+    assert "third.so are not seen" in warnings
+    assert "second.so" not in warnings
 
 
 def test_linked_statically(tenure):

@@ -1,5 +1,5 @@
 // Reaches SQLite in the way that its first argument names, and leaves three statements each time.
-// The second argument is a library to load. Only a build with LINKED, which also serves as a
+// The others are libraries to load. Only a build with LINKED, which also serves as a
 // plugin, names SQLite's functions.
 #include "host.h"
 
@@ -59,7 +59,7 @@ static void *call_by_handle(const char *path)
 
 int main(int count, char **words)
 {
-    CHECK(count == 3);
+    CHECK(count >= 3);
     const char *way = words[1];
     const char *path = words[2];
     if (strcmp(way, "local") == 0) {
@@ -69,11 +69,9 @@ int main(int count, char **words)
     } else if (strcmp(way, "reload") == 0) {
         for (int i = 0; i < 3; i++)
             CHECK(dlclose(call_by_handle(path)) == 0 && !dlopen(path, RTLD_NOW | RTLD_NOLOAD));
-    } else if (strcmp(way, "copies") == 0) {
-        call_by_handle("libsqlite3.so.0");
-        call_by_handle(path);
     } else {
-        call_by_handle(path);
+        for (int i = 2; i < count; i++)
+            call_by_handle(words[i]);
     }
     CHECK(!sqlite3_open);
     const char *absent[] = {"sqlite3_open", "PQexec", "mysql_init", "SQLPrepare", "curl_easy_init"};

@@ -5,15 +5,22 @@
 
 #include <string.h>
 
+// The rows that hold a library's hooks, among others perhaps.
+struct takeover {
+    const struct library *library;
+    struct hook *const *first;
+    struct hook *const *end;
+};
+
 static void *hook_for_bound_import(const char *name, uintptr_t value, void *context)
 {
-    struct library *library = context;
-    if (!image_contains(&library->image, value))
+    const struct takeover *takeover = context;
+    if (!image_contains(&takeover->library->image, value))
         return NULL;
-    FOR_EACH_HOOK (hook)
-        if (hook->library == library && (uintptr_t)hook->real == value &&
-            strcmp(hook->name, name) == 0)
-            return hook->replacement;
+    for (struct hook *const *row = takeover->first; row != takeover->end; row++)
+        if ((uintptr_t)(*row)->real == value && (*row)->library == takeover->library &&
+            strcmp((*row)->name, name) == 0)
+            return (*row)->replacement;
     return NULL;
 }
 
@@ -30,6 +37,7 @@ static void warn_unseen(const struct library *library, const struct image *image
 static void take_over(struct library *library, const struct image *image)
 {
     library->image = *image;
+    struct takeover takeover = {library};
     bool complete = true;
     FOR_EACH_HOOK (hook) {
         const Elf64_Sym *symbol =
@@ -39,6 +47,8 @@ static void take_over(struct library *library, const struct image *image)
         if (!image_contains(image, (uintptr_t)real))
             continue;
         hook->real = real;
+        takeover.first = takeover.first ? takeover.first : row;
+        takeover.end = row + 1;
         complete &= image_redirect_function(image, hook->name, hook->replacement);
     }
     if (!complete)
@@ -47,13 +57,16 @@ static void take_over(struct library *library, const struct image *image)
     struct image importer;
     for (const struct link_map *map = image_of_program(); map; map = map->l_next)
         if (map != image_of_agent() && image_open(map, &importer))
-            image_rebind_imports(&importer, hook_for_bound_import, library);
+            image_rebind_imports(&importer, hook_for_bound_import, &takeover);
 }
 
-static bool is_library(const struct library *library, const struct link_map *map)
+// Once the object is hooked, its signature leads out of it.
+static bool needs_hooks_of(const struct library *library, const struct image *image)
 {
-    return (!library->file_name || strstr(map->l_name, library->file_name)) &&
-           image_find_function(map, library->signature) &&
+    const struct link_map *map = image->map;
+    const Elf64_Sym *signature = image_find_function(map, library->signature);
+    return signature && image_contains(image, (uintptr_t)image_function_address(map, signature)) &&
+           (!library->file_name || strstr(map->l_name, library->file_name)) &&
            (!library->second_signature || image_find_function(map, library->second_signature));
 }
 
@@ -63,18 +76,21 @@ void libraries_hook(const struct image *image)
     if (image->map == image_of_program() || image->map == image_of_agent())
         return;
     const struct library *previous = NULL;
+    const struct library *occupied = NULL;
     FOR_EACH_HOOK (hook) {
         struct library *library = hook->library;
         if (!library || library == previous)
             continue;
         previous = library;
-        if (library->image.map == image->map || !is_library(library, image->map))
+        if (library->image.map == image->map || !needs_hooks_of(library, image))
             continue;
         if (library->image.map)
-            warn_unseen(library, image, "another copy of it was loaded first: use one copy");
+            occupied = library;
         else
             take_over(library, image);
     }
+    if (occupied && needs_hooks_of(occupied, image))
+        warn_unseen(occupied, image, "too many copies of it are loaded: use one copy");
 }
 
 // The same library may have been loaded again in the same place, with fresh symbols.

@@ -1,6 +1,6 @@
 // libpq's connections, results and named statements. Results outlive their connection.
 #include "preload/handles/labels.h"
-#include "preload/hooks/postgresql/session.h"
+#include "preload/handles/postgresql/session.h"
 
 enum { CONNECTION_BAD = 1 };
 enum { PGRES_COMMAND_OK = 1, PGRES_TUPLES_OK = 2, PGRES_FATAL_ERROR = 7 };

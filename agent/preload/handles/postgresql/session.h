@@ -2,8 +2,8 @@
 // waits in a queue until a result confirms it. One thread at a time uses a connection.
 #pragma once
 
+#include "preload/handles/postgresql/commands.h"
 #include "preload/handles/track.h"
-#include "preload/hooks/postgresql/commands.h"
 
 // Starts the next query. Unless it joins a pipeline, all before it are over.
 void session_begin_query(const void *connection, bool pipelined);

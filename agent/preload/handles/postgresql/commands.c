@@ -1,4 +1,4 @@
-#include "preload/hooks/postgresql/commands.h"
+#include "preload/handles/postgresql/commands.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "preload/hooks/postgresql/session.h"
+#include "preload/handles/postgresql/session.h"
 
 #include "preload/core/memory.h"
 #include "preload/core/pages.h"
