@@ -54,7 +54,7 @@ static char *program_path(const struct process *process)
         return g_strdup(process->parent->program);
     g_autofree char *link = process->executable >= 0
                                 ? g_strdup_printf("/proc/self/fd/%d", process->executable)
-                                : g_strdup_printf("/proc/%d/exe", process->pid);
+                                : g_strdup_printf("/proc/%d/exe", process->proc_pid);
     g_autofree char *path = g_file_read_link(link, NULL);
     if (!path)
         return g_strndup(process->command, strcspn(process->command, " "));
@@ -163,7 +163,7 @@ const char *admit(struct recorder *recorder, struct request *request)
     }
 
     struct proc_stat stat;
-    if (proc_stat(process->pid, &stat))
+    if (proc_stat(process->proc_pid, &stat))
         process->start_time = stat.start_time;
     link_to_parent(process, hello);
     process->program = program_path(process);

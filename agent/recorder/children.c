@@ -76,8 +76,10 @@ static const char *file_obstacle(const char *name)
         return NULL;
     g_auto(Descriptor) file = open(path, O_RDONLY | O_CLOEXEC);
     const char *obstacle = file >= 0 ? elf_obstacle(file) : NULL;
-    if (!obstacle && ((status.st_mode & (S_ISUID | S_ISGID)) ||
-                      getxattr(path, "security.capability", NULL, 0) > 0))
+    bool gains_rights = ((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
+                        ((status.st_mode & S_ISGID) && status.st_gid != getgid()) ||
+                        (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0);
+    if (!obstacle && gains_rights)
         return "it is setuid, setgid or has file capabilities, so the loader ignores LD_PRELOAD; "
                "run a copy without those privileges";
     return obstacle;
@@ -88,7 +90,8 @@ const char *children_why_unfollowed(const char *path)
     const char *obstacle = file_obstacle(path);
     return obstacle ? obstacle
                     : "it never loaded the agent or could not reach the recorder; check that it "
-                      "starts, can read libtenure.so and shares the recorder's network namespace";
+                      "starts, is not setuid, can read libtenure.so and shares the recorder's "
+                      "network namespace";
 }
 
 static void count_attempt(struct exec_attempt **attempt, const struct ledger_event *event)
@@ -103,20 +106,20 @@ static void count_attempt(struct exec_attempt **attempt, const struct ledger_eve
     (*attempt)->outstanding = outstanding;
 }
 
-static void expect(struct process *process, pid_t pid, const struct ledger_event *event)
+static void expect(struct process *process, int key, const struct ledger_event *event)
 {
     GHashTable *expected = process->recorder->children->expected;
-    struct expectation *expectation = g_hash_table_lookup(expected, GINT_TO_POINTER(pid));
+    struct expectation *expectation = g_hash_table_lookup(expected, GINT_TO_POINTER(key));
     if (!expectation && g_hash_table_size(expected) == MAX_EXPECTED)
         return;
     if (!expectation)
-        g_hash_table_insert(expected, GINT_TO_POINTER(pid),
+        g_hash_table_insert(expected, GINT_TO_POINTER(key),
                             expectation = g_new0(struct expectation, 1));
     count_attempt(&expectation->attempt, event);
     expectation->since_us = g_get_monotonic_time();
     expectation->forget_us = expectation->since_us + 2 * process->settings->tick_us + PATIENCE_US;
     if (expectation->attempt->outstanding == 0) {
-        g_hash_table_remove(expected, GINT_TO_POINTER(pid));
+        g_hash_table_remove(expected, GINT_TO_POINTER(key));
     } else if (!event->failed) {
         g_clear_pointer(&expectation->starter, process_unref);
         expectation->starter = process_ref(process);
@@ -129,7 +132,8 @@ static void expect(struct process *process, pid_t pid, const struct ledger_event
 
 static bool is_ended_with_pid(struct process *process, pid_t pid)
 {
-    return process->pid == pid && !process->being_observed && (!process_is_running(process) || ending_check(process));
+    return process->pid == pid && !process->being_observed &&
+           (!process_is_running(process) || ending_check(process));
 }
 
 static struct process *last_ended(struct recorder *recorder, pid_t pid)
@@ -185,7 +189,8 @@ void children_note_hello(struct process *process, bool is_new_child)
 {
     process->recorder->children->unregistered -= is_new_child;
     if (!process->forked && (is_new_child || process->parent))
-        expect(process, process->pid, &(struct ledger_event){.failed = true, .text = ""});
+        expect(process, is_new_child ? process->pid : -process->pid,
+               &(struct ledger_event){.failed = true, .text = ""});
 }
 
 void children_note_end(struct process *process)
@@ -198,15 +203,15 @@ void children_note_end(struct process *process)
         return;
     const struct exec_attempt *exec = process->exec;
     bool known = exec && exec->outstanding > 0;
-    expect(process, process->pid,
+    expect(process, -process->pid,
            &(struct ledger_event){.unloaded = known && exec->unloaded,
                                   .text = known ? exec->path : "The next program"});
 }
 
-static void give_up(struct recorder *recorder, pid_t pid, const struct expectation *expectation)
+static void give_up(struct recorder *recorder, bool is_exec, const struct expectation *expectation)
 {
     const char *path = expectation->attempt->path;
-    bool is_exec = pid == expectation->starter->pid;
+
     process_warn(expectation->starter, true, "%s was not followed%s: %s", path,
                  is_exec && !expectation->starter->discarded ? " after exec" : " as a child",
                  expectation->reason ? expectation->reason : children_why_unfollowed(path));
@@ -219,7 +224,7 @@ static bool may_yet_register(struct recorder *recorder, pid_t pid, struct expect
     // Its hello may have been sent since the requests were last served, so ask twice.
     if (expectation->seen_dead)
         return false;
-    expectation->seen_dead = !proc_alive(pid, -1);
+    expectation->seen_dead = !proc_alive(proc_listed_pid(pid), -1);
     if (expectation->seen_dead)
         rounds_request(recorder, 0);
     return now_us - expectation->since_us <
@@ -240,10 +245,10 @@ bool children_review(struct recorder *recorder)
         if (expectation->attempt->outstanding < 0) {
             if (now_us > expectation->forget_us)
                 g_hash_table_iter_remove(&walk);
-        } else if (may_yet_register(recorder, GPOINTER_TO_INT(key), expectation, now_us)) {
+        } else if (may_yet_register(recorder, ABS(GPOINTER_TO_INT(key)), expectation, now_us)) {
             awaited = true;
         } else {
-            give_up(recorder, GPOINTER_TO_INT(key), expectation);
+            give_up(recorder, GPOINTER_TO_INT(key) < 0, expectation);
             g_hash_table_iter_remove(&walk);
         }
     }

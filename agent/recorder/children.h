@@ -16,7 +16,7 @@ struct late_status {
 };
 
 struct children {
-    GHashTable *expected; // By pid.
+    GHashTable *expected; // By pid for a new child, and by minus the pid for an exec.
     GArray *statuses;     // struct late_status, until they are committed.
     int64_t unregistered; // Children started, less those accounted for.
     int64_t linger_until_us;

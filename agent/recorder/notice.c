@@ -20,7 +20,7 @@ struct notice *notice_new(pid_t pid)
 {
     struct notice *notice = g_new0(struct notice, 1);
     notice->pid = pid;
-    g_snprintf(notice->path, sizeof notice->path, "/proc/%d/fd/2", pid);
+    g_snprintf(notice->path, sizeof notice->path, "/proc/%d/fd/2", proc_listed_pid(pid));
     notice->tried = stat(notice->path, &notice->original) != 0;
     return notice;
 }

@@ -2,6 +2,7 @@
 
 #include "recorder/children.h"
 #include "recorder/store/store.h"
+#include "support/proc.h"
 
 #include <unistd.h>
 
@@ -13,6 +14,7 @@ struct process *process_new(struct recorder *recorder, pid_t pid, int64_t starte
     *process = (struct process){
         .recorder = recorder,
         .pid = pid,
+        .proc_pid = proc_listed_pid(pid),
         .own_pid = pid,
         .start_time = -1,
         .settings = settings_new(),

@@ -35,7 +35,7 @@ struct recorder *recorder_new(const char *program, pid_t command, GError **error
                                  .sockets = socket_census_new(),
                                  .notice = notice_new(command),
                                  .command = command,
-                                 .launcher = find_launcher(command),
+                                 .launcher = find_launcher(proc_listed_pid(command)),
                                  .started_us = g_get_monotonic_time()};
     if (!settings_read_environment(recorder.settings, environ, error) ||
         !requests_listen(&recorder, error))

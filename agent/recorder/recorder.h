@@ -25,7 +25,7 @@ struct recorder {
 
     pid_t command;           // The process that the recorder was started for.
     bool command_registered; // Or is known never to.
-    pid_t launcher;          // `tenure run`, until it has reported the command's end.
+    pid_t launcher;          // `tenure run`, as /proc lists it, until it has reported the end.
     int64_t started_us;
 
     GSource *alarm;          // Starts the next round.

@@ -118,7 +118,7 @@ static bool command_is_awaited(struct recorder *recorder)
     if (recorder->launcher && !proc_alive(recorder->launcher, -1))
         recorder->launcher = 0;
     return recorder->launcher ||
-           (!recorder->command_registered && proc_alive(recorder->command, -1) &&
+           (!recorder->command_registered && proc_alive(proc_listed_pid(recorder->command), -1) &&
             g_get_monotonic_time() - recorder->started_us < COMMAND_PATIENCE_US);
 }
 

@@ -147,6 +147,13 @@ static void start_log(struct recording *recording)
     recording_fail(recording);
 }
 
+void recording_make_durable(struct recording *recording)
+{
+    if (!recording->durable)
+        sql_script(recording, "PRAGMA synchronous = NORMAL");
+    recording->durable = true;
+}
+
 static void prepare_writing(struct recording *recording, const struct file_header *header)
 {
     // The program waits for this, and a new file has nothing to lose in a power cut.
@@ -158,7 +165,9 @@ static void prepare_writing(struct recording *recording, const struct file_heade
         migrate(recording);
     if (!recording->failure)
         start_log(recording);
-    sql_script(recording, "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304");
+    if (header->user_version != 0)
+        recording_make_durable(recording);
+    sql_script(recording, "PRAGMA journal_size_limit = 4194304");
 }
 
 static bool prepare_reading(struct recording *recording, const struct file_header *header,
@@ -173,6 +182,12 @@ static bool prepare_reading(struct recording *recording, const struct file_heade
         return false;
     sql_number(recording, "SELECT count(*) FROM run");
     return true;
+}
+
+// Hashing all of a statement's text would cost a tenth as much as running it.
+static guint hash_sql(const void *sql)
+{
+    return strlen(sql);
 }
 
 static bool ensure_file(const char *path)
@@ -198,7 +213,7 @@ struct recording *recording_open(const char *path, enum recording_access access,
     g_autoptr(Recording) recording = g_new0(struct recording, 1);
     recording->path = g_strdup(path);
     recording->statements =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)sql_finalize);
+        g_hash_table_new_full(hash_sql, g_str_equal, g_free, (GDestroyNotify)sql_finalize);
     struct file_header header = {0};
     if (!connect_to(recording, "", error) || !read_header(recording, creating, &header, error))
         return NULL;

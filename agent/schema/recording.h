@@ -11,6 +11,7 @@ struct recording {
     sqlite3 *db;
     char *path; // As given.
     bool writing;
+    bool durable;
     GHashTable *statements; // See sql.h,
     GError *failure;        // and recording_check.
 };
@@ -26,6 +27,10 @@ struct recording *recording_open(const char *path, enum recording_access access,
 
 // Whether a file starts as a recording does, whatever its version or state.
 bool recording_recognised(const char *path);
+
+// A new file is not synced to the disk, which would slow a short program, until this is called
+// between transactions. From then on it survives a power cut, less its last few commits.
+void recording_make_durable(struct recording *recording);
 
 // Moves everything committed into the main file. False while a reader still needs the log.
 bool recording_checkpoint(struct recording *recording);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 char *proc_read(const char *format, ...)
 {
@@ -68,6 +69,20 @@ bool proc_alive(pid_t pid, int64_t start_time)
         return false;
     // A main thread that has ended is a zombie while the others run on.
     return (stat.state != 'Z' && stat.state != 'X') || stat.threads > 1;
+}
+
+pid_t proc_listed_pid(pid_t pid)
+{
+    static pid_t own;
+    if (!own) {
+        g_autofree char *self = g_file_read_link("/proc/self", NULL);
+        own = (pid_t)proc_number(self, "");
+    }
+    if (own == getpid())
+        return pid;
+    g_auto(Descriptor) pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    g_autofree char *details = proc_read("/proc/self/fdinfo/%d", pidfd);
+    return (pid_t)proc_number(details, "Pid:");
 }
 
 const char *proc_boot_id(void)

@@ -35,5 +35,9 @@ bool proc_stat(pid_t pid, struct proc_stat *stat);
 // Whether this very process has not ended. A negative `start_time` matches any.
 bool proc_alive(pid_t pid, int64_t start_time);
 
+// The number under which /proc lists `pid`, or -1. It differs in a new pid namespace that has not
+// mounted its own /proc.
+pid_t proc_listed_pid(pid_t pid);
+
 // Tells this boot of this machine from all others. Empty if unknown.
 const char *proc_boot_id(void);

@@ -21,6 +21,7 @@ from harness.recorder import (
     query,
     recorder_pid,
     start_obedient,
+    stopped,
     wait_for_recorder_end,
     wait_for_ticks,
 )
@@ -84,13 +85,9 @@ def test_host_and_recorder_killed_together(tenure):
 def test_recorder_stopped(tenure):
     host = start_obedient(tenure)
     wait_for_ticks(tenure.recording)
-    recorder = recorder_pid(tenure.recording)
-    os.kill(recorder, signal.SIGSTOP)
-    try:
+    with stopped(recorder_pid(tenure.recording)):
         order(host, "churn", "leak")
         time.sleep(0.1)  # Several ticks.
-    finally:
-        os.kill(recorder, signal.SIGCONT)
     host.wait()
     assert planted(tenure.report()) == LEAK
     [(text, incomplete)] = query(tenure.recording, "SELECT text, incomplete FROM warnings")
@@ -290,7 +287,11 @@ def test_hello_without_the_token_is_refused(tenure):
 @pytest.mark.parametrize("rounds", [400, pytest.param(6000, marks=pytest.mark.long)])
 def test_parsers_under_sanitizers(tenure, rounds):
     agent = ROOT / "agent"
-    sources = [*agent.glob("recorder/tally/*.c"), agent / "schema/packing.c", agent / "ledger/kind.c"]
+    sources = [
+        *agent.glob("recorder/tally/*.c"),
+        agent / "schema/packing.c",
+        agent / "ledger/kind.c",
+    ]
     glib = output_of("pkg-config", "--cflags", "--libs", "glib-2.0").split()
     # The digest has the program rebuilt when the parsers change.
     digest = hashlib.sha1(b"".join(path.read_bytes() for path in sources)).hexdigest()

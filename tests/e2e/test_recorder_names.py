@@ -49,7 +49,12 @@ def stripped(tenure):
 
 @pytest.mark.parametrize(
     "compiler, flags",
-    [("cc", []), ("clang", []), ("cc", ["-no-pie", "-gdwarf-4", "-gz"]), ("cc", ["-Wl,--build-id=none"])],
+    [
+        ("cc", []),
+        ("clang", []),
+        ("cc", ["-no-pie", "-gdwarf-4", "-gz"]),
+        ("cc", ["-Wl,--build-id=none"]),
+    ],
 )
 def test_inlined_frames(tenure, compiler, flags):
     assert record_leak(tenure, compile_program("obedient", *flags, compiler=compiler)) == NAMED

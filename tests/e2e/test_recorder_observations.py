@@ -5,12 +5,14 @@ import resource
 import shutil
 
 import pytest
-from harness import compile_program, wait_until
+from harness import AGENT, TENURE, compile_program, is_running, wait_until
 from harness.recorder import (
     FAST,
     order,
     query,
+    recorder_pid,
     start_obedient,
+    stopped,
     wait_for_recorder_end,
     wait_for_ticks,
 )
@@ -36,7 +38,9 @@ def test_generations_and_promotion(tenure):
     sql = "SELECT live, old, old_bytes FROM sites WHERE function = 'planted_leak'"
     expect_rows(tenure, sql, [(7, 7, 7777)])
     host.wait()
-    [(old, promoted)] = query(tenure.recording, "SELECT old_bytes, promoted_bytes FROM timeline")[-1:]
+    [(old, promoted)] = query(tenure.recording, "SELECT old_bytes, promoted_bytes FROM timeline")[
+        -1:
+    ]
     assert promoted >= old >= 7777
 
 
@@ -68,7 +72,11 @@ def test_socket_states(tenure):
         tenure,
         "SELECT label, state, unread_bytes, awaiting_reply, idle_s >= 0 FROM handles"
         " WHERE role IN ('listening', 'connected') ORDER BY descriptor",
-        [(peer, "LISTEN", None, None, None), (peer, "ESTABLISHED", 0, 1, 1), (peer, "CLOSE_WAIT", 5, 0, 1)],
+        [
+            (peer, "LISTEN", None, None, None),
+            (peer, "ESTABLISHED", 0, 1, 1),
+            (peer, "CLOSE_WAIT", 5, 0, 1),
+        ],
     )
 
 
@@ -150,3 +158,54 @@ def test_linked_allocator(tenure):
 def test_linked_sqlite(tenure):
     tenure.run(compile_program("own_sqlite"))
     assert "SQLite is linked statically into own_sqlite" in only_warning(tenure)
+
+
+def test_spawned_shell_that_execs_a_static_program(tenure):
+    program = compile_program("obedient", "-static")
+    script = f"import os; os.waitpid(os.posix_spawnp('sh', ['sh', '-c', 'exec {program}'], os.environ), 0)"
+    tenure.run("/usr/bin/python3", "-c", script)
+    assert only_warning(tenure).startswith(f"{program} was not followed after exec")
+
+
+@pytest.mark.parametrize("own_proc", [["--mount-proc"], []])
+@pytest.mark.parametrize("launcher", [[TENURE, "run", "--"], ["env", f"LD_PRELOAD={AGENT}"]])
+def test_pid_1(tenure, own_proc, launcher):
+    command = ["unshare", "-rpf", *own_proc, *launcher, compile_program("obedient")]
+    host = tenure.start(*command, launch="alone", env=FAST | {"TENURE_OUTPUT": tenure.recording})
+    host.expect("^done 0$")
+    order(host, "open")
+    expect_rows(tenure, "SELECT label FROM handles", [(str(tenure.folder / "notes.txt"),)])
+    host.send("leak\n")
+    host.wait()
+    assert [path.name for path in tenure.folder.glob("*.db*")] == ["recording.db"]
+    assert query(tenure.recording, "SELECT state, final FROM processes") == [("exited", 1)]
+    assert query(tenure.recording, "SELECT live FROM sites WHERE function = 'planted_leak'") == [
+        (7,)
+    ]
+
+
+def test_cgroup_limit_and_oom_kill(tenure):
+    """The cgroup is a stand-in, in a private mount: making a real one takes privileges."""
+    group = tenure.folder / "cgroup"
+    group.mkdir()
+    files = {
+        "memory.max": "1000000\n",
+        "memory.current": "700000\n",
+        "memory.stat": "anon 400000\ninactive_file 200000\nactive_file 100000\n",
+        "memory.events": "oom 3\noom_kill 2\n",
+    }
+    for name, text in files.items():
+        (group / name).write_text(text)
+    script = 'mount --rbind cgroup /sys/fs/cgroup && exec "$0" run -o recording.db -- "$1"'
+    command = ["unshare", "-rm", "sh", "-c", script, TENURE, compile_program("obedient")]
+    host = tenure.start(*command, launch="alone", env=FAST)
+    host.expect("^done 0$")
+    sql = "SELECT source, used, maximum FROM process_limit WHERE resource = 'memory'"
+    expect_rows(tenure, sql, [("cgroup", 400000, 1000000)])
+    with stopped(recorder_pid(tenure.recording)):
+        (group / "memory.events").write_text("oom 4\noom_kill 3\n")
+        [(pid,)] = query(tenure.recording, "SELECT pid FROM processes")
+        host.send("die\n")
+        wait_until(lambda: not is_running(pid))
+    wait_for_recorder_end(tenure.recording)
+    assert query(tenure.recording, "SELECT state, oom_killed FROM processes") == [("died", 1)]

@@ -1,6 +1,8 @@
 """Reaches a recording by SQL, and the recorder that writes it."""
 
 import contextlib
+import os
+import signal
 import sqlite3
 
 from .process import is_running, wait_until
@@ -43,3 +45,12 @@ def order(host, *lines):
         done = host.stdout.count("done ")
         host.send(line + "\n")
         host.expect(f"^done {done}$")
+
+
+@contextlib.contextmanager
+def stopped(pid):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)

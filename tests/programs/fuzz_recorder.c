@@ -60,7 +60,8 @@ static void define(struct ledger_page *page)
     *page = (struct ledger_page){PAGE_OPEN, .type = PAGE_DEFINITIONS};
     ((struct ledger_module *)append(page, RECORD_MODULE, 88, 1))->build_id_bytes = 20;
     ((struct ledger_frame *)append(page, RECORD_FRAME, 24, 2))->module = 1;
-    memcpy(((struct ledger_named_frame *)append(page, RECORD_NAMED_FRAME, 24, 3))->text, "f\0g\0h", 6);
+    memcpy(((struct ledger_named_frame *)append(page, RECORD_NAMED_FRAME, 24, 3))->text, "f\0g\0h",
+           6);
     for (uint32_t id = 1; id <= SITES; id++) {
         struct ledger_site *site = append(page, RECORD_SITE, 48, id);
         site->kind = kind_of(id);
@@ -73,7 +74,8 @@ static void define(struct ledger_page *page)
 static void write_tick(struct ledger_page *pages, uint32_t tick, bool damage)
 {
     for (int number = 2; number < PAGES - 2; number++) {
-        pages[number] = (struct ledger_page){damage && roll(4) == 0 ? PAGE_OPEN : PAGE_SEALED, 10, .type = PAGE_CELLS, .tick = tick};
+        pages[number] = (struct ledger_page){damage && roll(4) == 0 ? PAGE_OPEN : PAGE_SEALED, 10,
+                                             .type = PAGE_CELLS, .tick = tick};
         for (int i = 0; i < 10; i++)
             ((struct ledger_cell *)pages[number].payload)[i] = (struct ledger_cell){
                 1 + roll(SITES), roll(tick + 1), roll(99), roll(9), roll(999), roll(9), roll(999)};
@@ -83,12 +85,14 @@ static void write_tick(struct ledger_page *pages, uint32_t tick, bool damage)
     for (uint16_t type = RECORD_WARNING; type <= RECORD_CLOSED; type++)
         append(events, type, 24, 0);
     struct ledger_page *rows = &pages[PAGES - 1];
-    *rows = (struct ledger_page){PAGE_OPEN, .changed = 1, .type = PAGE_ROWS, .row_bytes = ROW_BYTES};
+    *rows =
+        (struct ledger_page){PAGE_OPEN, .changed = 1, .type = PAGE_ROWS, .row_bytes = ROW_BYTES};
     for (size_t i = 0; i < 12; i++) {
         uint32_t site = 2 + 2 * roll(SITES / 2);
         struct ledger_row *row = (struct ledger_row *)(rows->payload + i * ROW_BYTES);
-        *row = (struct ledger_row){2 * roll(3), kind_of(site), roll(16), roll(4), .site = site,
-                                   .key = roll(9), .label_bytes = roll(120)};
+        *row = (struct ledger_row){
+            2 * roll(3),    kind_of(site),           roll(16), roll(4), .site = site,
+            .key = roll(9), .label_bytes = roll(120)};
         memcpy(row->label, (uint16_t[]){roll(12), roll(3), roll(7), roll(120), roll(12)}, 10);
     }
 }
@@ -126,7 +130,8 @@ static bool fuzz_ledger(bool damage)
     int ledger = memfd_create("ledger", MFD_ALLOW_SEALING);
     CHECK(ftruncate(ledger, (off_t)LEDGER_MAX_PAGES * LEDGER_PAGE_BYTES) == 0);
     CHECK(fcntl(ledger, F_ADD_SEALS, F_SEAL_SHRINK) == 0);
-    struct ledger_page *pages = mmap(NULL, PAGES * sizeof *pages, PROT_READ | PROT_WRITE, MAP_SHARED, ledger, 0);
+    struct ledger_page *pages =
+        mmap(NULL, PAGES * sizeof *pages, PROT_READ | PROT_WRITE, MAP_SHARED, ledger, 0);
     struct reader *reader = reader_open(ledger, &visitor, NULL);
     sites = sites_new(reader, 2);
     handles = handles_new(sites, false);

@@ -32,11 +32,13 @@ int main(int count, char **arguments)
     CHECK(count == 3);
     int file = open(arguments[1], O_RDWR | O_CREAT | O_TRUNC, 0600);
     CHECK(ftruncate(file, THREADS * sizeof(long)) == 0);
-    long *counters = mmap(NULL, THREADS * sizeof(long), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    long *counters =
+        mmap(NULL, THREADS * sizeof(long), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     timer_t timer;
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
     struct itimerspec when = {.it_value.tv_nsec = 1000 * strtol(arguments[2], NULL, 10)};
-    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 && timer_settime(timer, 0, &when, NULL) == 0);
+    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 &&
+          timer_settime(timer, 0, &when, NULL) == 0);
     pthread_t thread;
     for (int i = 0; i < THREADS; i++)
         CHECK(pthread_create(&thread, NULL, hold_blocks, &counters[i]) == 0);

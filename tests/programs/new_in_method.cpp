@@ -1,4 +1,5 @@
-namespace search {
+namespace search
+{
 struct Index {
     __attribute__((noinline)) void grow(int count)
     {

@@ -103,31 +103,28 @@ static void work_hard(void)
     churn(100000);
 }
 
-static void exhaust_memory(void)
-{
-    for (int i = 0; i < 256; i++) {
-        char *volatile block = malloc(1 << 20);
-        CHECK(block != NULL);
-        memset(block, 1, 1 << 20);
-    }
-}
-
 static const struct {
     const char *line;
     void (*run)(void);
 } orders[] = {
-    {"leak\n", planted_leak},       {"inline\n", outer_leak},
-    {"scribble\n", scribble_on_ledger}, {"open unseen\n", open_unseen},
-    {"open\n", open_relative},      {"close unseen\n", close_unseen},
-    {"talk\n", talk},               {"thread\n", start_thread},
-    {"reuse stderr\n", reuse_stderr}, {"die\n", die},
-    {"churn\n", work_hard},         {"exhaust\n", exhaust_memory},
+    {"leak\n", planted_leak},
+    {"inline\n", outer_leak},
+    {"scribble\n", scribble_on_ledger},
+    {"open unseen\n", open_unseen},
+    {"open\n", open_relative},
+    {"close unseen\n", close_unseen},
+    {"talk\n", talk},
+    {"thread\n", start_thread},
+    {"reuse stderr\n", reuse_stderr},
+    {"die\n", die},
+    {"churn\n", work_hard},
 };
 
 int main(void)
 {
     char line[64];
-    for (int done = 0; dprintf(STDOUT_FILENO, "done %d\n", done), fgets(line, sizeof line, stdin); done++)
+    for (int done = 0; dprintf(STDOUT_FILENO, "done %d\n", done), fgets(line, sizeof line, stdin);
+         done++)
         for (size_t i = 0; i < sizeof orders / sizeof *orders; i++)
             if (strcmp(line, orders[i].line) == 0)
                 orders[i].run();

@@ -28,8 +28,8 @@ static void assert_cohort(const GArray *cohorts, guint index, struct cohort expe
 
 static void a_shortfall_is_borrowed_from_a_neighbour(void **state G_GNUC_UNUSED)
 {
-    g_autoptr(GArray) cohorts = settled(
-        (struct cohort[]){{1, 5, 500}, {2, -1, -10}, {3, 4, 40}, {4, 2, 20}, {5, 0, 7}}, 5);
+    g_autoptr(GArray) cohorts =
+        settled((struct cohort[]){{1, 5, 500}, {2, -1, -10}, {3, 4, 40}, {4, 2, 20}, {5, 0, 7}}, 5);
     assert_int_equal(cohorts->len, 3);
     assert_cohort(cohorts, 0, (struct cohort){1, 5, 500});
     assert_cohort(cohorts, 1, (struct cohort){3, 3, 30});
@@ -51,8 +51,9 @@ static void totals_stay_exact_and_spans_stay_few(void **state G_GNUC_UNUSED)
     balances_add(&balances, total, 0);
     for (uint32_t now = 1; now < 2600000; now += 1 + now / 500) {
         uint32_t birth = g_rand_int_range(random, 0, (int)now + 1);
-        struct cohort change = {g_rand_boolean(random) ? now : span_start(birth, now, SPAN_COHORT_DETAIL),
-                                g_rand_int_range(random, -2, 4), g_rand_int_range(random, -90, 200)};
+        struct cohort change = {
+            g_rand_boolean(random) ? now : span_start(birth, now, SPAN_COHORT_DETAIL),
+            g_rand_int_range(random, -2, 4), g_rand_int_range(random, -90, 200)};
         balances_add(&balances, change, now);
         total.live += change.live;
         total.bytes += change.bytes;

@@ -28,9 +28,11 @@ static int remove_store(void **state)
     return !written;
 }
 
-static void add_change(struct history_span *span, uint32_t site, int64_t from, int64_t to, int64_t size)
+static void add_change(struct history_span *span, uint32_t site, int64_t from, int64_t to,
+                       int64_t size)
 {
-    struct history_point point = {site, to, to * size, to / 2, to / 2 * size, to, to * size, to, to * size, 1};
+    struct history_point point = {site, to,        to * size, to / 2,    to / 2 * size,
+                                  to,   to * size, to,        to * size, 1};
     history_span_add(span, &point, &(struct cohort){site, from, from * size});
 }
 
@@ -43,9 +45,11 @@ static void check_row(sqlite3_stmt *row, int64_t held[][SITES], int64_t *carried
     assert_true(history_points_unpack(blob, sqlite3_column_bytes(row, 2), points));
     struct history_point told[SITES];
     for (uint32_t site = 0; site < SITES; site++)
-        told[site] = (struct history_point){.live = carried[site], .floor = carried[site], .peak = carried[site]};
+        told[site] = (struct history_point){
+            .live = carried[site], .floor = carried[site], .peak = carried[site]};
     for (guint i = 0; i < points->len; i++)
-        told[g_array_index(points, struct history_point, i).site] = g_array_index(points, struct history_point, i);
+        told[g_array_index(points, struct history_point, i).site] =
+            g_array_index(points, struct history_point, i);
     int last = sqlite3_column_int(row, 1);
     for (uint32_t site = 0; site < SITES; site++) {
         struct history_point truth = {.floor = INT64_MAX};
@@ -72,7 +76,8 @@ static void thinning_keeps_exact_floors_and_peaks(void **state)
         for (int site = 0; site < SITES; site++) {
             int64_t before = held[process.tick - 1][site];
             bool changes = g_rand_int_range(random, 0, 2 + site * site) == 0;
-            int64_t now = held[process.tick][site] = changes ? g_rand_int_range(random, 0, 1000) : before;
+            int64_t now = held[process.tick][site] =
+                changes ? g_rand_int_range(random, 0, 1000) : before;
             if (now != before)
                 add_change(&span, site, before, now, 8);
         }
@@ -80,7 +85,8 @@ static void thinning_keeps_exact_floors_and_peaks(void **state)
         thin_process(store, &process);
     }
     int64_t carried[SITES] = {0};
-    sqlite3_stmt *row = sql_query(store->recording, "SELECT first_tick, tick, points FROM history ORDER BY tick");
+    sqlite3_stmt *row =
+        sql_query(store->recording, "SELECT first_tick, tick, points FROM history ORDER BY tick");
     int rows = 0;
     for (; sql_next(store->recording, row); rows++)
         check_row(row, held, carried);
@@ -90,7 +96,8 @@ static void thinning_keeps_exact_floors_and_peaks(void **state)
 static int64_t recording_bytes(struct store *store)
 {
     sql_script(store->recording, "PRAGMA incremental_vacuum");
-    return sql_number(store->recording, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size");
+    return sql_number(store->recording,
+                      "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size");
 }
 
 // Every site changes in every row. Ticks that would end up merged anyway are left out.
@@ -102,7 +109,8 @@ static int64_t simulate(struct store *store, int64_t row, uint32_t ticks, uint32
         process.tick = last + 1 + (ticks - last) / 40;
         g_auto(HistorySpan) span = history_span_new(process.tick);
         for (uint32_t site = 1; site <= sites; site++)
-            add_change(&span, site, last / 100 + last * site % 97, process.tick / 100 + process.tick * site % 97, 16 + site % 500);
+            add_change(&span, site, last / 100 + last * site % 97,
+                       process.tick / 100 + process.tick * site % 97, 16 + site % 500);
         history_insert(store->recording, row, &span);
         thin_process(store, &process);
     }
@@ -130,9 +138,12 @@ static void ten_times_the_ticks_is_less_than_twice_the_history(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(thinning_keeps_exact_floors_and_peaks, open_store, remove_store),
-        cmocka_unit_test_setup_teardown(a_month_of_ten_thousand_sites_stays_small, open_store, remove_store),
-        cmocka_unit_test_setup_teardown(ten_times_the_ticks_is_less_than_twice_the_history, open_store, remove_store),
+        cmocka_unit_test_setup_teardown(thinning_keeps_exact_floors_and_peaks, open_store,
+                                        remove_store),
+        cmocka_unit_test_setup_teardown(a_month_of_ten_thousand_sites_stays_small, open_store,
+                                        remove_store),
+        cmocka_unit_test_setup_teardown(ten_times_the_ticks_is_less_than_twice_the_history,
+                                        open_store, remove_store),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,9 +20,11 @@ static void literals_become_question_marks(void **state G_GNUC_UNUSED)
         {"SELECT 1 -- alice's\n/* bob's */ FROM t", "SELECT ? FROM t"},
         {"SELECT 'cut short in a secr", "SELECT ?"},
         {"SELECT $$a'b$$, $x$ $$ $x$, E'a\\'b', 'c\\', d", "SELECT ?, ?, ?, ?, d"},
-        {"SELECT \"a 1\" FROM \"t\" WHERE \"t\".x = \"u\".y", "SELECT \"a 1\" FROM \"t\" WHERE \"t\".x = \"u\".y"},
+        {"SELECT \"a 1\" FROM \"t\" WHERE \"t\".x = \"u\".y",
+         "SELECT \"a 1\" FROM \"t\" WHERE \"t\".x = \"u\".y"},
         {"UPDATE t SET name = \"alice\"", "UPDATE t SET name = ?"},
-        {"INSERT INTO t (\"a\") VALUES (\"alice\", \"bob\")", "INSERT INTO t (\"a\") VALUES (?, ?)"},
+        {"INSERT INTO t (\"a\") VALUES (\"alice\", \"bob\")",
+         "INSERT INTO t (\"a\") VALUES (?, ?)"},
         {"SELECT 'a\\'b', \"c\", `d 1`, 1--2 # note", "SELECT ?, ?, `d 1`, ?--?", true},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -40,8 +42,8 @@ static void quantities_are_read_as_typed(void **state G_GNUC_UNUSED)
     assert_true(parse_duration("250", 1000, &value, NULL) && value == 250000);
     assert_true(parse_size("2g", &value, NULL) && value == 2LL << 30);
     assert_true(parse_size("100 MiB", &value, NULL) && value == 100 << 20);
-    static const char *const wrong[] = {"", "5", "-1s", "s", "1e3s", "nan", "0x10s", "1,5s", "1s2",
-                                        "99999999999999999999d"};
+    static const char *const wrong[] = {"",    "5",     "-1s",  "s",   "1e3s",
+                                        "nan", "0x10s", "1,5s", "1s2", "99999999999999999999d"};
     for (size_t i = 0; i < G_N_ELEMENTS(wrong); i++)
         assert_false(parse_duration(wrong[i], 0, &value, NULL));
 }

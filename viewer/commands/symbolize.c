@@ -94,7 +94,8 @@ static bool name_module(struct recording *recording, const struct recorded_modul
         if (name_from(recording, module, elf_open_matching(path, build_id), path, improved))
             return true;
     }
-    return name_from(recording, module, debug_file_open_installed(build_id), module->path, improved) ||
+    return name_from(recording, module, debug_file_open_installed(build_id), module->path,
+                     improved) ||
            (debug_file_can_fetch() &&
             name_from(recording, module, debug_file_fetch(build_id), module->path, improved));
 }
@@ -102,7 +103,8 @@ static bool name_module(struct recording *recording, const struct recorded_modul
 static int symbolize(char **arguments, GError **error)
 {
     if (!*arguments)
-        return cli_fail(error, "name the recording, as in 'tenure symbolize tenure.searchd.4121.db'");
+        return cli_fail(error,
+                        "name the recording, as in 'tenure symbolize tenure.searchd.4121.db'");
     g_autoptr(Recording) recording = recording_open(*arguments, RECORDING_UPDATE, error);
     if (!recording)
         return EXIT_TROUBLE;
@@ -126,7 +128,8 @@ static int symbolize(char **arguments, GError **error)
     progress_finish(&progress);
     if (!recording_check(recording, error))
         return EXIT_TROUBLE;
-    printf("%sAdded names or lines to %u %s.\n", missing->str, total, total == 1 ? "frame" : "frames");
+    printf("%sAdded names or lines to %u %s.\n", missing->str, total,
+           total == 1 ? "frame" : "frames");
     return 0;
 }
 

@@ -79,7 +79,7 @@ static void check_handle(struct process *process, int folder, struct handle *han
 static bool parent_holds(const struct process *process, int descriptor, const char *target)
 {
     struct proc_stat stat;
-    if (!proc_stat(process->pid, &stat))
+    if (!proc_stat(process->proc_pid, &stat))
         return false;
     g_autofree char *link = g_strdup_printf("/proc/%d/fd/%d", stat.parent, descriptor);
     g_autofree char *found = g_file_read_link(link, NULL);
@@ -132,7 +132,7 @@ void descriptors_reconcile(struct process *process)
     bool surveying = survey_begin(&process->descriptor_survey, process->observed_us);
     if (!surveying && table->arrivals->len == 0)
         return;
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd", process->pid);
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd", process->proc_pid);
     DIR *folder = opendir(path);
     if (!folder)
         return;

@@ -38,7 +38,7 @@ static int status_from_pidfd(int pidfd)
 static int wait_status_of(const struct process *process)
 {
     struct proc_stat stat;
-    if (proc_stat(process->pid, &stat) && stat.start_time == process->start_time &&
+    if (proc_stat(process->proc_pid, &stat) && stat.start_time == process->start_time &&
         stat.state == 'Z' && stat.exit_status != 0)
         return stat.exit_status;
     return status_from_pidfd(process->pidfd);
@@ -63,7 +63,7 @@ static struct outcome outcome_of_dead(struct process *process)
 static bool is_dead(const struct process *process)
 {
     if (process->pidfd < 0)
-        return !proc_alive(process->pid, process->start_time);
+        return !proc_alive(process->proc_pid, process->start_time);
     return poll(&(struct pollfd){process->pidfd, POLLIN}, 1, 0) > 0;
 }
 
@@ -77,7 +77,7 @@ static bool memory_is_gone(const struct process *process)
 static bool is_exiting(const struct process *process)
 {
     struct proc_stat stat;
-    return !proc_stat(process->pid, &stat) || stat.exiting ||
+    return !proc_stat(process->proc_pid, &stat) || stat.exiting ||
            stat.start_time != process->start_time;
 }
 

@@ -5,7 +5,8 @@ static void read_name(const struct process *process, struct handle *thread)
 {
     if (thread->thread_id <= 0 || (thread->flags & ROW_FINISHED))
         return;
-    g_autofree char *name = proc_read("/proc/%d/task/%d/comm", process->pid, thread->thread_id);
+    g_autofree char *name =
+        proc_read("/proc/%d/task/%d/comm", process->proc_pid, thread->thread_id);
     if (!name)
         return;
     g_autofree char *valid = g_utf8_make_valid(g_strchomp(name), -1);
@@ -15,7 +16,7 @@ static void read_name(const struct process *process, struct handle *thread)
 
 void threads_inspect(struct process *process)
 {
-    if (process->pid != process->own_pid ||
+    if (process->proc_pid != process->own_pid ||
         !survey_begin(&process->thread_survey, process->observed_us))
         return;
     const GPtrArray *sites = process->handles->grouped;

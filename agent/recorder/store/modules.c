@@ -94,7 +94,7 @@ static char *mapping_link(pid_t pid, uint64_t start)
 static int open_by_path(const struct process *process, const char *path, const char *build_id)
 {
     g_autofree char *as_it_sees =
-        g_strdup_printf("/proc/%d/%s/%s", process->pid, *path == '/' ? "root" : "cwd", path);
+        g_strdup_printf("/proc/%d/%s/%s", process->proc_pid, *path == '/' ? "root" : "cwd", path);
     int file = elf_open_matching(as_it_sees, build_id);
     return file >= 0 ? file : elf_open_matching(path, build_id);
 }
@@ -124,7 +124,7 @@ static int open_module(const struct process *process, const struct module_defini
     file = open_by_path(process, path, build_id);
     if (file >= 0 && build_id)
         return g_steal_fd(&file);
-    g_autofree char *mapping = mapping_link(process->pid, definition->start);
+    g_autofree char *mapping = mapping_link(process->proc_pid, definition->start);
     if (file >= 0 && is_unchanged_since_start(process, file, mapping))
         return g_steal_fd(&file);
     int mapped = mapping ? elf_open_matching(mapping, build_id) : -1; // Only root may.

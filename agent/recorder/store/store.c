@@ -13,6 +13,7 @@ enum {
     RESERVE_PAGES = 8, // Of a capped recording, for saying that it is full.
     FIRST_BACKOFF_US = 500000,
     MAX_BACKOFF_US = 60000000,
+    DURABLE_AFTER_US = 5000000,
     LOCK_WAIT_MS = 200,
     LOCK_PATIENCE_US = 60000000,
 };
@@ -214,7 +215,11 @@ static bool transact(struct recorder *recorder, bool with_figures, GError **erro
     struct store *store = recorder->store;
     if (!has_news(recorder, with_figures))
         return true;
-    if ((!store->recording && !reopen(store, error)) || !begin(store))
+    if (!store->recording && !reopen(store, error))
+        return false;
+    if (g_get_monotonic_time() - recorder->started_us > DURABLE_AFTER_US)
+        recording_make_durable(store->recording);
+    if (!begin(store))
         return false;
     cap_pages(store, with_figures ? RESERVE_PAGES : 0);
     for (guint i = 0; i < recorder->processes->len; i++)

@@ -43,6 +43,7 @@ struct reader *reader_open(int descriptor, const struct reader_visitor *visitor,
     reader->pages = g_array_new(false, true, sizeof(struct page_progress));
     g_array_set_clear_func(reader->pages, clear_progress);
     reader->site_offsets = g_array_new(false, true, sizeof(uint32_t));
+    reader->site_kinds = g_array_new(false, true, 1);
     reader->frame_offsets = g_array_new(false, true, sizeof(uint32_t));
 
     int seals = fcntl(descriptor, F_GET_SEALS);
@@ -56,7 +57,7 @@ struct reader *reader_open(int descriptor, const struct reader_visitor *visitor,
     return reader;
 }
 
-void reader_release_exit(struct reader *reader)
+static void release_exit(struct reader *reader)
 {
     if (atomic_exchange(&reader->header->hold_at_exit_ms, 0))
         syscall(SYS_futex, &reader->header->hold_at_exit_ms, FUTEX_WAKE, INT_MAX);
@@ -65,13 +66,14 @@ void reader_release_exit(struct reader *reader)
 void reader_close(struct reader *reader)
 {
     if (reader->header)
-        reader_release_exit(reader);
+        release_exit(reader);
     for (size_t i = 0; i < G_N_ELEMENTS(reader->chunks) && reader->chunks[i]; i++)
         munmap(reader->chunks[i], CHUNK_BYTES);
     close(reader->descriptor);
     g_array_unref(reader->pages);
     g_array_unref(reader->site_offsets);
     g_array_unref(reader->frame_offsets);
+    g_array_unref(reader->site_kinds);
     g_free(reader);
 }
 

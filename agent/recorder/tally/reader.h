@@ -97,11 +97,13 @@ void reader_observe(struct reader *reader, uint32_t tick, bool final);
 
 struct ledger_status reader_status(const struct reader *reader);
 void reader_note_damage(struct reader *reader);
-void reader_release_exit(struct reader *reader);
 
 // False, and noted as damage, if there is no such definition.
 bool reader_site(struct reader *reader, uint32_t id, struct site_definition *site);
 bool reader_frame(struct reader *reader, uint32_t id, struct frame_definition *frame);
+
+// Far cheaper than reader_site. KIND_NONE, and noted as damage, unless the site holds handles.
+enum kind reader_site_kind(struct reader *reader, uint32_t id);
 
 // The next defined site above `id`, or zero.
 uint32_t reader_next_site(const struct reader *reader, uint32_t id);

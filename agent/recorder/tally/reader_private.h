@@ -26,6 +26,7 @@ struct reader {
     // Where each id is defined, as an offset in the ledger. Zero if it is not.
     GArray *site_offsets;
     GArray *frame_offsets;
+    GArray *site_kinds;     // A byte each.
     unsigned searches_left; // For missing definitions, in this observation.
     bool damaged;
     bool unmapped;

@@ -50,6 +50,19 @@ static bool index_definition(GArray *offsets, uint32_t id, uint32_t maximum, uin
     return true;
 }
 
+static bool index_site(struct reader *reader, struct ledger_record record,
+                       const unsigned char *start, uint32_t offset)
+{
+    if (record.bytes < sizeof(struct ledger_site) ||
+        !index_definition(reader->site_offsets, record.id, LEDGER_MAX_SITES, offset))
+        return false;
+    if (record.id >= reader->site_kinds->len)
+        g_array_set_size(reader->site_kinds, reader->site_offsets->len);
+    uint8_t kind = READ_ONCE(((const struct ledger_site *)start)->kind);
+    g_array_index(reader->site_kinds, uint8_t, record.id) = kind < KIND_COUNT ? kind : KIND_NONE;
+    return true;
+}
+
 static bool visit_module(struct reader *reader, const struct ledger_module *module)
 {
     char build_id[sizeof module->build_id * 2 + 1];
@@ -101,7 +114,7 @@ static bool take_record(struct reader *reader, enum ledger_page_type type,
                         struct ledger_record record, const unsigned char *start, uint32_t offset)
 {
     if (type == PAGE_DEFINITIONS && record.type == RECORD_SITE)
-        return index_definition(reader->site_offsets, record.id, LEDGER_MAX_SITES, offset);
+        return index_site(reader, record, start, offset);
     if (type == PAGE_DEFINITIONS &&
         (record.type == RECORD_FRAME || record.type == RECORD_NAMED_FRAME))
         return index_definition(reader->frame_offsets, record.id, LEDGER_MAX_FRAMES, offset);
@@ -138,17 +151,31 @@ static uint32_t offset_of(const GArray *offsets, uint32_t id)
     return id < offsets->len ? g_array_index(offsets, uint32_t, id) : 0;
 }
 
-// The copy has type 0 if there is no such definition.
-static void find_definition(struct reader *reader, const GArray *offsets, uint32_t id,
-                            union record_copy *copy)
+static uint32_t search_offset(struct reader *reader, const GArray *offsets, uint32_t id)
 {
     // It may have been published on a page that had just been passed.
     if (!offset_of(offsets, id) && reader->searches_left > 0) {
         reader_read_definitions(reader);
         reader->searches_left -= !offset_of(offsets, id);
     }
+    return offset_of(offsets, id);
+}
+
+enum kind reader_site_kind(struct reader *reader, uint32_t id)
+{
+    enum kind kind = search_offset(reader, reader->site_offsets, id)
+                         ? g_array_index(reader->site_kinds, uint8_t, id)
+                         : KIND_NONE;
+    reader->damaged |= kind == KIND_NONE;
+    return kind;
+}
+
+// The copy has type 0 if there is no such definition.
+static void find_definition(struct reader *reader, const GArray *offsets, uint32_t id,
+                            union record_copy *copy)
+{
     copy->record.type = 0;
-    uint32_t offset = offset_of(offsets, id);
+    uint32_t offset = search_offset(reader, offsets, id);
     if (!offset)
         return;
     const unsigned char *start = NULL;

@@ -1,8 +1,9 @@
 #include "recorder/tally/sites.h"
 
 enum {
-    NOTABLE_SHARE = 200, // A site that holds nothing is stored for one part in this many.
-    MAX_NOTABLE_PEAKS = 500,
+    NOTABLE_SHARE = 200,   // A site that holds nothing is stored for one part in this many.
+    NOTABLE_HANDLES = 200, // Or, if it is not heap, for having acquired this many.
+    NOTED_PER_STEP = 32,   // Any number of sites can have a high peak, so that bar rises.
     COUNTER_LAG_TICKS = 16,
 };
 
@@ -20,6 +21,7 @@ struct site_table *sites_new(struct reader *reader, uint32_t old_after_ticks)
     table->reader = reader;
     table->old_after_ticks = old_after_ticks;
     table->by_id = g_ptr_array_new();
+    table->passing = g_array_new(false, true, sizeof(struct passing_site));
     table->all = g_ptr_array_new_with_free_func(free_site);
     table->touched = g_ptr_array_new();
     table->waiting = g_ptr_array_new();
@@ -31,6 +33,7 @@ struct site_table *sites_new(struct reader *reader, uint32_t old_after_ticks)
 void sites_free(struct site_table *table)
 {
     g_ptr_array_unref(table->by_id);
+    g_array_unref(table->passing);
     g_ptr_array_unref(table->all);
     g_ptr_array_unref(table->touched);
     g_ptr_array_unref(table->waiting);
@@ -48,9 +51,23 @@ static struct site *add_site(struct site_table *table, uint32_t id, enum kind ki
     return site;
 }
 
+static bool is_known(const struct site_table *table, uint32_t id)
+{
+    return id < table->by_id->len && table->by_id->pdata[id];
+}
+
+static void take_over_passing(struct site *site, struct passing_site *passing)
+{
+    site->acquired = site->short_lived = passing->acquired;
+    site->acquired_bytes = passing->acquired_bytes;
+    site->peak = passing->acquired > 0;
+    site->peak_bytes = passing->peak_bytes;
+    *passing = (struct passing_site){0};
+}
+
 struct site *sites_find(struct site_table *table, uint32_t id)
 {
-    if (id < table->by_id->len && table->by_id->pdata[id])
+    if (is_known(table, id))
         return table->by_id->pdata[id];
     if (id == SITE_UNSEEN(KIND_SOCKET) || id == SITE_UNSEEN(KIND_FILE)) {
         enum kind kind = id - SITE_UNSEEN(0);
@@ -58,12 +75,15 @@ struct site *sites_find(struct site_table *table, uint32_t id)
             table->unseen[kind] = add_site(table, id, kind);
         return table->unseen[kind];
     }
-    struct site_definition definition;
-    if (!reader_site(table->reader, id, &definition))
+    enum kind kind = reader_site_kind(table->reader, id);
+    if (kind == KIND_NONE)
         return NULL;
     if (id >= table->by_id->len)
         g_ptr_array_set_size(table->by_id, (int)id + 256);
-    return table->by_id->pdata[id] = add_site(table, id, definition.kind);
+    struct site *site = table->by_id->pdata[id] = add_site(table, id, kind);
+    if (id < table->passing->len)
+        take_over_passing(site, &g_array_index(table->passing, struct passing_site, id));
+    return site;
 }
 
 static void enlist(GPtrArray *list, struct site *site, bool *listed)
@@ -110,10 +130,31 @@ static void note_peak(struct site_table *table, struct site *site, const struct 
     }
 }
 
+static bool fold_passing(struct site_table *table, const struct cell_change *change)
+{
+    if (change->acquired != change->released || change->acquired_bytes != change->released_bytes ||
+        change->birth < change->tick || is_known(table, change->site) ||
+        reader_site_kind(table->reader, change->site) != KIND_HEAP)
+        return false;
+    if (change->site >= table->passing->len)
+        g_array_set_size(table->passing, change->site + 256);
+    struct passing_site *site = &g_array_index(table->passing, struct passing_site, change->site);
+    site->acquired += change->acquired;
+    site->acquired_bytes += change->acquired_bytes;
+    site->peak_bytes = MAX(site->peak_bytes, MIN(change->peak_bytes, change->acquired_bytes));
+    table->allocations += change->acquired;
+    table->allocated_bytes += change->acquired_bytes;
+    table->peak_bytes = MAX(table->peak_bytes, site->peak_bytes);
+    table->passing_changed = true;
+    return true;
+}
+
 void sites_fold_cell(struct site_table *table, const struct cell_change *change)
 {
+    if (fold_passing(table, change))
+        return;
     struct site *site = change->site < SITE_UNSEEN(1) ? sites_find(table, change->site) : NULL;
-    if (!site || site->kind == KIND_NONE)
+    if (!site)
         return;
     site->acquired += change->acquired;
     site->acquired_bytes += change->acquired_bytes;
@@ -145,7 +186,7 @@ void sites_fold_ageless(struct site_table *table)
         if (!reader_site(table->reader, id, &definition) || definition.kind == KIND_NONE ||
             kind_traits[definition.kind].labelled)
             continue;
-        bool known = id < table->by_id->len && table->by_id->pdata[id];
+        bool known = is_known(table, id);
         struct site *site = known || definition.ageless_count || definition.ageless_bytes
                                 ? sites_find(table, id)
                                 : NULL;
@@ -218,22 +259,44 @@ static void recount(struct site_table *table, struct site *site)
         sites_mark_unsaved(table, site);
 }
 
-static bool is_notable(struct site_table *table, const struct site *site)
+static bool has_notable_share(const struct site_table *table, const struct passing_site *figures)
+{
+    return figures->acquired > table->allocations / NOTABLE_SHARE ||
+           figures->acquired_bytes > table->allocated_bytes / NOTABLE_SHARE ||
+           figures->peak_bytes >
+               table->peak_bytes / NOTABLE_SHARE * (1 + table->noted / NOTED_PER_STEP);
+}
+
+static void find_notable_passing(struct site_table *table)
+{
+    for (uint32_t id = 1; table->passing_changed && id < table->passing->len; id++) {
+        const struct passing_site *passing =
+            &g_array_index(table->passing, struct passing_site, id);
+        struct site *site =
+            passing->acquired && has_notable_share(table, passing) ? sites_find(table, id) : NULL;
+        if (site) {
+            sites_mark_unsaved(table, site);
+            table->noted++;
+        }
+    }
+    table->passing_changed = false;
+}
+
+static bool is_notable(const struct site_table *table, const struct site *site)
 {
     if (site->kind != KIND_HEAP)
-        return site->kind != KIND_OBJECT && site->acquired >= NOTABLE_SHARE;
-    if (site->acquired > table->allocations / NOTABLE_SHARE ||
-        site->acquired_bytes > table->allocated_bytes / NOTABLE_SHARE)
-        return true;
-    return site->peak_bytes > table->peak_bytes / NOTABLE_SHARE &&
-           table->peaks_noted++ < MAX_NOTABLE_PEAKS;
+        return site->kind != KIND_OBJECT && site->acquired >= NOTABLE_HANDLES;
+    return has_notable_share(
+        table, &(struct passing_site){site->acquired, site->acquired_bytes, site->peak_bytes});
 }
 
 // A site whose holdings are level is written only now and then.
 static void schedule(struct site_table *table, struct site *site, bool final)
 {
-    if (site->touched && !site->number && is_notable(table, site))
+    if (site->touched && !site->number && !site->unsaved && is_notable(table, site)) {
         sites_mark_unsaved(table, site);
+        table->noted++;
+    }
     site->lagging |= site->touched && site->number;
     if (site->lagging && (final || table->tick % COUNTER_LAG_TICKS == 0))
         sites_mark_unsaved(table, site);
@@ -264,4 +327,5 @@ void sites_settle(struct site_table *table, bool final)
             sites[kept++] = site;
     }
     g_ptr_array_set_size(table->waiting, kept);
+    find_notable_passing(table);
 }

@@ -39,18 +39,27 @@ struct site {
     struct stored_site *stored;
 };
 
+// A heap site that has never held anything at an observation. Most sites stay that way.
+struct passing_site {
+    int64_t acquired;
+    int64_t acquired_bytes;
+    int64_t peak_bytes;
+};
+
 struct site_table {
     struct reader *reader;
     uint32_t old_after_ticks;
     uint32_t tick; // The current observation.
     GPtrArray *by_id;
+    GArray *passing; // By id, for those that have no struct site.
+    bool passing_changed;
     struct site *unseen[KIND_COUNT];
     GPtrArray *all;
     GPtrArray *touched;
     GPtrArray *waiting;
     GPtrArray *unsaved; // Sites whose rows need writing. The writer empties it.
     GArray *cohorts;    // Scratch space.
-    unsigned peaks_noted;
+    unsigned noted;     // How many were stored though they held nothing.
 
     struct kind_total totals[KIND_COUNT];
     int64_t allocations; // These four are the heap's.
