@@ -61,6 +61,7 @@ void memo_forget(struct memo_cache *cache)
         memset(cache->edges, 0, edge_bytes(edge_bits(cache)));
     cache->edge_count = 0;
     cache->node_words = FIRST_NODE;
+    cache->last_hit = memo_at(cache, 0)->successor = 0;
 }
 
 static void make_room(struct memo_cache *cache, size_t words)
@@ -169,5 +170,6 @@ void memo_add(struct memo_cache *cache, const uintptr_t *frame, enum kind kind,
     for (size_t i = trace->slot_count; i < padded; i++)
         memo->slots[i] = trace->slots[0];
     link(cache, key, (struct memo_edge){.node = cache->node_words});
+    cache->last_hit = memo_at(cache, cache->last_hit)->successor = cache->node_words;
     cache->node_words += FIRST_NODE + padded;
 }

@@ -9,11 +9,14 @@
 #include "preload/stack/bounds.h"
 #include "preload/stack/walk.h"
 
+enum { MEMO_PREFETCH_LINES = 4 };
+
 struct memo {
     const uintptr_t *frame;
     uint32_t site;
     uint16_t kind;
     uint16_t slot_count;
+    uint32_t successor; // The memo that was hit next, last time.
     uint64_t slots[];
 };
 
@@ -29,6 +32,7 @@ struct memo_cache {
     uint32_t edge_shift;
     uint32_t edge_count;
     uint32_t node_words;
+    uint32_t last_hit;
 };
 
 bool memo_start(struct memo_cache *cache);
@@ -67,9 +71,27 @@ ALWAYS_INLINE uint64_t memo_slot_difference(const uintptr_t *frame, uint64_t slo
     return frame[slot >> SLOT_VALUE_BITS] ^ slot;
 }
 
-// The site, or zero. All of memory from `frame` up to `top` is readable.
-ALWAYS_INLINE uint32_t memo_find(const struct memo_cache *cache, const uintptr_t *frame,
-                                 enum kind kind, uintptr_t top)
+ALWAYS_INLINE struct memo *memo_at(const struct memo_cache *cache, uint32_t node)
+{
+    return (struct memo *)(cache->nodes + node);
+}
+
+// Node zero is an empty memo, which has no frame.
+ALWAYS_INLINE bool memo_matches(const struct memo *memo, const uintptr_t *frame, enum kind kind)
+{
+    if (memo->frame != frame || memo->kind != kind)
+        return false;
+    // The loads do not depend on each other. Slots come in fours.
+    uint64_t difference = 0;
+    for (const uint64_t *slot = memo->slots; slot < memo->slots + memo->slot_count; slot += 4)
+        difference |= memo_slot_difference(frame, slot[0]) | memo_slot_difference(frame, slot[1]) |
+                      memo_slot_difference(frame, slot[2]) | memo_slot_difference(frame, slot[3]);
+    return difference << (64 - SLOT_VALUE_BITS) == 0;
+}
+
+// The only memo that can match.
+ALWAYS_INLINE uint32_t memo_search(const struct memo_cache *cache, const uintptr_t *frame,
+                                   enum kind kind, uintptr_t top)
 {
     const struct memo_edge *edge = memo_edge(cache, memo_root_key(frame, kind));
     while (edge->distance) {
@@ -78,14 +100,27 @@ ALWAYS_INLINE uint32_t memo_find(const struct memo_cache *cache, const uintptr_t
             return 0;
         edge = memo_edge(cache, memo_child_key(edge->node, *word));
     }
-    // A vacant edge leads to an empty memo, which has no frame.
-    const struct memo *memo = (const void *)(cache->nodes + edge->node);
-    if (unlikely(memo->frame != frame || memo->kind != kind))
-        return 0;
-    // The loads do not depend on each other. Slots come in fours.
-    uint64_t difference = 0;
-    for (const uint64_t *slot = memo->slots; slot < memo->slots + memo->slot_count; slot += 4)
-        difference |= memo_slot_difference(frame, slot[0]) | memo_slot_difference(frame, slot[1]) |
-                      memo_slot_difference(frame, slot[2]) | memo_slot_difference(frame, slot[3]);
-    return difference << (64 - SLOT_VALUE_BITS) ? 0 : memo->site;
+    return edge->node;
+}
+
+// The site, or zero. All of memory from `frame` up to `top` is readable.
+//
+// Programs allocate in recurring sequences. Trying the last hit's successor first, and fetching it
+// in advance, spares a search whose every step may miss the processor's cache.
+ALWAYS_INLINE uint32_t memo_find(struct memo_cache *cache, const uintptr_t *frame, enum kind kind,
+                                 uintptr_t top)
+{
+    struct memo *previous = memo_at(cache, cache->last_hit);
+    uint32_t node = previous->successor;
+    if (!memo_matches(memo_at(cache, node), frame, kind)) {
+        node = memo_search(cache, frame, kind, top);
+        if (unlikely(!memo_matches(memo_at(cache, node), frame, kind)))
+            return 0;
+        previous->successor = node;
+    }
+    cache->last_hit = node;
+    const char *next = (const char *)memo_at(cache, memo_at(cache, node)->successor);
+    for (int line = 0; line < MEMO_PREFETCH_LINES; line++)
+        __builtin_prefetch(next + 64 * line);
+    return memo_at(cache, node)->site;
 }
