@@ -8,10 +8,11 @@ from .costs import child, idle, memory, request, statement
 from .cpu import cpu, threads
 from .searchd import latency, size, soak
 from .trial import TOOLS
+from .viewer import top
 
 MEASUREMENTS = {
     measure.__name__: measure
-    for measure in (cpu, threads, latency, memory, child, statement, request, idle, size, soak)
+    for measure in (cpu, threads, latency, memory, child, statement, request, idle, size, soak, top)
 }
 
 
@@ -48,7 +49,7 @@ def parse_options():
     )
     add("--repeat", type=int, default=5, help="runs to take the median of (%(default)s)")
     add("--scale", type=float, default=1, help="multiplies the work (%(default)s)")
-    add("--seconds", type=float, help="how long idle, size and soak last")
+    add("--seconds", type=float, help="how long idle, size, soak and top last")
     return parser.parse_args()
 
 
