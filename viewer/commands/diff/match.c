@@ -99,6 +99,19 @@ static bool is_larger(const struct candidate *a, const struct candidate *b)
     return left->live_bytes + left->live > right->live_bytes + right->live;
 }
 
+// A later site that holds nothing may be an innocent neighbour of the one that was fixed.
+static void keep_telling_stack(struct change *head, struct change *merged)
+{
+    if (head->held[AFTER].live > 0 || head->held[AFTER].verdict == VERDICT_LEAK ||
+        merged->held[BEFORE].live <= head->held[BEFORE].live)
+        return;
+    struct change was = *head;
+    head->stack = merged->stack;
+    head->location = merged->location;
+    merged->stack = was.stack;
+    merged->location = was.location;
+}
+
 // Where unpaired sites on both sides share a key, the largest on the later side takes in the rest.
 static void pair_up(GPtrArray *candidates, enum likeness likeness)
 {
@@ -122,6 +135,7 @@ static void pair_up(GPtrArray *candidates, enum likeness likeness)
         if (!head || head == candidate || is_paired(candidate) ||
             !g_hash_table_contains(earlier, key))
             continue;
+        keep_telling_stack(&head->change, &candidate->change);
         for (enum side_name side = BEFORE; side < SIDE_COUNT; side++)
             add_holding(&head->change.held[side], &candidate->change.held[side]);
         head->on_side[BEFORE] = true;
