@@ -80,6 +80,8 @@ struct ledger_header {
     _Atomic uint32_t children_started; // Raised before each fork or spawn.
     _Atomic uint64_t losses[LOSS_COUNT];
     _Atomic uint64_t block_map; // Address of the pointer map's root: see block_map_layout.h.
+    _Atomic uint64_t java_heap_limit;  // Zero until a JVM has started.
+    _Atomic uint64_t hotspot_counters; // The address of what jstat reads, or zero.
     _Atomic uint32_t region_count;
     struct ledger_region regions[LEDGER_MAX_REGIONS]; // The agent's private memory.
 };

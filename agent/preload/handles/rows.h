@@ -16,6 +16,7 @@ enum family {
     FAMILY_MARKED, // Through tenure.h.
     FAMILY_THREAD,
     FAMILY_MAPPING,
+    FAMILY_JAVA,
 };
 
 struct handle_name {

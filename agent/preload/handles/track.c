@@ -19,6 +19,8 @@ struct label track_label(enum ledger_label_format format, const char *text, size
 struct handle *track_make(struct thread *thread, struct handle_name name,
                           const struct ledger_row *facts, struct label label)
 {
+    if (java_driver_site && facts->site == java_driver_site && name.family != FAMILY_JAVA)
+        return NULL;
     struct handle *handle = facts->site ? rows_take(thread, label.bytes) : NULL;
     if (!handle) {
         pages_note_loss(LOSS_HANDLES);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "preload/core/thread.h"
+#include "preload/java/java.h"
 
 uint32_t capture_site_slowly(struct thread *thread, const uintptr_t *frame, enum kind kind,
                              const char *acquirer);
@@ -9,7 +10,7 @@ uint32_t capture_site_slowly(struct thread *thread, const uintptr_t *frame, enum
 // Only in the build that checks every stack: see tests/verify/.
 void capture_verify(struct thread *thread, const uintptr_t *frame, uint32_t site);
 
-// Zero if there is no room for it.
+// Zero if there is no room for it. In a JVM it may wait, so the caller must hold no lock.
 ALWAYS_INLINE uint32_t capture_site(struct thread *thread, const uintptr_t *frame, enum kind kind,
                                     const char *acquirer)
 {
@@ -21,5 +22,7 @@ ALWAYS_INLINE uint32_t capture_site(struct thread *thread, const uintptr_t *fram
 #ifdef TENURE_VERIFY_STACKS
     capture_verify(thread, frame, site);
 #endif
+    if (unlikely(load_relaxed(&java_read_stack)))
+        site = java_continue_site(thread, frame, kind, site);
     return site;
 }

@@ -1,0 +1,8 @@
+// Makes labels out of what drivers and pools are given. Each edits its text, and returns the label.
+#pragma once
+
+// A JDBC URL without anything that could be a password.
+const char *labels_of_url(char *url);
+
+// The host and port in an HTTP route's toString().
+const char *labels_of_route(char *route);

@@ -1,0 +1,207 @@
+#include "jvm/objects.h"
+
+#include "jvm/stack.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdlib.h>
+#include <string.h>
+
+// A full heap holds about SAMPLES_PER_HEAP, so the error is a like share of any limit.
+enum { SAMPLES_PER_HEAP = 4096, MIN_INTERVAL_BYTES = 128 << 10, MAX_INTERVAL_BYTES = 512 << 10 };
+
+// Most samples die young, and their stacks never reach the ledger.
+struct newborn {
+    struct newborn *next;
+    jweak object;
+    jlong bytes;
+    unsigned collections; // How many had started before its birth.
+    struct java_stack stack;
+    char class_name[];
+};
+
+struct survivor {
+    struct survivor *next;
+    jweak object;
+    uint64_t count; // Of the objects that it stands for.
+    uint64_t bytes;
+    uint32_t site;
+    uint32_t birth;
+};
+
+static jint interval_bytes;
+static sem_t pauses;
+static _Atomic(struct newborn *) arrivals;
+
+static pthread_mutex_t sweeping = PTHREAD_MUTEX_INITIALIZER; // Guards these three.
+static struct newborn *newborns;
+static struct survivor *survivors;
+static unsigned collections_finished;
+
+void JNICALL objects_on_sample(jvmtiEnv *tools, JNIEnv *env, jthread thread, jobject object,
+                               jclass class, jlong bytes)
+{
+    (void)tools, (void)thread;
+    bridge->begin();
+    char name[CLASS_NAME_BYTES];
+    jvm_class_name(class, name);
+    size_t name_bytes = strlen(name) + 1;
+    struct newborn *sample = malloc(sizeof *sample + name_bytes);
+    if (sample) {
+        stack_read(env, KIND_OBJECT, 0, &sample->stack);
+        sample->stack.acquirer = memcpy(sample->class_name, name, name_bytes);
+        sample->bytes = bytes;
+        sample->object = JNI(NewWeakGlobalRef, object);
+        // Last, because this very call keeps the object alive through any collection meanwhile.
+        sample->collections = *bridge->hotspot.collections;
+        sample->next = arrivals;
+        while (!atomic_compare_exchange_weak(&arrivals, &sample->next, sample)) {
+        }
+    }
+    bridge->end();
+}
+
+static bool forget_if_collected(JNIEnv *env, jweak object)
+{
+    bool collected = JNI(IsSameObject, object, NULL);
+    if (collected && object)
+        JNI(DeleteWeakGlobalRef, object);
+    return collected;
+}
+
+static void sweep_survivors(JNIEnv *env)
+{
+    for (struct survivor **link = &survivors, *sample = NULL; (sample = *link);) {
+        if (!forget_if_collected(env, sample->object)) {
+            link = &sample->next;
+            continue;
+        }
+        bridge->release(sample->site, sample->birth, sample->count, sample->bytes);
+        *link = sample->next;
+        free(sample);
+    }
+}
+
+// The JVM picks bytes at random, `interval_bytes` apart on average, and samples their objects.
+static void promote(JNIEnv *env, const struct newborn *newborn)
+{
+    uint32_t site = bridge->intern_site(KIND_OBJECT, &newborn->stack);
+    struct survivor *sample = site ? malloc(sizeof *sample) : NULL;
+    if (!sample) {
+        JNI(DeleteWeakGlobalRef, newborn->object);
+        return;
+    }
+    double weight = -1 / expm1(-(double)newborn->bytes / interval_bytes);
+    *sample = (struct survivor){survivors, newborn->object, (uint64_t)llround(weight),
+                                (uint64_t)llround(weight * (double)newborn->bytes), site};
+    sample->birth = bridge->acquire(site, sample->count, sample->bytes);
+    survivors = sample;
+}
+
+static void note_finished(unsigned collections)
+{
+    if ((int)(collections - collections_finished) > 0)
+        collections_finished = collections;
+}
+
+// Returns whether it learnt of a finished collection, which more of them may have survived.
+static bool sweep_newborns(JNIEnv *env)
+{
+    unsigned finished = collections_finished;
+    for (struct newborn **link = &newborns, *sample = NULL; (sample = *link);) {
+        if (forget_if_collected(env, sample->object)) {
+            note_finished(sample->collections + 1);
+        } else if ((int)(finished - sample->collections) > 0) {
+            promote(env, sample);
+        } else {
+            link = &sample->next;
+            continue;
+        }
+        *link = sample->next;
+        free(sample);
+    }
+    return finished != collections_finished;
+}
+
+static void sweep(JNIEnv *env)
+{
+    pthread_mutex_lock(&sweeping);
+    // JNI waits for a pause to end. A concurrent collection is known to be over only once it has
+    // freed something, or the next has started.
+    unsigned started = *bridge->hotspot.collections;
+    note_finished(started - bridge->hotspot.collects_concurrently);
+    for (struct newborn *sample = atomic_exchange(&arrivals, NULL), *next = NULL; sample;
+         sample = next) {
+        next = sample->next;
+        sample->next = newborns;
+        newborns = sample;
+    }
+    sweep_survivors(env);
+    if (sweep_newborns(env))
+        sweep_newborns(env);
+    pthread_mutex_unlock(&sweeping);
+}
+
+// It runs inside the pause, where neither JNI nor waiting is allowed.
+void JNICALL objects_on_pause_end(jvmtiEnv *tools)
+{
+    (void)tools;
+    sem_post(&pauses);
+}
+
+void JNICALL objects_on_exit(jvmtiEnv *tools, JNIEnv *env)
+{
+    (void)tools;
+    bridge->begin();
+    sweep(env);
+    bridge->end();
+}
+
+static void *sweep_after_pauses(void *group)
+{
+    bridge->begin();
+    JNIEnv *env = NULL;
+    JavaVMAttachArgs identity = {JNI_VERSION_1_8, "tenure", group};
+    bool attached = (*jvm)->AttachCurrentThreadAsDaemon(jvm, (void **)&env, &identity) == JNI_OK;
+    while (attached) {
+        while (sem_wait(&pauses) != 0) {
+        }
+        while (sem_trywait(&pauses) == 0) {
+        }
+        sweep(env);
+    }
+    bridge->end();
+    return NULL;
+}
+
+// In the JVM's own thread group, it is not among the threads that a program counts or waits for.
+static bool start_sweeper(JNIEnv *env)
+{
+    JVMTI_OWNED jthreadGroup *groups = NULL;
+    jint count = 0;
+    pthread_t thread;
+    return sem_init(&pauses, 0, 0) == 0 && JVMTI(GetTopThreadGroups, &count, &groups) &&
+           count > 0 &&
+           pthread_create(&thread, NULL, sweep_after_pauses, JNI(NewGlobalRef, groups[0])) == 0 &&
+           pthread_detach(thread) == 0;
+}
+
+void objects_start(JNIEnv *env)
+{
+    static const jvmtiCapabilities capabilities = {
+        .can_generate_sampled_object_alloc_events = 1,
+        .can_generate_garbage_collection_events = 1,
+    };
+    uint64_t share = bridge->hotspot.max_heap_bytes / SAMPLES_PER_HEAP;
+    interval_bytes = (jint)fmax(MIN_INTERVAL_BYTES, fmin((double)share, MAX_INTERVAL_BYTES));
+    if (!bridge->hotspot.collections || !JVMTI(AddCapabilities, &capabilities)) {
+        WARN("Java objects are not seen, because this JVM is older than 11 or another agent "
+             "samples its heap");
+        return;
+    }
+    if (!JVMTI(SetHeapSamplingInterval, interval_bytes) || !start_sweeper(env) ||
+        !jvm_enable(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH) || !jvm_enable(JVMTI_EVENT_VM_DEATH) ||
+        !jvm_enable(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC))
+        WARN("Java objects are not seen, because the thread that follows them could not start");
+}

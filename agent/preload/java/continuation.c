@@ -1,0 +1,84 @@
+#include "preload/core/process.h"
+#include "preload/core/thread.h"
+#include "preload/java/java.h"
+#include "preload/stack/sites.h"
+
+#include <errno.h>
+
+PER_PROCESS _Atomic(java_stack_reader *) java_read_stack;
+PER_THREAD const struct java_stack *java_starting_thread;
+PER_THREAD uint32_t java_driver_site;
+
+// One native stack serves every Java caller, so its memo names whichever owner came first.
+static uint32_t with_present_owner(struct thread *thread, uint32_t site)
+{
+    struct site_key key = sites_key_of(sites_record(site));
+    if (key.owner == thread->owner_site || !key.owner)
+        return site;
+    key.owner = thread->owner_site;
+    return sites_intern(thread, key);
+}
+
+// The JVM may hold its own locks when it calls, and an allocator that maps memory holds its.
+static bool was_called_from_java(const struct site_key *key, const uintptr_t *frame)
+{
+    return key->depth > 0 && key->frames[key->depth - 1] == LEDGER_FRAME_GENERATED &&
+           !image_contains(&java_virtual_machine.image, frame[1]) &&
+           (key->kind != KIND_MMAP || key->depth <= 2) && !process_is_borrowed();
+}
+
+// The JVM may keep the thread waiting, so this happens outside the gate.
+static bool read_stack(struct thread *thread, enum kind kind, struct java_stack *stack)
+{
+    int saved_errno = errno;
+    thread_leave(thread);
+    bool known = java_read_stack(kind, stack);
+    errno = saved_errno;
+    return thread_enter() && known;
+}
+
+// Keeps the first `key.depth` native frames.
+static uint32_t join(struct thread *thread, struct site_key key, const struct java_stack *stack)
+{
+    uint32_t frames[LEDGER_MAX_DEPTH];
+    uint32_t room = LEDGER_MAX_DEPTH - key.depth;
+    uint32_t taken = stack->depth < room ? stack->depth : room;
+    memcpy(mempcpy(frames, key.frames, key.depth * sizeof *frames), stack->frames,
+           taken * sizeof *frames);
+    key.frames = frames;
+    key.depth += taken;
+    key.flags = stack->truncated || taken < stack->depth ? SITE_TRUNCATED : 0;
+    return sites_intern(thread, key);
+}
+
+static __attribute__((noinline)) uint32_t with_java_frames(struct thread *thread,
+                                                           const uintptr_t *frame, uint32_t site)
+{
+    struct site_key key = sites_key_of(sites_record(site));
+    if (key.kind == KIND_THREAD && java_starting_thread) {
+        key.depth = 0;
+        return join(thread, key, java_starting_thread);
+    }
+    struct java_stack stack;
+    if (!was_called_from_java(&key, frame) || !read_stack(thread, key.kind, &stack))
+        return site;
+    key.depth--;
+    if (!stack.in_driver || (key.kind != KIND_STATEMENT && key.kind != KIND_CONNECTION))
+        return join(thread, key, &stack);
+
+    // This is the very site that the driver's object will have, so it owns the native heap.
+    if (stack.acquirer) {
+        key.depth = 0;
+        key.acquirer = stack.acquirer;
+        key.acquirer_bytes = strlen(stack.acquirer);
+    }
+    return java_driver_site = join(thread, key, &stack);
+}
+
+uint32_t java_continue_site(struct thread *thread, const uintptr_t *frame, enum kind kind,
+                            uint32_t site)
+{
+    if (site && kind != KIND_HEAP)
+        return with_java_frames(thread, frame, site);
+    return site && thread->owner_site ? with_present_owner(thread, site) : site;
+}

@@ -1,0 +1,72 @@
+// Attaches libtenure-jvm.so to a JVM that has just started. No option is added: the program could
+// see one and pass it on, and a JVM that is to archive its classes refuses to start with an agent.
+#include "preload/core/pages.h"
+#include "preload/core/process.h"
+#include "preload/java/hotspot.h"
+#include "preload/java/java.h"
+#include "preload/java/services.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#define WARN(...) java_services.warn((const char *const[]){__VA_ARGS__, NULL})
+#define UNSEEN "Java stacks, objects and JDBC calls are not seen, because "
+
+struct library java_virtual_machine = {"the JVM", "JNI_CreateJavaVM", "JVM_StartThread"};
+
+static java_attacher *load_attacher(void)
+{
+    const char *agent = image_of_agent()->l_name;
+    const char *slash = strrchr(agent, '/');
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s" JAVA_LIBRARY_FILE, slash ? (int)(slash + 1 - agent) : 0,
+             agent);
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *entry = library ? dlsym(library, JAVA_LIBRARY_ENTRY) : NULL;
+    if (!entry)
+        WARN(UNSEEN "tenure's Java library cannot be loaded (", dlerror(),
+             "): build tenure where a JDK is installed");
+    return (java_attacher *)entry;
+}
+
+static void attach(void *vm)
+{
+    struct hotspot_facts *hotspot = &java_services.hotspot;
+    void *library = dlopen(java_virtual_machine.image.map->l_name, RTLD_LAZY | RTLD_NOLOAD);
+    if (!library || !hotspot_examine(library, hotspot)) {
+        dlerror();
+        WARN(UNSEEN "this JVM is not HotSpot");
+        return;
+    }
+    ledger->java_heap_limit = hotspot->max_heap_bytes;
+    ledger->hotspot_counters = (uintptr_t)hotspot->counters;
+    java_services.follows_heap = process.heap_mode != HEAP_OFF;
+    java_attacher *attacher = load_attacher();
+    if (attacher)
+        java_read_stack = attacher(vm, &java_services);
+}
+
+LIBRARY_HOOK(java_virtual_machine, int, JNI_CreateJavaVM, void **vm, void **environment,
+             void *arguments)
+{
+    int result = REAL(JNI_CreateJavaVM)(vm, environment, arguments);
+    if (result == 0 && process_is_monitored()) {
+        java_services.begin();
+        attach(*vm);
+        java_services.end();
+    }
+    return result;
+}
+
+// The native method behind Thread.start.
+LIBRARY_HOOK(java_virtual_machine, void, JVM_StartThread, void *environment, void *thread)
+{
+    struct java_stack stack;
+    const struct java_stack *outer = java_starting_thread;
+    if (java_read_stack && java_read_stack(KIND_THREAD, &stack))
+        java_starting_thread = &stack;
+    REAL(JVM_StartThread)(environment, thread);
+    java_starting_thread = outer;
+}

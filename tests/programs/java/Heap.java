@@ -1,0 +1,59 @@
+import java.util.ArrayList;
+import java.util.List;
+
+/** Heap MODE: fills the Java heap in a known way, and waits until its input ends. */
+public class Heap {
+    record Posting(long document, long position) {} // 32 bytes.
+
+    static final List<Object> held = new ArrayList<>();
+    static volatile Object garbage;
+
+    static void litter(int megabytes) {
+        for (int i = 0; i < megabytes << 10; i++)
+            garbage = new byte[1000]; // line: litter
+    }
+
+    /** 64 MB in large arrays and 64 MB in small objects, and 64 MB that it later drops. */
+    static void hold() {
+        var dropped = new ArrayList<int[]>();
+        for (int i = 0; i < 1024; i++) {
+            held.add(new byte[65536]); // line: arrays
+            dropped.add(new int[16384]); // line: dropped
+            for (int j = 0; j < 2048; j++)
+                held.add(new Posting(i, j)); // line: postings
+        }
+        System.gc();
+        dropped.clear();
+        litter(64);
+        System.gc();
+    }
+
+    /** Keeps 200 KB a round, until the test has seen enough. */
+    static void grow(int kept, boolean collect) throws Exception {
+        for (int round = 0; System.in.available() == 0; round++) {
+            for (int i = 0; i < 200; i++) {
+                var entry = new byte[1000]; // line: entry
+                if (held.size() < kept)
+                    held.add(entry);
+                else
+                    held.set((round * 200 + i) % kept, entry);
+            }
+            litter(2);
+            if (collect && round % 20 == 0)
+                System.gc();
+            Thread.sleep(5);
+        }
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        switch (arguments[0]) {
+        case "hold" -> hold();
+        case "litter" -> litter(32);
+        case "leak" -> grow(Integer.MAX_VALUE, true);
+        case "cache" -> grow(5000, false);
+        default -> throw new IllegalArgumentException(arguments[0]);
+        }
+        System.out.println("ready");
+        System.in.read();
+    }
+}
