@@ -72,7 +72,13 @@ def test_parallel_make(tenure, start):
     assert len(compilers) == len(sources)
 
 
-@pytest.mark.parametrize("part", ["os", "subprocess", "threading", "signal", "socket", "sqlite3"])
+CPYTHON_PARTS = {
+    **{name: [f"test_{name}"] for name in ("os", "subprocess", "threading", "signal", "socket")},
+    "sqlite3": ["--testdir", ROOT / "tests/workloads", "cpython_sqlite3"],
+}
+
+
+@pytest.mark.parametrize("part", CPYTHON_PARTS)
 def test_cpython_suite_has_the_same_results(tenure, part):
     def results(launch):
         folder = tenure.folder / launch
@@ -82,7 +88,7 @@ def test_cpython_suite_has_the_same_results(tenure, part):
         remote = "GeneralModuleTests", "*VSOCK*", "*CAN*", "*ISOTP*", "*J1939*", "*RDS*", "*TIPC*"
         remote += "*QIPCRTR*", "*Bluetooth*", "*UDPLITE*"
         ignored = [f"--ignore={pattern}" for pattern in remote]
-        command = *suite, *ignored, f"test_{part}"
+        command = *suite, *ignored, *CPYTHON_PARTS[part]
         run = tenure.run(*command, launch=launch, cwd=folder, status=None, timeout=600)
         cases = list(ElementTree.parse(folder / "results.xml").iter("testcase"))
         assert len(cases) > 30, str(run)
