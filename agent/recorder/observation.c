@@ -40,6 +40,7 @@ static const struct step {
 } steps[] = {
     {read_ledger},
     {read_status},
+    {threads_choose_task, .needs_process = true},
     {descriptors_reconcile, .needs_process = true},
     {settle_handles},
     {sockets_inspect, .needs_process = true},

@@ -31,6 +31,7 @@ struct process *process_new(struct recorder *recorder, pid_t pid, int64_t starte
         .warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .row_unsaved = true,
     };
+    process->proc_task = process->proc_pid;
     // A hello may have had no room for every variable.
     settings_read_environment(process->settings, environ, NULL);
     return process;

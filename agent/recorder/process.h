@@ -22,8 +22,9 @@ struct process {
     struct process *parent; // Until its row no longer needs it.
     uint64_t image;
     pid_t pid;
-    pid_t proc_pid; // As /proc lists it.
-    pid_t own_pid;  // In its own pid namespace.
+    pid_t proc_pid;  // As /proc lists it.
+    pid_t proc_task; // The same or, once its main thread has ended, another of its threads.
+    pid_t own_pid;   // In its own pid namespace.
     int64_t start_time;
     bool forked;
     char *program;

@@ -292,7 +292,7 @@ def test_parsers_under_sanitizers(tenure, rounds):
         agent / "schema/packing.c",
         agent / "ledger/kind.c",
     ]
-    glib = output_of("pkg-config", "--cflags", "--libs", "glib-2.0").split()
+    glib = output_of("pkg-config", "--libs", "glib-2.0").split()
     # The digest has the program rebuilt when the parsers change.
     digest = hashlib.sha1(b"".join(path.read_bytes() for path in sources)).hexdigest()
     flags = ["-O0", "-fwrapv", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]

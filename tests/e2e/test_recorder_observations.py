@@ -86,6 +86,12 @@ def test_thread_names(tenure):
     expect_rows(tenure, sql, [("merger", "running")])
 
 
+def test_process_whose_main_thread_has_ended(tenure):
+    start_obedient(tenure, env={"TENURE_TICK": "200ms"}).send("end main\n")
+    expect_rows(tenure, "SELECT unread_bytes FROM handles WHERE state = 'CLOSE_WAIT'", [(5,)])
+    assert query(tenure.recording, "SELECT state FROM processes") == [("running",)]
+
+
 def test_limits(tenure):
     def set_limits():
         resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))

@@ -1,5 +1,6 @@
 // fuzz_recorder ROUNDS: feeds damaged ledgers, blobs and SQL to the recorder's parsers. Its test
 // compiles them in under the sanitizers. Each round is seeded with its number.
+// flags: -Iagent $(pkg-config --cflags glib-2.0)
 #include "host.h"
 #include "recorder/tally/handles.h"
 #include "recorder/tally/labels.h"

@@ -88,6 +88,13 @@ static void start_thread(void)
     CHECK(pthread_create(&thread, NULL, name_and_wait, "merger") == 0);
 }
 
+static void end_main_thread(void)
+{
+    start_thread();
+    talk();
+    pthread_exit(NULL);
+}
+
 static void reuse_stderr(void)
 {
     CHECK(dup2(open("client.txt", O_CREAT | O_WRONLY, 0600), STDERR_FILENO) == STDERR_FILENO);
@@ -117,6 +124,7 @@ static const struct {
     {"thread\n", start_thread},
     {"reuse stderr\n", reuse_stderr},
     {"die\n", die},
+    {"end main\n", end_main_thread},
     {"churn\n", work_hard},
 };
 

@@ -14,13 +14,14 @@ static int open_store(void **state)
     struct store *store = *state = g_new0(struct store, 1);
     close(g_file_open_tmp(NULL, &store->path, NULL));
     store->recording = recording_open(store->path, RECORDING_CREATE, NULL);
-    sql_script(store->recording, "PRAGMA synchronous = OFF");
+    sql_script(store->recording, "BEGIN");
     return 0;
 }
 
 static int remove_store(void **state)
 {
     g_autofree struct store *store = *state;
+    sql_script(store->recording, "ROLLBACK");
     bool written = recording_check(store->recording, NULL);
     recording_close(store->recording);
     unlink(store->path);
@@ -117,12 +118,31 @@ static int64_t simulate(struct store *store, int64_t row, uint32_t ticks, uint32
     return recording_bytes(store) - before;
 }
 
+// Each has a deep stack, and a cohort in every span.
+static void add_sites(struct store *store, uint32_t sites)
+{
+    g_autoptr(GByteArray) blob = g_byte_array_new();
+    struct balances balances = {0};
+    for (uint32_t birth = 0; birth < MONTH_TICKS; birth += 1 + (MONTH_TICKS - birth) / 40)
+        balances_add(&balances, (struct cohort){birth, 300, 300000}, MONTH_TICKS);
+    cohorts_pack(blob, balances.items, balances.count);
+    g_free(balances.items);
+    for (uint32_t site = 1; site <= sites; site++) {
+        sql_run(store->recording, "INSERT INTO stack VALUES (?, hex(zeroblob(160)), 0)",
+                sql_int(site));
+        sql_run(store->recording,
+                "INSERT INTO site VALUES (1, ?1, 'heap', ?1, NULL, 'seen', 0, NULL,"
+                " ?2, ?2, ?2, ?2, 0, ?2, ?2, ?2, ?2, ?2, ?3)",
+                sql_int(site), sql_int(1 << 30), sql_blob(blob));
+    }
+}
+
 static void a_month_of_ten_thousand_sites_stays_small(void **state)
 {
-    // The rest of 100 MB is for the sites themselves, with their stacks and 160 cohorts each.
-    int64_t bytes = simulate(*state, 1, MONTH_TICKS, 10000);
-    print_message("history of a month: %ld bytes\n", bytes);
-    assert_in_range(bytes, 1000000, 70000000);
+    add_sites(*state, 10000);
+    simulate(*state, 1, MONTH_TICKS, 10000);
+    print_message("a month takes %ld bytes\n", recording_bytes(*state));
+    assert_in_range(recording_bytes(*state), 1000000, 100000000);
 }
 
 static void ten_times_the_ticks_is_less_than_twice_the_history(void **state)

@@ -126,14 +126,30 @@ static void find_strangers(struct process *process, DIR *folder)
     process->surveys_done++;
 }
 
+// Root may list the folder and yet lack the right to read its links.
+static DIR *open_descriptors(struct process *process)
+{
+    g_autofree char *program = g_strdup_printf("/proc/%d/exe", process->proc_task);
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd", process->proc_task);
+    char first = 0;
+    DIR *folder = readlink(program, &first, 1) > 0 ? opendir(path) : NULL;
+    if (!folder && errno == EACCES && process->sites->totals[KIND_SOCKET].live > 0 &&
+        ending_is_far(process))
+        process_warn(process, false,
+                     "The recorder may not read this process's descriptors in /proc, so the states "
+                     "of its sockets are unknown; give it CAP_SYS_PTRACE, or start the program as "
+                     "the user that it runs as");
+    return folder;
+}
+
 void descriptors_reconcile(struct process *process)
 {
     struct handle_table *table = process->handles;
     bool surveying = survey_begin(&process->descriptor_survey, process->observed_us);
     if (!surveying && table->arrivals->len == 0)
         return;
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd", process->proc_pid);
-    DIR *folder = opendir(path);
+
+    DIR *folder = open_descriptors(process);
     if (!folder)
         return;
 

@@ -77,8 +77,8 @@ static bool memory_is_gone(const struct process *process)
 static bool is_exiting(const struct process *process)
 {
     struct proc_stat stat;
-    return !proc_stat(process->proc_pid, &stat) || stat.exiting ||
-           stat.start_time != process->start_time;
+    return !proc_stat(process->proc_task, &stat) || stat.exiting ||
+           (process->proc_task == process->proc_pid && stat.start_time != process->start_time);
 }
 
 bool ending_check(struct process *process)

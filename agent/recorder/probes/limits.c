@@ -87,7 +87,7 @@ static int64_t count_oom_kills(const struct usage *usage)
 void usage_start(struct process *process)
 {
     struct usage *usage = &process->usage;
-    find_cgroup(usage, process->proc_pid);
+    find_cgroup(usage, process->proc_task);
     usage->oom_kills[0] = usage->oom_kills[1] = count_oom_kills(usage);
 }
 
@@ -130,7 +130,7 @@ static int64_t status_bytes(const char *status, const char *key)
 // Since Linux 6.2 the folder's size is the count. Otherwise the last survey's figure must do.
 static int64_t count_descriptors(const struct process *process)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd", process->proc_pid);
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd", process->proc_task);
     struct stat status;
     if (stat(path, &status) == 0 && status.st_size > 0)
         return status.st_size;
@@ -143,12 +143,12 @@ void usage_measure(struct process *process)
     if (process->tick == 1) {
         // A process is often moved to its group just after it starts.
         g_autofree char *first = g_strdup(usage->cgroup);
-        find_cgroup(usage, process->proc_pid);
+        find_cgroup(usage, process->proc_task);
         if (g_strcmp0(first, usage->cgroup) != 0)
             usage_start(process);
     }
-    g_autofree char *status = proc_read("/proc/%d/status", process->proc_pid);
-    g_autofree char *limits = proc_read("/proc/%d/limits", process->proc_pid);
+    g_autofree char *status = proc_read("/proc/%d/status", process->proc_task);
+    g_autofree char *limits = proc_read("/proc/%d/limits", process->proc_task);
     int64_t rss = status_bytes(status, "VmRSS:");
     int64_t ram = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     struct limit memory = {NULL, -1, -1};

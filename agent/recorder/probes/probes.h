@@ -11,6 +11,9 @@ void descriptors_reconcile(struct process *process);
 struct socket_census *socket_census_new(void);
 void sockets_inspect(struct process *process);
 
+// /proc shows no descriptors or memory for a main thread that has ended, so this finds another.
+void threads_choose_task(struct process *process);
+
 void threads_inspect(struct process *process);
 
 // Warns of whatever the agent could not see or had no room for.

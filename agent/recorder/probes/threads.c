@@ -1,6 +1,19 @@
 #include "recorder/probes/probes.h"
 #include "support/proc.h"
 
+void threads_choose_task(struct process *process)
+{
+    struct proc_stat stat;
+    process->proc_task = process->proc_pid;
+    if (!proc_stat(process->proc_pid, &stat) || stat.state != 'Z')
+        return;
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", process->proc_pid);
+    g_autoptr(GDir) tasks = g_dir_open(path, 0, NULL);
+    for (const char *name;
+         tasks && process->proc_task == process->proc_pid && (name = g_dir_read_name(tasks));)
+        process->proc_task = (pid_t)proc_number(name, "");
+}
+
 static void read_name(const struct process *process, struct handle *thread)
 {
     if (thread->thread_id <= 0 || (thread->flags & ROW_FINISHED))

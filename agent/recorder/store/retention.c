@@ -4,7 +4,7 @@
 
 enum {
     THIN_EVERY_TICKS = 16,
-    HISTORY_ALLOWANCE_BYTES = 48 << 20, // Per process. Beyond it, history is kept coarser,
+    HISTORY_ALLOWANCE_BYTES = 32 << 20, // Per process. Beyond it, history is kept coarser,
     MAX_OWN_COARSENESS = 2,             // by up to this many halvings.
 };
 
