@@ -107,6 +107,18 @@ def test_each_signal_arrives_once(tenure, send):
     assert signals_echoed(launcher) == expected + [f"{signal.SIGRTMIN.value} 0"] * 100
 
 
+def test_signal_to_the_launcher_and_then_its_group_is_merged(tenure):
+    """As timeout sends it. The witness is held, so that the launcher cannot finish in between."""
+    launcher, _ = start_echo(tenure)
+    witness = int(Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()[1])
+    os.kill(witness, signal.SIGSTOP)
+    wait_until(lambda: is_stopped(witness))
+    os.kill(launcher.pid, signal.SIGINT)
+    wait_until(lambda: "ShdPnd:\t" + "0" * 16 in Path(f"/proc/{launcher.pid}/status").read_text())
+    os.killpg(launcher.pid, signal.SIGINT)
+    assert signals_echoed(launcher) == [f"{signal.SIGINT.value} 0"]
+
+
 def test_queued_signal_keeps_its_value(tenure):
     launcher, _ = start_echo(tenure)
     subprocess.run(["/bin/kill", "-q", "99", "-s", "USR1", str(launcher.pid)], check=True)

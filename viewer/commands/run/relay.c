@@ -2,6 +2,7 @@
 
 #include "cli/output.h"
 #include "cli/tree.h"
+#include "commands/run/stopped.h"
 #include "commands/run/witness/protocol.h"
 
 #include <errno.h>
@@ -59,9 +60,8 @@ static bool witness_got_it_too(const struct relay *relay, const siginfo_t *info)
         return false;
     // A SIGSTOP to the group may have been followed by a SIGCONT to us alone.
     struct pollfd answer = {.fd = relay->socket, .events = POLLIN};
-    siginfo_t stop = {0};
     while (poll(&answer, 1, WITNESS_PATIENCE_MS) == 0)
-        if (waitid(P_PID, relay->witness, &stop, WSTOPPED | WNOHANG | WNOWAIT) == 0 && stop.si_pid)
+        if (pid_is_stopped(relay->witness))
             kill(relay->witness, SIGCONT);
     pid_t sender = WITNESS_SAW_NOTHING;
     return recv(relay->socket, &sender, sizeof sender, 0) > 0 && sender == info->si_pid;
@@ -70,6 +70,10 @@ static bool witness_got_it_too(const struct relay *relay, const siginfo_t *info)
 static void pass_on(const struct relay *relay, const siginfo_t *info)
 {
     bool reached_command = witness_got_it_too(relay, info) && getpgid(relay->command) == getpgrp();
+    // Many programs give up a tidy shutdown at a second request, so merge ours with the group's.
+    if (reached_command && signal_asks_to_end(info->si_signo) &&
+        signal_take(info->si_signo, 0) != WITNESS_SAW_NOTHING)
+        witness_got_it_too(relay, info);
     // What the command sends to its parent must not come back to it.
     bool from_within = info->si_code <= SI_USER && info->si_pid &&
                        (info->si_pid == relay->command || info->si_pid == relay->witness);

@@ -7,20 +7,7 @@
 #include <sys/pidfd.h>
 #include <unistd.h>
 
-// systemd and timeout signal their child first, and the rest of its group a moment later.
 enum { GRACE_NS = 20 * 1000 * 1000, STOPPED_POLL_MS = 200 };
-
-static pid_t sender_of(int signal_number)
-{
-    sigset_t wanted;
-    sigemptyset(&wanted);
-    sigaddset(&wanted, signal_number);
-    bool asks_to_end = signal_number == SIGTERM || signal_number == SIGINT ||
-                       signal_number == SIGHUP || signal_number == SIGQUIT;
-    struct timespec patience = {.tv_nsec = asks_to_end ? GRACE_NS : 0};
-    siginfo_t info;
-    return sigtimedwait(&wanted, &info, &patience) > 0 ? info.si_pid : WITNESS_SAW_NOTHING;
-}
 
 // Repeats until the launcher speaks, since the first wake-up may come before it has stopped.
 static void wake_launcher_with(pid_t command, pid_t launcher)
@@ -44,7 +31,7 @@ int main(int argc, char **argv)
             wake_launcher_with(command, launcher);
             continue;
         }
-        pid_t sender = sender_of(request);
+        pid_t sender = signal_take(request, signal_asks_to_end(request) ? GRACE_NS : 0);
         if (write(STDIN_FILENO, &sender, sizeof sender) < 0)
             break;
     }
