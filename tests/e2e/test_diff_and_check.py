@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from harness import Tenure, compile_program
+from harness.synthetic import Recording
 
 REQUESTS = 500
 
@@ -62,10 +63,22 @@ def test_unseen_heap_is_no_fix(releases):
 
 
 def test_diff_of_two_moments(releases):
-    found = changes(releases, "--from", "1s", "leaky.db")
+    found = changes(releases, "--from", "1s", "--to", "-0s", "leaky.db")
     assert types(found) == {"call_backend": "grown", "copy_request": "grown"}
     assert 0 < found["copy_request"]["before"]["live"] <= 250
     assert found["copy_request"]["after"]["live_bytes"] == REQUESTS * 1000
+
+
+def test_heap_that_a_connection_gained_is_listed_with_it(tenure):
+    for name, pages in (("before.db", 10), ("after.db", 30)):
+        with Recording(tenure.folder / name) as recording:
+            process = recording.process()
+            owner = process.site("open_index db.c:3", lambda _: 1, kind="connection")
+            process.site("add_page cache.c:9", lambda _, n=pages: n, size=1024, owner=owner)
+    text = tenure.cli("diff", "before.db", "after.db").stdout
+    assert "Grown:\n  open_index (db.c:3)" in text
+    assert "add_page" not in text
+    assert "add_page" in tenure.cli("diff", "--all", "before.db", "after.db").stdout
 
 
 def test_diff_of_sets(releases, tmp_path):

@@ -64,6 +64,12 @@ def test_options_end_at_the_program(tenure):
     assert len(list(tenure.folder.glob("tenure.echo.*.db"))) == 1
 
 
+def test_short_option_may_touch_its_value(tenure):
+    assert tenure.cli("run", "-omine.db", "echo", "-oyours").stdout == "-oyours\n"
+    tenure.cli("run", "-o", "-odd.db", "true")
+    assert sorted(path.name for path in tenure.folder.iterdir()) == ["-odd.db", "mine.db"]
+
+
 def test_default_recording_is_named_after_the_programs_pid(tenure):
     pid = tenure.cli("run", "--", "/bin/sh", "-c", "echo $$").stdout.strip()
     assert [path.name for path in tenure.folder.iterdir()] == [f"tenure.sh.{pid}.db"]

@@ -65,6 +65,39 @@ char *command_spell_option(const struct command *command, const GOptionEntry *op
     return g_strconcat(single ? "-" : "--", option->long_name, NULL);
 }
 
+const GOptionEntry *option_with_value(const GOptionEntry *option, const char *word)
+{
+    for (; option->long_name; option++) {
+        char short_form[] = {'-', option->short_name, '\0'};
+        bool named = (option->short_name && strcmp(word, short_form) == 0) ||
+                     (g_str_has_prefix(word, "--") && strcmp(word + 2, option->long_name) == 0);
+        if (named && option->arg_description)
+            return option;
+    }
+    return NULL;
+}
+
+// GOptionContext would take -n3 for -n and -3.
+static char **detach_short_values(const struct command *command, const GOptionEntry *options,
+                                  char **words)
+{
+    g_autoptr(GStrvBuilder) result = g_strv_builder_new();
+    g_strv_builder_add(result, *words++);
+    for (; *words && strcmp(*words, "--") != 0 && (**words == '-' || !command->launches); words++) {
+        g_autofree char *head = g_strndup(*words, 2);
+        if (option_with_value(options, *words) && words[1]) {
+            g_strv_builder_add_many(result, words[0], words[1], NULL);
+            words++;
+        } else if (strlen(*words) > 2 && option_with_value(options, head)) {
+            g_strv_builder_add_many(result, head, *words + 2, NULL);
+        } else {
+            g_strv_builder_add(result, *words);
+        }
+    }
+    g_strv_builder_addv(result, (const char **)words);
+    return g_strv_builder_end(result);
+}
+
 // GOptionContext leaves "--" in place when a word after it starts with a dash.
 static char **drop_separator(const struct command *command, char **arguments)
 {
@@ -92,9 +125,11 @@ int command_execute(const struct command *command, char **words, GError **error)
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_help_enabled(context, false);
     g_option_context_set_strict_posix(context, command->launches);
-    g_option_context_add_main_entries(context, &g_array_index(options, GOptionEntry, 0), NULL);
+    const GOptionEntry *entries = &g_array_index(options, GOptionEntry, 0);
+    g_option_context_add_main_entries(context, entries, NULL);
 
-    g_auto(GStrv) rest = command->translate ? command->translate(words) : g_strdupv(words);
+    g_auto(GStrv) translated = command->translate ? command->translate(words) : g_strdupv(words);
+    g_auto(GStrv) rest = detach_short_values(command, entries, translated);
     g_autoptr(GError) misuse = NULL;
     if (!g_option_context_parse_strv(context, &rest, &misuse))
         return cli_fail(error, "%s; see 'tenure %s --help'", misuse->message, command->name);

@@ -51,5 +51,8 @@ GArray *command_options(const struct command *command);
 // "--output", or "-gc" for a command with `single_dash`. For g_free.
 char *command_spell_option(const struct command *command, const GOptionEntry *option);
 
+// The option that `word` spells exactly, if that takes a value.
+const GOptionEntry *option_with_value(const GOptionEntry *option, const char *word);
+
 // Parses `words`, which start with the command's name, and runs it. Returns the exit status.
 int command_execute(const struct command *command, char **words, GError **error);

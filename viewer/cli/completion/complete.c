@@ -51,19 +51,6 @@ static void offer_values(const GOptionEntry *option, const char *lead, const cha
     }
 }
 
-// The option that `word` spells exactly, if that takes a value.
-static const GOptionEntry *option_with_value(const GOptionEntry *option, const char *word)
-{
-    for (; option->long_name; option++) {
-        char short_form[] = {'-', option->short_name, '\0'};
-        bool named = (option->short_name && strcmp(word, short_form) == 0) ||
-                     (g_str_has_prefix(word, "--") && strcmp(word + 2, option->long_name) == 0);
-        if (named && option->arg_description)
-            return option;
-    }
-    return NULL;
-}
-
 static void offer_for_command(const struct command *command, char **words, guint last)
 {
     g_autoptr(GArray) table = command_options(command);

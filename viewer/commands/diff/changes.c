@@ -69,7 +69,12 @@ static int64_t difference(const struct change *change)
 {
     const struct holding *held = change->held;
     int64_t bytes = held[AFTER].live_bytes - held[BEFORE].live_bytes;
-    return kind_traits[change->kind].sized && bytes ? bytes : held[AFTER].live - held[BEFORE].live;
+    if (kind_traits[change->kind].sized && bytes)
+        return bytes;
+    int64_t live = held[AFTER].live - held[BEFORE].live;
+    // The text shows owned heap only with its owner, so its change must list the owner.
+    int64_t owned = held[AFTER].owned_bytes - held[BEFORE].owned_bytes;
+    return live ? live : (owned > 0) - (owned < 0);
 }
 
 static enum change_type classify(const struct change *change)
