@@ -92,6 +92,21 @@ def test_threads(tenure):
     assert states("never_joined") == dict.fromkeys(names, "finished")
 
 
+def test_leaks_of_threads_and_mappings_are_told_from_an_idle_pool(tenure):
+    tenure.start(compile_program("handle_incidents"), options=["--tick", "20ms"])
+
+    def judged(report):
+        faults = sites(report, verdict="leak") + sites(report, verdict="suspect")
+        found = {(site["stack"][0]["function"], site["kind"]) for site in faults}
+        return found >= {("start_worker", "thread"), ("map_segment", "mmap")}
+
+    report = tenure.wait_for_report(judged)
+    [pool] = sites(report, "fill_pool", kind="socket")
+    assert {handle["state"] for handle in pool["handles"]} == {"CLOSE_WAIT"}
+    assert pool["verdict"] not in ("leak", "suspect")
+    assert "finished but never joined" in " ".join(tenure.cli("report", tenure.recording).stdout.split())
+
+
 def test_a_threads_stack_is_as_it_was(tenure):
     program = compile_program("handles_threads")
     assert tenure.run(program).stdout == tenure.run(program, launch="alone").stdout

@@ -7,7 +7,7 @@ import shutil
 import pytest
 from harness import compile_program, live, output_of, sites
 from harness.paths import TENURE
-from harness.scenarios import labels_of, recorded_bytes, run_scenarios
+from harness.scenarios import handles_of, labels_of, recorded_bytes, run_scenarios
 from workloads.databases import MariaDB, PostgreSQL
 
 KINDS = ("connection", "statement", "result", "lease")
@@ -48,7 +48,10 @@ def test_keeping_literals_keeps_no_password(tenure):
 def test_postgresql(tenure):
     with private(PostgreSQL, tenure) as server:
         report = check(tenure, "handles_postgresql", server.conninfo)
+    report, child = report["processes"]
     assert labels_of(report, "names", "statement") == ["SELECT ?", "SELECT ? AS kept"]
+    inherited = handles_of(child, "forked", "statement")
+    assert [statement["inherited"] for statement in inherited] == [True, True]
     assert labels_of(report, "pipeline", "statement").count("SELECT ? AS made") == 2
     assert "PREPARE c (int) AS SELECT $1" in labels_of(report, "in_sql", "statement")
     assert labels_of(report, "names", "connection") == [
@@ -62,6 +65,16 @@ def test_mariadb(tenure):
     assert set(labels_of(report, "beside_the_server", "statement")) == {"SELECT ?, ?"}
     assert labels_of(report, "prepared_again", "statement") == ["SELECT ? AS long_text"]
     assert labels_of(report, "reconnect", "connection") == ["mysql localhost/test"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("mode", ["simple", "extended", "prepared"])
+def test_pgbench_leaves_nothing(tenure, mode):
+    with private(PostgreSQL, tenure) as server:
+        pgbench = PostgreSQL.PROGRAMS / "pgbench", server.conninfo
+        tenure.run(*pgbench, "--initialize", launch="alone")
+        tenure.run(*pgbench, "-M", mode, "-c4", "-j2", "-t200")
+    assert [site for site in sites(tenure.report()) if site["kind"] in KINDS and site["live"]] == []
 
 
 def test_odbc(tenure):

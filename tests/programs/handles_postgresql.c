@@ -169,6 +169,21 @@ SCENARIO(results_outlive_the_connection)
     EXPECT("result", 8);
 }
 
+// The child holds its parent's connections, and lets go of one with its statements.
+SCENARIO(forked)
+{
+    PGconn *kept = connect_with_a_and_b();
+    PGconn *finished = connect_with_a_and_b();
+    pid_t child = fork();
+    if (child == 0) {
+        PQfinish(finished);
+        _exit(0);
+    }
+    expect_success(child);
+    PQfinish(finished);
+    EXPECT_OPEN(kept);
+}
+
 SCENARIO(failed_connections)
 {
     CHECK(PQping(arguments[1]) == PQPING_OK);

@@ -1,5 +1,4 @@
 // Threads, from their creation until they have both finished and been joined or detached.
-#include "ledger/raw_syscall.h"
 #include "preload/core/lock.h"
 #include "preload/core/memory.h"
 #include "preload/core/sandbox.h"
@@ -31,11 +30,15 @@ struct birth {
     uint32_t site;
     bool detached;
     bool added;
+    char name[NAME_BYTES];
 };
 
 // Its destructor runs however a thread ends, and needs no frame of the agent's under the thread's.
 static pthread_key_t ending_key;
 static bool has_ending_key;
+
+// For the main thread, which has no handle.
+static PER_THREAD char own_name[NAME_BYTES];
 
 static struct handle_name name_of(pthread_t id)
 {
@@ -91,6 +94,19 @@ static void create_ending_key(void)
     has_ending_key = pthread_key_create(&ending_key, note_ending) == 0;
 }
 
+// A new thread has its creator's name. A sandbox might forbid asking the kernel for it.
+static void copy_own_name(char name[NAME_BYTES])
+{
+    struct handle *handle = table_lock(name_of(pthread_self()));
+    struct label label = track_label(
+        LABEL_TEXT, *own_name ? own_name : program_invocation_short_name, NAME_BYTES - 1);
+    if (handle)
+        label = (struct label){LABEL_TEXT, handle->row->label, handle->row->label_bytes};
+    memcpy(name, label.text, label.bytes < NAME_BYTES ? label.bytes : 0);
+    if (handle)
+        table_unlock(handle);
+}
+
 // NULL if the thread is not to be followed.
 static struct birth *prepare_birth(uint32_t site, struct entry entry, const pthread_attr_t *options)
 {
@@ -104,8 +120,10 @@ static struct birth *prepare_birth(uint32_t site, struct entry entry, const pthr
     if (options)
         pthread_attr_getdetachstate(options, &state);
     struct birth *birth = memory_take(sizeof *birth);
-    if (birth)
+    if (birth) {
         *birth = (struct birth){0, entry, site, state == PTHREAD_CREATE_DETACHED};
+        copy_own_name(birth->name);
+    }
     thread_leave(thread);
     return birth;
 }
@@ -120,7 +138,7 @@ static void meet(struct thread *thread, struct birth *birth, const pthread_t *id
         return;
     }
     struct ledger_row facts = {.kind = KIND_THREAD, .site = birth->site};
-    struct handle *handle = track_make(thread, name_of(*id), &facts, (struct label){0});
+    struct handle *handle = track_make(thread, name_of(*id), &facts, track_label(LABEL_TEXT, birth->name, NAME_BYTES));
     if (handle) {
         handle->state = birth->detached ? DETACHED : 0;
         table_insert(handle);
@@ -141,16 +159,12 @@ static void end_creating(struct birth *birth, const pthread_t *id, bool created)
     thread_leave(thread);
 }
 
-// The name is read under the lock, so that it cannot replace one that the creator has just set.
-static void describe_self(void)
+static void publish_id(const struct thread *thread)
 {
     struct handle *handle = table_lock(name_of(pthread_self()));
     if (!handle)
         return;
-    char name[NAME_BYTES] = "";
-    raw_syscall(SYS_prctl, PR_GET_NAME, name);
-    rows_begin_change(handle)->thread_id = (uint32_t)thread_current->id;
-    rows_set_label(handle, LABEL_TEXT, name, strnlen(name, sizeof name));
+    rows_begin_change(handle)->thread_id = (uint32_t)thread->id;
     rows_end_change(handle);
     table_unlock(handle);
 }
@@ -162,7 +176,7 @@ __attribute__((used)) static struct entry note_start(struct birth *birth)
     if (!thread)
         return entry;
     meet(thread, birth, &(pthread_t){pthread_self()});
-    describe_self();
+    publish_id(thread);
     thread_leave(thread);
     // With many keys in use, this allocates.
     int saved_errno = errno;
@@ -229,6 +243,8 @@ JOINING(thrd_join, (thrd_t id, int *result), (id, result))
 
 static void rename_thread(pthread_t id, const char *name)
 {
+    if (id == pthread_self())
+        strncpy(own_name, name, NAME_BYTES - 1);
     track_relabel(name_of(id), track_label(LABEL_TEXT, name, NAME_BYTES - 1));
 }
 
