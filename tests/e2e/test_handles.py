@@ -120,3 +120,7 @@ def test_mappings(tenure, allocator):
     report = run_scenarios(tenure, "handles_mappings", ("mmap",), **how)
     assert labels_of(report, "file", "mmap") == ["/dev/zero"]
     assert sites(report, kind="mmap") == sites(report, kind="mmap", under="main")
+
+
+def test_racing_threads(tenure):
+    run_scenarios(tenure, "handles_racing", ("lease", "file", "thread"), options=["--tick", "10ms"])

@@ -362,7 +362,8 @@ static struct diagnosis diagnose_threads(struct examination *exam)
         return NOTHING;
     say_group(exam, NULL);
     say_share(exam, &tally);
-    g_string_append(exam->text, " finished but never joined");
+    g_string_append_printf(exam->text, " finished but never joined, and %s old or more",
+                           words_duration(tally.least_quiet_s).text);
     // While the process runs, a join may yet come.
     bool sure = exam->patience.ended && tally.count >= SEVERAL;
     return conclude(exam, &tally, sure ? VERDICT_LEAK : VERDICT_SUSPECT,

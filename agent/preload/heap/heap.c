@@ -14,6 +14,8 @@ ALWAYS_INLINE uint64_t weight_of(size_t bytes)
 
 ALWAYS_INLINE struct thread *enter(void)
 {
+    if (unlikely(process.heap_mode == HEAP_OFF))
+        return NULL;
     struct thread *thread = thread_enter();
     if (unlikely(!thread))
         thread_note_refusal();
