@@ -10,7 +10,8 @@ enum { SLOT_CLOCKWORK = 100, SLOT_PHASE, SLOT_SIZE, SLOT_SIZE_SPREAD };
 
 const struct behaviour *behaviours_named(const char *set, int *count)
 {
-    const struct behaviour *behaviours = strcmp(set, "tuning") == 0     ? tuning_behaviours
+    const struct behaviour *behaviours = strcmp(set, "basic") == 0      ? basic_behaviours
+                                         : strcmp(set, "varied") == 0   ? varied_behaviours
                                          : strcmp(set, "held-out") == 0 ? held_out_behaviours
                                                                         : NULL;
     if (!behaviours) {
@@ -54,8 +55,22 @@ void actor_step(struct actor *actor)
             actor->held.at[kept++] = item;
     }
     actor->held.count = kept;
+    int leaked = actor->leaked.count;
     actor->behaviour->step(actor);
+    // One call acquires everything, or the stack would tell what leaks from what does not.
+    for (int i = 0; i < actor->held.count + actor->leaked.count - leaked; i++) {
+        struct item *item = i < actor->held.count
+                                ? &actor->held.at[i]
+                                : &actor->leaked.at[leaked + i - actor->held.count];
+        if (!item->handle)
+            item->handle = handle_acquire(actor, item->bytes);
+    }
     actor->step++;
+}
+
+double progress(const struct actor *actor)
+{
+    return (double)actor->step / actor->steps;
 }
 
 double between(const struct actor *actor, int slot, double low, double high)
@@ -117,7 +132,7 @@ bool every(const struct actor *actor, int period)
     return (actor->step + (int)between(actor, SLOT_PHASE, 0, period)) % period == 0;
 }
 
-static struct item *acquire_into(struct actor *actor, struct items *items, size_t bytes)
+static struct item *promise(const struct actor *actor, struct items *items, size_t bytes)
 {
     if (items->count == items->capacity) {
         items->capacity = 2 * items->capacity + 64;
@@ -127,13 +142,13 @@ static struct item *acquire_into(struct actor *actor, struct items *items, size_
         items->at = grown;
     }
     struct item *item = &items->at[items->count++];
-    *item = (struct item){handle_acquire(actor, bytes), bytes, FOREVER, -1, actor->step};
+    *item = (struct item){NULL, bytes, FOREVER, -1, actor->step};
     return item;
 }
 
 struct item *hold_bytes(struct actor *actor, size_t bytes, double steps)
 {
-    struct item *item = acquire_into(actor, &actor->held, bytes);
+    struct item *item = promise(actor, &actor->held, bytes);
     item->expires = actor->step + (int)fmin(ceil(steps), FOREVER);
     return item;
 }
@@ -147,7 +162,7 @@ void hold(struct actor *actor, int count, double steps)
 void leak(struct actor *actor, int count)
 {
     while (count-- > 0)
-        acquire_into(actor, &actor->leaked, any_size(actor));
+        promise(actor, &actor->leaked, any_size(actor));
 }
 
 static void release_range(struct actor *actor, int first, int count)
@@ -156,7 +171,8 @@ static void release_range(struct actor *actor, int first, int count)
         return;
     struct item *items = actor->held.at + first;
     for (int i = 0; i < count; i++)
-        handle_release(actor, items[i].handle, items[i].bytes);
+        if (items[i].handle)
+            handle_release(actor, items[i].handle, items[i].bytes);
     actor->held.count -= count;
     memmove(items, items + count, (size_t)(actor->held.count - first) * sizeof *items);
 }

@@ -43,10 +43,11 @@ struct behaviour {
 };
 
 // Each ends with an empty row.
-extern const struct behaviour tuning_behaviours[];
+extern const struct behaviour basic_behaviours[];
+extern const struct behaviour varied_behaviours[];
 extern const struct behaviour held_out_behaviours[];
 
-// The set called "tuning" or "held-out", and its size. Exits if there is no such set.
+// The set called "basic", "varied" or "held-out", and its size. Exits if there is no such set.
 const struct behaviour *behaviours_named(const char *set, int *count);
 
 // The program and the simulation each provide these two.
@@ -57,6 +58,9 @@ struct actor actor_new(const struct behaviour *behaviour, int number, uint64_t s
 void actor_step(struct actor *actor);
 
 enum { FOREVER = 1 << 30 };
+
+// The share of the run that has passed.
+double progress(const struct actor *actor);
 
 // Parameters: each `slot` keeps one value for the actor's life. `scale` is uniform in the
 // logarithm, and `amount` is a `scale` that stays low for scarce handles.

@@ -27,8 +27,10 @@ def build():
 
     def make(folder):
         (folder / "sites.c").write_text(generated)
-        sources = [FOLDER / f"{name}.c" for name in ("program", "actor", "tuning", "held_out")]
-        command = ["cc", "-O2", "-g", "-fno-ipa-icf", "-D_GNU_SOURCE", f"-I{FOLDER}", *sources]
+        sources = [
+            FOLDER / f"{name}.c" for name in ("program", "actor", "basic", "varied", "held_out")
+        ]
+        command = ["cc", "-Og", "-g", "-D_GNU_SOURCE", f"-I{FOLDER}", *sources]
         subprocess.run(
             [*command, "sites.c", "-lsqlite3", "-lm", "-o", "corpus"], cwd=folder, check=True
         )
@@ -51,8 +53,10 @@ def play(tenure, behaviours, seed, ticks=200, tick_ms=40):
     report = tenure.report()
     for line in process.stdout.splitlines():
         function, kind, label, behaviour = line.split("\t")
-        verdicts = {site["verdict"] for site in sites(report, function, kind=kind)}
-        verdict = "leak" if "leak" in verdicts else min(verdicts, default="bounded")
+        found = sites(report, function, kind=kind)
+        assert len(found) <= 1, "an actor must have one site"
+        assert not any(site["lost"] for site in found), "only history may give a leak away"
+        verdict = found[0]["verdict"] if found else "bounded"
         yield Outcome(behaviour, kind, label == "leak", verdict)
 
 
@@ -64,7 +68,7 @@ def precision_and_recall(outcomes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--set", choices=["held-out", "tuning"], default="held-out")
+    parser.add_argument("--set", choices=["held-out", "basic", "varied"], default="held-out")
     parser.add_argument("--runs", type=int, default=24, help="processes, of 8 s each")
     parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--ticks", type=int, default=200)
@@ -88,9 +92,7 @@ def main():
     for kind in ["heap", "file", "statement", None]:
         chosen = [outcome for outcome in outcomes if kind in (None, outcome.kind)]
         precision, recall = precision_and_recall(chosen)
-        print(
-            f"{kind or 'all':10}{len(chosen):5}  precision {precision:.3f}  recall {recall:.3f}"
-        )
+        print(f"{kind or 'all':10}{len(chosen):5}  precision {precision:.3f}  recall {recall:.3f}")
 
 
 if __name__ == "__main__":

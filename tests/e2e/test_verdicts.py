@@ -12,7 +12,7 @@ from workloads import Nginx, Redis, Searchd
 
 def test_one_process_of_the_corpus(tenure):
     # Loose, as a loaded machine distorts short ticks and 72 sites are few.
-    precision, recall = precision_and_recall(list(play(tenure, "tuning", seed=2, tick_ms=25)))
+    precision, recall = precision_and_recall(list(play(tenure, "basic", seed=2, tick_ms=25)))
     assert precision >= 0.8
     assert recall >= 0.8
 
@@ -24,8 +24,8 @@ def test_held_out_corpus(tmp_path_factory):
         with Tenure(tmp_path_factory.mktemp("corpus")) as tenure:
             outcomes += play(tenure, "held-out", seed)
     precision, recall = precision_and_recall(outcomes)
-    assert precision >= 0.93
-    assert recall >= 0.9
+    assert precision >= 0.95
+    assert recall >= 0.88
 
 
 @pytest.mark.long

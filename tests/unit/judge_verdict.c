@@ -1,5 +1,5 @@
 // links: viewer tests/corpus/actor.c tests/corpus/simulate.c
-// links: tests/corpus/tuning.c tests/corpus/held_out.c
+// links: tests/corpus/basic.c tests/corpus/varied.c tests/corpus/held_out.c
 #include "../corpus/simulate.h"
 
 #include "ledger/span.h"
@@ -17,7 +17,8 @@ enum { MONTH = 30 * 86400, BLOCK_BYTES = 100 };
 struct story {
     int64_t (*live)(uint32_t tick);
     struct process_facts process;
-    uint32_t idle_from; // The process allocates nothing after this tick; 0 if it never idles.
+    uint32_t idle_from;      // The process allocates nothing after this tick; 0 if it never idles.
+    int64_t work_per_handle; // If set, the process allocates in step with the site.
     enum kind kind;
     int64_t lost;
     char *evidence;
@@ -41,6 +42,8 @@ static struct judgement tell(struct story *story)
         g_array_append_val(rows, row);
         struct timeline_sample sample = {last, (int64_t)last * G_USEC_PER_SEC,
                                          story->idle_from ? MIN(last, story->idle_from) : last};
+        if (story->work_per_handle)
+            sample.allocations = live * story->work_per_handle;
         g_array_append_val(samples, sample);
     }
     g_autoptr(GArray) cohorts = g_array_new(false, false, sizeof(struct cohort));
@@ -62,6 +65,7 @@ static struct judgement tell(struct story *story)
                               .history_count = rows->len,
                               .cohorts = (struct cohort *)cohorts->data,
                               .cohort_count = cohorts->len,
+                              .acquired = story->live(now),
                               .lost = story->lost};
     struct judgement judgement = judge_site(timeline, &site);
     g_auto(GStrv) sentences = judgement_explain(&judgement, timeline, &site);
@@ -96,6 +100,16 @@ static int64_t full_at_150(uint32_t tick)
 static int64_t freed_at_200(uint32_t tick)
 {
     return tick < 200 ? drip(tick) : 0;
+}
+
+static int64_t last_phase(uint32_t tick)
+{
+    return tick > 150 && tick < 200 ? drip(tick - 150) : 0;
+}
+
+static int64_t ever_slower(uint32_t tick)
+{
+    return (int64_t)(1000 * log(1 + tick / 80.0));
 }
 
 static int64_t square_root(uint32_t tick)
@@ -149,6 +163,16 @@ static void a_slowing_cache_is_never_a_leak(void **state)
         assert_int_not_equal(verdict_at(square_root, tick), VERDICT_LEAK);
 }
 
+static void a_leak_may_slow_with_its_process(void **state)
+{
+    (void)state;
+    assert_int_not_equal(verdict_at(ever_slower, 200), VERDICT_LEAK);
+    struct story story = {ever_slower, {200}, .work_per_handle = 100};
+    assert_int_equal(tell(&story).verdict, VERDICT_LEAK);
+    story.work_per_handle = 3;
+    assert_int_not_equal(tell(&story).verdict, VERDICT_LEAK);
+}
+
 static void a_late_onset_is_found_in_a_month(void **state)
 {
     (void)state;
@@ -167,6 +191,8 @@ static void a_tidy_shutdown_hides_nothing(void **state)
     assert_int_equal(judgement.held, drip(199));
     judgement = tell(&(struct story){freed_at_200, {240, .ending = ENDING_ORDERLY}});
     assert_int_equal(judgement.verdict, VERDICT_BOUNDED);
+    judgement = tell(&(struct story){last_phase, {200, .ending = ENDING_ORDERLY}});
+    assert_int_equal(judgement.pattern, PATTERN_LAST_PHASE);
 }
 
 static void an_idle_process_has_not_levelled_off(void **state)
@@ -215,7 +241,7 @@ static void the_simulated_corpus_meets_its_targets(void **state)
 {
     (void)state;
     int count;
-    const struct behaviour *behaviours = behaviours_named("tuning", &count);
+    const struct behaviour *behaviours = behaviours_named("basic", &count);
     int outcomes[2][2] = {0};
     for (int i = 0; i < count; i++) {
         for (int seed = 0; seed < 100; seed++) {
@@ -237,6 +263,7 @@ int main(void)
         cmocka_unit_test(a_table_is_bounded_unless_lost),
         cmocka_unit_test(a_verdict_is_withdrawn),
         cmocka_unit_test(a_slowing_cache_is_never_a_leak),
+        cmocka_unit_test(a_leak_may_slow_with_its_process),
         cmocka_unit_test(a_late_onset_is_found_in_a_month),
         cmocka_unit_test(a_tidy_shutdown_hides_nothing),
         cmocka_unit_test(an_idle_process_has_not_levelled_off),

@@ -66,6 +66,10 @@ static void say_pattern(GPtrArray *sentences, const struct judgement *judgement,
                 "It holds %s, mostly old, and the process has used all %s of its descriptors.",
                 held.text, words_count(process->descriptors_exhausted).text);
         break;
+    case PATTERN_LAST_PHASE:
+        say_floor(sentences, judgement, site->kind, lasted.text);
+        say(sentences, "That may be just the last phase of the program's work.");
+        break;
     case PATTERN_PAUSED:
         say_floor(sentences, judgement, site->kind, lasted.text);
         say(sentences, "The process has been idle for %s since. More load will tell.",

@@ -1,24 +1,8 @@
 #include "judge/growth.h"
 
+#include "judge/search.h"
+
 #include <math.h>
-
-enum {
-    // Three rises can be three lazily built tables, unless they are evenly spaced. After a
-    // slowdown, or among handles that come
-    // and go, chance has more ways to imitate a leak.
-    EPISODES_BY_CLOCKWORK = 3,
-    EPISODES_ALONE = 4,
-    EPISODES_IN_DOUBT = 6,
-    // A rate that changes by this factor at once has not tailed off: one cause gave way to another.
-    CLIFF = 6,
-};
-
-// Each window tried is this much shorter than the last.
-static const double WINDOW_STEP = 0.88;
-
-// Centres of growth: of a rate that falls by a third across the window, and to a tenth.
-static const double CENTRE_EASING = 0.465;
-static const double CENTRE_FADING = 0.32;
 
 static double old_after(const struct subject *subject)
 {
@@ -40,89 +24,22 @@ bool growth_is_starved(const struct subject *subject)
            subject->series.rows[subject->series.count - 1].point.live >= limit / 4;
 }
 
-static double length(const struct trend *trend)
+// Little's law (below) from history alone: the young are as many as arrive, and the old are those
+// kept waiting.
+static bool old_share_grows(const struct series *series, const struct trend *trend)
 {
-    return trend->to - trend->from;
-}
-
-static bool slowing(const struct trend *trend)
-{
-    return trend->centre < CENTRE_FADING ||
-           (trend->centre < CENTRE_EASING && trend->centre + 2.5 * trend->centre_error < 0.5);
-}
-
-// A burst at the outset widens the error, and could hide a slowdown behind it.
-static bool slowing_after_outset(const struct curve *curve, size_t first, const struct trend *trend)
-{
-    if (trend->centre >= CENTRE_EASING || trend->episodes < 2 * EPISODES_IN_DOUBT)
-        return false;
-    while (first + 1 < curve->count && curve->rises[first].from < trend->from + length(trend) / 12)
-        first++;
-    struct trend rest = curve_trend(curve, first, trend->to);
-    return slowing(&rest);
-}
-
-static bool overdue(const struct trend *trend)
-{
-    double pause = trend->to - trend->last_rise;
-    return pause > MAX(trend->usual_pause, MAX(length(trend) / 16, 4)) ||
-           pause > 0.55 * length(trend);
-}
-
-// The tail of any slowdown looks steady if it is short enough. It counts as a new regime only if
-// the rate changed abruptly, or is now constant beyond doubt.
-static bool steady_after_slowing(const struct curve *curve, const struct trend *trend)
-{
-    if (trend->episodes < EPISODES_IN_DOUBT || trend->centre < 0.42)
-        return false;
-    double ticks = MIN(trend->from, length(trend) / 4);
-    double before = curve_growth(curve, trend->from - ticks, trend->from) / ticks;
-    double rate = trend->growth / length(trend);
-    // The better the window's own decay is known, the smaller the drop that it could not explain.
-    double decay = 12 * MAX(0, 0.5 - trend->centre + 2 * trend->centre_error);
-    double cliff = trend->from < length(trend) / 2 ? CLIFF : MIN(CLIFF, 1.7 * exp(0.75 * decay));
-    if (before > cliff * rate)
-        return true;
-    if (before * CLIFF < rate && trend->episodes >= 2 * EPISODES_IN_DOUBT)
-        return true;
-    // The centre that the window would have if its rate fell as the fourth root of age.
-    double gentlest = 0.5 - log(trend->to / MAX(trend->from, 1)) / 48;
-    return length(trend) > trend->to / 4 &&
-           trend->centre - 2.5 * trend->centre_error > MAX(gentlest, CENTRE_EASING);
-}
-
-// Yields the windows ending at `to` in which a curve grew steadily, longest first.
-struct search {
-    const struct curve *curve;
-    double to;
-    double least_ticks;
-    size_t next;
-    bool slowed;
-};
-
-static bool search_next(struct search *search, struct trend *trend)
-{
-    const struct curve *curve = search->curve;
-    while (search->next + EPISODES_BY_CLOCKWORK <= curve->count) {
-        double ticks = search->to - curve->rises[search->next].from;
-        if (ticks < search->least_ticks)
-            return false;
-        size_t first = search->next;
-        *trend = curve_trend(curve, first, search->to);
-        // Start-up is set aside rise by rise, and after that in strides.
-        double skip_to = search->next < 2 ? 0 : search->to - ticks * WINDOW_STEP;
-        do
-            search->next++;
-        while (search->next + 1 < curve->count && curve->rises[search->next + 1].from <= skip_to);
-        if (trend->episodes < (trend->clockwork ? EPISODES_BY_CLOCKWORK : EPISODES_ALONE)) {
-            search->slowed |= trend->centre < CENTRE_FADING;
-        } else if (slowing(trend) || slowing_after_outset(curve, first, trend)) {
-            search->slowed = true;
-        } else if (!overdue(trend) && (!search->slowed || steady_after_slowing(curve, trend))) {
-            return true;
+    double young[2] = {0};
+    double live[2] = {0};
+    for (size_t i = 0; i < series->count; i++) {
+        const struct history_row *row = &series->rows[i];
+        double position = (row->tick - trend->from) / trend_ticks(trend);
+        if (position > 0.25 && position <= 1 && (position <= 0.5 || position > 0.75)) {
+            double ticks = row->tick + 1.0 - row->first_tick;
+            young[position > 0.5] += ticks * (double)(row->point.live - row->point.old + 1);
+            live[position > 0.5] += ticks * (double)(row->point.live + 1);
         }
     }
-    return false;
+    return young[1] < 0.75 * live[1] && young[1] / young[0] < sqrt(live[1] / live[0]);
 }
 
 // By Little's law, what a site holds is its rate of arrivals times how long each stays. A backlog
@@ -130,28 +47,33 @@ static bool search_next(struct search *search, struct trend *trend)
 static bool stays_lengthen(const struct subject *subject, const struct trend *trend)
 {
     const struct site_facts *site = subject->site;
-    const struct history_point *last = &subject->series.rows[subject->series.count - 1].point;
-    double stayed = (double)(site->acquired - site->short_lived);
-    if (subject->tidied || stayed <= 0 || trend->to < subject->series.now)
-        return last->old * 4 >= last->live;
-
-    double now = subject->series.now;
-    double mean_age = 0;
-    for (size_t i = 0; i < site->cohort_count; i++)
-        mean_age +=
-            (now - site->cohorts[i].birth) * (double)site->cohorts[i].live / (double)last->live;
-    if (mean_age >= length(trend) / 4)
-        return true;
-
-    struct curve survivors;
-    curve_of_survivors(&survivors, site->cohorts, site->cohort_count, subject->series.now, false);
-    double recent = MAX(1, floor(mean_age / 2));
-    double arrivals = curve_growth(&survivors, now - recent, now) / recent;
     struct series counts = subject->series;
     counts.bytes = false;
+    double now = counts.now;
+    double stayed = (double)(site->acquired - site->short_lived);
+    if (subject->tidied || stayed <= 0 || trend->to < now)
+        return old_share_grows(&counts, trend);
+
+    struct curve survivors;
+    curve_of_survivors(&survivors, site->cohorts, site->cohort_count, counts.now, false);
+    double live = (double)series_level(&counts, counts.count - 1).last;
+    double mean_age = 0;
+    for (size_t i = 0; i < survivors.count; i++) {
+        const struct rise *cohort = &survivors.rises[i];
+        mean_age += (now - (cohort->from + cohort->to) / 2) * cohort->amount / live;
+    }
+    if (mean_age >= trend_ticks(trend) / 4)
+        return true;
+    if (mean_age < 2)
+        return false; // Too short a stay to measure.
+
+    // Both figures can only be too low. The last tick is left out, as it may have been cut short.
+    double recent = floor(mean_age / 2);
+    double arrivals =
+        MAX(curve_growth(&survivors, now - 1 - recent, now - 1) / recent, live / (2 * mean_age));
     double start = counts.rows[0].first_tick - 1.0;
-    double level_ratio = (double)last->live / series_stretch(&counts, start, now).mean;
-    return arrivals / (stayed / (now - start)) < sqrt(level_ratio);
+    return arrivals / (stayed / (now - start)) <
+           sqrt(live / series_stretch(&counts, start, now).mean);
 }
 
 // Bytes that grow while the number of blocks does not keep up.
@@ -161,7 +83,7 @@ static bool blocks_enlarge(const struct subject *subject, const struct trend *tr
     counts.bytes = false;
     const struct history_point *last = &counts.rows[counts.count - 1].point;
     double more =
-        (double)(last->live - series_floor_since(&counts, trend->from + length(trend) / 4));
+        (double)(last->live - series_floor_since(&counts, trend->from + trend_ticks(trend) / 4));
     return trend->growth > 3 * more * (double)last->bytes / (double)MAX(last->live, 1);
 }
 
@@ -170,9 +92,9 @@ static enum pattern classify_floor(const struct subject *subject, const struct c
 {
     const struct series *series = &subject->series;
     // What a site gave back before, it may give back again, unless that was only at start-up.
-    double since = trend->from < length(trend) / 4 ? trend->from : old_after(subject);
+    double since = trend->from < trend_ticks(trend) / 4 ? trend->from : old_after(subject);
     struct stretch past = series_stretch(series, MIN(since, trend->from), series->now);
-    double half = trend->from + length(trend) / 2;
+    double half = trend->from + trend_ticks(trend) / 2;
     if (trend->growth < 2 * (double)past.fall ||
         curve_growth(floor, half, trend->to) < (double)past.fall)
         return PATTERN_EMPTY;
@@ -200,6 +122,29 @@ static enum pattern classify_floor(const struct subject *subject, const struct c
     return stays_lengthen(subject, trend) ? PATTERN_BACKLOG : PATTERN_LOAD;
 }
 
+// On a loaded machine, or as its leak weighs it down, a whole process slows. A site that slows only
+// in step with it still loses as much for each piece of work.
+static bool keeps_pace_with_work(const struct subject *subject, const struct curve *floor,
+                                 const struct trend *trend)
+{
+    enum { PARTS = 3, WORK_PER_HANDLE = 20 };
+    double ticks = trend_ticks(trend) / PARTS;
+    double work = timeline_allocations(subject->timeline, trend->from, trend->to);
+    // A cache whose misses are all the work there is would keep pace with itself.
+    if (trend->episodes < 2 * EPISODES_IN_DOUBT || trend->to - trend->last_rise > ticks / 2 ||
+        work <= WORK_PER_HANDLE * (double)subject->site->acquired)
+        return false;
+    double work_share = 0;
+    for (int part = 0; part < PARTS; part++) {
+        double from = trend->from + part * ticks;
+        work_share = timeline_allocations(subject->timeline, from, from + ticks) / work;
+        double share = curve_growth(floor, from, from + ticks) / trend->growth;
+        if (fabs(share - work_share) > work_share / 5)
+            return false;
+    }
+    return work_share > 0.5 / PARTS && work_share < 0.85 / PARTS;
+}
+
 static struct growth search_floor(const struct subject *subject, const struct curve *floor,
                                   double to)
 {
@@ -210,7 +155,13 @@ static struct growth search_floor(const struct subject *subject, const struct cu
         if (pattern != PATTERN_EMPTY)
             return (struct growth){pattern, trend};
     }
-    return (struct growth){search.slowed ? PATTERN_SLOWING : PATTERN_EMPTY};
+    if (!search.slowed)
+        return (struct growth){PATTERN_EMPTY};
+    trend = curve_trend(floor, 1, to);
+    bool steady = trend_ticks(&trend) >= search.least_ticks &&
+                  keeps_pace_with_work(subject, floor, &trend) &&
+                  classify_floor(subject, floor, &trend) == PATTERN_ACCUMULATING;
+    return (struct growth){steady ? PATTERN_ACCUMULATING : PATTERN_SLOWING, trend};
 }
 
 struct growth growth_of_floor(const struct subject *subject)
@@ -231,85 +182,7 @@ struct growth growth_of_floor(const struct subject *subject)
     struct growth earlier = search_floor(subject, &floor, stop);
     if (earlier.pattern <= PATTERN_LOAD)
         return growth;
-    if (!starved && subject->series.now - stop > length(&earlier.trend) / 2)
+    if (!starved && subject->series.now - stop > trend_ticks(&earlier.trend) / 2)
         earlier.pattern = PATTERN_PAUSED;
     return earlier;
-}
-
-enum corroboration { CONTRADICTED, UNCLEAR, CONFIRMED };
-
-// Survivors that pile up must raise the total, unless they merely displace others, as the popular
-// entries of a full cache do.
-static enum corroboration corroborate(const struct series *series, const struct trend *trend)
-{
-    double now = series->now;
-    enum corroboration result = UNCLEAR;
-    for (int parts = 3; parts <= 12; parts *= 2) {
-        double ticks = (now - trend->from) / parts;
-        double expected = ticks * trend->growth / length(trend);
-        struct stretch early = series_stretch(series, now - 2 * ticks, now - ticks);
-        struct stretch late = series_stretch(series, now - ticks, now);
-        double noise = (double)MAX(early.fall, late.fall);
-        bool sparse = trend->usual_pause > ticks && parts > 3;
-        if (!sparse && late.mean - early.mean + noise / 2 < expected / 3)
-            return CONTRADICTED;
-        double seen = (double)(late.floor - early.floor);
-        if (parts == 3 && seen > 0.6 * expected && seen < 1.7 * expected)
-            result = CONFIRMED;
-    }
-    return result;
-}
-
-// Where old handles do get released, survivors are a leak only if age makes them no rarer.
-static bool outlive_the_rest(const struct subject *subject, const struct trend *trend)
-{
-    const struct series *series = &subject->series;
-    double now = series->now;
-
-    if (trend->centre > 0.62 || trend->centre - 2.5 * trend->centre_error > 0.52)
-        return false;
-    bool lifelong = trend->from <= series->rows[0].tick + now / 8;
-    double released =
-        (double)series_stretch(series, trend->from + length(trend) / 3, now).old_released;
-    double survivors = trend->growth;
-    if (series->bytes) {
-        const struct history_point *last = &series->rows[series->count - 1].point;
-        survivors *= (double)last->live / (double)MAX(last->bytes, 1);
-    }
-    bool few = released >= 3 * survivors;
-    enum corroboration total = corroborate(series, trend);
-    if (trend->episodes < EPISODES_IN_DOUBT)
-        return total == CONFIRMED && lifelong && few && trend->episodes >= EPISODES_ALONE;
-    if (total == CONFIRMED)
-        return lifelong || few;
-    return total == UNCLEAR && lifelong && few && trend->centre + trend->centre_error < 0.58;
-}
-
-struct growth growth_of_survivors(const struct subject *subject)
-{
-    const struct site_facts *site = subject->site;
-    const struct series *series = &subject->series;
-    struct curve survivors;
-    curve_of_survivors(&survivors, site->cohorts, site->cohort_count,
-                       timeline_process(subject->timeline)->tick, series->bytes);
-    if (survivors.count < EPISODES_ALONE)
-        return (struct growth){PATTERN_EMPTY};
-    struct stretch life = series_stretch(series, 0, series->now);
-    if (life.fall == 0 && life.old_released == 0 && !subject->tidied)
-        return (struct growth){PATTERN_EMPTY}; // The floor has told the same story more exactly.
-
-    // The youngest survivors may just be waiting their turn. How long a turn lasts is unknown.
-    double wait = old_after(subject);
-    while (wait <= series->now / 2.0) {
-        struct search search = {&survivors, series->now - wait,
-                                MAX(wait, growth_least_ticks(subject))};
-        struct trend trend;
-        while (search_next(&search, &trend))
-            if (life.old_released == 0 || outlive_the_rest(subject, &trend))
-                return (struct growth){PATTERN_HIDDEN, trend};
-        if (life.old_released == 0)
-            break;
-        wait = MAX(wait * 1.4, series->now / 64.0);
-    }
-    return (struct growth){PATTERN_EMPTY};
 }

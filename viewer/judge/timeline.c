@@ -69,13 +69,16 @@ double timeline_seconds(const struct timeline *timeline, double from_tick, doubl
     return (us > 0 ? us : (to_tick - from_tick) * (double)process->tick_us) / G_USEC_PER_SEC;
 }
 
+double timeline_allocations(const struct timeline *timeline, double from_tick, double to_tick)
+{
+    return moment_at(&timeline->process, to_tick).allocations -
+           moment_at(&timeline->process, from_tick).allocations;
+}
+
 bool timeline_idle_after(const struct timeline *timeline, double since, double tick)
 {
-    const struct process_facts *process = &timeline->process;
-    if (tick <= since || tick >= process->tick)
-        return false;
-    double then = moment_at(process, tick).allocations;
-    double before = (then - moment_at(process, since).allocations) / (tick - since);
-    double after = (moment_at(process, process->tick).allocations - then) / (process->tick - tick);
-    return after < IDLE_SHARE * before;
+    double now = timeline->process.tick;
+    return since < tick && tick < now &&
+           timeline_allocations(timeline, tick, now) / (now - tick) <
+               IDLE_SHARE * timeline_allocations(timeline, since, tick) / (tick - since);
 }

@@ -42,5 +42,7 @@ const struct process_facts *timeline_process(const struct timeline *timeline);
 // Ticks can run late on a loaded machine, so durations come from the samples' times.
 double timeline_seconds(const struct timeline *timeline, double from_tick, double to_tick);
 
+double timeline_allocations(const struct timeline *timeline, double from_tick, double to_tick);
+
 // Whether the process all but stopped allocating after `tick`, compared with `since` to `tick`.
 bool timeline_idle_after(const struct timeline *timeline, double since, double tick);

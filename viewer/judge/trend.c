@@ -121,6 +121,10 @@ static void measure_centre(struct trend *trend, const struct rise *rises, size_t
     }
     if (trend->growth <= 0)
         return;
+    double lull = trend->growth / (BINS / 2.0);
+    for (int bin = BINS / 4; bin < BINS - 4; bin++)
+        lull = MIN(lull, bins[bin] + bins[bin + 1]);
+    trend->faded = trend->episodes >= 2 * BINS && bins[BINS - 2] + bins[BINS - 1] < lull / 4;
     double residue = squares - trend->growth * trend->growth / BINS - moment * moment / spread;
     trend->centre = 0.5 + moment / trend->growth;
     trend->centre_error = sqrt(MAX(0, residue) / (BINS - 2) * spread) / trend->growth;

@@ -32,6 +32,7 @@ struct trend {
     double growth;
     unsigned episodes; // Runs of rises with a real pause between them.
     bool clockwork;    // Those pauses are all alike.
+    bool faded; // Continuous growth has dwindled, at the end, to far less than in any lull before.
     double first_amount;
     double last_amount;
     double last_rise;
@@ -40,6 +41,11 @@ struct trend {
     double centre;
     double centre_error;
 };
+
+static inline double trend_ticks(const struct trend *trend)
+{
+    return trend->to - trend->from;
+}
 
 // The trend from just before rise number `first` to tick `to`.
 struct trend curve_trend(const struct curve *curve, size_t first, double to);

@@ -18,6 +18,7 @@ static const struct {
     [PATTERN_SLOWING] = {"slowing", VERDICT_BOUNDED, 0.1},
     [PATTERN_RISING] = {"rising", VERDICT_UNDECIDED, 0.3},
     [PATTERN_EXHAUSTED] = {"exhausted", VERDICT_SUSPECT, 0.7},
+    [PATTERN_LAST_PHASE] = {"last phase", VERDICT_UNDECIDED, 0.4},
     [PATTERN_PAUSED] = {"paused", VERDICT_UNDECIDED, 0.45},
     [PATTERN_LOAD] = {"rising load", VERDICT_UNDECIDED, 0.2},
     [PATTERN_ACCUMULATING] = {"accumulating", VERDICT_LEAK, 0.98},
@@ -84,23 +85,29 @@ static void set_shutdown_aside(struct subject *subject)
         *series = working;
 }
 
-static struct growth find_growth(struct subject subject)
+// For a growing block, the subject's history is replaced by a mended copy in `spare_rows`.
+static struct growth find_growth(struct subject *subject, struct history_row *spare_rows)
 {
     // Samples are taken by size, so their bytes are steadier than their counts.
-    subject.series.bytes = subject.site->estimated;
-    struct growth floor = growth_of_floor(&subject);
+    struct subject view = *subject;
+    view.series.bytes = subject->site->estimated;
+    struct growth floor = growth_of_floor(&view);
     if (floor.pattern > PATTERN_LOAD && floor.pattern != PATTERN_BACKLOG)
         return floor;
     // A drip under heavy turnover can pass for a backlog, but a backlog has no early survivors.
-    struct growth other = growth_of_survivors(&subject);
+    struct growth other = growth_of_survivors(&view);
     if (other.pattern > PATTERN_LOAD)
         return other;
-    if (floor.pattern == PATTERN_BACKLOG || subject.series.bytes ||
-        !kind_traits[subject.site->kind].sized)
+    if (floor.pattern == PATTERN_BACKLOG || !kind_traits[subject->site->kind].sized)
         return floor;
-    subject.series.bytes = true;
-    other = growth_of_floor(&subject);
-    return other.pattern > PATTERN_LOAD || floor.pattern == PATTERN_EMPTY ? other : floor;
+    view.series = series_without_blips(&subject->series, spare_rows);
+    view.series.bytes = true;
+    other = growth_of_floor(&view);
+    if (other.pattern == PATTERN_GROWING_BLOCK) {
+        *subject = view;
+        return other;
+    }
+    return floor.pattern == PATTERN_EMPTY && other.pattern < PATTERN_LOAD ? other : floor;
 }
 
 // For a site with no sustained growth: whether it has settled, and how.
@@ -167,6 +174,15 @@ static void measure_rates(struct judgement *judgement, const struct subject *sub
     judgement->growth_bytes_per_hour = per_hour[1];
 }
 
+// The last phase of a job grows and is then freed, just as a late leak is.
+static bool is_last_phase(const struct subject *subject, const struct growth *growth)
+{
+    double ticks = growth->trend.to - growth->trend.from;
+    return subject->tidied && growth->pattern == PATTERN_ACCUMULATING &&
+           3 * ticks < subject->series.now && ticks < 2 * growth_least_ticks(subject) &&
+           subject->site->cohort_count < growth->trend.episodes / 2;
+}
+
 static void judge_history(struct judgement *judgement, struct subject *subject)
 {
     const struct process_facts *process = timeline_process(subject->timeline);
@@ -195,12 +211,13 @@ static void judge_history(struct judgement *judgement, struct subject *subject)
         return;
     }
 
-    struct growth growth = find_growth(*subject);
+    g_autofree struct history_row *spare_rows = g_new(struct history_row, series->count);
+    struct growth growth = find_growth(subject, spare_rows);
     if (growth.pattern >= PATTERN_PAUSED) {
-        judgement->pattern = growth.pattern;
+        judgement->pattern = is_last_phase(subject, &growth) ? PATTERN_LAST_PHASE : growth.pattern;
         judgement->rises = growth.trend.episodes;
         gather_evidence(judgement, *series, growth.trend.from, growth.trend.to);
-        if (growth.pattern != PATTERN_PAUSED)
+        if (judgement->pattern >= PATTERN_LOAD)
             measure_rates(judgement, subject, &growth);
         return;
     }

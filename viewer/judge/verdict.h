@@ -17,10 +17,11 @@ enum pattern {
     PATTERN_LEVELLED,
     PATTERN_TURNOVER,
     PATTERN_SLOWING,
-    PATTERN_RISING,    // Growing, but not yet for long enough.
-    PATTERN_EXHAUSTED, // It holds much of what the process ran out of.
-    PATTERN_PAUSED,    // Grew while the process worked, which was long ago.
-    PATTERN_LOAD,      // Holds more because more arrive; each stays no longer than before.
+    PATTERN_RISING,     // Growing, but not yet for long enough.
+    PATTERN_EXHAUSTED,  // It holds much of what the process ran out of.
+    PATTERN_LAST_PHASE, // Grew only shortly before a shutdown that freed it.
+    PATTERN_PAUSED,     // Grew while the process worked, which was long ago.
+    PATTERN_LOAD,       // Holds more because more arrive; each stays no longer than before.
     PATTERN_ACCUMULATING,
     PATTERN_HIDDEN,  // A few stay for good among many that come and go.
     PATTERN_BACKLOG, // Old ones do leave, but more slowly than new ones come.
@@ -68,7 +69,7 @@ struct judgement {
     int64_t survivors; // For PATTERN_HIDDEN: how many born between those ticks are still held.
 };
 
-// Allocates nothing, and returns at once for a site that never changed after start-up.
+// Returns at once for a site that never changed after start-up.
 struct judgement judge_site(const struct timeline *timeline, const struct site_facts *site);
 
 // The evidence as whole sentences, the main one first. Call it only for sites that are shown, and

@@ -1,4 +1,4 @@
-// The behaviours that the rules were developed against. Figures from them flatter the rules.
+// The plain kinds of leak and of sound site. The rules were tuned on these.
 #include "actor.h"
 
 #include <math.h>
@@ -269,7 +269,7 @@ static void drip_at_reload(struct actor *a)
     leak(a, (int)amount(a, 3, 1, 30));
 }
 
-const struct behaviour tuning_behaviours[] = {
+const struct behaviour basic_behaviours[] = {
     {"start-up table", false, startup_table},
     {"lazy table", false, lazy_table},
     {"three lazy tables", false, lazy_tables},
