@@ -168,7 +168,8 @@ def test_linked_sqlite(tenure):
 
 def test_spawned_shell_that_execs_a_static_program(tenure):
     program = compile_program("obedient", "-static")
-    script = f"import os; os.waitpid(os.posix_spawnp('sh', ['sh', '-c', 'exec {program}'], os.environ), 0)"
+    script = f"import os; os.posix_spawnp('sh', ['sh', '-c', 'exec {program}'], os.environ)"
+    script += "; os.wait()"
     tenure.run("/usr/bin/python3", "-c", script)
     assert only_warning(tenure).startswith(f"{program} was not followed after exec")
 

@@ -83,7 +83,7 @@ static void write_tick(struct ledger_page *pages, uint32_t tick, bool damage)
     }
     struct ledger_page *events = &pages[PAGES - 2];
     *events = (struct ledger_page){PAGE_SEALED, .type = PAGE_EVENTS};
-    for (uint16_t type = RECORD_WARNING; type <= RECORD_CLOSED; type++)
+    for (int type = RECORD_WARNING; type <= RECORD_CLOSED; type++)
         append(events, type, 24, 0);
     struct ledger_page *rows = &pages[PAGES - 1];
     *rows =
