@@ -47,6 +47,7 @@ static const struct step {
     {threads_inspect, .needs_process = true},
     {settle_sites},
     {usage_measure, .needs_process = true},
+    {hotspot_read},
     {blind_spots_report},
 };
 

@@ -102,6 +102,7 @@ void process_retire(struct process *process)
     g_clear_pointer(&process->command, g_free);
     g_clear_pointer(&process->exec, g_free);
     usage_clear(&process->usage);
+    hotspot_clear(&process->hotspot);
     close_descriptor(&process->pidfd);
     close_descriptor(&process->memory);
     close_descriptor(&process->executable);

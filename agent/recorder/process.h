@@ -2,6 +2,7 @@
 // outlast it; process_retire frees all but its identity.
 #pragma once
 
+#include "recorder/probes/hotspot.h"
 #include "recorder/probes/limits.h"
 #include "recorder/probes/survey.h"
 #include "recorder/recorder.h"
@@ -56,6 +57,7 @@ struct process {
     struct ledger_status status;
     struct outcome outcome;
     struct usage usage;
+    struct hotspot hotspot;
     struct survey descriptor_survey;
     struct survey thread_survey;
     GHashTable *strangers;     // Descriptors without rows at the last survey, and their targets.

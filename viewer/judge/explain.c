@@ -136,6 +136,9 @@ char **judgement_explain(const struct judgement *judgement, const struct timelin
                 : "went idle");
     if (judgement->pattern == PATTERN_ACCUMULATING && !judgement->old_released)
         say(sentences, "A cache that has never evicted looks the same until it levels off.");
+    if (judgement->may_be_garbage)
+        say(sentences, "Much of it may be garbage that awaits a collection of the old generation: "
+                       "`jcmd PID GC.run` settles that.");
     if (site->estimated && judgement->held > 0)
         say(sentences, "These figures are estimates from samples.");
     g_ptr_array_add(sentences, NULL);

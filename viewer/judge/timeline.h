@@ -23,8 +23,10 @@ struct process_facts {
     int64_t tick_us;
     uint32_t old_after_ticks;
     enum ending ending;
-    int64_t memory_exhausted;      // What it was using if it was killed for that, otherwise 0.
-    int64_t descriptors_exhausted; // Its limit if it is at that limit, otherwise 0.
+    int64_t memory_exhausted;          // What it was using if it was killed for that, otherwise 0.
+    int64_t descriptors_exhausted;     // Its limit if it is at that limit, otherwise 0.
+    int64_t java_heap_exhausted;       // What its objects held if they filled it, otherwise 0.
+    uint32_t old_objects_collected_at; // When a JVM last collected its old generation, or 0.
     // By rising tick. They tell a site that levelled off from a process that went idle.
     const struct timeline_sample *samples;
     size_t sample_count;

@@ -197,7 +197,10 @@ static void judge_history(struct judgement *judgement, struct subject *subject)
 
     uint32_t since = series_level_since(series);
     // A kill may come too soon for proof, and still needs a suspect.
-    bool ran_out = process->memory_exhausted > 0 && last->bytes >= process->memory_exhausted / 4 &&
+    int64_t exhausted = subject->site->kind == KIND_OBJECT && process->java_heap_exhausted
+                            ? process->java_heap_exhausted
+                            : process->memory_exhausted;
+    bool ran_out = exhausted > 0 && last->bytes >= exhausted / 4 &&
                    since + process->old_after_ticks > series->now;
     if (series->now <= process->old_after_ticks) {
         judgement->pattern = ran_out ? PATTERN_EXHAUSTED : PATTERN_TOO_EARLY;
@@ -228,6 +231,23 @@ static void judge_history(struct judgement *judgement, struct subject *subject)
                     judgement->pattern == PATTERN_LEVELLED ? since : series->now / 2, series->now);
 }
 
+// Objects that die in a JVM's old generation stay counted until that is collected, which may take
+// hours, so a cache that evicts grows just as a leak does. It is known to be one only when a
+// collection has freed much of it.
+static void allow_for_garbage(struct judgement *judgement, const struct subject *subject)
+{
+    struct series series = subject->series;
+    series.bytes = true;
+    uint32_t collected_at = timeline_process(subject->timeline)->old_objects_collected_at;
+    int64_t tested = collected_at ? series_floor_since(&series, MIN(collected_at, series.now)) : 0;
+    if (3 * tested >= 2 * judgement->held_bytes)
+        return;
+    judgement->may_be_garbage = true;
+    bool evicts = 4 * series_stretch(&series, 0, series.now).old_released > judgement->held;
+    judgement->verdict = evicts ? VERDICT_UNDECIDED : VERDICT_SUSPECT;
+    judgement->confidence *= evicts ? 0.3 : 0.6;
+}
+
 struct judgement judge_site(const struct timeline *timeline, const struct site_facts *site)
 {
     uint32_t now = timeline_process(timeline)->tick;
@@ -247,5 +267,7 @@ struct judgement judge_site(const struct timeline *timeline, const struct site_f
         judgement.confidence *= growing ? 1 : 0.7; // A one-off loss will not end the process.
     else if (growing)
         judgement.confidence *= 1 - 1.5 / judgement.rises;
+    if (growing && site->kind == KIND_OBJECT)
+        allow_for_garbage(&judgement, &subject);
     return judgement;
 }

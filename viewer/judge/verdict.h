@@ -66,7 +66,9 @@ struct judgement {
     int64_t held;         // What it held when judged: now, or just before a tidy shutdown.
     int64_t held_bytes;
     bool freed_at_exit;
-    int64_t survivors; // For PATTERN_HIDDEN: how many born between those ticks are still held.
+    bool
+        may_be_garbage; // Java objects that would be a leak, had the old generation been collected.
+    int64_t survivors;  // For PATTERN_HIDDEN: how many born between those ticks are still held.
 };
 
 // Returns at once for a site that never changed after start-up.

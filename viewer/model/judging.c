@@ -1,6 +1,8 @@
 // Puts each site before the judge.
 #include "model/private.h"
 
+#include "model/java.h"
+
 static int64_t last_memory_use(const struct process *process)
 {
     for (guint i = process->samples->len; i-- > 0;)
@@ -29,6 +31,8 @@ static struct timeline *timeline_of(const struct process *process)
         .descriptors_exhausted =
             descriptors && descriptors->used + 2 >= descriptors->maximum ? descriptors->maximum : 0,
         .memory_exhausted = process->oom_killed > 0 ? last_memory_use(process) : 0,
+        .java_heap_exhausted = java_heap_exhausted(process),
+        .old_objects_collected_at = java_old_collected_at(process),
         .samples = samples,
         .sample_count = process->samples->len,
     });

@@ -55,7 +55,7 @@ struct sample {
     int64_t rss_mappings;
     int64_t rss_tenure;
     struct kind_total kinds[KIND_COUNT];
-    char *hotspot; // JSON.
+    struct json_t *hotspot; // See java.h.
 };
 
 struct scan {

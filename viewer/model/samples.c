@@ -3,9 +3,11 @@
 
 #include "judge/forecast.h"
 
+#include <jansson.h>
+
 static void sample_clear(void *item)
 {
-    g_free(((struct sample *)item)->hotspot);
+    json_decref(((struct sample *)item)->hotspot);
 }
 
 static void read_samples(struct process *process, struct recording *recording)
@@ -22,7 +24,7 @@ static void read_samples(struct process *process, struct recording *recording)
         struct sample sample = {
             .tick = sqlite3_column_int(row, 0),
             .first_tick = sqlite3_column_int(row, 1),
-            .hotspot = column_copy(row, 3, NULL),
+            .hotspot = json_loads(sql_column_text(row, 3), 0, NULL),
         };
         int64_t *const figures[] = {
             &sample.observed_at, &sample.eden_bytes,      &sample.survivor_bytes,

@@ -1,5 +1,7 @@
 #include "report/json_values.h"
 
+#include "model/java.h"
+
 #include <math.h>
 
 enum { MAX_HANDLES = 100, MAX_PEERS = 100 };
@@ -160,6 +162,17 @@ static json_t *of_heap(const struct process *process)
                      "allocated_bytes", known(last->allocated_bytes));
 }
 
+static json_t *of_java(const struct process *process)
+{
+    if (!process_limit(process, "java heap") || process->samples->len == 0)
+        return json_null();
+    const struct sample *counted = java_last_counters(process);
+    const struct sample *last =
+        &g_array_index(process->samples, struct sample, process->samples->len - 1);
+    return json_pack("{so sO?}", "surviving_bytes", known(last->kinds[KIND_OBJECT].bytes),
+                     "counters", counted ? counted->hotspot : NULL);
+}
+
 json_t *json_of_process(const struct process *process)
 {
     json_t *object = json_pack(
@@ -180,6 +193,7 @@ json_t *json_of_process(const struct process *process)
                           list_pointers(process->peers, MAX_PEERS, of_peer), "scans",
                           list(process->scans, of_scan), "roots", list(process->roots, of_root),
                           "suppressed", list(process->suppressed, of_suppressed)));
+    json_object_set_new(object, "java", of_java(process));
     return object;
 }
 

@@ -40,8 +40,8 @@ static void attach(void *vm)
         WARN(UNSEEN "this JVM is not HotSpot");
         return;
     }
-    ledger->java_heap_limit = hotspot->max_heap_bytes;
     ledger->hotspot_counters = (uintptr_t)hotspot->counters;
+    ledger->java_heap_limit = hotspot->max_heap_bytes; // Last: it says that the address is set.
     java_services.follows_heap = process.heap_mode != HEAP_OFF;
     java_attacher *attacher = load_attacher();
     if (attacher)

@@ -124,4 +124,8 @@ void write_sample(struct store *store, struct process *process)
         sql_known(usage.rss_files), sql_blob(store->blob));
     write_limit(store, process, "memory", &usage.memory);
     write_limit(store, process, "descriptors", &usage.descriptors);
+    write_limit(store, process, "java heap", &process->hotspot.heap);
+    if (process->hotspot.counters)
+        sql_run(store->recording, "UPDATE sample SET hotspot = ? WHERE process = ? AND tick = ?",
+                sql_text(process->hotspot.counters), sql_int(process->row), sql_int(process->tick));
 }

@@ -80,6 +80,8 @@ struct ledger_status {
     int exit_code;
     uint32_t children_started;
     uint64_t losses[LOSS_COUNT];
+    uint64_t java_heap_limit;
+    uint64_t hotspot_counters;
     bool damaged;  // Something that no agent writes was found, and skipped.
     bool unmapped; // The recorder had no address space for part of it.
 };

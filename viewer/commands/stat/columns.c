@@ -1,5 +1,6 @@
 #include "commands/stat/columns.h"
 
+#include "commands/stat/jstat.h"
 #include "text/terminal.h"
 
 #include <math.h>
@@ -7,7 +8,6 @@
 #define FIELD(name) offsetof(struct sample, name)
 #define LIVE(kind) FIELD(kinds[kind].live)
 #define OLD(kind) FIELD(kinds[kind].old)
-#define GROUPS(...) ((const struct stat_column *const[]){__VA_ARGS__, NULL})
 
 static const double KB = 1024;
 
@@ -180,6 +180,8 @@ void stat_print_row(const struct stat_set *set, bool with_time, const struct sta
         g_autofree char *cause = terminal_safe(row ? row->cause : "SITE");
         printf(" %s", *cause ? cause : "-");
     }
+    if (set->with_gc_causes)
+        jstat_print_causes(row);
     putchar('\n');
 }
 

@@ -22,11 +22,15 @@ struct stat_column {
     size_t argument;
 };
 
+#define GROUPS(...) ((const struct stat_column *const[]){__VA_ARGS__, NULL})
+
 struct stat_set {
     const char *name; // NULL for the default set, which is the last.
     const char *summary;
     const struct stat_column *const *groups; // Each ends with a nameless column, and all with NULL.
     bool with_cause;
+    bool of_jvm; // Its figures are HotSpot's.
+    bool with_gc_causes;
 };
 
 extern const struct stat_set stat_sets[];

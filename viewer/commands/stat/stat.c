@@ -1,7 +1,9 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "commands/stat/columns.h"
+#include "commands/stat/jstat.h"
 #include "commands/stat/subject.h"
+#include "model/java.h"
 #include "support/units.h"
 
 #include <string.h>
@@ -13,6 +15,7 @@ static struct {
     const struct stat_set *set;
     gboolean with_time;
     gboolean list_sets;
+    gboolean native;
     int header_every;
     char *limit;
 } given;
@@ -46,6 +49,8 @@ static const GOptionEntry *stat_options(void)
          "Start each row with the seconds since the process started"},
         {"header", 'h', 0, G_OPTION_ARG_INT, &given.header_every,
          "Repeat the header every N rows, as in -h10", "N"},
+        {"native", 0, 0, G_OPTION_ARG_NONE, &given.native,
+         "For a JVM, show tenure's figures for the native heap and not HotSpot's"},
         {"limit", 0, 0, G_OPTION_ARG_STRING, &given.limit,
          "Take percentages of SIZE, such as 2g, and not of the process's memory limit", "SIZE"},
     };
@@ -174,6 +179,8 @@ static bool replay(struct table *table, struct process *process, GError **error)
         return false;
     int64_t due_at = 0;
     for (guint i = 0; i < process->samples->len && table->rows < table->count; i++) {
+        if (given.set->of_jvm && !sample_at(process, i)->hotspot)
+            continue;
         // Half a tick of slack, or jitter would drop every other row at the tick's own interval.
         int64_t at = sample_at(process, i)->observed_at;
         int64_t slack = MIN(process->tick_us, table->interval_us) / 2;
@@ -218,6 +225,14 @@ static bool watch(struct table *table, struct subject *subject, GError **error)
     }
 }
 
+// A JVM that has only just been launched has no counters yet.
+static bool has_counters(const struct process *process)
+{
+    return java_last_counters(process) ||
+           (process->state == PROCESS_RUNNING && g_str_equal(process->name, "java") &&
+            !process_limit(process, "java heap"));
+}
+
 static int run_stat(char **arguments, GError **error)
 {
     const struct stat_set *set = stat_sets;
@@ -232,6 +247,10 @@ static int run_stat(char **arguments, GError **error)
     g_auto(Subject) subject = {0};
     if (!parse_table(&table, arguments, error) || !subject_open(&subject, *arguments, error))
         return EXIT_TROUBLE;
+    if (!process_load_samples(subject.process, error))
+        return EXIT_TROUBLE;
+    if (!given.native && has_counters(subject.process))
+        given.set = jstat_set_for(given.set);
     stat_print_header(given.set, given.with_time);
     bool live = subject.process->state == PROCESS_RUNNING;
     if (live && !table.interval_us)
@@ -250,6 +269,7 @@ COMMAND(stat, .order = 30, .arguments = "[TARGET [INTERVAL [COUNT]]]",
             "finished one has its history replayed.\n\n"
             "EU, SU and OU are the KB of heap in eden (under one tick old), survivor and old. "
             "ALLOC and PROMO are the KB a second allocated and growing old. FGC and FGCT count "
-            "reachability scans and their seconds. What is unknown is a dash.",
+            "reachability scans and their seconds. What is unknown is a dash.\n\n"
+            "For a JVM, -gc, -gcutil and -gccause print HotSpot's own figures, as jstat does.",
         .more_options = stat_options, .translate = translate_jstat, .single_dash = true,
         .run = run_stat);

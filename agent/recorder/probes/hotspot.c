@@ -1,0 +1,189 @@
+#include "recorder/probes/hotspot.h"
+
+#include "recorder/process.h"
+#include "support/proc.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <jansson.h>
+#include <string.h>
+#include <sys/stat.h>
+
+// The layout of HotSpot's PerfData, version 2. The program can write anything there.
+struct prologue {
+    uint8_t magic[4];
+    uint8_t little_endian;
+    uint8_t major_version;
+    uint8_t minor_version;
+    uint8_t accessible;
+    uint32_t used_bytes;
+    uint32_t overflow_bytes;
+    int64_t changed_at;
+    uint32_t first_entry;
+    uint32_t entry_count;
+};
+
+struct entry {
+    uint32_t bytes;
+    uint32_t name_offset;
+    uint32_t vector_length;
+    char type;
+    uint8_t traits[3];
+    uint32_t data_offset;
+};
+
+enum { MAX_BYTES = 2 << 20 }; // The most that -XX:PerfDataMemorySize allows.
+
+// Each counter is stored under the name of jstat's column for it. All start with "sun.gc.".
+static const struct counter {
+    const char *column;
+    const char *name;
+    enum { PLAIN, HEAP_USED, TIME } meaning;
+} counters[] = {
+    {"S0C", "generation.0.space.1.capacity"},
+    {"S1C", "generation.0.space.2.capacity"},
+    {"S0U", "generation.0.space.1.used", HEAP_USED},
+    {"S1U", "generation.0.space.2.used", HEAP_USED},
+    {"EC", "generation.0.space.0.capacity"},
+    {"EU", "generation.0.space.0.used", HEAP_USED},
+    {"OC", "generation.1.space.0.capacity"},
+    {"OU", "generation.1.space.0.used", HEAP_USED},
+    {"MC", "metaspace.capacity"},
+    {"MU", "metaspace.used"},
+    {"CCSC", "compressedclassspace.capacity"},
+    {"CCSU", "compressedclassspace.used"},
+    {"YGC", "collector.0.invocations"},
+    {"YGCT", "collector.0.time", TIME},
+    {"FGC", "collector.1.invocations"},
+    {"FGCT", "collector.1.time", TIME},
+    {"CGC", "collector.2.invocations"},
+    {"CGCT", "collector.2.time", TIME},
+    {"LGCC", "lastCause"},
+    {"GCC", "cause"},
+};
+
+// A JVM usually keeps them in a file. With -XX:+PerfDisableSharedMem, they are only in its memory.
+static void find_file(struct process *process, uint64_t address)
+{
+    struct hotspot *hotspot = &process->hotspot;
+    g_autofree char *maps = proc_read("/proc/%d/maps", process->pid);
+    g_autofree char *start = g_strdup_printf("\n%08" PRIx64 "-", address);
+    const char *line = maps ? strstr(maps, start) : NULL;
+    if (!line)
+        return;
+    g_autofree char *whole = g_strndup(line + 1, strcspn(line + 1, "\n"));
+    const char *name = strchr(whole, '/');
+    if (!name || !strstr(name, "/hsperfdata_"))
+        return;
+    g_autofree char *path = g_strdup_printf("/proc/%d/root%s", process->pid, name);
+    g_auto(Descriptor) file = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    struct stat status;
+    hotspot->has_file = file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
+                        status.st_ino == g_ascii_strtoull(proc_skip_fields(whole, 4), NULL, 10);
+    if (hotspot->has_file) {
+        hotspot->file = file;
+        file = -1;
+    }
+}
+
+// The result is followed by a NUL.
+static char *copy_counters(int source, off_t at, struct prologue *prologue)
+{
+    if (pread(source, prologue, sizeof *prologue, at) != sizeof *prologue ||
+        memcmp(prologue->magic, "\xca\xfe\xc0\xc0", sizeof prologue->magic) != 0 ||
+        !prologue->little_endian || prologue->major_version != 2 ||
+        prologue->used_bytes > MAX_BYTES)
+        return NULL;
+    g_autofree char *copy = g_malloc0(prologue->used_bytes + 1);
+    return pread(source, copy, prologue->used_bytes, at) == prologue->used_bytes
+               ? g_steal_pointer(&copy)
+               : NULL;
+}
+
+static json_t *value_of(const struct entry *entry, const char *start)
+{
+    const char *data = start + entry->data_offset;
+    size_t room = entry->bytes - entry->data_offset;
+    int64_t number = 0;
+    if (entry->type == 'B') {
+        g_autofree char *text = g_utf8_make_valid(data, (gssize)strnlen(data, MIN(room, 80)));
+        return json_string(text);
+    }
+    if (entry->type != 'J' || room < sizeof number)
+        return NULL;
+    memcpy(&number, data, sizeof number);
+    return json_integer(number);
+}
+
+// An object of the counters that may matter, by their own names.
+static json_t *parse(const char *copy, const struct prologue *prologue)
+{
+    json_t *found = json_object();
+    struct entry entry;
+    for (uint64_t at = prologue->first_entry; at + sizeof entry <= prologue->used_bytes;
+         at += entry.bytes) {
+        memcpy(&entry, copy + at, sizeof entry);
+        if (entry.bytes < sizeof entry || at + entry.bytes > prologue->used_bytes ||
+            entry.name_offset >= entry.bytes || entry.data_offset > entry.bytes)
+            break;
+        const char *name = copy + at + entry.name_offset;
+        if (g_str_has_prefix(name, "sun.gc.") || g_str_has_prefix(name, "sun.os.hrt."))
+            json_object_set_new(found, name, value_of(&entry, copy + at));
+    }
+    return found;
+}
+
+static void take_counters(struct hotspot *hotspot, const json_t *found)
+{
+    json_auto_t *columns = json_object();
+    double ticks_per_second = json_number_value(json_object_get(found, "sun.os.hrt.frequency"));
+    hotspot->heap.used = 0;
+    for (const struct counter *counter = counters; counter < counters + G_N_ELEMENTS(counters);
+         counter++) {
+        g_autofree char *name = g_strconcat("sun.gc.", counter->name, NULL);
+        json_t *value = json_object_get(found, name);
+        if (value && counter->meaning == TIME)
+            json_object_set_new(columns, counter->column,
+                                json_real(json_number_value(value) / ticks_per_second));
+        else if (value)
+            json_object_set(columns, counter->column, value);
+        if (counter->meaning == HEAP_USED)
+            hotspot->heap.used += json_integer_value(value);
+    }
+    hotspot->counters = json_dumps(columns, JSON_COMPACT | JSON_REAL_PRECISION(15));
+}
+
+void hotspot_read(struct process *process)
+{
+    struct hotspot *hotspot = &process->hotspot;
+    uint64_t address = process->status.hotspot_counters;
+    int64_t limit = (int64_t)process->status.java_heap_limit;
+    if (limit <= 0)
+        return;
+    g_clear_pointer(&hotspot->counters, free);
+    hotspot->heap = (struct limit){"-Xmx", -1, limit};
+    if (address && !hotspot->searched && process_is_running(process))
+        find_file(process, address);
+    hotspot->searched |= address != 0;
+
+    struct prologue prologue;
+    g_autofree char *copy = hotspot->has_file
+                                ? copy_counters(hotspot->file, 0, &prologue)
+                                : copy_counters(process->memory, (off_t)address, &prologue);
+    if (copy) {
+        json_auto_t *found = parse(copy, &prologue);
+        take_counters(hotspot, found);
+    } else if (!address) {
+        hotspot->heap.used = process->sites->totals[KIND_OBJECT].bytes;
+        process_warn(process, false,
+                     "HotSpot's counters are not recorded, because it runs with -XX:-UsePerfData");
+    }
+}
+
+void hotspot_clear(struct hotspot *hotspot)
+{
+    free(hotspot->counters);
+    if (hotspot->has_file)
+        close(hotspot->file);
+    *hotspot = (struct hotspot){0};
+}

@@ -1,0 +1,10 @@
+// jstat's own option sets, from the counters that a JVM's samples hold.
+#pragma once
+
+#include "commands/stat/columns.h"
+
+// What `set` means for a JVM. It is `set` itself if jstat has no such option.
+const struct stat_set *jstat_set_for(const struct stat_set *set);
+
+// LGCC and GCC. With no row, prints their names.
+void jstat_print_causes(const struct stat_row *row);

@@ -1,0 +1,56 @@
+#include "model/java.h"
+
+#include <jansson.h>
+#include <math.h>
+
+double java_counter(const struct sample *sample, const char *column)
+{
+    const json_t *value = json_object_get(sample->hotspot, column);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+const char *java_cause(const struct sample *sample, const char *column)
+{
+    return json_string_value(json_object_get(sample->hotspot, column));
+}
+
+const struct sample *java_last_counters(const struct process *process)
+{
+    for (guint i = process->samples->len; i-- > 0;)
+        if (g_array_index(process->samples, struct sample, i).hotspot)
+            return &g_array_index(process->samples, struct sample, i);
+    return NULL;
+}
+
+// A concurrent cycle has at least two pauses, and its first frees nothing under ZGC.
+static double old_collections(const struct sample *sample)
+{
+    return fmax(java_counter(sample, "FGC"), 0) + floor(fmax(java_counter(sample, "CGC"), 0) / 2);
+}
+
+uint32_t java_old_collected_at(const struct process *process)
+{
+    double most = 0;
+    uint32_t tick = 0;
+    for (guint i = 0; i < process->samples->len; i++) {
+        const struct sample *sample = &g_array_index(process->samples, struct sample, i);
+        if (old_collections(sample) > most) {
+            most = old_collections(sample);
+            tick = sample->first_tick;
+        }
+    }
+    return tick;
+}
+
+int64_t java_heap_exhausted(const struct process *process)
+{
+    // The samples are rough, and a collector needs room of its own.
+    const double full = 0.7;
+    const struct limit *limit = process_limit(process, "java heap");
+    if (!limit || process->state == PROCESS_RUNNING || process->samples->len == 0)
+        return 0;
+    int64_t held = g_array_index(process->samples, struct sample, process->samples->len - 1)
+                       .kinds[KIND_OBJECT]
+                       .bytes;
+    return (double)held >= full * (double)limit->maximum ? held : 0;
+}

@@ -1,0 +1,19 @@
+// What a JVM's samples say of its heap. The process's samples must be loaded.
+#pragma once
+
+#include "model/model.h"
+
+// HotSpot's counter for one of `jstat -gc`'s columns, in bytes or seconds. NAN if it has none.
+double java_counter(const struct sample *sample, const char *column);
+
+// LGCC or GCC. NULL if it has none.
+const char *java_cause(const struct sample *sample, const char *column);
+
+// The last sample that has counters, or NULL.
+const struct sample *java_last_counters(const struct process *process);
+
+// The tick by which the old generation had last been collected. Zero if it is not known to have.
+uint32_t java_old_collected_at(const struct process *process);
+
+// What its objects held if it ended with its heap full of them, otherwise zero.
+int64_t java_heap_exhausted(const struct process *process);
