@@ -40,6 +40,9 @@ enum control_request_type {
     REQUEST_ENDED,
     REQUEST_RECORDING, // The result is the recording's absolute path.
     REQUEST_OBSERVE,   // Replies once all that has registered or ended so far is committed.
+    // Scans `pid`, as the recording numbers it, and stops it meanwhile if `status` is nonzero. The
+    // reply comes once the result is committed.
+    REQUEST_SCAN,
 };
 
 struct control_request {
