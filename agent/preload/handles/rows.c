@@ -52,7 +52,7 @@ static void add_page(struct row_pool *pool, uint32_t row_bytes)
     page_count++;
 }
 
-struct handle *rows_take(struct thread *thread, size_t label_bytes)
+static __attribute__((noinline)) struct handle *take_from_pool(const struct thread *thread, size_t label_bytes)
 {
     size_t size = 0;
     while (size + 1 < COUNT_OF(row_sizes) &&
@@ -70,12 +70,26 @@ struct handle *rows_take(struct thread *thread, size_t label_bytes)
     return handle;
 }
 
+struct handle *rows_take(struct thread *thread, size_t label_bytes)
+{
+    struct handle *spare = thread->spare_handle;
+    if (!spare || sizeof(struct ledger_row) + label_bytes > spare->pool->row_bytes)
+        return take_from_pool(thread, label_bytes);
+    thread->spare_handle = NULL;
+    return spare;
+}
+
 void rows_give_back(struct handle *handle)
 {
     rows_begin_change(handle)->kind = KIND_NONE;
     rows_end_change(handle);
     handle->generation++;
     struct row_pool *pool = handle->pool;
+    struct thread *thread = thread_current;
+    if (!thread->spare_handle && pool->row_bytes == row_sizes[0]) {
+        thread->spare_handle = handle;
+        return;
+    }
     if (!lock_take(&pool->lock))
         return;
     handle->next = pool->vacant;

@@ -9,26 +9,39 @@ enum { SQLITE_OK = 0 };
 
 static struct library sqlite = {"SQLite", "sqlite3_prepare_v2"};
 
-// A negative `bytes` means that the text is terminated.
-static void end_utf8(struct acquisition acquisition, void *const *handle,
-                     enum ledger_label_format format, const char *text, long bytes)
+// The query of a URI may hold an encryption key.
+static struct label name_path(const char *path)
 {
-    bool acquired = handle && *handle;
-    // The query of a URI may hold an encryption key.
-    if (acquired && format == LABEL_TEXT && text && strncmp(text, "file:", strlen("file:")) == 0) {
-        const char *query = memchr(text, '?', strnlen(text, (size_t)bytes));
-        bytes = query ? query - text : bytes;
-    }
-    track_end(acquisition, acquired, track_pointer(acquired ? *handle : NULL),
-              track_label(format, acquired ? text : NULL, (size_t)bytes));
+    bool is_uri = path && strncmp(path, "file:", strlen("file:")) == 0;
+    return track_label(LABEL_TEXT, path, is_uri ? strcspn(path, "?") : SIZE_MAX);
 }
 
-static void end_utf16(struct acquisition acquisition, void *const *handle,
-                      enum ledger_label_format format, const char16_t *text, long bytes)
+static void end_opening8(struct acquisition acquisition, const void *connection, const char *path)
+{
+    track_end(acquisition, connection, track_pointer(connection), name_path(path));
+}
+
+static void end_opening16(struct acquisition acquisition, const void *connection,
+                          const char16_t *path)
+{
+    struct label_text narrowed = {0};
+    labels_narrow(&narrowed, path, sizeof narrowed.text - 1);
+    end_opening8(acquisition, connection, narrowed.text);
+}
+
+ALWAYS_INLINE void end_preparing8(struct acquisition acquisition, const void *statement,
+                                  const char *sql, size_t length)
+{
+    track_end(acquisition, statement, track_pointer(statement),
+              (struct label){LABEL_SQL, sql, length});
+}
+
+static void end_preparing16(struct acquisition acquisition, const void *statement,
+                            const char16_t *sql, size_t length)
 {
     struct label_text narrowed;
-    labels_narrow(&narrowed, text, (size_t)bytes / 2);
-    end_utf8(acquisition, handle, format, narrowed.text, (long)narrowed.bytes);
+    labels_narrow(&narrowed, sql, length);
+    end_preparing8(acquisition, statement, narrowed.text, narrowed.bytes);
 }
 
 // A failed open still yields a connection, which must be closed.
@@ -38,13 +51,13 @@ static void end_utf16(struct acquisition acquisition, void *const *handle,
         struct acquisition acquisition =                                          \
             track_begin_outermost(&sqlite, THIS_CALL, KIND_CONNECTION);           \
         int result = REAL(function)(path, UNWRAP arguments);                      \
-        end(acquisition, connection, LABEL_TEXT, path, -1);                       \
+        end(acquisition, connection ? *connection : NULL, path);                       \
         return result;                                                            \
     }
 
-OPENING(sqlite3_open, char, end_utf8, (void **connection), (connection))
-OPENING(sqlite3_open16, char16_t, end_utf16, (void **connection), (connection))
-OPENING(sqlite3_open_v2, char, end_utf8, (void **connection, int flags, const char *vfs),
+OPENING(sqlite3_open, char, end_opening8, (void **connection), (connection))
+OPENING(sqlite3_open16, char16_t, end_opening16, (void **connection), (connection))
+OPENING(sqlite3_open_v2, char, end_opening8, (void **connection, int flags, const char *vfs),
         (connection, flags, vfs))
 
 // Only the first statement of the text is prepared, and `tail` says where it ends.
@@ -58,17 +71,16 @@ OPENING(sqlite3_open_v2, char, end_utf8, (void **connection, int flags, const ch
             track_begin_outermost(&sqlite, THIS_CALL, KIND_STATEMENT);                             \
         int result = REAL(function)(connection, sql, UNWRAP arguments, statement, tail);           \
         bool prepared = result == SQLITE_OK;                                                       \
-        end(acquisition, prepared ? statement : NULL, LABEL_SQL, sql,                              \
-            prepared ? (const char *)*tail - (const char *)sql : 0);                               \
+        end(acquisition, prepared ? *statement : NULL, sql, prepared ? (size_t)(*tail - sql) : 0);                               \
         return result;                                                                             \
     }
 
-PREPARING(sqlite3_prepare, char, end_utf8, (int bytes), (bytes))
-PREPARING(sqlite3_prepare_v2, char, end_utf8, (int bytes), (bytes))
-PREPARING(sqlite3_prepare_v3, char, end_utf8, (int bytes, unsigned flags), (bytes, flags))
-PREPARING(sqlite3_prepare16, char16_t, end_utf16, (int bytes), (bytes))
-PREPARING(sqlite3_prepare16_v2, char16_t, end_utf16, (int bytes), (bytes))
-PREPARING(sqlite3_prepare16_v3, char16_t, end_utf16, (int bytes, unsigned flags), (bytes, flags))
+PREPARING(sqlite3_prepare, char, end_preparing8, (int bytes), (bytes))
+PREPARING(sqlite3_prepare_v2, char, end_preparing8, (int bytes), (bytes))
+PREPARING(sqlite3_prepare_v3, char, end_preparing8, (int bytes, unsigned flags), (bytes, flags))
+PREPARING(sqlite3_prepare16, char16_t, end_preparing16, (int bytes), (bytes))
+PREPARING(sqlite3_prepare16_v2, char16_t, end_preparing16, (int bytes), (bytes))
+PREPARING(sqlite3_prepare16_v3, char16_t, end_preparing16, (int bytes, unsigned flags), (bytes, flags))
 
 // It frees the statement even when it returns an error.
 LIBRARY_HOOK(sqlite, int, sqlite3_finalize, void *statement)
