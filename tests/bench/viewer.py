@@ -10,7 +10,7 @@ from pathlib import Path
 from harness import TENURE, Process, compile_program
 
 from .costs import cpu_so_far_s, resident_mib
-from .trial import HERE, Trial
+from .trial import Trial
 
 # Each leaves the screen ready for the next.
 KEYS = [
@@ -30,7 +30,7 @@ KEYS = [
     ("sockets by peer", "3"),
     ("sites", "1"),
     ("start a search", "/"),
-    ("type in it", "b"),
+    ("type in it", "7"),
     ("erase", "\b"),
     ("end it", "\r"),
 ]
@@ -82,7 +82,7 @@ def top(options):
     yield ["what", "median"]
     sites, seconds = int(100_000 * options.scale), options.seconds or 30
     with Trial("tenure") as trial:
-        trial.start(compile_program(HERE / "idle_daemon.c"), sites, 1000).expect("ready")
+        trial.start(compile_program("bushy_stacks"), sites).expect("ready")
         time.sleep(seconds)  # For the sites to be stored, and to age.
         recording = trial.folder / "recording.db"
         samples = {"first paint": [], "first paint, CPU": []} | {name: [] for name, _ in KEYS}

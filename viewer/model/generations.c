@@ -14,6 +14,11 @@ int64_t generations_total(const struct generations *point)
            point->held[GENERATION_EDEN];
 }
 
+bool process_estimates(const struct process *process, enum kind kind)
+{
+    return kind == KIND_OBJECT || (kind == KIND_HEAP && g_str_equal(process->heap_mode, "sampled"));
+}
+
 static GArray *points_new(void)
 {
     return g_array_new(false, false, sizeof(struct generations));

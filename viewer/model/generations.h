@@ -15,6 +15,9 @@ struct generations {
 
 int64_t generations_total(const struct generations *point);
 
+// Whether its totals of this kind are scaled up from samples.
+bool process_estimates(const struct process *process, enum kind kind);
+
 // Each returns an array of struct generations, oldest first, which the caller frees.
 GArray *process_generations(const struct process *process, enum kind kind); // Needs the samples.
 

@@ -109,12 +109,9 @@ void text_finding(const struct text *text, guint number, const struct finding *f
     page_say(page, TEXT_INDENT, STYLE_STRONG, "%s", place);
     for (char **sentence = lead->evidence; *sentence; sentence++)
         page_say(page, TEXT_INDENT, STYLE_PLAIN, "%s", *sentence);
-    if (lead->last_use && finding->releaser) {
-        g_autofree char *opened = site_location(lead->sites->pdata[0]);
-        page_say(page, TEXT_INDENT, STYLE_PLAIN,
-                 "Opened at %s. Return each to its pool, or release it with %s.", opened,
-                 finding->releaser);
-    }
+    g_autofree char *remedy = wording_pool_remedy(finding);
+    if (remedy)
+        page_say(page, TEXT_INDENT, STYLE_PLAIN, "%s", remedy);
     if (text->processes->len > 1)
         put_processes(text, finding);
     if (finding->departure)

@@ -57,6 +57,15 @@ char *wording_place(const struct finding *finding)
                        finding->releaser ? finding->releaser : "", ".", NULL);
 }
 
+char *wording_pool_remedy(const struct finding *finding)
+{
+    if (!finding->lead->last_use || !finding->releaser)
+        return NULL;
+    g_autofree char *opened = site_location(finding->lead->sites->pdata[0]);
+    return g_strdup_printf("Opened at %s. Return each to its pool, or release it with %s.", opened,
+                           finding->releaser);
+}
+
 static struct words limit_figure(const struct limit *limit, int64_t figure)
 {
     return g_str_equal(limit->resource, "descriptors") ? words_count(figure)

@@ -13,6 +13,9 @@ char *wording_finding(const struct finding *finding);
 // "Acquired at lookup (rows.c:88); release with sqlite3_finalize."
 char *wording_place(const struct finding *finding);
 
+// What to do about handles that are blamed on their last use. NULL for any other finding.
+char *wording_pool_remedy(const struct finding *finding);
+
 // "+3,600/h"; empty if it does not grow.
 char *wording_growth(enum kind kind, const struct finding_figures *figures);
 

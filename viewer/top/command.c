@@ -9,10 +9,8 @@
 static struct top top;
 static int ending_signal;
 
-static void on_news(const GError *error)
+static void on_news(void)
 {
-    g_free(top.failure);
-    top.failure = error ? g_strdup(error->message) : NULL;
     top_relist(&top);
     layout_draw(&top);
 }

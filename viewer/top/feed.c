@@ -103,9 +103,11 @@ static gboolean finish(void *data)
         feed->shown = job->taken;
         note_work(feed, job->work_us);
     }
-    if (job->error || (job->taken && !outdated))
-        feed->on_news(job->error);
+    g_autofree char *failure_before = feed->failure;
+    feed->failure = job->error ? g_strdup(job->error->message) : NULL;
     g_clear_error(&job->error);
+    if (job->hurried || feed->shown == job->taken || g_strcmp0(feed->failure, failure_before) != 0)
+        feed->on_news();
     if (private->hurry)
         poll_recordings(feed);
     return G_SOURCE_REMOVE;

@@ -19,8 +19,8 @@ struct feed {
     struct wish wish; // The screen may change it at any time.
     int64_t pace_us;  // The least time between two snapshots.
 
-    // Called from the main loop, after `shown` has changed or with what kept it from changing.
-    void (*on_news)(const GError *error);
+    char *failure;         // Why no snapshots come, or NULL.
+    void (*on_news)(void); // Called from the main loop, after `shown` or `failure` has changed.
 
     struct feed_private *private;
 };

@@ -184,6 +184,8 @@ static void press_on_table(struct top *top, int key)
         next_kind(top, key == 'f' ? 1 : -1);
         break;
     default:
+        if (distance_of(top, key) != 0)
+            top_hold_focus(top);
         top_move_cursor(top, top->places[top->view].cursor + distance_of(top, key));
     }
 }
@@ -252,6 +254,9 @@ void keys_press(struct top *top, int key)
     case 'm':
     case 'M':
         set_mark(top, key == 'm');
+        break;
+    case 'c':
+        top->charts_hidden = !top->charts_hidden;
         break;
     case 'x':
         scan_start(top);

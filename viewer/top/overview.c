@@ -22,7 +22,7 @@ static int draw_conclusion(const struct top *top, struct area area)
              verdict);
 
     guint count = model_processes(top->feed.shown->model)->len;
-    g_autofree char *scope = g_strdup_printf("(All %u processes: press 2.)", count);
+    g_autofree char *scope = g_strdup_printf("(Across %u processes.)", count);
     if (count > 1)
         pen_wrap(&pen, area.x, last_y, INK_FAINT, scope);
     g_autofree char *forecast = wording_outlook(process, conclusion->findings->len > 0);
@@ -35,9 +35,9 @@ static int draw_conclusion(const struct top *top, struct area area)
         pen_wrap(&pen, area.x, last_y, INK_PLAIN, memory);
 
     int rows = pen.y - area.y + 1;
-    if (top->failure) {
+    if (top->feed.failure) {
         pen = pen_at(area, rows++);
-        pen_say(&pen, INK_ALARM, "Not updating: %s", top->failure);
+        pen_say(&pen, INK_ALARM, "Not updating: %s", top->feed.failure);
     }
     if (process->warnings->len) {
         pen = pen_at(area, rows++);
@@ -83,9 +83,7 @@ static void draw_chart(const struct top *top, enum kind kind, struct area area, 
         return;
     }
     struct generations now = held_now(top, kind);
-    bool estimated =
-        kind == KIND_OBJECT || (kind == KIND_HEAP && g_str_equal(process->heap_mode, "sampled"));
-    pen_say(&pen, INK_STRONG, "%s%s", estimated ? "~" : "",
+    pen_say(&pen, INK_STRONG, "%s%s", process_estimates(process, kind) ? "~" : "",
             words_amount(kind, generations_total(&now)).text);
     bool with_figures = pen.end - pen.x >= 51;
     for (enum generation generation = 0; generation < GENERATION_COUNT; generation++) {
@@ -154,7 +152,7 @@ static void draw_gauges(const struct top *top, struct area area,
             if ((verdicts[kind] >= VERDICT_SUSPECT) != grave || !(grave || generations_total(&now)))
                 continue;
             struct pen pen = pen_at(area, row++);
-            enum ink ink = grave ? verdict_ink(verdicts[kind]) : INK_FAINT;
+            enum ink ink = grave ? verdict_ink(verdicts[kind]) : INK_DIM;
             pen_say(&pen, INK_PLAIN, "%-*s", NAME_COLUMNS, kind_traits[kind].plural);
             pen_say_right(&pen, grave ? ink : INK_STRONG, "%8s",
                           words_amount(kind, generations_total(&now)).text);
@@ -196,7 +194,7 @@ int overview_draw(const struct top *top, struct area area)
 {
     area = (struct area){area.y, area.x + 1, area.rows, area.columns - 2};
     int used = draw_conclusion(top, area);
-    if (area.rows < LEAST_ROWS_FOR_CHARTS || area.columns < 48)
+    if (top->charts_hidden || area.rows < LEAST_ROWS_FOR_CHARTS || area.columns < 48)
         return used;
     bool roomy = area.rows >= 28;
     bool wide = area.columns >= WIDE;

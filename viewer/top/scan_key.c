@@ -3,5 +3,9 @@
 
 void scan_start(struct top *top)
 {
-    top_say(top, "This build cannot scan.");
+    const struct process *process = top_process(top);
+    if (!process->control || process->rewound)
+        top_say(top, "This process is not running, so it cannot be scanned.");
+    else
+        top_say(top, "This build cannot scan.");
 }

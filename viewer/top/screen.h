@@ -9,6 +9,7 @@ enum ink {
     INK_PLAIN,
     INK_STRONG,
     INK_FAINT,
+    INK_DIM, // For shapes, not text.
     INK_ALARM,
     INK_CAUTION,
     INK_GOOD,

@@ -5,6 +5,9 @@
 #include "text/words.h"
 #include "top/chart.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 enum { CHART_ROWS = 6, SHOWN_LABELS = 10, SHOWN_HANDLES = 100, TWO_COLUMNS = 130, GAP = 3 };
 
 static struct site *open_site(const struct top *top)
@@ -13,6 +16,15 @@ static struct site *open_site(const struct top *top)
     for (guint i = 0; i < sites->len; i++)
         if (((struct site *)sites->pdata[i])->number == top->open_site)
             return sites->pdata[i];
+    return NULL;
+}
+
+static const struct finding *finding_of(const struct top *top, const struct finding_part *part)
+{
+    const GPtrArray *findings = top->feed.shown->conclusion->findings;
+    for (guint i = 0; i < findings->len; i++)
+        if (g_ptr_array_find(((struct finding *)findings->pdata[i])->parts, part, NULL))
+            return findings->pdata[i];
     return NULL;
 }
 
@@ -31,10 +43,12 @@ static void draw_headline(const struct top *top, const struct site *site, struct
     sheet_paragraph(area, row, verdict_ink(site->verdict), "%s: %s%s%s", verdict, amount,
                     *growth ? ", " : "", growth);
 
+    const struct finding *finding = leads ? finding_of(top, part) : NULL;
     g_autofree char *location = site_location(site);
-    const char *releaser = site_releaser(site);
-    sheet_paragraph(area, row, INK_STRONG, "Acquired at %s%s%s.", location,
-                    releaser ? "; release with " : "", releaser ?: "");
+    g_autofree char *place =
+        finding ? wording_place(finding) : g_strdup_printf("Acquired at %s.", location);
+    g_autofree char *remedy = finding ? wording_pool_remedy(finding) : NULL;
+    sheet_paragraph(area, row, INK_STRONG, "%s %s", place, remedy ?: "");
     g_auto(GStrv) evidence = site_evidence(site);
     g_autofree char *sentences = g_strjoinv(" ", evidence);
     sheet_paragraph(area, row, INK_PLAIN, "%s", sentences);
@@ -64,12 +78,25 @@ static void draw_history(const struct top *top, struct site *site, struct area a
     chart_draw_axis(&chart, pen_at(area, row + CHART_ROWS - 1));
 }
 
+// The shortest span whose multiples read exactly, and of which CHART_ROWS cover a life.
+static double round_span_s(double life_s)
+{
+    enum { DAY_S = 24 * 3600 };
+    static const double spans[] = {0.01, 0.02, 0.05, 0.1, 0.2,  0.5,  1,    2,     5,     10,   20,
+                                   60,   120,  300,  600, 1200, 3600, 7200, 14400, 28800, 43200};
+    for (size_t i = 0; i < G_N_ELEMENTS(spans); i++)
+        if (spans[i] * CHART_ROWS > life_s)
+            return spans[i];
+    return (floor(life_s / CHART_ROWS / DAY_S) + 1) * DAY_S;
+}
+
 // Equal spans of age, in which a steady leak has equal bars and start-up data has one.
 static void draw_cohorts(const struct site *site, struct area area, int row)
 {
     const struct process *process = site->process;
     sheet_heading(area, &row, process->rewound ? "By age, if still held at the end" : "By age");
-    double span_s = (double)MAX(process->observed_at - process->started_at, 1) / 1e6 / CHART_ROWS;
+    double life_s = (double)(process->observed_at - process->started_at) / 1e6;
+    double span_s = round_span_s(life_s);
     int64_t held[CHART_ROWS] = {0};
     int64_t most = 1;
     g_autoptr(GArray) cohorts = site_cohorts(site);
@@ -82,7 +109,7 @@ static void draw_cohorts(const struct site *site, struct area area, int row)
         most = MAX(most, held[bar]);
     }
     double old_after_s = (double)process->old_after_ticks * (double)process->tick_us / 1e6;
-    for (int bar = 0; bar < CHART_ROWS; bar++) {
+    for (int bar = 0; bar < CHART_ROWS && bar * span_s <= life_s; bar++) {
         struct pen pen = pen_at(area, row + bar);
         pen_say(&pen, INK_FAINT, "< %-12s", words_duration(span_s * (bar + 1)).text);
         pen_say_right(&pen, INK_PLAIN, "%8s",
@@ -103,12 +130,13 @@ static void draw_scan(const struct site *site, struct area area, int *row)
         NULL);
     sheet_heading(area, row, title);
     if (scan->lost)
-        sheet_paragraph(area, row, INK_ALARM,
-                        "Lost: %s, %s of them only through other lost blocks.",
-                        words_holding(KIND_HEAP, scan->lost, scan->lost_bytes).text,
-                        words_count(scan->indirect).text);
+        sheet_paragraph(area, row, INK_ALARM, "Lost: %s.",
+                        words_holding(KIND_HEAP, scan->lost, scan->lost_bytes).text);
     else
         sheet_paragraph(area, row, INK_GOOD, "Nothing is lost.");
+    if (scan->indirect)
+        sheet_paragraph(area, row, INK_PLAIN, "Other lost blocks point to %s of these.",
+                        words_count(scan->indirect).text);
     if (scan->retained)
         sheet_paragraph(area, row, INK_PLAIN, "Retains %s.",
                         words_holding(KIND_HEAP, scan->retained, scan->retained_bytes).text);

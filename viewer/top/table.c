@@ -30,6 +30,14 @@ void cell_say(struct cells *cells, enum ink ink, const char *format, ...)
     (right ? pen_say_right : pen_say)(&pen, cell_ink(cells, ink), "%s", text);
 }
 
+// Capitals make the grave ones stand out even without colour.
+void cell_say_verdict(struct cells *cells, enum verdict verdict)
+{
+    const char *name = verdict_name(verdict);
+    g_autofree char *capitals = g_ascii_strup(name, -1);
+    cell_say(cells, verdict_ink(verdict), "%s", verdict >= VERDICT_SUSPECT ? capitals : name);
+}
+
 static void share_out(const struct top *top, int room, int widths[MAX_COLUMNS])
 {
     const struct column *columns = views[top->view]->columns;

@@ -42,6 +42,7 @@ int help_sheet_draw(struct area area)
         {"/", "Search functions, files, FILE:LINE, peers and SQL"},
         {"s S", "Sort: leak, live, peak, allocations, churn, growth"},
         {"f F", "Show one kind only, and chart it"},
+        {"c", "Hide the charts, for a longer table"},
         {"Space p", "Pause, or go on"},
         {"[ ] { } n", "Go back or forward in time, a little or a lot; n: to now"},
         {"m M", "Mark this moment and see growth since; M drops the mark"},

@@ -42,6 +42,7 @@ struct top {
     struct place_in_view places[VIEW_COUNT];
     GArray *rows; // Of struct row, for the view.
     int page_rows;
+    bool charts_hidden;
 
     enum sheet sheet;
     int sheet_scroll;
@@ -55,7 +56,6 @@ struct top {
     guint tree_grower;    // The idle source that reads stacks.
     bool scanning;
     char *message; // Takes the key bar's place until the next key.
-    char *failure; // Why the figures are not being updated.
 };
 
 static inline struct process *top_process(const struct top *top)

@@ -36,6 +36,8 @@ extern const struct view *const views[VIEW_COUNT];
 void table_draw(struct top *top, struct area area);
 void cell_say(struct cells *cells, enum ink ink, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+void cell_say_verdict(struct cells *cells, enum verdict verdict);
+
 // For a cell that draws itself, in inks that have passed through cell_ink.
 struct pen cell_take(struct cells *cells);
 enum ink cell_ink(const struct cells *cells, enum ink ink);

@@ -23,7 +23,7 @@ static void sort_rows(struct top *top)
 
 static void draw_shared(const struct row *row, struct cells *cells)
 {
-    cell_say(cells, verdict_ink(row->site->verdict), "%s", verdict_name(row->site->verdict));
+    cell_say_verdict(cells, row->site->verdict);
     cell_say(cells, INK_PLAIN, "%s", words_count(row->live).text);
     cell_say(cells, INK_PLAIN, "%s", row->age_s < 0 ? "" : words_duration(row->age_s).text);
 }

@@ -74,7 +74,7 @@ static void draw(const struct top *top, const struct row *row, struct cells *cel
     struct pen pen = cell_take(cells);
     g_autoptr(GArray) heap = sees_heap ? process_generations(process, KIND_HEAP) : NULL;
     if (heap)
-        chart_sparkline_of(&pen, cell_ink(cells, INK_OLD),
+        chart_sparkline_of(&pen, cell_ink(cells, row->live ? INK_OLD : INK_DIM),
                            &(struct chart){KIND_HEAP, heap, process->started_at, last->observed_at},
                            pen.end - pen.x);
     const struct sample *resident = last ? memory_last_sample(process) : NULL;

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { RATE_COLUMNS = 10 };
+
 const char *const site_orders[] = {"leak", "live", "peak", "allocations", "churn", "growth", NULL};
 
 // A search such as "pool.c:88" names the line that a site is shown by.
@@ -196,9 +198,7 @@ static void draw(G_GNUC_UNUSED const struct top *top, const struct row *row, str
     const struct site *site = row->site;
     struct totals totals = totals_of(row);
     bool grave = site->verdict >= VERDICT_SUSPECT;
-    g_autofree char *verdict = grave ? g_ascii_strup(verdict_name(site->verdict), -1)
-                                     : g_strdup(verdict_name(site->verdict));
-    cell_say(cells, verdict_ink(site->verdict), "%s", verdict);
+    cell_say_verdict(cells, site->verdict);
     const char *about = site->estimated ? "~" : "";
     cell_say(cells, INK_PLAIN, "%s%s", about, words_amount(site->kind, totals.held).text);
     cell_say(cells, INK_PLAIN, "%s", kind_traits[site->kind].name);
@@ -213,9 +213,13 @@ static void draw(G_GNUC_UNUSED const struct top *top, const struct row *row, str
     enum ink ink = grave ? verdict_ink(site->verdict) : INK_PLAIN;
     struct finding_figures rate = {.growth_per_hour = site->growth_per_hour,
                                    .growth_bytes_per_hour = site->growth_bytes_per_hour};
-    g_autofree char *growth =
-        wording_growth(site->kind, row->members > 1 ? &site->part->figures : &rate);
-    cell_say(cells, ink, "%s", growth);
+    if (row->members > 1)
+        rate = site->part->figures;
+    g_autofree char *growth = wording_growth(site->kind, &rate);
+    if (strlen(growth) > RATE_COLUMNS && !kind_traits[site->kind].sized)
+        cell_say(cells, ink, "+%s/h", words_short_count(rate.growth_per_hour).text);
+    else
+        cell_say(cells, ink, "%s", growth);
     cell_say(cells, INK_ACCENT, "%s%s",
              row->growth < 0 ? "-"
              : row->growth   ? "+"
@@ -227,7 +231,7 @@ static void draw(G_GNUC_UNUSED const struct top *top, const struct row *row, str
         cell_say(cells, INK_ACCENT, "%s", count < 0 ? "?" : words_short_count((double)count).text);
     }
     for (int width = 0; width < 2; width++)
-        draw_trend(cells, grave ? ink : INK_FAINT, &totals);
+        draw_trend(cells, grave ? ink : INK_DIM, &totals);
     draw_location(row, cells);
 }
 
@@ -271,7 +275,7 @@ static const struct column columns[] = {
     {"OLD", 4, 120},
     {"LOST", 7, 100, was_scanned},
     {"RETAINS", 7, 140, was_scanned},
-    {"RATE", 10, 72, shows_rate},
+    {"RATE", RATE_COLUMNS, 72, shows_rate},
     {"SINCE MARK", 10, 0, shows_growth},
     {"PEAK", 10, 0, by_peak},
     {"ACQUIRED", 10, 0, by_allocations},

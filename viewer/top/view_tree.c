@@ -121,7 +121,7 @@ static void draw(const struct top *top, const struct row *row, struct cells *cel
     cell_say(cells, INK_ALARM, "%s", node->leaked ? words_amount(unit, node->leaked).text : "");
 
     pen = cell_take(cells);
-    pen.x += MIN(row->indent * 2, (pen.end - pen.x) / 2);
+    pen.x += MIN(row->indent * (pen.end < 100 ? 1 : 2), (pen.end - pen.x) / 2);
     const char *sign = row->expanded ? screen_glyph("▾", "-") : screen_glyph("▸", "+");
     pen_say(&pen, cell_ink(cells, INK_FAINT), "%s ", row->members ? sign : " ");
     g_autofree char *name = frame_short_name(node->frame);

@@ -39,13 +39,14 @@ static json_t *of_finding(struct content *content, const struct finding *finding
                                            sites_generations(sites, lead->sites->len))
                           : json_null();
     return json_pack(
-        "{ss ss so so so ss? so so so so so so si si so}", "verdict",
+        "{ss ss so so so so sb so so so so so so si si so}", "verdict",
         verdict_name(finding->verdict), "kind", kind_traits[finding->kind].name, "headline",
         content_take(wording_finding(finding)), "location", content_text(finding->location),
-        "opened", content_take(lead->last_use ? site_location(sites[0]) : NULL), "releaser",
-        finding->releaser, "evidence", content_sentences(lead->evidence), "departure",
-        content_text(finding->departure), "labels", content_labels(lead->labels, FINDING_LABELS),
-        "handles", content_handles(sites[0]->handles, FINDING_HANDLES), "stack",
+        "place", content_take(wording_place(finding)), "remedy",
+        content_take(wording_pool_remedy(finding)), "lastUse", lead->last_use, "evidence",
+        content_sentences(lead->evidence), "departure", content_text(finding->departure), "labels",
+        content_labels(lead->labels, FINDING_LABELS), "handles",
+        content_handles(sites[0]->handles, FINDING_HANDLES), "stack",
         content_stack(content, lead->stack), "parts", of_parts(content, finding), "partCount",
         (int)finding->parts->len, "stackCount", (int)lead->sites->len, "history", history);
 }

@@ -11,6 +11,7 @@ enum {
     MAX_NAME_COLUMNS = 200,
     MAX_FRAMES = 12000,
     MAX_DEPTH = 48,
+    SHOWN_CALLERS = 7,
     CHART_POINTS = 240,
 };
 
@@ -61,15 +62,19 @@ json_t *content_stack(struct content *content, const struct stack *stack)
     json_t *folded = json_array();
     size_t start = stack->blamed > MAX_DEPTH / 2 ? stack->blamed - MAX_DEPTH / 2 : 0;
     size_t next = start;
-    for (bool above_main = false; next < MIN(stack->depth, start + MAX_DEPTH); next++) {
+    size_t callers = 0;
+    for (bool enough = false; next < MIN(stack->depth, start + MAX_DEPTH); next++) {
         const struct frame *frame = stack->frames[next];
         int64_t index = frame_index(content, frame, next <= stack->blamed);
         if (index == UNKNOWN)
             break;
         json_array_append_new(frames, json_integer(index));
-        if (above_main || !stack_shows(stack, next))
+        if (enough || !stack_shows(stack, next))
             json_array_append_new(folded, json_integer((json_int_t)(next - start)));
-        above_main |= next >= stack->blamed && g_strcmp0(frame->function, "main") == 0;
+        else
+            callers += next >= stack->blamed;
+        enough |= next >= stack->blamed &&
+                  (g_strcmp0(frame->function, "main") == 0 || callers > SHOWN_CALLERS);
     }
     return json_pack("{so so si si sb}", "frames", frames, "folded", folded, "blamed",
                      (int)(stack->blamed - start), "skipped", (int)start, "cut",
@@ -115,7 +120,7 @@ json_t *content_series(const struct process *process, enum kind kind, GArray *po
                                               (json_int_t)figures[GENERATION_SURVIVOR],
                                               (json_int_t)figures[GENERATION_EDEN]));
     }
-    return json_pack("{so sb sf so}", "name", content_take(wording_series(kind)), "sized",
-                     kind_traits[kind].sized, "seconds",
+    return json_pack("{so sb sb sf so}", "name", content_take(wording_series(kind)), "estimated",
+                     process_estimates(process, kind), "sized", kind_traits[kind].sized, "seconds",
                      (double)(process->observed_at - process->started_at) / 1e6, "held", held);
 }

@@ -4,6 +4,7 @@ const total = (held) => held[0] + held[1] + held[2];
 
 function roundStep(least, sized) {
   const unit = sized ? 1024 ** Math.floor(Math.log2(Math.max(least, 1)) / 10) : 1;
+  if (sized && least > 200 * unit) return 2 ** Math.ceil(Math.log2(least));
   const decade = unit * 10 ** Math.floor(Math.log10(Math.max(least / unit, 1)));
   return [1, 2, 5, 10].find((step) => step * decade >= least) * decade;
 }
@@ -66,7 +67,7 @@ function legend(series, layers, index, title) {
   const held = series.held.at(index);
   return make(
     "p.legend",
-    make("b", `${title} ${amount(total(held), series.sized)}`),
+    make("b", `${title} ${series.estimated ? "~" : ""}${amount(total(held), series.sized)}`),
     layers.map(([swatch, name], layer) =>
       make(`span.key.${swatch}`, `${name} ${amount(held[layer], series.sized)}`),
     ),

@@ -2,7 +2,7 @@
 
 const PROCESSES_IN_CONCLUSION = 3;
 const FINDINGS_IN_CONCLUSION = 3;
-const OPEN_FINDINGS = 5;
+const OPEN_FINDINGS = 3;
 
 // A headline is "LEAK: 20 sockets, +3/h".
 function findingTitle(finding, tag) {
@@ -22,12 +22,15 @@ function showConclusion() {
     );
   const link = (finding, index) =>
     Object.assign(make("a.lead", findingTitle(finding, "span")), { href: `#finding-${index + 1}` });
-  const others = report.processCount - PROCESSES_IN_CONCLUSION;
+  const notable = report.processes
+    .filter((process, index) => index === 0 || process.killed || process.forecast)
+    .slice(0, PROCESSES_IN_CONCLUSION);
+  const others = report.processCount - notable.length;
   const warnings = new Set(report.processes.flatMap((process) => process.warnings));
   fill(
     byId("conclusion"),
     make(`h1.toned.${tone}`, report.verdict),
-    report.processes.slice(0, PROCESSES_IN_CONCLUSION).map(fate),
+    notable.map(fate),
     others > 0 && make("p.faint", `And ${counted(others, "more process", "more processes")}.`),
     report.findings.slice(0, FINDINGS_IN_CONCLUSION).map(link),
     report.filtered && make("p.warning", "Only the sites that pass the filters were considered."),
@@ -85,19 +88,16 @@ function showProcess(process) {
   );
 }
 
-function advice(finding) {
-  const place = (text) => make("code.place", text);
-  if (!finding.opened)
-    return ["Acquired at ", place(finding.location), finding.releaser && ["; release with ", place(finding.releaser)], "."];
-  return [
-    ["Last used at ", place(finding.location), ", and opened at ", place(finding.opened), "."],
-    finding.releaser && [" Return each to its pool, or release it with ", place(finding.releaser), "."],
-  ];
+// The sentence that says where, with the line picked out.
+function advice({ place, location }) {
+  const at = place.indexOf(location);
+  if (at < 0) return place;
+  return [place.slice(0, at), make("code.place", location), place.slice(at + location.length)];
 }
 
 function findingCard(finding, index) {
-  const parts = finding.parts.map(([title, held, growth]) => [growth, title, held]);
-  const several = finding.stackCount > 1 && !finding.opened;
+  const parts = finding.parts.map(([title, held, growth]) => ["", title, [held, growth].filter(Boolean).join(", ")]);
+  const several = finding.stackCount > 1 && !finding.lastUse;
   const card = make(
     `details.card.finding.${finding.verdict === "leak" ? "leak" : "suspect"}`,
     make("summary", findingTitle(finding, "h3")),
@@ -107,6 +107,7 @@ function findingCard(finding, index) {
         "div.column",
         make("p", advice(finding)),
         make("p", finding.evidence.join(" ")),
+        finding.remedy && make("p", finding.remedy),
         finding.departure && make("p.warning", finding.departure),
         titled(several ? `The largest of ${count(finding.stackCount)} stacks` : "Stack", stackList(finding.stack)),
         listing("Oldest handles", finding.handles),
