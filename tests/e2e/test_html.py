@@ -121,7 +121,8 @@ def test_markup_stays_text(tenure, report):
     markup = "</pre></script><!--<script>alert(1)</script><img src=x onerror=alert(2)>\"'&lt;@@data@@"
     write_hostile(tenure.recording, markup)
     page = report()
-    page.browser.execute_script("document.querySelectorAll('.site').forEach((row) => row.click())")
+    shut = ".site, details:not([open]) summary"
+    page.browser.execute_script(f"document.querySelectorAll('{shut}').forEach((e) => e.click())")
     for part, whose in (
         ("#conclusion", ["warning", "function"]),
         ("#generations", ["odd"]),

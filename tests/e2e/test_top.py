@@ -109,7 +109,7 @@ def test_sort_filter_and_search(top, incident):
     press(terminal, "Escape", "1/4 by leak")
     for text, count, first in (
         ("SERVE", 3, "pool_connect"),
-        ("delete", 1, "find_author"),
+        ("queue", 1, "find_author"),
         ("table.c:7", 1, "load_table"),
     ):
         press(terminal, f"/ {text} Enter", rf"(?s)/{text} by leak.*▸[^\n]*{first}")
