@@ -67,12 +67,18 @@ def test_sockets(tenure):
     peer = "tcp 127.0.0.1:" + program.expect(r"port (\d+)\n")[1]
 
     def pool(report):
-        return [h for site in sites(report, "first_borrower", kind="socket") for h in site["handles"]]
+        return [
+            h for site in sites(report, "first_borrower", kind="socket") for h in site["handles"]
+        ]
 
     def states(report):
         return Counter((h["label"], h["state"], h["unread_bytes"]) for h in pool(report))
 
-    expected = {(peer, "ESTABLISHED", 5): 2, (peer, "CLOSE_WAIT", 5): 1, (peer, "ESTABLISHED", 0): 1}
+    expected = {
+        (peer, "ESTABLISHED", 5): 2,
+        (peer, "CLOSE_WAIT", 5): 1,
+        (peer, "ESTABLISHED", 0): 1,
+    }
     report = tenure.wait_for_report(lambda report: states(report) == expected, timeout=10)
     users = {(h["unread_bytes"], h["last_use"][0]["function"]) for h in pool(report)}
     assert users == {(5, "culprit"), (0, "first_borrower")}
@@ -104,7 +110,9 @@ def test_leaks_of_threads_and_mappings_are_told_from_an_idle_pool(tenure):
     [pool] = sites(report, "fill_pool", kind="socket")
     assert {handle["state"] for handle in pool["handles"]} == {"CLOSE_WAIT"}
     assert pool["verdict"] not in ("leak", "suspect")
-    assert "finished but never joined" in " ".join(tenure.cli("report", tenure.recording).stdout.split())
+    assert "finished but never joined" in " ".join(
+        tenure.cli("report", tenure.recording).stdout.split()
+    )
 
 
 def test_a_threads_stack_is_as_it_was(tenure):

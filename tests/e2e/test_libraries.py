@@ -3,6 +3,7 @@
 import functools
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from harness import compile_program, live, output_of, sites
@@ -82,7 +83,9 @@ def test_odbc(tenure):
     statements = labels_of(report, "statements", "statement")
     assert statements == ["SELECT ?", "SELECT ? AS a", "SELECT ? AS b"]
     for scenario in "statements", "legacy_and_wide":
-        assert labels_of(report, scenario, "connection") == ["odbc Driver=SQLite3 Database=:memory:"]
+        assert labels_of(report, scenario, "connection") == [
+            "odbc Driver=SQLite3 Database=:memory:"
+        ]
 
 
 def test_apr_and_curl(tenure):
@@ -156,6 +159,7 @@ def test_python(tenure):
 def test_header(tenure, compiler, flags):
     search = {"PKG_CONFIG_PATH": str(TENURE.parents[1] / "share/pkgconfig")}
     include = output_of("/usr/bin/pkg-config", "--cflags", "tenure", env=search).split()
+    assert Path(include[0].removeprefix("-I"), "tenure.h").exists()
     program = compile_program("marked_pool", *include, *flags.split(), compiler=compiler)
     tenure.run(program, launch="alone")
     tenure.run(program)

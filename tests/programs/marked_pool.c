@@ -1,4 +1,5 @@
 // Valid as C and as C++.
+// flags: -idirafter agent/include
 #include <tenure.h>
 
 #include <errno.h>

@@ -52,7 +52,8 @@ static void add_page(struct row_pool *pool, uint32_t row_bytes)
     page_count++;
 }
 
-static __attribute__((noinline)) struct handle *take_from_pool(const struct thread *thread, size_t label_bytes)
+static __attribute__((noinline)) struct handle *take_from_pool(const struct thread *thread,
+                                                               size_t label_bytes)
 {
     size_t size = 0;
     while (size + 1 < COUNT_OF(row_sizes) &&

@@ -105,8 +105,8 @@ bool track_is_outermost(const struct library *library, struct call call)
     return !hook_called_internally(library, call.frame) && !(owner && owner == hiding_site);
 }
 
-__attribute__((flatten)) struct acquisition track_begin_outermost(const struct library *library, struct call call,
-                                         enum kind kind)
+__attribute__((flatten)) struct acquisition track_begin_outermost(const struct library *library,
+                                                                  struct call call, enum kind kind)
 {
     return track_is_outermost(library, call) ? track_begin(call, kind) : (struct acquisition){0};
 }
@@ -129,8 +129,8 @@ struct acquisition track_begin_use(struct handle_name name)
     return become_owner(thread, KIND_NONE, site);
 }
 
-__attribute__((flatten)) void track_end(struct acquisition acquisition, bool acquired, struct handle_name name,
-               struct label label)
+__attribute__((flatten)) void track_end(struct acquisition acquisition, bool acquired,
+                                        struct handle_name name, struct label label)
 {
     struct thread *thread = acquisition.site ? thread_enter() : NULL;
     if (!thread)

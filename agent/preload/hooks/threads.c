@@ -138,7 +138,8 @@ static void meet(struct thread *thread, struct birth *birth, const pthread_t *id
         return;
     }
     struct ledger_row facts = {.kind = KIND_THREAD, .site = birth->site};
-    struct handle *handle = track_make(thread, name_of(*id), &facts, track_label(LABEL_TEXT, birth->name, NAME_BYTES));
+    struct handle *handle =
+        track_make(thread, name_of(*id), &facts, track_label(LABEL_TEXT, birth->name, NAME_BYTES));
     if (handle) {
         handle->state = birth->detached ? DETACHED : 0;
         table_insert(handle);

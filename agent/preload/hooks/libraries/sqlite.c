@@ -51,7 +51,7 @@ static void end_preparing16(struct acquisition acquisition, const void *statemen
         struct acquisition acquisition =                                          \
             track_begin_outermost(&sqlite, THIS_CALL, KIND_CONNECTION);           \
         int result = REAL(function)(path, UNWRAP arguments);                      \
-        end(acquisition, connection ? *connection : NULL, path);                       \
+        end(acquisition, connection ? *connection : NULL, path);                  \
         return result;                                                            \
     }
 
@@ -71,7 +71,7 @@ OPENING(sqlite3_open_v2, char, end_opening8, (void **connection, int flags, cons
             track_begin_outermost(&sqlite, THIS_CALL, KIND_STATEMENT);                             \
         int result = REAL(function)(connection, sql, UNWRAP arguments, statement, tail);           \
         bool prepared = result == SQLITE_OK;                                                       \
-        end(acquisition, prepared ? *statement : NULL, sql, prepared ? (size_t)(*tail - sql) : 0);                               \
+        end(acquisition, prepared ? *statement : NULL, sql, prepared ? (size_t)(*tail - sql) : 0); \
         return result;                                                                             \
     }
 
@@ -80,7 +80,8 @@ PREPARING(sqlite3_prepare_v2, char, end_preparing8, (int bytes), (bytes))
 PREPARING(sqlite3_prepare_v3, char, end_preparing8, (int bytes, unsigned flags), (bytes, flags))
 PREPARING(sqlite3_prepare16, char16_t, end_preparing16, (int bytes), (bytes))
 PREPARING(sqlite3_prepare16_v2, char16_t, end_preparing16, (int bytes), (bytes))
-PREPARING(sqlite3_prepare16_v3, char16_t, end_preparing16, (int bytes, unsigned flags), (bytes, flags))
+PREPARING(sqlite3_prepare16_v3, char16_t, end_preparing16, (int bytes, unsigned flags),
+          (bytes, flags))
 
 // It frees the statement even when it returns an error.
 LIBRARY_HOOK(sqlite, int, sqlite3_finalize, void *statement)
