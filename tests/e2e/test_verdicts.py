@@ -6,7 +6,7 @@ import time
 
 import pytest
 from corpus.score import play, precision_and_recall
-from harness import Tenure, functions, sites
+from harness import Tenure, compile_program, functions, sites
 from workloads import Nginx, Redis, Searchd
 
 
@@ -15,6 +15,24 @@ def test_one_process_of_the_corpus(tenure):
     precision, recall = precision_and_recall(list(play(tenure, "basic", seed=2, tick_ms=25)))
     assert precision >= 0.8
     assert recall >= 0.8
+
+
+def test_diagnoses_of_real_sockets(tenure):
+    def worst(report, scene):
+        found = [site["verdict"] for site in sites(report, under=scene)]
+        return max(found, key=["bounded", "undecided", "suspect", "leak"].index, default=None)
+
+    def all_diagnosed(report):
+        scenes = "idle_pool", "leaking_pool", "slow_peer", "careless_server"
+        verdicts = [worst(report, scene) for scene in scenes]
+        exhausted = worst(report, "exhaust_descriptors") in ("leak", "suspect")
+        return exhausted and verdicts == ["bounded", "leak", "suspect", "leak"]
+
+    tenure.start(compile_program("diagnosed"), options=["--tick", "25ms"]).expect("^exhausted")
+    tenure.wait_for_report(all_diagnosed)
+    text = " ".join(tenure.cli("report", tenure.recording).stdout.split())
+    for words in "all idle with unread replies", "The peer is slow", "has not closed its end":
+        assert words in text
 
 
 @pytest.mark.long

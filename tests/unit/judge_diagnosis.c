@@ -102,6 +102,16 @@ static void other_kinds_have_their_own_signs(void **state)
            NULL);
 }
 
+static void curl_handles_may_be_kept(void **state)
+{
+    (void)state;
+    struct handle_facts handles[] = {{.age_s = 40}, {.age_s = 40}, {.age_s = 40}};
+    struct group_facts group = {KIND_LEASE, "curl easy handle", handles, 3, 3};
+    struct timeline *timeline = timeline_new(&(struct process_facts){100, G_USEC_PER_SEC, 15});
+    assert_int_equal(diagnose_group(timeline, &group).condition, CONDITION_NONE);
+    timeline_free(timeline);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -110,6 +120,7 @@ int main(void)
         cmocka_unit_test(healthy_pools_are_bounded),
         cmocka_unit_test(a_server_must_close_what_clients_have_left),
         cmocka_unit_test(other_kinds_have_their_own_signs),
+        cmocka_unit_test(curl_handles_may_be_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

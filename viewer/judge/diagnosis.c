@@ -341,6 +341,9 @@ static struct diagnosis diagnose_sockets(struct examination *exam)
 
 static struct diagnosis diagnose_leases(struct examination *exam)
 {
+    // libcurl's handles are meant to be kept and reused, so only their growth is a fault.
+    if (exam->group->label && g_str_has_prefix(exam->group->label, "curl "))
+        return NOTHING;
     struct tally tally = tally_of(CONDITION_STUCK_LEASES, exam->group, exam->patience);
     uint32_t now = timeline_process(exam->timeline)->tick;
     struct series series = {exam->group->history, exam->group->history_count, now};
