@@ -4,10 +4,10 @@ compile indexer "$examples/indexer/indexer.c" "$here/catalogue_mariadb.c"
 # A private server. Its socket's path must be short, and no other user may reach it.
 private=$(mktemp -d)
 trap 'stop_jobs; rm -r "$private"' EXIT
-server=(--no-defaults "--user=$(id -un)" "--datadir=$private/data" --innodb-log-file-size=4M)
+server=(--no-defaults "--datadir=$private/data" "--tmpdir=$private" --innodb-log-file-size=4M)
 client=(mariadb --no-defaults "--socket=$private/socket")
 mariadb-install-db "${server[@]}" >mariadb.log 2>&1 || { cat mariadb.log; exit 1; }
-/usr/sbin/mariadbd "${server[@]}" --skip-networking --skip-grant-tables \
+/usr/sbin/mariadbd "${server[@]}" "--user=$(id -un)" --skip-networking --skip-grant-tables \
     "--socket=$private/socket" >>mariadb.log 2>&1 &
 await "${client[@]}" --execute 'SELECT 1'
 

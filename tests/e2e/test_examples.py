@@ -115,7 +115,7 @@ def test_backlog(tenure):
 
 def test_backlog_is_found_though_it_is_freed_at_shutdown(tenure):
     backlog = tenure.start(compile_program(EXAMPLES / "backlog/backlog.c"), options=["--tick=10ms"])
-    tenure.wait_for_report(lambda report: sites(report, "receive_document", verdict="leak"))
+    tenure.wait_for_report(lambda r: live(sites(r, "receive_document", verdict="leak"))[0] > 1500)
     backlog.popen.send_signal(signal.SIGTERM)
     assert "stopping with 2 threads" in backlog.wait().stderr
     assert live(sites(tenure.report(), "receive_document")) == (0, 0)

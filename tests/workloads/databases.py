@@ -52,19 +52,23 @@ class MariaDB(Database):
     """Any user may connect to the database `test` at `socket`."""
 
     SETTINGS = (
-        *("--no-defaults", f"--user={getpass.getuser()}", "--skip-name-resolve"),
+        *("--no-defaults", "--skip-name-resolve"),
         *("--innodb-log-file-size=4M", "--innodb-flush-log-at-trx-commit=0"),
     )
 
     def command(self):
+        # A server that starts deletes the temporary tables of any other in the same folder.
+        private_files = f"--tmpdir={self.folder}"
+
         def install(folder):
-            output_of("mariadb-install-db", *self.SETTINGS, f"--datadir={folder}")
+            output_of("mariadb-install-db", *self.SETTINGS, f"--datadir={folder}", private_files)
 
         shutil.copytree(made_once(repr(self.SETTINGS), install), self.data)
         self.socket = self.folder / "socket"
         return (
             *("/usr/sbin/mariadbd", *self.SETTINGS, "--skip-networking", "--skip-grant-tables"),
             *(f"--datadir={self.data}", f"--socket={self.socket}", f"--pid-file={self.pid_file}"),
+            *(private_files, f"--user={getpass.getuser()}"),
         )
 
     def client(self):
