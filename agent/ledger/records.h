@@ -64,6 +64,7 @@ struct ledger_site {
     _Atomic int64_t ageless_count;
     _Atomic int64_t ageless_bytes;
     // Heap that was allocated inside the call that acquires another handle: that handle's site.
+    // Also heap from a call that ran a handle, which may not be its own: it has an acquirer.
     uint32_t owner;
     uint8_t kind;
     uint8_t flags;

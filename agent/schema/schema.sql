@@ -95,7 +95,7 @@ CREATE TABLE site (
     acquirer TEXT,              -- The function called, or a Java object's class. NULL for malloc.
     origin TEXT NOT NULL,       -- seen; overflow; unseen (descriptors found only in /proc).
     estimated INTEGER NOT NULL, -- Scaled up from samples.
-    owner INTEGER,              -- For heap allocated while acquiring a handle: that site's number.
+    owner INTEGER,              -- Heap from acquiring a handle (running it, if acquirer): its site.
     live INTEGER NOT NULL,
     live_bytes INTEGER NOT NULL,
     old INTEGER NOT NULL,

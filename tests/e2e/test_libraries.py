@@ -40,6 +40,17 @@ def test_heap_is_shown_under_its_statement(tenure):
     assert held <= statements["owned_bytes"] < 1.05 * held
 
 
+def test_statements_left_in_mid_run_are_one_finding(tenure):
+    program = tenure.start(compile_program("unfinished_statements"), options=["--tick", "10ms"])
+    tenure.wait_for_report(lambda report: sites(report, kind="statement", verdict="leak"))
+    held = int(program.wait().stdout)
+    [leaked] = sites(tenure.report(), "look_up", kind="statement")
+    assert held <= leaked["owned_bytes"] < 1.05 * held
+    assert len(tenure.report()["findings"]) == 1
+    [filler] = sites(tenure.report(), "main", kind="statement")
+    assert filler["owned_bytes"] < 10_000, "the database's pages are not the statement's"
+
+
 def test_keeping_literals_keeps_no_password(tenure):
     report = run_scenarios(tenure, "handles_sqlite", KINDS, options=["--sql-literals"])
     assert set(labels_of(report, "many", "statement")) == {"SELECT 1"}

@@ -84,9 +84,25 @@ static void suppress(const GPtrArray *suppressions, struct process *process)
             g_array_remove_index(tallies, i);
 }
 
+// Heap that was allocated while a statement ran may be the statement's or the page cache's. It is
+// the statement's if they accumulate together, or if each of many statements has an equal share.
+static bool belongs_to_owner(const struct site *site)
+{
+    enum { MANY = 100 };
+    const struct site *owner = site->owner;
+    return !site->acquirer ||
+           (owner->verdict == VERDICT_LEAK && site->verdict != VERDICT_BOUNDED) ||
+           (owner->live >= MANY && site->live % owner->live == 0);
+}
+
 void selection_hide_sites(const struct selection *selection, struct process *process)
 {
     const GPtrArray *sites = process->private->sites;
+    for (guint i = 0; i < sites->len; i++) {
+        struct site *site = sites->pdata[i];
+        if (site->owner && !belongs_to_owner(site))
+            site->owner = NULL;
+    }
     for (guint i = 0; i < sites->len; i++) {
         struct site *site = sites->pdata[i];
         if (selection->older_than_s > 0)

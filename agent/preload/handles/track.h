@@ -51,6 +51,17 @@ bool track_is_outermost(const struct library *library, struct call call);
 struct acquisition track_begin_outermost(const struct library *library, struct call call,
                                          enum kind kind);
 
+// Hooks a function that returns a new handle, or NULL. `text`, its label, may be NULL.
+#define LIBRARY_CREATING(library, function, kind, parameters, arguments, text)               \
+    LIBRARY_HOOK(library, void *, function, UNWRAP parameters)                               \
+    {                                                                                        \
+        struct acquisition acquisition = track_begin_outermost(&(library), THIS_CALL, kind); \
+        void *handle = REAL(function) arguments;                                             \
+        track_end(acquisition, handle, track_pointer(handle),                                \
+                  track_label(LABEL_TEXT, text, SIZE_MAX));                                  \
+        return handle;                                                                       \
+    }
+
 // For a library that wraps others, whose handles would repeat its own. Lasts until the call ends.
 struct acquisition track_hide_inner(struct acquisition acquisition);
 

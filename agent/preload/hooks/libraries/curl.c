@@ -4,20 +4,11 @@
 
 static struct library curl = {"libcurl", "curl_easy_init"};
 
-#define CREATING(function, parameters, arguments, name)                                       \
-    LIBRARY_HOOK(curl, void *, function, UNWRAP parameters)                                   \
-    {                                                                                         \
-        struct acquisition acquisition = track_begin_outermost(&curl, THIS_CALL, KIND_LEASE); \
-        void *handle = REAL(function) arguments;                                              \
-        track_end(acquisition, handle, track_pointer(handle),                                 \
-                  track_label(LABEL_TEXT, name, SIZE_MAX));                                   \
-        return handle;                                                                        \
-    }
-
-CREATING(curl_easy_init, (void), (), "curl easy handle")
-CREATING(curl_easy_duphandle, (void *original), (original), "curl easy handle")
-CREATING(curl_multi_init, (void), (), "curl multi handle")
-CREATING(curl_share_init, (void), (), "curl share handle")
+LIBRARY_CREATING(curl, curl_easy_init, KIND_LEASE, (void), (), "curl easy handle")
+LIBRARY_CREATING(curl, curl_easy_duphandle, KIND_LEASE, (void *original), (original),
+                 "curl easy handle")
+LIBRARY_CREATING(curl, curl_multi_init, KIND_LEASE, (void), (), "curl multi handle")
+LIBRARY_CREATING(curl, curl_share_init, KIND_LEASE, (void), (), "curl share handle")
 
 LIBRARY_HOOK(curl, void, curl_easy_cleanup, void *handle)
 {

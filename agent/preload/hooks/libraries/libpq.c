@@ -164,20 +164,14 @@ LIBRARY_HOOK(libpq, void *, PQgetResult, void *connection)
     return result;
 }
 
-#define MAKING(function, parameters, arguments)                                                 \
-    LIBRARY_HOOK(libpq, void *, function, UNWRAP parameters)                                    \
-    {                                                                                           \
-        struct acquisition acquisition = track_begin_outermost(&libpq, THIS_CALL, KIND_RESULT); \
-        void *result = REAL(function) arguments;                                                \
-        track_end(acquisition, result, track_pointer(result), (struct label){0});               \
-        return result;                                                                          \
-    }
-
-MAKING(PQmakeEmptyPGresult, (void *connection, int status), (connection, status))
-MAKING(PQcopyResult, (const void *original, int flags), (original, flags))
-MAKING(PQfn,
-       (void *connection, int id, int *out, int *bytes, int is_int, const void *values, int count),
-       (connection, id, out, bytes, is_int, values, count))
+LIBRARY_CREATING(libpq, PQmakeEmptyPGresult, KIND_RESULT, (void *connection, int status),
+                 (connection, status), NULL)
+LIBRARY_CREATING(libpq, PQcopyResult, KIND_RESULT, (const void *original, int flags),
+                 (original, flags), NULL)
+LIBRARY_CREATING(libpq, PQfn, KIND_RESULT,
+                 (void *connection, int id, int *out, int *bytes, int is_int, const void *values,
+                  int count),
+                 (connection, id, out, bytes, is_int, values, count), NULL)
 
 LIBRARY_HOOK(libpq, void, PQclear, void *result)
 {

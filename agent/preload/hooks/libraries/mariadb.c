@@ -5,25 +5,20 @@
 
 static struct library mariadb = {"the MariaDB or MySQL client", "mysql_stmt_init"};
 
-#define CREATING(function, kind, parameters, arguments)                                    \
-    LIBRARY_HOOK(mariadb, void *, function, UNWRAP parameters)                             \
-    {                                                                                      \
-        struct acquisition acquisition = track_begin_outermost(&mariadb, THIS_CALL, kind); \
-        void *handle = REAL(function) arguments;                                           \
-        track_end(acquisition, handle, track_pointer(handle), (struct label){0});          \
-        return handle;                                                                     \
-    }
-
-CREATING(mysql_init, KIND_CONNECTION, (void *storage), (storage))
-CREATING(mysql_stmt_init, KIND_STATEMENT, (void *connection), (connection))
-CREATING(mysql_store_result, KIND_RESULT, (void *connection), (connection))
-CREATING(mysql_use_result, KIND_RESULT, (void *connection), (connection))
-CREATING(mysql_stmt_result_metadata, KIND_RESULT, (void *statement), (statement))
-CREATING(mysql_list_processes, KIND_RESULT, (void *connection), (connection))
-CREATING(mysql_list_dbs, KIND_RESULT, (void *connection, const char *like), (connection, like))
-CREATING(mysql_list_tables, KIND_RESULT, (void *connection, const char *like), (connection, like))
-CREATING(mysql_list_fields, KIND_RESULT, (void *connection, const char *table, const char *like),
-         (connection, table, like))
+LIBRARY_CREATING(mariadb, mysql_init, KIND_CONNECTION, (void *storage), (storage), NULL)
+LIBRARY_CREATING(mariadb, mysql_stmt_init, KIND_STATEMENT, (void *connection), (connection), NULL)
+LIBRARY_CREATING(mariadb, mysql_store_result, KIND_RESULT, (void *connection), (connection), NULL)
+LIBRARY_CREATING(mariadb, mysql_use_result, KIND_RESULT, (void *connection), (connection), NULL)
+LIBRARY_CREATING(mariadb, mysql_stmt_result_metadata, KIND_RESULT, (void *statement), (statement),
+                 NULL)
+LIBRARY_CREATING(mariadb, mysql_list_processes, KIND_RESULT, (void *connection), (connection), NULL)
+LIBRARY_CREATING(mariadb, mysql_list_dbs, KIND_RESULT, (void *connection, const char *like),
+                 (connection, like), NULL)
+LIBRARY_CREATING(mariadb, mysql_list_tables, KIND_RESULT, (void *connection, const char *like),
+                 (connection, like), NULL)
+LIBRARY_CREATING(mariadb, mysql_list_fields, KIND_RESULT,
+                 (void *connection, const char *table, const char *like), (connection, table, like),
+                 NULL)
 
 // The non-blocking calls return zero once they are done.
 #define STORING_IN_STEPS(function, parameters, arguments)                                         \

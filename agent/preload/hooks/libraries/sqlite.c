@@ -1,6 +1,7 @@
 // SQLite's connections and prepared statements. Those that it makes for itself, as sqlite3_exec
 // and FTS5 do, are left out: it finalizes some of them out of sight.
 #include "preload/handles/labels.h"
+#include "preload/handles/visit.h"
 
 #include <string.h>
 #include <uchar.h>
@@ -82,6 +83,27 @@ PREPARING(sqlite3_prepare16, char16_t, end_preparing16, (int bytes), (bytes))
 PREPARING(sqlite3_prepare16_v2, char16_t, end_preparing16, (int bytes), (bytes))
 PREPARING(sqlite3_prepare16_v3, char16_t, end_preparing16, (int bytes, unsigned flags),
           (bytes, flags))
+
+// A statement keeps its parameters, cursors and converted columns. All these take only integers
+// and pointers, and a function ignores those that it does not take.
+#define VISITING(function)                                                                      \
+    LIBRARY_HOOK(sqlite, long, function, void *statement, long second, long third, long fourth, \
+                 long fifth, long sixth)                                                        \
+    {                                                                                           \
+        struct visit outer = visit_begin(THIS_CALL, statement);                                 \
+        long result = REAL(function)(statement, second, third, fourth, fifth, sixth);           \
+        visit_end(outer);                                                                       \
+        return result;                                                                          \
+    }
+
+VISITING(sqlite3_step)
+VISITING(sqlite3_bind_text)
+VISITING(sqlite3_bind_text16)
+VISITING(sqlite3_bind_text64)
+VISITING(sqlite3_bind_blob)
+VISITING(sqlite3_bind_blob64)
+VISITING(sqlite3_column_text)
+VISITING(sqlite3_column_text16)
 
 // It frees the statement even when it returns an error.
 LIBRARY_HOOK(sqlite, int, sqlite3_finalize, void *statement)
