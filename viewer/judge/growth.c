@@ -26,20 +26,24 @@ bool growth_is_starved(const struct subject *subject)
 
 // Little's law (below) from history alone: the young are as many as arrive, and the old are those
 // kept waiting.
-static bool old_share_grows(const struct series *series, const struct trend *trend)
+static bool old_share_grows(const struct subject *subject, const struct trend *trend)
 {
+    const struct series *series = &subject->series;
+    // Until some can be old, all are young in a backlog too.
+    double from =
+        trend->from + CLAMP(old_after(subject), trend_ticks(trend) / 4, trend_ticks(trend) / 2);
     double young[2] = {0};
     double live[2] = {0};
     for (size_t i = 0; i < series->count; i++) {
         const struct history_row *row = &series->rows[i];
-        double position = (row->tick - trend->from) / trend_ticks(trend);
-        if (position > 0.25 && position <= 1 && (position <= 0.5 || position > 0.75)) {
+        double position = (row->tick - from) / (trend->to - from);
+        if (position > 0 && position <= 1 && fabs(position - 0.5) > 1.0 / 6) {
             double ticks = row->tick + 1.0 - row->first_tick;
             young[position > 0.5] += ticks * (double)(row->point.live - row->point.old + 1);
             live[position > 0.5] += ticks * (double)(row->point.live + 1);
         }
     }
-    return young[1] < 0.75 * live[1] && young[1] / young[0] < sqrt(live[1] / live[0]);
+    return young[1] < 0.85 * live[1] && young[1] / young[0] < sqrt(live[1] / live[0]);
 }
 
 // By Little's law, what a site holds is its rate of arrivals times how long each stays. A backlog
@@ -51,8 +55,13 @@ static bool stays_lengthen(const struct subject *subject, const struct trend *tr
     counts.bytes = false;
     double now = counts.now;
     double stayed = (double)(site->acquired - site->short_lived);
+    double start = counts.rows[0].first_tick - 1.0;
+    double mean_live = series_stretch(&counts, start, now).mean;
+    // Without usable cohorts, a mean stay of a good part of the site's life says as much.
+    if (subject->tidied && stayed > 0 && mean_live > stayed / 6)
+        return true;
     if (subject->tidied || stayed <= 0 || trend->to < now)
-        return old_share_grows(&counts, trend);
+        return old_share_grows(subject, trend);
 
     struct curve survivors;
     curve_of_survivors(&survivors, site->cohorts, site->cohort_count, counts.now, false);
@@ -71,9 +80,7 @@ static bool stays_lengthen(const struct subject *subject, const struct trend *tr
     double recent = floor(mean_age / 2);
     double arrivals =
         MAX(curve_growth(&survivors, now - 1 - recent, now - 1) / recent, live / (2 * mean_age));
-    double start = counts.rows[0].first_tick - 1.0;
-    return arrivals / (stayed / (now - start)) <
-           sqrt(live / series_stretch(&counts, start, now).mean);
+    return arrivals / (stayed / (now - start)) < sqrt(live / mean_live);
 }
 
 // Bytes that grow while the number of blocks does not keep up.
