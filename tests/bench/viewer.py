@@ -48,9 +48,9 @@ class Top(Process):
         shown = b""
         while b"quit" not in shown:
             shown += os.read(self.terminal, 1 << 16)
-        self.first_paint_s = time.perf_counter() - started
         self.folder = Path(f"/proc/{self.pid}")
-        self.first_paint_cpu_s = cpu_so_far_s(self.folder)
+        self.first_paint = time.perf_counter() - started, cpu_so_far_s(self.folder)
+        self.settle()
 
     def __exit__(self, *failure):
         super().__exit__(*failure)
@@ -69,40 +69,41 @@ class Top(Process):
             self.watch(0.15)
 
     def press(self, key):
-        """Seconds until the screen changes."""
-        self.settle()
-        started = time.perf_counter()
+        """Seconds until the screen changes, and CPU seconds for all that the key began."""
+        cpu_before, started = cpu_so_far_s(self.folder), time.perf_counter()
         os.write(self.terminal, key.encode())
         assert select.select([self.terminal], [], [], 10)[0], f"{key!r} changed nothing"
-        return time.perf_counter() - started
+        waited = time.perf_counter() - started
+        self.settle()
+        return waited, cpu_so_far_s(self.folder) - cpu_before
 
 
 def top(options):
     """tenure top and the HTML report, on a running process with 100,000 sites"""
-    yield ["what", "median"]
+    yield ["what", "until the screen answers", "CPU, with any background work"]
     sites, seconds = int(100_000 * options.scale), options.seconds or 30
     with Trial("tenure") as trial:
         trial.start(compile_program("bushy_stacks"), sites).expect("ready")
         time.sleep(seconds)  # For the sites to be stored, and to age.
         recording = trial.folder / "recording.db"
-        samples = {"first paint": [], "first paint, CPU": []} | {name: [] for name, _ in KEYS}
+        samples = {"first paint": []} | {name: [] for name, _ in KEYS}
         for _ in range(options.repeat):
             with Top(recording) as screen:
-                samples["first paint"].append(screen.first_paint_s)
-                samples["first paint, CPU"].append(screen.first_paint_cpu_s)
+                samples["first paint"].append(screen.first_paint)
                 for name, key in KEYS:
                     samples[name].append(screen.press(key))
         for name, values in samples.items():
-            yield [name, f"{statistics.median(values) * 1e3:.0f} ms"]
+            medians = map(statistics.median, zip(*values, strict=True))
+            yield [name, *(f"{median * 1e3:.0f} ms" for median in medians)]
 
         with Top(recording) as screen:
             before = cpu_so_far_s(screen.folder)
             screen.watch(seconds)
-            yield ["idle", f"{(cpu_so_far_s(screen.folder) - before) / seconds:.2%} of a core"]
-            yield ["resident", f"{resident_mib(screen.folder):.0f} MiB"]
+            share = (cpu_so_far_s(screen.folder) - before) / seconds
+            yield [f"idle, in {resident_mib(screen.folder):.0f} MiB", "", f"{share:.2%} of a core"]
 
         page = trial.folder / "report.html"
         started = time.perf_counter()
         Process([TENURE, "report", "-o", page, recording]).wait()
-        yield ["writing the HTML report", f"{(time.perf_counter() - started) * 1e3:.0f} ms"]
-        yield ["its size", f"{page.stat().st_size / 1e6:.1f} MB"]
+        written_ms = (time.perf_counter() - started) * 1e3
+        yield [f"an HTML report of {page.stat().st_size / 1e6:.1f} MB", f"{written_ms:.0f} ms", ""]

@@ -39,6 +39,7 @@ function siteDetails(site) {
     stackList(site.stack),
     make(
       "div.column",
+      report.processCount > 1 && make("b", report.processes[site.process].title),
       make("p", site.evidence.join(" ")),
       site.path && titled("Path from a root", make("code", site.path)),
       listing("Commonest", site.labels),
