@@ -189,6 +189,15 @@ def test_the_terminal_is_restored(top, incident, ending):
     assert terminal.tmux("display", "-p", "#{alternate_on} #{cursor_flag}").split() == ["0", "1"]
 
 
+def test_keys_work_after_a_suspension(terminal, incident):
+    terminal.start("env", "LC_ALL=C.UTF-8", "bash", "--norc")
+    terminal.keys(shlex.join([str(TENURE), "top", str(incident)]), "Enter")
+    terminal.expect("q quit")
+    press(terminal, "C-z", "Stopped")
+    press(terminal, "fg Enter", "VERDICT")
+    press(terminal, "Down Enter", r"ENDED\n LEAK: 200 statements")
+
+
 def test_a_dropped_session_ends_it(top, incident):
     terminal = top(incident)
     pid = pid_of(terminal)

@@ -10,6 +10,18 @@ const char *process_state_name(enum process_state state)
     return names[state];
 }
 
+bool process_begin_batch(const struct process *process)
+{
+    struct source *source = process->private->source;
+    return source_begin(source, source_late_error(source)) != NULL;
+}
+
+void process_end_batch(const struct process *process)
+{
+    struct source *source = process->private->source;
+    source_end(source, source_late_error(source));
+}
+
 bool process_sees_heap(const struct process *process)
 {
     return g_str_equal(process->heap_mode, "exact") || g_str_equal(process->heap_mode, "sampled");

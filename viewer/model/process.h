@@ -136,6 +136,11 @@ struct process {
 bool process_load_samples(struct process *process, GError **error);
 bool process_load_sites(struct process *process, GError **error);
 
+// Reading many stacks is quicker between these two, which share one transaction among them. The
+// second must follow soon, if the first succeeded.
+bool process_begin_batch(const struct process *process);
+void process_end_batch(const struct process *process);
+
 // Frees the samples and the sites, except for the sites of findings.
 void process_shed(struct process *process);
 

@@ -3,7 +3,7 @@
 
 #include "text/words.h"
 
-enum { ESCAPE = 0x1b, MAX_SEARCH_BYTES = 200, SMALL_STEPS = 40, LARGE_STEPS = 5, FAR = 1 << 28 };
+enum { MAX_SEARCH_BYTES = 200, SMALL_STEPS = 40, LARGE_STEPS = 5, FAR = 1 << 28 };
 
 #define CONTROL(letter) ((letter)&0x1f)
 
@@ -16,8 +16,8 @@ static void start_over(struct top *top)
 static void type_search(struct top *top, int key)
 {
     GString *search = top->search;
-    top->typing = key != '\n' && key != ESCAPE && (key != PRESS_BACKSPACE || search->len);
-    if (key == ESCAPE || key == CONTROL('u'))
+    top->typing = key != '\n' && key != PRESS_ESCAPE && (key != PRESS_BACKSPACE || search->len);
+    if (key == PRESS_ESCAPE || key == CONTROL('u'))
         g_string_truncate(search, 0);
     else if (key == PRESS_BACKSPACE && search->len)
         g_string_truncate(search, g_utf8_prev_char(search->str + search->len) - search->str);
@@ -216,11 +216,11 @@ void keys_press(struct top *top, int key)
         show_sheet(top, top->sheet == sheet ? SHEET_NONE : sheet);
         break;
     }
-    case ESCAPE:
+    case PRESS_ESCAPE:
     case PRESS_BACKSPACE:
     case PRESS_LEFT:
     case 'h':
-        go_back(top, key == ESCAPE);
+        go_back(top, key == PRESS_ESCAPE);
         break;
     case '1' ... '0' + VIEW_COUNT:
         show_view(top, key - '1');

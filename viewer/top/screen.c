@@ -124,6 +124,25 @@ void screen_repaint(void)
     clearok(curscr, true);
 }
 
+// A sequence that curses does not know, as arrows are just after a suspension, is still one key.
+static int key_after_escape(void)
+{
+    static const char finals[] = "ABDCHF";
+    static const int meanings[] = {PRESS_UP,    PRESS_DOWN, PRESS_LEFT,
+                                   PRESS_RIGHT, PRESS_HOME, PRESS_END};
+    int next = getch();
+    if (next != '[' && next != 'O') {
+        if (next != ERR)
+            ungetch(next);
+        return PRESS_ESCAPE;
+    }
+    do
+        next = getch();
+    while (next >= ' ' && next < '@');
+    const char *final = next > 0 && next < 0x80 ? strchr(finals, next) : NULL;
+    return final ? meanings[final - finals] : PRESS_OTHER;
+}
+
 int screen_key(void)
 {
     static const int translations[][2] = {
@@ -138,6 +157,8 @@ int screen_key(void)
     int sort = get_wch(&key);
     if (sort == ERR)
         return PRESS_NONE;
+    if (sort == OK && key == PRESS_ESCAPE)
+        return key_after_escape();
     if (sort == OK)
         return key == '\b' || key == 0x7f ? PRESS_BACKSPACE : (int)key;
     for (size_t i = 0; i < G_N_ELEMENTS(translations); i++)

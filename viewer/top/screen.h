@@ -32,6 +32,7 @@ enum ink {
 // A key is a character, or one of these.
 enum key {
     PRESS_NONE = -1,
+    PRESS_ESCAPE = 0x1b,
     PRESS_UP = 0x110000,
     PRESS_DOWN,
     PRESS_LEFT,

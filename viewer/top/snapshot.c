@@ -127,6 +127,7 @@ bool snapshot_has_tree(const struct snapshot *snapshot)
 void snapshot_grow_tree(struct snapshot *snapshot, int64_t budget_us)
 {
     int64_t started_at = g_get_monotonic_time();
+    bool batched = process_begin_batch(snapshot->process);
     while (!snapshot_has_tree(snapshot) && g_get_monotonic_time() - started_at < budget_us) {
         g_autofree struct stack *stack =
             site_stack(snapshot->process->sites->pdata[snapshot->placements->len]);
@@ -134,4 +135,6 @@ void snapshot_grow_tree(struct snapshot *snapshot, int64_t budget_us)
                                       stack_blamed(stack)};
         g_array_append_val(snapshot->placements, placement);
     }
+    if (batched)
+        process_end_batch(snapshot->process);
 }

@@ -75,7 +75,9 @@ static void draw(const struct top *top, const struct row *row, struct cells *cel
     g_autoptr(GArray) heap = sees_heap ? process_generations(process, KIND_HEAP) : NULL;
     if (heap)
         chart_sparkline_of(&pen, cell_ink(cells, row->live ? INK_OLD : INK_DIM),
-                           &(struct chart){KIND_HEAP, heap, process->started_at, last->observed_at},
+                           &(struct chart){KIND_HEAP, heap,
+                                           g_array_index(heap, struct generations, 0).at,
+                                           last->observed_at},
                            pen.end - pen.x);
     const struct sample *resident = last ? memory_last_sample(process) : NULL;
     cell_say(cells, INK_PLAIN, "%s", resident ? words_bytes((double)resident->rss).text : "?");

@@ -54,6 +54,7 @@ static struct call_node *program_node(struct flames *flames, const struct proces
 void flames_add(struct flames *flames, const struct process *process)
 {
     struct call_node *program = program_node(flames, process);
+    bool batched = process_begin_batch(process);
     for (guint i = 0; i < process->sites->len; i++) {
         const struct site *site = process->sites->pdata[i];
         bool sized = kind_traits[site->kind].sized;
@@ -67,6 +68,8 @@ void flames_add(struct flames *flames, const struct process *process)
                 charge.weights[m] = site_weight(site, measures[m].ranking);
         g_array_append_val(flames->charges, charge);
     }
+    if (batched)
+        process_end_batch(process);
 }
 
 // It is never more than its parent's.
