@@ -11,8 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_CONNECTIONS = 20 };
-
 struct http_client {
     apr_pool_t *memory;
     apr_reslist_t *connections;
@@ -50,7 +48,7 @@ static apr_status_t connection_open(void **resource, void *argument, apr_pool_t 
     return APR_SUCCESS;
 }
 
-struct http_client *http_client_new(int port, int lease_timeout_ms, int reply_timeout_ms)
+struct http_client *http_client_new(int port, int warm, int lease_timeout_ms, int reply_timeout_ms)
 {
     struct http_client *client = malloc(sizeof *client);
     if (client == NULL)
@@ -60,8 +58,8 @@ struct http_client *http_client_new(int port, int lease_timeout_ms, int reply_ti
         .reply_timeout = {reply_timeout_ms / 1000, reply_timeout_ms % 1000 * 1000},
     };
     if (apr_initialize() != APR_SUCCESS || apr_pool_create(&client->memory, NULL) != APR_SUCCESS ||
-        apr_reslist_create(&client->connections, 0, MAX_CONNECTIONS, MAX_CONNECTIONS, 0,
-                           connection_open, connection_close, client,
+        apr_reslist_create(&client->connections, warm, HTTP_MAX_CONNECTIONS, HTTP_MAX_CONNECTIONS,
+                           0, connection_open, connection_close, client,
                            client->memory) != APR_SUCCESS)
         errx(1, "cannot make a connection pool");
     apr_reslist_timeout_set(client->connections, apr_time_from_msec(lease_timeout_ms));

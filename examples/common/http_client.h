@@ -1,6 +1,8 @@
 // A small HTTP/1.1 client that keeps up to 20 connections to one loopback port in a pool.
 #pragma once
 
+enum { HTTP_MAX_CONNECTIONS = 20 };
+
 struct http_client;
 struct http_connection;
 
@@ -13,8 +15,8 @@ struct http_response {
     char location[256];
 };
 
-// A reply timeout of zero waits for ever. Exits if the pool cannot be made.
-struct http_client *http_client_new(int port, int lease_timeout_ms, int reply_timeout_ms);
+// Opens `warm` connections at once. A timeout of zero waits for ever. Exits on failure.
+struct http_client *http_client_new(int port, int warm, int lease_timeout_ms, int reply_timeout_ms);
 void http_client_free(struct http_client *client);
 
 // Sends a request and reads the response's head. Returns NULL, or what went wrong. Any thread may

@@ -40,7 +40,7 @@ int main(int argc, char **argv)
     if (argc != 2 + fixed)
         errx(2, "usage: fetch PORT [--fixed]");
 
-    struct http_client *client = http_client_new(atoi(argv[1]), LEASE_TIMEOUT_MS, 0);
+    struct http_client *client = http_client_new(atoi(argv[1]), 0, LEASE_TIMEOUT_MS, 0);
     for (int call = 1; call <= CALLS; call++) {
         const char *failure = fetch(client, "/moved");
         if (failure != NULL)

@@ -49,7 +49,8 @@ int main(int argc, char **argv)
 
     int timeout_ms = fixed ? DEADLINE_MS : 0;
     for (int shard = 0; shard < SHARDS; shard++)
-        shards[shard] = http_client_new(atoi(argv[shard + 1]), timeout_ms, timeout_ms);
+        shards[shard] =
+            http_client_new(atoi(argv[shard + 1]), HTTP_MAX_CONNECTIONS, timeout_ms, timeout_ms);
     for (int i = 0; i < THREADS; i++) {
         pthread_t thread;
         if (pthread_create(&thread, NULL, serve_queries, NULL) != 0)
