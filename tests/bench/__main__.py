@@ -6,13 +6,27 @@ from workloads import WORKLOADS
 
 from .costs import child, idle, memory, request, statement
 from .cpu import cpu, threads
+from .java import java
 from .searchd import latency, size, soak
 from .trial import TOOLS
 from .viewer import top
 
 MEASUREMENTS = {
     measure.__name__: measure
-    for measure in (cpu, threads, latency, memory, child, statement, request, idle, size, soak, top)
+    for measure in (
+        cpu,
+        threads,
+        latency,
+        memory,
+        child,
+        statement,
+        request,
+        idle,
+        size,
+        soak,
+        top,
+        java,
+    )
 }
 
 

@@ -18,11 +18,12 @@ struct member {
     uint64_t callers[CALLERS_TOLD_APART];
 };
 
-// Direct buffers are allocated inside the JVM too, but are the application's to release.
+// Direct buffers are allocated inside the JVM too, but are the application's to release. Its
+// mappings are mostly the Java heap, which is judged by its objects.
 static bool is_jvm_internal(const struct site *site, const struct stack *stack)
 {
-    if ((site->kind != KIND_HEAP && site->kind != KIND_MMAP) ||
-        site->live_bytes > JVM_ALLOWANCE_BYTES)
+    if (site->kind != KIND_MMAP &&
+        (site->kind != KIND_HEAP || site->live_bytes > JVM_ALLOWANCE_BYTES))
         return false;
     bool internal = false;
     for (size_t i = 0; i < stack->depth; i++) {
@@ -192,8 +193,22 @@ static void follow_owners(const struct process *process)
     }
 }
 
+// A JVM has thousands of sites of its own, most of them larger than any of the application's.
+static void mark_sites_of_jvm(const struct process *process)
+{
+    for (guint i = 0; i < process->private->sites->len; i++) {
+        struct site *site = process->private->sites->pdata[i];
+        if (site->live == 0 || (site->kind != KIND_HEAP && site->kind != KIND_MMAP))
+            continue;
+        g_autofree struct stack *stack = stack_read_head(process, site->stack, 0);
+        site->of_jvm = is_jvm_internal(site, stack);
+    }
+}
+
 void parts_find(struct process *process)
 {
+    if (process_limit(process, "java heap"))
+        mark_sites_of_jvm(process);
     for (guint i = 0; i < process->peers->len; i++)
         group_by_peer(process, process->peers->pdata[i]);
     group_by_line(process, false);

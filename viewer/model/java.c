@@ -9,6 +9,13 @@ double java_counter(const struct sample *sample, const char *column)
     return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
+double java_heap_used(const struct sample *sample)
+{
+    // Every collector has an old generation, if only in name.
+    return java_counter(sample, "OU") + fmax(java_counter(sample, "EU"), 0) +
+           fmax(java_counter(sample, "S0U"), 0) + fmax(java_counter(sample, "S1U"), 0);
+}
+
 const char *java_cause(const struct sample *sample, const char *column)
 {
     return json_string_value(json_object_get(sample->hotspot, column));
@@ -47,7 +54,8 @@ int64_t java_heap_exhausted(const struct process *process)
     // The samples are rough, and a collector needs room of its own.
     const double full = 0.7;
     const struct limit *limit = process_limit(process, "java heap");
-    if (!limit || process->state == PROCESS_RUNNING || process->samples->len == 0)
+    if (!limit || process->state == PROCESS_RUNNING || !process->samples ||
+        process->samples->len == 0)
         return 0;
     int64_t held = g_array_index(process->samples, struct sample, process->samples->len - 1)
                        .kinds[KIND_OBJECT]

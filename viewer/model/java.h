@@ -6,6 +6,9 @@
 // HotSpot's counter for one of `jstat -gc`'s columns, in bytes or seconds. NAN if it has none.
 double java_counter(const struct sample *sample, const char *column);
 
+// Garbage included. NAN if it has no counters.
+double java_heap_used(const struct sample *sample);
+
 // LGCC or GCC. NULL if it has none.
 const char *java_cause(const struct sample *sample, const char *column);
 

@@ -95,7 +95,8 @@ char *memory_explain(const struct process *process)
         [MEMORY_TENURE] = "Most of that is tenure's own bookkeeping: --heap sampled needs less.",
     };
     const struct sample *to = memory_last_sample(process);
-    if (!to)
+    // Most of a JVM's growth is its Java heap and compiled code, which none of these describes.
+    if (!to || process_limit(process, "java heap"))
         return NULL;
     // Every part grows during start-up, so only the allocator's is traced back that far.
     int64_t settled = 0;
@@ -112,8 +113,8 @@ char *memory_explain(const struct process *process)
     if (part == MEMORY_HEAP || (part == MEMORY_ALLOCATOR && !process_sees_heap(process)))
         return NULL;
     // Whatever went unseen is counted as the allocator's.
-    bool certain = part != MEMORY_ALLOCATOR ||
-                   (!process->incomplete && !to->hotspot && memory_part_measured(to, part));
+    bool certain =
+        part != MEMORY_ALLOCATOR || (!process->incomplete && memory_part_measured(to, part));
     const char *cause = certain ? causes[part]
                                 : "That is no leak of the heap: it is fragmentation, or memory "
                                   "that was mapped directly.";

@@ -101,7 +101,7 @@ static int leak_grade(const struct site *site)
 {
     if (site->verdict >= VERDICT_SUSPECT)
         return (int)site->verdict * 2 + !(site->owner && site->owner->part == site->part);
-    return site_worth_watching(site);
+    return site->of_jvm ? -1 : site_worth_watching(site);
 }
 
 void sites_sort(GPtrArray *sites, enum ranking ranking)

@@ -57,7 +57,7 @@ struct site {
     enum site_origin origin;
     bool estimated;
     bool hidden;  // By a filter or a suppression, and so not among its process's sites.
-    bool of_jvm;  // It grows, but is a JVM's own native memory.
+    bool of_jvm;  // A JVM's own native memory.
     bool trickle; // Too slow to judge, but it could be a thread of a wider leak.
     int64_t stack;
     const char *acquirer; // Or a Java object's class. NULL for malloc.

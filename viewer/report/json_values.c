@@ -253,7 +253,7 @@ json_t *json_of_site(const struct site *site, const struct stack *stack)
         json_object_set_new(object, "labels", list(site->labels, of_label_count));
     if (site->scan)
         add_reachability(object, site);
-    if (site->part || site->diagnosis || site->of_jvm) {
+    if (site->part || site->diagnosis || (site->of_jvm && site->verdict == VERDICT_UNDECIDED)) {
         g_auto(GStrv) evidence = site_evidence(site);
         json_object_update_new(
             object, json_pack("{so so so}", "growth_per_hour", rounded(site->growth_per_hour),

@@ -128,5 +128,6 @@ void text_holdings(const struct text *text, const struct process *process)
     page_line(&text->page, 0, STYLE_STRONG, "%s: %s", title, process->command);
     put_heap(text, process);
     put_totals(text, process);
+    text_java(text, process);
     put_rest(text, process);
 }

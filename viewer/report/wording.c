@@ -1,5 +1,6 @@
 #include "report/wording.h"
 
+#include "model/java.h"
 #include "text/words.h"
 
 char *wording_verdict(const struct conclusion *conclusion)
@@ -88,6 +89,10 @@ char *wording_forecast(const struct process *process)
         return g_strdup_printf("It %s out of descriptors: %s.", process->final ? "ran" : "has run",
                                use);
     }
+    if (java_heap_exhausted(process))
+        return g_strdup_printf(
+            "Live objects all but filled its Java heap of %s (-Xmx).",
+            words_bytes((double)process_limit(process, "java heap")->maximum).text);
     limit = process_nearest_limit(process);
     if (!limit || limit->exhausted_in_s > HORIZON_S || process->oom_killed > 0)
         return NULL;

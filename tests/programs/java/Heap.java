@@ -19,9 +19,9 @@ public class Heap {
         for (int i = 0; i < 1024; i++) {
             held.add(new byte[65536]); // line: arrays
             dropped.add(new int[16384]); // line: dropped
-            for (int j = 0; j < 2048; j++)
-                held.add(new Posting(i, j)); // line: postings
         }
+        for (int i = 0; i < 2 << 20; i++)
+            held.add(new Posting(i, i)); // line: postings
         System.gc();
         dropped.clear();
         litter(64);

@@ -1,0 +1,75 @@
+// A JVM's Java heap and native heap, on one timeline.
+#include "report/text_parts.h"
+
+#include "model/java.h"
+#include "text/words.h"
+
+#include <math.h>
+
+enum { MOMENTS = 5 };
+
+static double surviving(const struct sample *sample)
+{
+    return (double)sample->kinds[KIND_OBJECT].bytes;
+}
+
+static double native(const struct sample *sample)
+{
+    return (double)sample->kinds[KIND_HEAP].bytes;
+}
+
+static double resident(const struct sample *sample)
+{
+    return sample->rss == UNKNOWN ? NAN : (double)sample->rss;
+}
+
+static const struct series_row {
+    const char *name;
+    const char *prefix;
+    double (*bytes)(const struct sample *sample);
+    bool needs_heap;
+} rows[] = {
+    {"Java heap in use", "", java_heap_used},
+    {"Java heap surviving", "~", surviving, .needs_heap = true},
+    {"Native heap", "", native, .needs_heap = true},
+    {"Resident", "", resident},
+};
+
+// Evenly spaced, as far as the samples allow, and ending with the last.
+static size_t choose_moments(const struct process *process, const struct sample *moments[MOMENTS])
+{
+    size_t count = 0;
+    for (guint i = 0; i < process->samples->len && count < MOMENTS; i++) {
+        const struct sample *sample = &g_array_index(process->samples, struct sample, i);
+        bool due = (uint64_t)sample->tick * MOMENTS >= (count + 1) * process->tick;
+        if (i + 1 == process->samples->len || (due && count + 1 < MOMENTS))
+            moments[count++] = sample;
+    }
+    return count;
+}
+
+void text_java(const struct text *text, const struct process *process)
+{
+    const struct sample *moments[MOMENTS];
+    size_t count = process_limit(process, "java heap") ? choose_moments(process, moments) : 0;
+    if (count == 0)
+        return;
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++)
+        g_string_append_printf(
+            line, " %10s",
+            words_duration((double)(moments[i]->observed_at - process->started_at) / 1e6).text);
+    page_line(&text->page, TEXT_INDENT, STYLE_FAINT, "%-19s%s", "After", line->str);
+    for (const struct series_row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
+        g_string_truncate(line, 0);
+        for (size_t i = 0; i < count; i++) {
+            double bytes =
+                row->needs_heap && !process_sees_heap(process) ? NAN : row->bytes(moments[i]);
+            g_autofree char *figure = isnan(bytes)
+                                          ? g_strdup("-")
+                                          : g_strconcat(row->prefix, words_bytes(bytes).text, NULL);
+            g_string_append_printf(line, " %10s", figure);
+        }
+        page_line(&text->page, TEXT_INDENT, STYLE_PLAIN, "%-19s%s", row->name, line->str);
+    }
+}
