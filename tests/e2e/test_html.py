@@ -64,7 +64,12 @@ def test_conclusion_and_findings(tenure, report):
 def test_generations(tenure, report):
     write_incident(tenure.recording)
     page = report()
-    assert page.texts("#generations .legend > *") == ["Heap 10 MB", "old 10 MB", "survivor 29 KB", "eden 0 B"]
+    assert page.texts("#generations .legend > *") == [
+        "Heap 10 MB",
+        "old 10 MB",
+        "survivor 29 KB",
+        "eden 0 B",
+    ]
     page.click(page.named("#generations button", "Sockets"))
     assert page.texts("#generations .legend > *")[:2] == ["Sockets 600", "old 555"]
     page.browser.implicitly_wait(30)  # A chart is drawn once it has been laid out.
@@ -118,7 +123,9 @@ def test_table_searches_and_sorts(tenure, report):
 
 
 def test_markup_stays_text(tenure, report):
-    markup = "</pre></script><!--<script>alert(1)</script><img src=x onerror=alert(2)>\"'&lt;@@data@@"
+    markup = (
+        "</pre></script><!--<script>alert(1)</script><img src=x onerror=alert(2)>\"'&lt;@@data@@"
+    )
     write_hostile(tenure.recording, markup)
     page = report()
     shut = ".site, details:not([open]) summary"

@@ -10,8 +10,9 @@ from harness import TENURE, compile_program, is_running, live, sites, wait_until
 from harness.incident import PEER, SQL, write_hostile, write_incident, write_java
 
 # It records the terminal's modes before and after, and stays to show the screen that top left.
-SHELL = 'trap : INT; stty -g >before; echo "my prompt"; sh -c \'echo $$ >pid; exec "$@"\' - "$@"; s=$?; '
-SHELL += 'stty -g >after; echo "status $s"; exec sleep 600'
+SHELL = """trap : INT; stty -g >before; echo "my prompt"
+sh -c 'echo $$ >pid; exec "$@"' - "$@"; status=$?
+stty -g >after; echo "status $status"; exec sleep 600"""
 
 
 @pytest.fixture
@@ -90,7 +91,9 @@ def test_views(top, incident):
     press(terminal, "3", rf"LEAK +600 +100 s CLOSE_WAIT +300 KB {PEER}")
     press(terminal, "Tab", rf"150 +100 s {re.escape(SQL)}.*\n.* 50 .*DELETE")
     press(terminal, "s", r"DELETE.*\n.*SELECT")
-    press(terminal, "Tab", r"10 MB +100% .* 391 KB ▾ main.*\n.*▾ serve.*\n.*read_row.*\n.*load_table")
+    press(
+        terminal, "Tab", r"10 MB +100% .* 391 KB ▾ main.*\n.*▾ serve.*\n.*read_row.*\n.*load_table"
+    )
     press(terminal, "j h", r"▸ serve.*\n.*load_table")
     press(terminal, "l j Enter", "Acquired at read_row")
     press(terminal, "2", r"100 OOM +3 leaks .*searchd.*\n +101 died .*helper")
@@ -226,4 +229,4 @@ def test_a_live_process_until_its_death(top, tenure):
 
     os.kill(process.pid, signal.SIGKILL)
     terminal.expect(r"(?s)ENDED.* 150 +146 KB ")
-    press(terminal, "x", "not running")
+    press(terminal, "x", "cannot be scanned")

@@ -8,7 +8,7 @@ SQL = "SELECT name FROM authors WHERE id = ?"
 PEER = "tcp 10.0.0.7:9306"
 
 
-def write_incident(path,  **columns):
+def write_incident(path, **columns):
     """searchd, pid 100, leaks sockets, statements and heap for 200 s. helper, pid 101, does not."""
     with Recording(path) as recording:
         process = recording.process("searchd", **{"signal": 9, "oom_killed": 1} | columns)
@@ -23,7 +23,9 @@ def write_incident(path,  **columns):
         process.site("sort sort.c:9 < main main.c:6", lambda tick: 500_000 * (tick == 50))
         process.site("token lex.c:2 < main main.c:7", lambda _: 0, acquired=9**7, short_lived=9**7)
 
-        process.insert("process_limit", resource="descriptors", source="RLIMIT_NOFILE", used=603, maximum=1024)
+        process.insert(
+            "process_limit", resource="descriptors", source="RLIMIT_NOFILE", used=603, maximum=1024
+        )
         scan = {"tick": 199, "started_at": STARTED_AT + 199 * 10**6, "duration_us": 5}
         process.insert("scan", **scan, mode="concurrent")
         nothing = dict.fromkeys(("lost", "indirect", "retained"), 0)

@@ -216,7 +216,9 @@ static void draw(G_GNUC_UNUSED const struct top *top, const struct row *row, str
     if (row->members > 1)
         rate = site->part->figures;
     g_autofree char *growth = wording_growth(site->kind, &rate);
-    if (strlen(growth) > RATE_COLUMNS && !kind_traits[site->kind].sized)
+    if (!*growth && totals.lost > 0)
+        cell_say(cells, ink, "lost");
+    else if (strlen(growth) > RATE_COLUMNS && !kind_traits[site->kind].sized)
         cell_say(cells, ink, "+%s/h", words_short_count(rate.growth_per_hour).text);
     else
         cell_say(cells, ink, "%s", growth);
