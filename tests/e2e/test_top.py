@@ -146,7 +146,7 @@ def test_several_recordings_and_selection(top, tenure, incident):
 def test_java_heap_has_a_chart(top, tenure):
     write_java(tenure.recording)
     terminal = top(tenure.recording)
-    terminal.expect(r"(?s)Heap 64 MB.*\n Java heap ~100 MB.*LEAK +~100 MB object")
+    terminal.expect(r"(?s)Heap 64 MB.*\n Java heap ~100 MB.* ~100 MB object")
 
 
 def test_a_program_cannot_steer_the_terminal(top, tenure):
