@@ -71,7 +71,9 @@ static bool is_parent(const struct process *process, const struct control_hello 
     if (same_pid)
         return process->pid == pid && process->outcome.state == PROCESS_EXECED &&
                !process->has_successor;
-    return process->own_pid == hello->parent_pid;
+    // A container's PID 1 is not the parent of the host's services.
+    bool is_contained = process->pid != process->own_pid;
+    return process->own_pid == hello->parent_pid && (!is_contained || pid != hello->request.pid);
 }
 
 static struct process *find_parent(struct recorder *recorder, const struct control_hello *hello,
@@ -142,8 +144,11 @@ static int take_ledger(struct request *request)
 const char *admit(struct recorder *recorder, struct request *request)
 {
     const struct control_hello *hello = &request->hello;
-    if (request->length < sizeof *hello || hello->heap_mode > HEAP_OFF || request->peer.pid <= 0)
+    if (request->length < sizeof *hello || hello->heap_mode > HEAP_OFF)
         return "the hello is malformed";
+    if (request->peer.pid <= 0)
+        return "it is outside the recorder's pid namespace; share one, as with a pod's "
+               "shareProcessNamespace";
     int64_t now_us = g_get_monotonic_time();
     int64_t started_us = (int64_t)(hello->started_ns / 1000);
     struct process *process = process_new(recorder, request->peer.pid,

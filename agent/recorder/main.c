@@ -1,5 +1,7 @@
 // tenure-recorder PROGRAM PID: see control_start_recorder.
+// tenure-recorder --standing ADDRESS_FILE: what `tenure record` becomes.
 #include "recorder/recorder.h"
+#include "recorder/store/store.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -32,26 +34,49 @@ static void block_signals(void)
     sigprocmask(SIG_SETMASK, &signals, NULL);
 }
 
+static struct recorder *start_for_command(const char *program, pid_t command)
+{
+    g_autoptr(GError) error = NULL;
+    struct recorder *recorder = recorder_new(program, command, NULL, &error);
+    if (!recorder) {
+        dprintf(REPLY_DESCRIPTOR, "error %s", error->message);
+        return NULL;
+    }
+    const struct control_address *address = &recorder->address;
+    dprintf(REPLY_DESCRIPTOR, "ok %s:%u:%.*s", address->name, address->user, CONTROL_TOKEN_BYTES,
+            address->token);
+    close(REPLY_DESCRIPTOR);
+    return recorder;
+}
+
+static struct recorder *start_standing(const char *address_file)
+{
+    g_autoptr(GError) error = NULL;
+    struct recorder *recorder = recorder_new("standing", getpid(), address_file, &error);
+    if (!recorder)
+        fprintf(stderr, "tenure: %s\n", error->message);
+    else if (!recorder->settings->quiet)
+        fprintf(stderr, "tenure: recording into %s; give programs the variable in %s\n",
+                recorder->store->path, address_file);
+    return recorder;
+}
+
 int main(int count, char **arguments)
 {
+    bool standing = count == 3 && g_str_equal(arguments[1], "--standing");
     gint64 command = 0;
-    if (count != 3 || !g_ascii_string_to_signed(arguments[2], 10, 1, INT32_MAX, &command, NULL)) {
+    if (count != 3 ||
+        !(standing || g_ascii_string_to_signed(arguments[2], 10, 1, INT32_MAX, &command, NULL))) {
         fputs("tenure-recorder is started by tenure itself; see 'tenure run --help'\n", stderr);
         return 2;
     }
     block_signals();
     raise_limits();
 
-    g_autoptr(GError) error = NULL;
-    struct recorder *recorder = recorder_new(arguments[1], (pid_t)command, &error);
-    if (!recorder) {
-        dprintf(REPLY_DESCRIPTOR, "error %s", error->message);
+    struct recorder *recorder =
+        standing ? start_standing(arguments[2]) : start_for_command(arguments[1], (pid_t)command);
+    if (!recorder)
         return 2;
-    }
-    const struct control_address *address = &recorder->address;
-    dprintf(REPLY_DESCRIPTOR, "ok %s:%u:%.*s", address->name, address->user, CONTROL_TOKEN_BYTES,
-            address->token);
-    close(REPLY_DESCRIPTOR);
     if (chdir("/") != 0) // Keeps no file system busy.
         return 2;
     g_main_loop_run(recorder->loop);

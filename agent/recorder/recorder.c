@@ -4,7 +4,9 @@
 #include "recorder/notice.h"
 #include "recorder/probes/probes.h"
 #include "recorder/requests.h"
+#include "recorder/standing.h"
 #include "recorder/store/store.h"
+#include "support/presence.h"
 #include "support/proc.h"
 
 // `tenure run` starts the recorder while the command is still a fork of itself.
@@ -25,7 +27,8 @@ static char *recording_path(const struct settings *settings, const char *program
     return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(folder, path, NULL);
 }
 
-struct recorder *recorder_new(const char *program, pid_t command, GError **error)
+struct recorder *recorder_new(const char *program, pid_t command, const char *address_file,
+                              GError **error)
 {
     static struct recorder recorder;
     recorder = (struct recorder){.loop = g_main_loop_new(NULL, false),
@@ -35,15 +38,18 @@ struct recorder *recorder_new(const char *program, pid_t command, GError **error
                                  .sockets = socket_census_new(),
                                  .notice = notice_new(command),
                                  .command = command,
+                                 .address_file = address_file,
                                  .launcher = find_launcher(proc_listed_pid(command)),
                                  .started_us = g_get_monotonic_time()};
     if (!settings_read_environment(recorder.settings, environ, error) ||
-        !requests_listen(&recorder, error))
+        !(address_file ? standing_listen(&recorder, error)
+                       : requests_listen(&recorder, NULL, error)))
         return NULL;
     g_autofree char *path = recording_path(recorder.settings, program, command);
     recorder.store = store_new(&recorder, path, error);
     if (!recorder.store)
         return NULL;
+    presence_announce(path, recorder.address.name);
     rounds_start(&recorder);
     return &recorder;
 }

@@ -27,6 +27,8 @@ struct recorder {
     bool command_registered; // Or is known never to.
     pid_t launcher;          // `tenure run`, as /proc lists it, until it has reported the end.
     int64_t started_us;
+    const char *address_file; // Only a standing recorder has one, and is its own `command`.
+    bool dismissed;           // A standing recorder has been told to end.
 
     GSource *alarm;          // Starts the next round.
     GArray *waiters;         // Connections to answer after it.
@@ -36,8 +38,9 @@ struct recorder {
     bool tree_is_ending;     // PID 1 is exiting, and everything will be killed.
 };
 
-// Listens, and opens the recording.
-struct recorder *recorder_new(const char *program, pid_t command, GError **error);
+// Listens, and opens the recording. `address_file` may be NULL.
+struct recorder *recorder_new(const char *program, pid_t command, const char *address_file,
+                              GError **error);
 
 void rounds_start(struct recorder *recorder);
 

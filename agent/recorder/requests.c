@@ -35,7 +35,9 @@ static void handle_hello(struct recorder *recorder, struct request *request)
     if (!refusal)
         return;
     request_reply(request->connection, "error %s", refusal);
-    if (recorder->processes->len > 0)
+    if (recorder->address_file)
+        g_printerr("tenure: process %d is not monitored: %s\n", request->header.pid, refusal);
+    else if (recorder->processes->len > 0)
         process_warn(recorder->processes->pdata[0], true, "Process %d was not monitored: %s",
                      request->peer.pid, refusal);
 }
@@ -211,7 +213,8 @@ void requests_serve(struct recorder *recorder)
     }
 }
 
-bool requests_listen(struct recorder *recorder, GError **error)
+bool requests_listen(struct recorder *recorder, const struct control_address *wanted,
+                     GError **error)
 {
     uint64_t random[3];
     if (getrandom(random, sizeof random, 0) != sizeof random)
@@ -222,6 +225,8 @@ bool requests_listen(struct recorder *recorder, GError **error)
     memcpy(address->token, token, sizeof address->token);
     g_snprintf(address->name, sizeof address->name, "%d.%016lx", getpid(), random[2]);
     address->user = geteuid();
+    if (wanted)
+        *address = *wanted;
 
     struct sockaddr_un name;
     socklen_t length = control_socket_address(address->name, &name);

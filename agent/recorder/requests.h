@@ -15,8 +15,9 @@ struct request {
     };
 };
 
-// Makes up an address and listens on it.
-bool requests_listen(struct recorder *recorder, GError **error);
+// Listens on `wanted`, or on an address that it makes up if that is NULL.
+bool requests_listen(struct recorder *recorder, const struct control_address *wanted,
+                     GError **error);
 
 // Handles every request that has arrived.
 void requests_serve(struct recorder *recorder);

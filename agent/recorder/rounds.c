@@ -115,6 +115,8 @@ static void answer_waiters(struct recorder *recorder, bool child_awaited, bool b
 
 static bool command_is_awaited(struct recorder *recorder)
 {
+    if (recorder->address_file)
+        return true;
     if (recorder->launcher && !proc_alive(recorder->launcher, -1))
         recorder->launcher = 0;
     return recorder->launcher ||
@@ -147,20 +149,21 @@ static gboolean run_round(void *data)
     observe_due(recorder, woke_us);
     bool child_awaited = children_review(recorder);
     bool running = schedule_ticks(recorder);
-    bool stored = store_round(recorder, !running);
+    bool stored = store_round(recorder, !running || recorder->dismissed);
     if (recorder->observe_everything)
         store_checkpoint(recorder->store);
     recorder->observe_everything = false;
 
     bool idle = !running && !command_is_awaited(recorder);
     bool busy = !stored || (idle && modules_fetching(recorder->store->modules));
-    if ((idle && !busy) || (recorder->tree_is_ending && stored))
+    if ((idle && !busy) || ((recorder->tree_is_ending || recorder->dismissed) && stored))
         store_close(recorder->store); // A late child opens it again.
     if (stored)
         retire_ended(recorder);
     answer_waiters(recorder, child_awaited, busy);
 
-    if (idle && !busy && !child_awaited && recorder->waiters->len == 0)
+    if ((idle && !busy && !child_awaited && recorder->waiters->len == 0) ||
+        (recorder->dismissed && stored))
         g_main_loop_quit(recorder->loop);
     if (!running || busy || child_awaited)
         rounds_request(recorder, running || idle ? POLL_US : 10 * POLL_US);
@@ -178,7 +181,9 @@ static gboolean take_signal(int descriptor, GIOCondition condition G_GNUC_UNUSED
 {
     struct recorder *recorder = data;
     for (struct signalfd_siginfo info; read(descriptor, &info, sizeof info) > 0;) {
-        recorder->observe_everything |= info.ssi_signo == SIGTERM;
+        bool ending = info.ssi_signo != SIGCONT;
+        recorder->observe_everything |= ending;
+        recorder->dismissed |= ending && recorder->address_file;
         recorder->continued |= info.ssi_signo == SIGCONT;
     }
     rounds_request(recorder, 0);
@@ -191,6 +196,8 @@ static void watch_signals(struct recorder *recorder)
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGCONT);
+    if (recorder->address_file)
+        sigaddset(&signals, SIGINT);
     g_unix_fd_add_full(G_PRIORITY_HIGH, signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC), G_IO_IN,
                        take_signal, recorder, NULL);
 }

@@ -1,5 +1,6 @@
 #include "cli/tree.h"
 
+#include "cli/command.h"
 #include "cli/output.h"
 
 #include <errno.h>
@@ -19,4 +20,13 @@ char *tree_find(const char *part, GError **error)
     cli_fail(error, "cannot read %s: %s; keep tenure's bin/ and lib/ together, or install it again",
              path, g_strerror(errno));
     return NULL;
+}
+
+int tree_execute(const char *part, char *const arguments[], GError **error)
+{
+    g_autofree char *path = tree_find(part, error);
+    if (!path)
+        return EXIT_TROUBLE;
+    execv(path, arguments);
+    return cli_fail(error, "cannot run %s: %s; install tenure again", path, g_strerror(errno));
 }

@@ -198,22 +198,25 @@ struct process *model_keep_family(struct model *model, int pid)
             last = model->processes->pdata[i];
     if (!last)
         return model_main_process(model);
-    model_drop_conclusion(model);
     g_autoptr(GHashTable) family = g_hash_table_new(NULL, NULL);
     for (struct process *image = last; image && image->pid == pid; image = parent_of(image))
         if (!g_hash_table_add(family, image))
             break;
-    guint kept = 0;
-    for (guint i = 0; i < model->processes->len; i++) {
-        struct process *process = model->processes->pdata[i];
-        if (g_hash_table_contains(family, process) ||
-            g_hash_table_contains(family, parent_of(process))) {
-            g_hash_table_add(family, process);
-            model->processes->pdata[kept++] = process;
-        }
-    }
-    g_ptr_array_set_size(model->processes, (int)kept);
+    for (guint i = 0; i < model->processes->len; i++)
+        if (g_hash_table_contains(family, parent_of(model->processes->pdata[i])))
+            g_hash_table_add(family, model->processes->pdata[i]);
+    model_keep_only(model, family);
     return last;
+}
+
+void model_keep_only(struct model *model, GHashTable *processes)
+{
+    model_drop_conclusion(model);
+    guint kept = 0;
+    for (guint i = 0; i < model->processes->len; i++)
+        if (g_hash_table_contains(processes, model->processes->pdata[i]))
+            model->processes->pdata[kept++] = model->processes->pdata[i];
+    g_ptr_array_set_size(model->processes, (int)kept);
 }
 
 static bool update_sources(struct model *model, bool force, bool *changed, GError **error)

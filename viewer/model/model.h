@@ -53,6 +53,9 @@ struct process *processes_main(const GPtrArray *processes);
 // Returns that process's last image. If there is none, all stay and the main process is returned.
 struct process *model_keep_family(struct model *model, int pid);
 
+// Narrows the model likewise, to the processes in a set.
+void model_keep_only(struct model *model, GHashTable *processes);
+
 // Takes in new processes and observations. It costs microseconds when there are none. If it sets
 // `changed`, the findings, and the samples and sites of each process that moved on, are gone.
 bool model_refresh(struct model *model, bool *changed, GError **error);

@@ -93,7 +93,6 @@ char *process_called(const struct process *process);
 void model_drop_conclusion(struct model *model);
 
 // filter.c
-bool selection_takes_process(const struct selection *selection, const struct process *process);
 void selection_hide_sites(const struct selection *selection, struct process *process);
 
 // suppression.c

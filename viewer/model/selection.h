@@ -36,3 +36,6 @@ extern struct selection selection_given;
 bool moment_parse(const char *text, struct moment *moment, GError **error);
 
 bool selection_add_suppressions(struct selection *selection, const char *path, GError **error);
+
+struct process;
+bool selection_takes_process(const struct selection *selection, const struct process *process);

@@ -2,6 +2,7 @@
 #include "model/private.h"
 
 #include "support/client.h"
+#include "support/presence.h"
 #include "support/proc.h"
 
 #include <sys/stat.h>
@@ -111,6 +112,11 @@ void source_damaged(struct source *source, const char *part)
                   "cannot read %s: %s is damaged; copy the recording again", source->path, part);
 }
 
+static bool is_alive(const struct source *source, const char *control)
+{
+    return client_recorder_alive(control) || presence_seen(source->path, control);
+}
+
 // A copy of a live recording names a recorder that is alive, but that no longer writes to it.
 static enum recorder_state greet(const struct source *source, const char *control)
 {
@@ -124,8 +130,8 @@ static enum recorder_state greet(const struct source *source, const char *contro
     if (path)
         g_free(client_request(control, (struct control_request){.type = REQUEST_OBSERVE}, NULL,
                               RECORDER_TIMEOUT_MS, &error));
-    if (!client_recorder_alive(control))
-        return RECORDER_GONE;
+    if (!client_recorder_alive(control)) // It may be in another network namespace.
+        return presence_seen(source->path, control) ? RECORDER_ALIVE : RECORDER_GONE;
     return error ? RECORDER_SILENT : RECORDER_ALIVE;
 }
 
@@ -149,7 +155,7 @@ static bool probe_recorders(struct source *source, bool first)
         enum recorder_state now = before;
         if (first)
             now = greet(source, control);
-        else if (before != RECORDER_GONE && !client_recorder_alive(control))
+        else if (before != RECORDER_GONE && !is_alive(source, control))
             now = RECORDER_GONE;
         else if (before == RECORDER_UNPROBED)
             now = RECORDER_ALIVE;

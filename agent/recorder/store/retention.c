@@ -45,7 +45,8 @@ static bool forget_oldest_exited(struct store *store)
                                          "history", "scan",   "scan_site",   "scan_root"};
     int64_t process = sql_number(store->recording,
                                  "SELECT id FROM process WHERE id > ? AND run = ? AND final AND"
-                                 " parent IS NOT NULL AND state != 'died' ORDER BY id",
+                                 " id > (SELECT min(id) FROM process WHERE run = ?2) AND"
+                                 " state != 'died' ORDER BY id",
                                  sql_int(store->last_forgotten), sql_int(store->run));
     if (!process)
         return false;

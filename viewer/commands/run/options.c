@@ -52,3 +52,12 @@ const GOptionEntry *run_options(void)
     }
     return &g_array_index(options, GOptionEntry, 0);
 }
+
+const GOptionEntry *run_options_except(const char *const *unwanted)
+{
+    GArray *options = g_array_new(true, true, sizeof(GOptionEntry));
+    for (const GOptionEntry *option = run_options(); option->long_name; option++)
+        if (!g_strv_contains(unwanted, option->long_name))
+            g_array_append_vals(options, option, 1);
+    return (GOptionEntry *)g_array_free(options, false);
+}
