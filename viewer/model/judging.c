@@ -92,17 +92,34 @@ static int64_t lost_blocks(const struct site *site)
     return site->scan ? MIN(site->scan->lost, site->live) : 0;
 }
 
+// By halves, since adding a short history to a long sum costs the length of the sum.
+// NOLINTNEXTLINE(misc-no-recursion): the depth is logarithmic.
+static GArray *sum_histories(struct site *const *sites, size_t count)
+{
+    enum { FEW = 8 };
+    if (count > FEW) {
+        GArray *sum = sum_histories(sites, count / 2);
+        g_autoptr(GArray) rest = sum_histories(sites + count / 2, count - count / 2);
+        history_add(sum, (struct history_row *)rest->data, rest->len);
+        return sum;
+    }
+    GArray *sum = g_array_new(false, false, sizeof(struct history_row));
+    for (size_t i = 0; i < count; i++) {
+        size_t row_count = 0;
+        const struct history_row *rows = rows_of(sites[i], &row_count);
+        history_add(sum, rows, row_count);
+    }
+    return sum;
+}
+
 struct site_sum sites_sum(struct site *const *sites, size_t count)
 {
     struct site_sum sum = {
-        .history = g_array_new(false, false, sizeof(struct history_row)),
+        .history = sum_histories(sites, count),
         .cohorts = g_array_new(false, false, sizeof(struct cohort)),
     };
     g_autoptr(GArray) cohorts = g_array_new(false, false, sizeof(struct cohort));
     for (size_t i = 0; i < count; i++) {
-        size_t row_count = 0;
-        const struct history_row *rows = rows_of(sites[i], &row_count);
-        history_add(sum.history, rows, row_count);
         unpack_cohorts(sites[i], cohorts);
         cohorts_add(sum.cohorts, (struct cohort *)cohorts->data, cohorts->len);
         sum.facts.kind = sites[i]->kind;
