@@ -62,9 +62,18 @@ void JNICALL objects_on_sample(jvmtiEnv *tools, JNIEnv *env, jthread thread, job
     bridge->end();
 }
 
+// With -Xcheck:jni, IsSameObject marks the object, and so would keep garbage alive. A reference is
+// then read directly: it is a tagged pointer to a word in which a collector leaves only low bits.
+static bool is_collected(JNIEnv *env, jweak object)
+{
+    if (!bridge->hotspot.checks_jni || !object)
+        return JNI(IsSameObject, object, NULL);
+    return *(const volatile uintptr_t *)((uintptr_t)object & -sizeof(void *)) <= UINT16_MAX;
+}
+
 static bool forget_if_collected(JNIEnv *env, jweak object)
 {
-    bool collected = JNI(IsSameObject, object, NULL);
+    bool collected = is_collected(env, object);
     if (collected && object)
         JNI(DeleteWeakGlobalRef, object);
     return collected;
@@ -127,9 +136,10 @@ static bool sweep_newborns(JNIEnv *env)
 static void sweep(JNIEnv *env)
 {
     pthread_mutex_lock(&sweeping);
-    // JNI waits for a pause to end. A concurrent collection is known to be over only once it has
-    // freed something, or the next has started.
     unsigned started = *bridge->hotspot.collections;
+    JNI(IsSameObject, NULL, NULL); // Waits for any pause to end.
+    // A concurrent collection is known to be over only once it has freed something, or the next
+    // has started.
     note_finished(started - bridge->hotspot.collects_concurrently);
     for (struct newborn *sample = atomic_exchange(&arrivals, NULL), *next = NULL; sample;
          sample = next) {

@@ -22,7 +22,7 @@ struct member {
 // mappings are mostly the Java heap, which is judged by its objects.
 static bool is_jvm_internal(const struct site *site, const struct stack *stack)
 {
-    if (site->kind != KIND_MMAP &&
+    if (site->kind != KIND_MMAP && site->kind != KIND_THREAD &&
         (site->kind != KIND_HEAP || site->live_bytes > JVM_ALLOWANCE_BYTES))
         return false;
     bool internal = false;
@@ -30,6 +30,8 @@ static bool is_jvm_internal(const struct site *site, const struct stack *stack)
         const struct frame *frame = stack->frames[i];
         if (frame->function && strstr(frame->function, "Unsafe") &&
             strstr(frame->function, "llocateMemory"))
+            return false;
+        if (site->kind == KIND_THREAD && !frame->module) // Java code started it.
             return false;
         if (!internal && (frame->role == FRAME_PROGRAM || frame->role == FRAME_LIBRARY))
             return false;
@@ -198,7 +200,7 @@ static void mark_sites_of_jvm(const struct process *process)
 {
     for (guint i = 0; i < process->private->sites->len; i++) {
         struct site *site = process->private->sites->pdata[i];
-        if (site->live == 0 || (site->kind != KIND_HEAP && site->kind != KIND_MMAP))
+        if (site->live == 0 || site->kind == KIND_OBJECT)
             continue;
         g_autofree struct stack *stack = stack_read_head(process, site->stack, 0);
         site->of_jvm = is_jvm_internal(site, stack);

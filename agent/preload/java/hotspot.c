@@ -95,6 +95,7 @@ bool hotspot_examine(void *library, struct hotspot_facts *facts)
         .collects_concurrently = !flag_is_set(&tables, "UseG1GC") &&
                                  !flag_is_set(&tables, "UseParallelGC") &&
                                  !flag_is_set(&tables, "UseSerialGC"),
+        .checks_jni = flag_is_set(&tables, "CheckJNICalls"),
         .max_heap_bytes = max_heap_bytes ? *max_heap_bytes : 0,
         .counters = static_word(&tables, "PerfMemory", "_start"),
     };
