@@ -59,7 +59,6 @@ static struct thread *create(void)
         return NULL;
     }
     thread->number = thread_count++;
-    thread->random = hash_word(process.image + thread->number);
     thread->next = threads;
     while (!atomic_compare_exchange_weak(&threads, &thread->next, thread)) {
     }

@@ -18,7 +18,6 @@ struct thread {
     struct tally tally;
     struct stack_bounds stack;
     struct memo_cache memos;
-    uint64_t random;
     struct bucket_cache buckets;
 
     uint32_t number;

@@ -1,21 +1,10 @@
 #include "preload/heap/heap.h"
 
 #include "preload/core/pages.h"
-#include "preload/core/process.h"
 #include "preload/stack/capture.h"
-
-// Sampling picks a block with a chance of exactly 1/weight, so every estimate is unbiased.
-ALWAYS_INLINE uint64_t weight_of(size_t bytes)
-{
-    if (likely(process.heap_mode == HEAP_EXACT) || bytes >= LEDGER_SAMPLE_BYTES)
-        return 1;
-    return LEDGER_SAMPLE_BYTES >> log2_up(bytes);
-}
 
 ALWAYS_INLINE struct thread *enter(void)
 {
-    if (unlikely(process.heap_mode == HEAP_OFF))
-        return NULL;
     struct thread *thread = thread_enter();
     if (unlikely(!thread))
         thread_note_refusal();
@@ -24,7 +13,7 @@ ALWAYS_INLINE struct thread *enter(void)
 
 ALWAYS_INLINE void count_release(struct thread *thread, struct block block)
 {
-    uint64_t weight = weight_of(block.bytes);
+    uint64_t weight = sampling_weight(block.bytes);
     tally_release(&thread->tally, block.site, block.birth, weight, weight * block.bytes);
 }
 
@@ -39,27 +28,22 @@ ALWAYS_INLINE bool remember(struct thread *thread, lock_word *word, const void *
     }
     if (unlikely(displaced.site))
         count_release(thread, displaced);
+    else if (unlikely(sampling_is_on()))
+        ++*sampling_counter(address);
     return true;
 }
 
-static bool is_sampled(struct thread *thread, size_t bytes)
-{
-    thread->random = hash_word(thread->random + 1);
-    return process.heap_mode == HEAP_SAMPLED &&
-           (thread->random >> 32) * weight_of(bytes) >> 32 == 0;
-}
-
-void heap_acquired(const uintptr_t *frame, const void *block, size_t bytes)
+void heap_count_acquired(const uintptr_t *frame, const void *block, size_t bytes)
 {
     struct thread *thread = likely(block) ? enter() : NULL;
     if (unlikely(!thread))
         return;
-    if (likely(process.heap_mode == HEAP_EXACT) || is_sampled(thread, bytes)) {
+    if (likely(!sampling_is_on()) || sampling_picks(bytes, process.image + (uint64_t)thread->id)) {
         lock_word *word = block_map_word((uintptr_t)block);
         if (likely(word))
             block_map_prefetch(word);
         uint32_t site = capture_site(thread, frame, KIND_HEAP, "");
-        uint64_t weight = weight_of(bytes);
+        uint64_t weight = sampling_weight(bytes);
         if (likely(site) &&
             remember(thread, word, block, (struct block){bytes, site, thread->tally.tick}))
             tally_acquire(&thread->tally, site, weight, weight * bytes);
@@ -77,6 +61,8 @@ ALWAYS_INLINE struct block forget(const void *address, bool count)
     if (likely(word && load_relaxed(word))) {
         block_map_prefetch(word);
         block = block_map_remove(&thread->buckets, word, (uintptr_t)address);
+        if (unlikely(sampling_is_on()) && block.site)
+            --*sampling_counter(address);
         if (count && likely(block.site))
             count_release(thread, block);
     }
@@ -84,15 +70,14 @@ ALWAYS_INLINE struct block forget(const void *address, bool count)
     return block;
 }
 
-void heap_released(const void *block)
+void heap_count_released(const void *block)
 {
-    if (block)
-        forget(block, true);
+    forget(block, true);
 }
 
 struct block heap_begin_resize(const void *block)
 {
-    return block ? forget(block, false) : (struct block){0};
+    return heap_may_know(block) ? forget(block, false) : (struct block){0};
 }
 
 void heap_end_resize(const uintptr_t *frame, const void *block, struct block before,

@@ -2,12 +2,29 @@
 #pragma once
 
 #include "preload/heap/block_map.h"
+#include "preload/heap/sampling.h"
+
+void heap_count_acquired(const uintptr_t *frame, const void *block, size_t bytes);
+void heap_count_released(const void *block);
 
 // `frame` is the hook's __builtin_frame_address(0). `block` may be NULL.
-void heap_acquired(const uintptr_t *frame, const void *block, size_t bytes);
+ALWAYS_INLINE void heap_acquired(const uintptr_t *frame, const void *block, size_t bytes)
+{
+    if (!sampling_is_on() || sampling_may_pick(bytes))
+        heap_count_acquired(frame, block, bytes);
+}
+
+ALWAYS_INLINE bool heap_may_know(const void *block)
+{
+    return sampling_is_on() ? load_relaxed(sampling_counter(block)) != 0 : block != NULL;
+}
 
 // Call it before the real release, after which another thread may be given the address.
-void heap_released(const void *block);
+ALWAYS_INLINE void heap_released(const void *block)
+{
+    if (heap_may_know(block))
+        heap_count_released(block);
+}
 
 // A resize is a release and, if it succeeds, an acquisition. If it fails, the block must go back
 // as it was.
