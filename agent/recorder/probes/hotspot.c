@@ -174,7 +174,6 @@ void hotspot_read(struct process *process)
         json_auto_t *found = parse(copy, &prologue);
         take_counters(hotspot, found);
     } else if (!address) {
-        hotspot->heap.used = process->sites->totals[KIND_OBJECT].bytes;
         process_warn(process, false,
                      "HotSpot's counters are not recorded, because it runs with -XX:-UsePerfData");
     }

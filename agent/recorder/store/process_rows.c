@@ -96,6 +96,10 @@ static void write_limit(struct store *store, const struct process *process, cons
         sql_run(store->recording, "REPLACE INTO process_limit VALUES (?, ?, ?, ?, ?)",
                 sql_int(process->row), sql_text(resource), sql_text(limit->source),
                 sql_int(limit->used), sql_int(limit->maximum));
+    else if (limit->source)
+        sql_run(store->recording, "INSERT OR IGNORE INTO process_limit VALUES (?, ?, ?, NULL, ?)",
+                sql_int(process->row), sql_text(resource), sql_text(limit->source),
+                sql_int(limit->maximum));
 }
 
 void write_sample(struct store *store, struct process *process)

@@ -1,0 +1,6 @@
+# Java: commons-httpclient 3.1 misses releaseConnection, until its pool is empty
+source "$examples/common/java.sh"
+compile_java "$here/Poller.java" commons-httpclient commons-logging commons-codec
+start_backend 1
+monitor java Poller "${ports[0]}" "${mode[@]}"
+follow -handles

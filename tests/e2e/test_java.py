@@ -1,0 +1,227 @@
+"""Java frames, objects, JDBC and HotSpot's counters, in real JVMs that check every JNI call.
+
+TEST_JAVA names another `java` to run them on.
+"""
+
+import os
+import shutil
+import signal
+
+import pytest
+from harness import AGENT, TESTS, live, output_of, sites, wait_until
+from workloads.jdbc import JdbcMariaDB, JdbcPostgreSQL, class_path
+
+JAVA = os.environ.get("TEST_JAVA", "java")
+MB = 1 << 20
+
+
+def long(*values):
+    return pytest.param(*values, marks=pytest.mark.long)
+
+
+COLLECTORS = ["G1", "Z", long("Serial"), long("Parallel")]
+
+
+def start_java(tenure, *arguments, **how):
+    how = how or {"options": ["--tick", "25ms", "--quiet"]}
+    native = "-Djava.library.path=/usr/lib/x86_64-linux-gnu/jni"
+    options = "-Xcheck:jni", "-XX:TieredStopAtLevel=1", native, "-cp", class_path()
+    return tenure.start(JAVA, *options, *arguments, **how)
+
+
+def finish(tenure, *arguments):
+    """The JVM's part of the report. The JVM must have found no fault with any JNI call."""
+    run = start_java(tenure, *arguments).wait()
+    assert "JNI" not in run.stdout and "WARNING" not in run.stdout, run.stdout
+    return jvm_of(tenure.report())
+
+
+def jvm_of(report):
+    return next((process for process in report["processes"] if process["java"]), None)
+
+
+def place(program, mark):
+    lines = (TESTS / f"programs/java/{program}.java").read_text().splitlines()
+    (number,) = [n for n, line in enumerate(lines, 1) if line.endswith(f"// line: {mark}")]
+    return f"{program}.java:{number}"
+
+
+def at(process, kind, program, mark):
+    """The sites that are blamed on a marked line."""
+    return [site for site in sites(process, kind=kind) if place(program, mark) in site["location"]]
+
+
+def test_native_handles_have_java_frames(tenure):
+    process = finish(tenure, "Descriptors")
+    for kind in ("socket", "file", "mmap", "thread"):
+        assert live(at(process, kind, "Descriptors", kind))[0] == 3, kind
+    (socket,) = at(process, "socket", "Descriptors", "socket")
+    assert [frame["role"] for frame in socket["stack"]][-2:] == ["system", "program"]
+    assert socket["stack"][-1]["function"] == "Descriptors.main"
+    writer = socket["handles"][0]["last_use"][-1]
+    assert f"{writer['file']}:{writer['line']}" == place("Descriptors", "write")
+    assert process["warnings"] == []
+
+
+@pytest.mark.parametrize("launcher", ["POSIX_SPAWN", "FORK", "VFORK"])
+def test_it_prints_nothing_and_children_start(tenure, launcher):
+    arguments = f"-Djdk.lang.Process.launchMechanism={launcher}", "Descriptors"
+    alone = start_java(tenure, *arguments, launch="alone").wait()
+    preloaded = start_java(tenure, *arguments, launch="preload").wait()
+    assert (preloaded.stdout, preloaded.stderr) == ("child 0\nready\n", alone.stderr)
+
+
+def test_a_jvm_can_still_archive_its_classes(tenure):
+    tenure.run(JAVA, "-XX:ArchiveClassesAtExit=classes.jsa", "-version")
+    assert (tenure.folder / "classes.jsa").exists()
+
+
+def test_without_the_java_library_the_report_says_so(tenure):
+    lib = tenure.folder / "lib"
+    shutil.copytree(AGENT.parent, lib, ignore=shutil.ignore_patterns("libtenure-jvm.so"))
+    env = {"LD_PRELOAD": lib / AGENT.name, "TENURE_OUTPUT": tenure.recording}
+    assert start_java(tenure, "Heap", "litter", launch="alone", env=env).wait().stderr == ""
+    process = jvm_of(tenure.wait_for_report(lambda report: (jvm_of(report) or {}).get("final")))
+    assert "build tenure where a JDK is installed" in process["warnings"][0]
+
+
+@pytest.mark.parametrize("collector", COLLECTORS)
+def test_objects_are_estimated_by_class_and_line(tenure, collector):
+    process = finish(tenure, f"-XX:+Use{collector}GC", "-Xmx512m", "Heap", "hold")
+    for mark, name in (("arrays", "byte[]"), ("postings", "Heap$Posting")):
+        found = [site for site in at(process, "object", "Heap", mark) if site["acquirer"] == name]
+        assert all(site["estimated"] for site in found)
+        assert live(found)[1] == pytest.approx(64 * MB, rel=0.3), mark
+    assert at(process, "object", "Heap", "dropped") == []
+    assert live(at(process, "object", "Heap", "litter"))[1] < MB
+
+
+def test_garbage_that_no_collection_has_seen_is_not_counted(tenure):
+    assert sites(finish(tenure, "-Xmn256m", "Heap", "litter"), kind="object") == []
+
+
+def wait_for_verdict(tenure, verdict):
+    def entries(report):
+        found = at(jvm_of(report) or {"sites": []}, "object", "Heap", "entry")
+        return [site for site in found if site["verdict"] == verdict]
+
+    return entries(tenure.wait_for_report(entries))[0]
+
+
+def test_a_growing_heap_is_a_leak_and_runs_into_its_limit(tenure):
+    start_java(tenure, "-Xmx1g", "-Xmn16m", "Heap", "leak")
+    wait_for_verdict(tenure, "leak")
+
+    def limit(report):
+        return next(one for one in jvm_of(report)["limits"] if one["resource"] == "java heap")
+
+    heap = limit(tenure.wait_for_report(lambda report: limit(report)["exhausted_in_s"]))
+    assert (heap["source"], heap["limit"]) == ("-Xmx", 1024 * MB)
+    text = tenure.cli("report", tenure.recording).stdout
+    assert "Java heap surviving" in text and "reserve_memory" not in text
+
+
+def test_garbage_in_the_old_generation_is_no_leak(tenure):
+    promote_at_once = "-XX:+UseSerialGC", "-Xms2g", "-Xmn8m", "-XX:MaxTenuringThreshold=0"
+    start_java(tenure, *promote_at_once, "Heap", "cache")
+    assert "may be garbage" in str(wait_for_verdict(tenure, "suspect")["evidence"])
+    assert sites(tenure.report(), verdict="leak") == []
+
+
+def check_statements(process, address):
+    expected = {"held": (7, "kept"), "dropped": (5, "lost"), "plain": (3, "plain")}
+    for mark, (count, name) in expected.items():
+        (site,) = at(process, "statement", "Jdbc", mark)
+        assert site["live"] == count
+        assert {handle["label"] for handle in site["handles"]} == {f"SELECT ? AS {name}"}
+    assert live(sites(process, kind="statement"))[0] == 15
+    labels = {h["label"] for site in sites(process, kind="connection") for h in site["handles"]}
+    assert labels == {address}
+    assert process["warnings"] == []
+
+
+def check_driver(tenure, url, address):
+    run = start_java(tenure, "Jdbc", url, "direct")
+    run.expect("ready")
+    assert run.wait().stdout == "ready\n"
+    process = jvm_of(tenure.report())
+    check_statements(process, address)
+    assert live(sites(process, kind="connection"))[0] == 1
+    assert at(process, "connection", "Jdbc", "connect")
+    return process
+
+
+def test_sqlite_statements_are_counted_once_and_own_their_heap(tenure):
+    process = check_driver(tenure, "jdbc:sqlite:books.sqlite", "jdbc:sqlite:books.sqlite")
+    (dropped,) = at(process, "statement", "Jdbc", "dropped")
+    (held,) = at(process, "statement", "Jdbc", "held")
+    assert (dropped["verdict"], dropped["handles"][0]["state"]) == ("leak", "collected")
+    assert held["handles"][0]["state"] is None
+    assert dropped["owned_bytes"] > 0 and held["owned_bytes"] > 0
+
+
+@pytest.mark.parametrize("server", [JdbcMariaDB, JdbcPostgreSQL])
+def test_pure_java_drivers(tenure, server):
+    with server(lambda *command: tenure.start(*command, launch="alone"), tenure.folder) as database:
+        check_driver(tenure, database.url, database.address)
+    recorded = b"".join(path.read_bytes() for path in tenure.folder.glob("recording.db*"))
+    assert b"secret" not in recorded
+
+
+@pytest.mark.parametrize("pool", ["hikari", long("dbcp")])
+def test_a_pool_adds_a_lease_and_counts_nothing_twice(tenure, pool):
+    process = finish(tenure, "Jdbc", "jdbc:sqlite:books.sqlite", pool)
+    assert live(at(process, "statement", "Jdbc", "held"))[0] == 7
+    assert live(at(process, "statement", "Jdbc", "plain"))[0] == 3
+    assert live(sites(process, kind="connection"))[0] == 2
+    assert live(sites(process, kind="lease"))[0] == 1
+    assert at(process, "lease", "Jdbc", "connect")
+
+
+@pytest.mark.parametrize("program", ["Shapes", "LinkAll"])
+def test_rewritten_classes_verify_and_behave_as_before(tenure, program):
+    alone = start_java(tenure, program, launch="alone")
+    logged = "-Xlog:class+load:file=loaded"
+    assert start_java(tenure, logged, program).wait().stdout == alone.wait().stdout
+    assert "tenure.Receiver" in (tenure.folder / "loaded").read_text()
+    assert jvm_of(tenure.report())["warnings"] == []
+
+
+def table(text):
+    return [line.split() for line in text.splitlines()]
+
+
+@pytest.mark.parametrize("collector", COLLECTORS)
+def test_stat_equals_jstat_and_replays_after_a_kill(tenure, collector):
+    env = {"TENURE_TICK": "25ms"}
+    options = f"-XX:+Use{collector}GC", "-Xmx512m"
+    run = start_java(tenure, *options, "Heap", "hold", launch="preload", env=env)
+    run.expect("ready")
+    run.popen.send_signal(signal.SIGSTOP)
+    jstat = os.path.join(os.path.dirname(JAVA), "jstat")
+    expected = {
+        option: table(output_of(jstat, option, run.pid))
+        for option in ("-gc", "-gccause", "-gcutil")
+    }
+
+    def stat(*arguments):
+        return table(tenure.cli("stat", *arguments).stdout)
+
+    wait_until(lambda: stat("-gc", run.pid) == expected["-gc"], "tenure's -gc to equal jstat's")
+    assert stat("-gcutil", "--native", run.pid)[0][:3] == ["E", "S", "O"]
+    run.kill()
+    tenure.wait_for_report(lambda report: jvm_of(report)["final"])
+    for option, (header, row) in expected.items():
+        replayed = stat(option, tenure.recording)
+        assert (replayed[0], replayed[-1]) == (header, row)
+
+
+def test_counters_that_jstat_cannot_reach(tenure):
+    run = start_java(tenure, "-XX:+PerfDisableSharedMem", "-XX:+UseG1GC", "Heap", "hold")
+    run.expect("ready")
+    tenure.wait_for_report(lambda report: jvm_of(report)["java"]["counters"]["FGC"] == 2)
+
+
+def test_a_jvm_without_counters(tenure):
+    process = finish(tenure, "-XX:-UsePerfData", "Heap", "litter")
+    assert process["java"]["counters"] is None and "UsePerfData" in process["warnings"][0]

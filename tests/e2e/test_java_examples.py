@@ -1,0 +1,50 @@
+"""Each Java incident gets the right line and diagnosis, and its fix gets none."""
+
+from harness import live, sites
+from test_examples import Example, line_of
+
+
+def test_redirect(tenure):
+    example = Example(tenure, "java-redirect")
+    assert "Timeout waiting for connection from pool" in example.faulty_run.stderr
+    assert "40 calls passed" in example.fixed_run.stdout
+    assert live(example.assert_blames("java-redirect/Fetch.java", "dropped", "lease"))[0] == 20
+    sockets = [h for site in sites(example.faulty, kind="socket") for h in site["handles"]]
+    assert not any(socket["unread_bytes"] for socket in sockets)
+    example.assert_fix_is_clean()
+
+
+def test_unreleased(tenure):
+    example = Example(tenure, "java-unreleased")
+    assert "ConnectionPoolTimeoutException" in example.faulty_run.stderr
+    assert "40 checks passed" in example.fixed_run.stdout
+    assert live(example.assert_blames("java-unreleased/Poller.java", "never", "lease"))[0] == 20
+    example.assert_fix_is_clean()
+
+
+def test_slow_shard(tenure):
+    example = Example(tenure, "java-slow-shard")
+    shard = example.faulty_run.expect(r"slow shard is (\S+)\.")[1]
+    assert f"4 sockets to tcp {shard}" in example.printed_report
+    assert "The peer is slow" in example.printed_report
+    assert line_of("java-slow-shard/FrontEnd.java", "may wait") in example.printed_report
+    assert sites(example.faulty, verdict="leak") == []
+    example.assert_fix_is_clean()
+
+
+def test_indexer(tenure):
+    example = Example(tenure, "java-indexer")
+    (lookup,) = example.assert_blames("java-indexer/Indexer.java", "never closed", "statement")
+    assert (lookup["live"], lookup["verdict"]) == (20_000, "leak")
+    assert lookup["handles"][0]["label"] == "SELECT name FROM authors WHERE id = ?"
+    example.assert_fix_is_clean()
+
+
+def test_backlog(tenure):
+    example = Example(tenure, "java-backlog")
+    assert "OutOfMemoryError" in example.faulty_run.stdout + example.faulty_run.stderr
+    (queued,) = example.assert_blames("java-backlog/Backlog.java", "queued", "object")
+    assert (queued["acquirer"], queued["verdict"]) == ("byte[]", "leak")
+    workers = sites(example.faulty, kind="thread", under="Backlog.main")
+    assert live(workers)[0] == 2 and {site["verdict"] for site in workers} == {"bounded"}
+    example.assert_fix_is_clean()
