@@ -43,7 +43,8 @@ ALWAYS_INLINE lock_word *block_map_word(uintptr_t address)
 ALWAYS_INLINE void block_map_prefetch(const lock_word *word)
 {
     const char *bucket = (const char *)load_relaxed(word);
-    for (int line = 0; line < 3; line++)
+    // Fetching from no page at all would cost a walk of the page tables each time.
+    for (int line = 0; bucket && line < 3; line++)
         __builtin_prefetch(bucket + 64 * line, 1);
 }
 
