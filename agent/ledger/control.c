@@ -1,8 +1,11 @@
 #include "ledger/control.h"
 
+#include "ledger/ledger.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 bool control_parse_address(const char *text, struct control_address *address)
@@ -17,6 +20,14 @@ bool control_parse_address(const char *text, struct control_address *address)
     *(char *)mempcpy(address->name, text, name_bytes) = '\0';
     memcpy(address->token, end + 1, sizeof address->token);
     return true;
+}
+
+off_t control_ledger_bytes(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    rlim_t pages = limit.rlim_cur / LEDGER_PAGE_BYTES;
+    return (off_t)(pages < LEDGER_MAX_PAGES ? pages : LEDGER_MAX_PAGES) * LEDGER_PAGE_BYTES;
 }
 
 socklen_t control_socket_address(const char *name, struct sockaddr_un *address)

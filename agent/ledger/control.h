@@ -57,7 +57,7 @@ struct control_request {
 // The descriptors that come with a hello, in this order. Only the first is always there.
 enum control_hello_descriptor {
     // A memfd of LEDGER_MAX_PAGES, sealed against shrinking. If RLIMIT_FSIZE kept the agent from
-    // sizing it, it is empty: the recorder sizes it and replies.
+    // sizing it, it is empty: the recorder makes it as large as it may, and replies.
     HELLO_LEDGER,
     HELLO_PIDFD,
     HELLO_MEMORY,  // /proc/self/mem, which stays readable after setuid and reads empty after exec.
@@ -83,6 +83,9 @@ struct control_hello {
 // Nothing here allocates, so the agent may call it at any time.
 
 bool control_parse_address(const char *text, struct control_address *address);
+
+// The largest ledger that this process can make. Growing a file past RLIMIT_FSIZE would kill it.
+off_t control_ledger_bytes(void);
 
 // Returns the length to pass to bind or connect.
 socklen_t control_socket_address(const char *name, struct sockaddr_un *address);

@@ -5,8 +5,12 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 enum { MIN_REGION_BYTES = 512 << 10, MIN_BLOCK_BITS = 6, ADDRESS_BITS = 47 };
+
+// Enough for a forked child to open its ledger and start counting.
+enum { BALLAST_BYTES = 2 << 20 };
 
 struct region {
     _Atomic uintptr_t start; // Zero while the entry is not in use.
@@ -22,6 +26,7 @@ struct arena {
 
 static struct region regions[LEDGER_MAX_REGIONS];
 static _Atomic uint32_t region_count;
+static _Atomic(void *) ballast;
 static struct arena inherited_arena;
 static PER_PROCESS struct arena process_arena;
 
@@ -33,6 +38,34 @@ void *memory_map(size_t bytes)
     long mapped =
         raw_syscall(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     return mapped < 0 ? NULL : (void *)mapped;
+}
+
+static void take_ballast(void)
+{
+    void *fresh = ballast ? NULL : memory_map(BALLAST_BYTES);
+    void *none = NULL;
+    if (fresh && !atomic_compare_exchange_strong(&ballast, &none, fresh))
+        raw_syscall(SYS_munmap, fresh, BALLAST_BYTES);
+}
+
+bool memory_drop_ballast(void)
+{
+    void *start = atomic_exchange(&ballast, NULL);
+    return start && raw_syscall(SYS_munmap, start, BALLAST_BYTES) == 0;
+}
+
+// Under a tight limit, the program needs the room more.
+static bool is_limited(int resource)
+{
+    struct rlimit limit = {0};
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
+           limit.rlim_cur >= 16 * (rlim_t)BALLAST_BYTES;
+}
+
+void memory_prepare_for_limits(void)
+{
+    if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA))
+        take_ballast();
 }
 
 static uint32_t regions_in_use(void)
@@ -63,8 +96,10 @@ static bool add_region(struct arena *arena, size_t needed)
     if (region_count >= LEDGER_MAX_REGIONS)
         return false;
     void *start = memory_map(bytes);
+    // The program may be near a limit on its memory.
+    if (!start && memory_drop_ballast())
+        start = memory_map(bytes);
     if (!start) {
-        // The program is near a limit on its memory.
         bytes = align_up(needed, PAGE_BYTES) + MEMORY_MAX_ALIGNMENT;
         if (!(start = memory_map(bytes)))
             return false;

@@ -20,6 +20,13 @@ void *memory_install(_Atomic(void *) *slot, size_t bytes, bool inherited);
 // A mapping of its own, for the caller to unmap.
 void *memory_map(size_t bytes);
 
+// Under a limit on memory, sets some aside as ballast, so that counting goes on when the program
+// has used up the rest.
+void memory_prepare_for_limits(void);
+
+// For when the kernel refuses memory. False if there was none.
+bool memory_drop_ballast(void);
+
 // Lists the regions in the ledger, so that the recorder can tell them from the program's memory.
 void memory_publish(void);
 

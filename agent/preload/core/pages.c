@@ -1,6 +1,7 @@
 #include "preload/core/pages.h"
 
 #include "ledger/raw_syscall.h"
+#include "preload/core/memory.h"
 #include "preload/core/thread.h"
 
 #include <sys/mman.h>
@@ -19,17 +20,27 @@ typedef _Atomic(struct ledger_page *) chunk_table[MAX_CHUNKS];
 PER_PROCESS struct ledger_header *ledger;
 static chunk_table tables[2];
 static unsigned own_table;
+static uint32_t page_count;
 static PER_PROCESS _Atomic uint32_t last_page;
 static PER_PROCESS _Atomic uint32_t lasting_pages;
 
 bool pages_open(int memfd)
 {
-    long first = raw_syscall(SYS_mmap, 0, CHUNK_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, memfd);
+    long first = 0;
+    do
+        first = raw_syscall(SYS_mmap, 0, CHUNK_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, memfd);
+    while (first < 0 && memory_drop_ballast());
     if (first < 0)
         return false;
     tables[own_table][0] = (struct ledger_page *)first;
     ledger = (struct ledger_header *)first;
+    page_count = LEDGER_MAX_PAGES;
     return true;
+}
+
+void pages_limit(uint32_t count)
+{
+    page_count = count;
 }
 
 // With an old size of zero, mremap maps a shared file again from that page on.
@@ -80,7 +91,7 @@ static struct ledger_page *add_page(bool lasting)
     uint32_t last = last_page;
     struct ledger_page *page = NULL;
     do {
-        if (last + 1 >= LEDGER_MAX_PAGES || (!lasting && last >= limit))
+        if (last + 1 >= page_count || (!lasting && last >= limit))
             return NULL;
         page = page_at(last + 1);
     } while (page && !atomic_compare_exchange_strong(&last_page, &last, last + 1));

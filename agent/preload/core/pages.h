@@ -10,6 +10,9 @@ INTERNAL struct ledger_header *ledger;
 // Maps the start of the memfd. The rest is mapped as needed, without the descriptor.
 bool pages_open(int memfd);
 
+// For a memfd of fewer than LEDGER_MAX_PAGES.
+void pages_limit(uint32_t count);
+
 // An open, empty page, or NULL if there is none to be had.
 struct ledger_page *pages_claim(enum ledger_page_type type, uint32_t tick, uint32_t row_bytes);
 void pages_seal(struct ledger_page *page);

@@ -112,6 +112,12 @@ static void set_wiped_on_fork(bool wiped)
     raw_syscall(SYS_madvise, &life, sizeof life, wiped ? MADV_WIPEONFORK : MADV_KEEPONFORK);
 }
 
+void process_expect_child(void)
+{
+    if (process_is_monitored())
+        ledger->children_started++;
+}
+
 void process_before_fork(void)
 {
     forking_inside_hook = process_is_monitored() && thread_is_busy();
@@ -120,7 +126,7 @@ void process_before_fork(void)
     struct thread *thread = thread_enter();
     if (!thread)
         return;
-    ledger->children_started++;
+    process_expect_child();
     inheritance_prepare();
     thread_leave(thread);
 }
@@ -175,6 +181,7 @@ void process_finish_starting(void)
     on_exit(at_exit, NULL);
     pthread_atfork(process_before_fork, process_after_fork_in_parent, process_after_fork_in_child);
     unwinder_load();
+    memory_prepare_for_limits();
     thread_unmute(previous);
 
     struct thread *thread = thread_enter();

@@ -8,7 +8,8 @@ struct process {
     pid_t pid;
     uint64_t image;
     enum heap_mode heap_mode;
-    bool confined; // A seccomp filter would punish it for talking to the recorder.
+    bool confined;        // A seccomp filter would punish it for talking to the recorder.
+    bool changed_network; // It may have left the recorder's network namespace.
 };
 INTERNAL struct process process;
 
@@ -25,6 +26,9 @@ void process_give_up(void);
 
 // True in a vfork child, which shares the agent's memory but not its descriptors or its fate.
 bool process_is_borrowed(void);
+
+// Keeps the recorder waiting a while for a child, in case this process ends first.
+void process_expect_child(void);
 
 // The atfork handlers.
 void process_before_fork(void);

@@ -23,6 +23,8 @@
 
 enum {
     SIZING_TIMEOUT_MS = 1000,
+    SEND_ATTEMPTS = 20,
+    SEND_NAP_NS = 10000000,
     // When PID 1 ends, the kernel kills the recorder too.
     INIT_HOLD_MS = 10000,
     DESCRIPTORS_NEEDED = HELLO_DESCRIPTOR_COUNT + 1,
@@ -113,8 +115,9 @@ bool registration_configure(void)
                         : is_word(heap, "sampled") ? HEAP_SAMPLED
                                                    : HEAP_EXACT;
     const char *address = settings_find(environment, CONTROL_VARIABLE);
-    if (!(address && control_parse_address(address, &recorder)) &&
-        !start_recorder(arguments[0] ? arguments[0] : "", environment))
+    if (address && control_parse_address(address, &recorder))
+        strncat(assignment, address, sizeof assignment - sizeof CONTROL_VARIABLE "=");
+    else if (!start_recorder(arguments[0] ? arguments[0] : "", environment))
         return false;
     compose_hello(arguments, environment);
     return true;
@@ -124,6 +127,11 @@ void registration_export_address(void)
 {
     if (starter)
         settings_export(assignment);
+}
+
+char *registration_address(void)
+{
+    return assignment;
 }
 
 // Once the recorder has gone, anyone may listen under its name.
@@ -140,12 +148,11 @@ static int connect_to_recorder(void)
     return -1;
 }
 
-// Growing a file past RLIMIT_FSIZE would kill the program.
+// A smaller one is left to the recorder, whose limit may well be higher than the program's.
 static bool size_ledger(int memfd)
 {
-    const rlim_t bytes = (rlim_t)LEDGER_MAX_PAGES * LEDGER_PAGE_BYTES;
-    struct rlimit limit = {0};
-    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= bytes &&
+    off_t bytes = control_ledger_bytes();
+    return bytes == (off_t)LEDGER_MAX_PAGES * LEDGER_PAGE_BYTES &&
            raw_syscall(SYS_ftruncate, memfd, bytes) == 0;
 }
 
@@ -154,7 +161,37 @@ static bool await_sizing(int connection, int memfd)
     struct pollfd reply = {.fd = connection, .events = POLLIN};
     while (raw_syscall(SYS_poll, &reply, 1, SIZING_TIMEOUT_MS) == -EINTR) {
     }
-    return raw_syscall(SYS_lseek, memfd, 0, SEEK_END) >= (long)LEDGER_MAX_PAGES * LEDGER_PAGE_BYTES;
+    long pages = raw_syscall(SYS_lseek, memfd, 0, SEEK_END) / LEDGER_PAGE_BYTES;
+    if (pages > 0 && pages < LEDGER_MAX_PAGES)
+        pages_limit((uint32_t)pages);
+    return pages > 0;
+}
+
+// Returns the limit to restore.
+static struct rlimit lift_descriptor_limit(void)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    return limit;
+}
+
+// The limit also covers all of the user's descriptors in transit, which a burst of forks can reach
+// before the recorder wakes.
+static bool send_descriptors(int connection, const struct msghdr *header)
+{
+    long sent = raw_syscall(SYS_sendmsg, connection, header, MSG_NOSIGNAL);
+    if (sent != -ETOOMANYREFS)
+        return sent > 0;
+    struct rlimit limit = lift_descriptor_limit();
+    for (int attempt = 0; attempt < SEND_ATTEMPTS && sent == -ETOOMANYREFS; attempt++) {
+        if (attempt > 0)
+            raw_syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0,
+                        &(struct timespec){.tv_nsec = SEND_NAP_NS});
+        sent = raw_syscall(SYS_sendmsg, connection, header, MSG_NOSIGNAL);
+    }
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return sent > 0;
 }
 
 static bool send_hello(int connection, const int descriptors[HELLO_DESCRIPTOR_COUNT])
@@ -178,7 +215,7 @@ static bool send_hello(int connection, const int descriptors[HELLO_DESCRIPTOR_CO
                             .msg_iovlen = 1,
                             .msg_control = &rights,
                             .msg_controllen = CMSG_SPACE(bytes)};
-    return raw_syscall(SYS_sendmsg, connection, &header, MSG_NOSIGNAL) > 0;
+    return send_descriptors(connection, &header);
 }
 
 static void identify(uint64_t forked_from)
@@ -239,8 +276,10 @@ static bool hand_over_from_own_table(uint64_t forked_from)
     static _Alignas(16) char stack[16 << 10];
     struct errand errand = {forked_from};
     unsigned long mask = raw_block_signals();
+    struct rlimit limit = lift_descriptor_limit();
     clone(run_errand, stack + sizeof stack, CLONE_VM | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK,
           &errand);
+    setrlimit(RLIMIT_NOFILE, &limit);
     raw_restore_signals(mask);
     return errand.registered;
 }
@@ -263,7 +302,7 @@ void registration_take_leave(void)
         return;
     int connection = connect_to_recorder();
     if (connection < 0) {
-        if (starter == process.pid && errno == ECONNREFUSED)
+        if (starter == process.pid && errno == ECONNREFUSED && !process.changed_network)
             tell_user("the recorder ended before the program", "; the recording is incomplete\n");
         return;
     }

@@ -10,6 +10,9 @@ bool registration_configure(void);
 // Passes a recorder that this process started on to the programs that it will run.
 void registration_export_address(void);
 
+// The assignment of CONTROL_VARIABLE that leads to this process's recorder. Any thread may ask.
+char *registration_address(void);
+
 // Creates the ledger and hands it over.
 bool registration_send(uint64_t forked_from);
 

@@ -9,5 +9,11 @@ char **settings_environment(void);
 // The value of `name` in `environment`, which may be NULL, or else NULL.
 const char *settings_find(char *const environment[], const char *name);
 
+size_t settings_count(char *const environment[]);
+
+// Copies `environment` with "NAME=VALUE" set, and returns the end of the copy. `extended` has room
+// for settings_count + 2.
+char **settings_extend(char **extended, char *const environment[], char *assignment);
+
 // Adds "NAME=VALUE", which must stay valid, to the program's environment.
 void settings_export(char *assignment);

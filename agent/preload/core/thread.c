@@ -22,6 +22,21 @@ _Atomic uint32_t thread_epoch;
 static PER_PROCESS _Atomic(struct thread *) threads;
 static PER_PROCESS _Atomic(struct thread *) next_to_probe;
 
+static void never_called(void)
+{
+}
+
+// The program's ifunc resolvers may call hooks before the loader has filled in thread-local
+// variables. This one runs earlier still, and mutes the thread until the loader does.
+__attribute__((used)) static __typeof__(&never_called) mute_while_relocating(void)
+{
+    if (!*(struct thread *volatile *)&thread_current)
+        thread_current = &muted;
+    return never_called;
+}
+static void resolved_early(void) __attribute__((ifunc("mute_while_relocating")));
+__attribute__((used)) static void (*const keep_resolver)(void) = resolved_early;
+
 static bool take_over(struct thread *thread, int32_t previous_id)
 {
     return previous_id != 0 && atomic_compare_exchange_strong(&thread->id, &previous_id, 0);

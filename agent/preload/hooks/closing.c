@@ -1,10 +1,12 @@
 // Everything in libc that copies or closes a descriptor.
+#include "preload/core/process.h"
 #include "preload/core/sandbox.h"
 #include "preload/handles/descriptors.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -88,4 +90,6 @@ WATCH(syscall)
         closing_range((unsigned)argument[1], (unsigned)argument[2], (int)argument[3]);
     else if (argument[0] == SYS_seccomp || argument[0] == SYS_prctl)
         sandbox_entering(argument[0], argument + 1);
+    else if (argument[0] == SYS_fork || (argument[0] == SYS_clone && !(argument[1] & CLONE_VM)))
+        process_expect_child();
 }

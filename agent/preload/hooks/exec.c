@@ -1,8 +1,9 @@
 // Starting other programs. The recorder learns of each, so that it can name one that never
-// registers. The environment is passed on exactly as the program made it.
+// registers. An environment that does not preload the agent is passed on as the program made it.
 #include "ledger/raw_syscall.h"
 #include "preload/core/pages.h"
 #include "preload/core/process.h"
+#include "preload/core/registration.h"
 #include "preload/core/settings.h"
 #include "preload/core/thread.h"
 #include "preload/handles/descriptors.h"
@@ -12,11 +13,36 @@
 #include <string.h>
 #include <unistd.h>
 
+typedef char *const *strings;
+
+// They are copied on the program's stack.
+enum { MAX_AMENDED_VARIABLES = 256 };
+
 static bool loads_agent(char *const environment[])
 {
     const char *preload = settings_find(environment, "LD_PRELOAD");
     return preload && strstr(preload, basename(image_of_agent()->l_name));
 }
+
+// A program that passes on LD_PRELOAD but not the recorder's address would start a second
+// recording, which is right only if it names one. Returns the room needed to add the address, or
+// zero to leave the environment alone.
+static size_t room_for_address(strings environment)
+{
+    if (!process_is_monitored() || settings_find(environment, CONTROL_VARIABLE) ||
+        !loads_agent(environment) || settings_find(environment, "TENURE_OUTPUT"))
+        return 0;
+    size_t count = settings_count(environment);
+    return count <= MAX_AMENDED_VARIABLES ? count + 2 : 0;
+}
+
+#define ADD_ADDRESS(environment)                                       \
+    size_t room = room_for_address(environment);                       \
+    char *amended[room + 1];                                           \
+    if (room) {                                                        \
+        settings_extend(amended, environment, registration_address()); \
+        (environment) = amended;                                       \
+    }
 
 static void note_program(struct thread *thread, pid_t pid, const char *path,
                          char *const environment[], bool failed)
@@ -47,25 +73,32 @@ static void note_exec(const char *path, char *const environment[], bool failed)
     thread_leave(thread);
 }
 
-#define EXECUTING(function, parameters, arguments, path, environment) \
-    HOOK(int, function, UNWRAP parameters)                            \
-    {                                                                 \
-        note_exec(path, environment, false);                          \
-        int result = REAL(function) arguments;                        \
-        note_exec(NULL, NULL, true);                                  \
-        return result;                                                \
+#define EXECUTING(function, parameters, arguments, path) \
+    HOOK(int, function, UNWRAP parameters)               \
+    {                                                    \
+        ADD_ADDRESS(envp)                                \
+        note_exec(path, envp, false);                    \
+        int result = REAL(function) arguments;           \
+        note_exec(NULL, NULL, true);                     \
+        return result;                                   \
     }
 
-typedef char *const *strings;
-
-EXECUTING(execve, (const char *path, strings argv, strings envp), (path, argv, envp), path, envp)
-EXECUTING(execvpe, (const char *path, strings argv, strings envp), (path, argv, envp), path, envp)
-EXECUTING(execv, (const char *path, strings argv), (path, argv), path, environ)
-EXECUTING(execvp, (const char *path, strings argv), (path, argv), path, environ)
+EXECUTING(execve, (const char *path, strings argv, strings envp), (path, argv, envp), path)
+EXECUTING(execvpe, (const char *path, strings argv, strings envp), (path, argv, envp), path)
 EXECUTING(fexecve, (int file, strings argv, strings envp), (file, argv, envp),
-          argv ? argv[0] : NULL, envp)
+          argv ? argv[0] : NULL)
 EXECUTING(execveat, (int folder, const char *path, strings argv, strings envp, int flags),
-          (folder, path, argv, envp, flags), path, envp)
+          (folder, path, argv, envp, flags), path)
+
+HOOK(int, execv, const char *path, strings argv)
+{
+    return hook_execve(path, argv, environ);
+}
+
+HOOK(int, execvp, const char *path, strings argv)
+{
+    return hook_execvpe(path, argv, environ);
+}
 
 // C cannot pass a variable list on, so these go by way of the forms that take arrays.
 static int exec_list(int (*exec)(const char *, strings, strings), const char *path,
@@ -113,6 +146,7 @@ static void note_spawn(pid_t child, const char *path, char *const environment[])
     HOOK(int, function, pid_t *pid, const char *path, const void *actions, const void *how, \
          strings argv, strings envp)                                                        \
     {                                                                                       \
+        ADD_ADDRESS(envp)                                                                   \
         pid_t child = 0;                                                                    \
         pid = pid ? pid : &child;                                                           \
         int error = REAL(function)(pid, path, actions, how, argv, envp);                    \

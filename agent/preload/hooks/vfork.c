@@ -1,13 +1,27 @@
 // Children that run in their parent's memory, with descriptors of their own.
+#include "preload/core/process.h"
+#include "preload/core/thread.h"
 #include "preload/handles/descriptors.h"
 
 #include <sched.h>
+
+// The thread takes its state now. One that the child took would bear the child's id, and so look
+// abandoned while this thread still used it.
+static void lend_memory(void)
+{
+    struct thread *thread = thread_enter();
+    if (thread)
+        thread_leave(thread);
+    descriptors_expect_borrower();
+}
 
 HOOK(int, clone, void *routine, void *stack, int flags, void *argument, void *parent_id, void *tls,
      void *child_id)
 {
     if (flags & CLONE_VM)
-        descriptors_expect_borrower();
+        lend_memory();
+    else
+        process_expect_child();
     return REAL(clone)(routine, stack, flags, argument, parent_id, tls, child_id);
 }
 
@@ -17,7 +31,7 @@ HOOK_ROW(NULL, vfork);
 
 __attribute__((used)) static void *before_vfork(void)
 {
-    descriptors_expect_borrower();
+    lend_memory();
     return hook_real(&slot_vfork);
 }
 

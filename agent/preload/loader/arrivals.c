@@ -104,6 +104,7 @@ static void notice_changes(void)
         } else {
             last_from_start_up = last_objects(1);
             warn_if_allocator_comes_first();
+            deep_binding_redirect_allocator();
         }
     }
     seen = now;

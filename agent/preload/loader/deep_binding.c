@@ -38,6 +38,21 @@ static void build_index(void)
     }
 }
 
+// Not if another allocator lies behind the hooks: it may ask for libc's function, to wrap it.
+void deep_binding_redirect_allocator(void)
+{
+    static const char *const names[] = {"malloc",   "calloc",        "realloc",       "free",
+                                        "memalign", "aligned_alloc", "posix_memalign"};
+    struct image image;
+    if (!image_open(image_of_libc(), &image))
+        return;
+    FOR_EACH_HOOK (hook)
+        for (size_t i = 0; !hook->library && i < COUNT_OF(names); i++)
+            if (strcmp(hook->name, names[i]) == 0 &&
+                image_contains(&image, (uintptr_t)hook_real(hook)))
+                image_redirect_function(&image, hook->name, hook->replacement);
+}
+
 void deep_binding_survey(const struct image *image)
 {
     if (!libc)

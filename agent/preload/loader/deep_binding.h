@@ -4,6 +4,10 @@
 
 #include "preload/loader/image.h"
 
+// Points libc's own symbols for its allocator at the hooks. That also covers an object that gives
+// no notice of its arrival, and dlsym on a handle of libc. Call it once, at start-up.
+void deep_binding_redirect_allocator(void);
+
 // Call it for each object of a dlopen before deep_binding_undo for any.
 void deep_binding_survey(const struct image *image);
 
