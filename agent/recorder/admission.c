@@ -136,7 +136,7 @@ static int take_ledger(struct request *request)
     int ledger = take_descriptor(request, HELLO_LEDGER);
     struct stat status;
     if (fstat(ledger, &status) == 0 && status.st_size == 0 &&
-        ftruncate(ledger, (off_t)LEDGER_MAX_PAGES * LEDGER_PAGE_BYTES) == 0)
+        ftruncate(ledger, control_ledger_bytes()) == 0)
         request_reply(request->connection, "ok");
     return ledger;
 }

@@ -6,10 +6,12 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <ucontext.h>
 #include <unistd.h>
 
-enum { REPLY_DESCRIPTOR = 3 };
+enum { REPLY_DESCRIPTOR = 3, STACK_BYTES = 4 << 20, GUARD_BYTES = 256 << 10 };
 
 // The limits that it inherits were meant for the program.
 static void raise_limits(void)
@@ -61,24 +63,50 @@ static struct recorder *start_standing(const char *address_file)
     return recorder;
 }
 
+static struct {
+    bool standing;
+    char **arguments;
+    gint64 command;
+} call;
+
+static _Noreturn void record(void)
+{
+    struct recorder *recorder = call.standing
+                                    ? start_standing(call.arguments[2])
+                                    : start_for_command(call.arguments[1], (pid_t)call.command);
+    if (!recorder || chdir("/") != 0) // Keeps no file system busy.
+        exit(2);
+    g_main_loop_run(recorder->loop);
+    _exit(0); // A download may still be running in another thread.
+}
+
+// libdw needs more stack than a hard limit that was meant for the program may allow.
+static void record_on_larger_stack(void)
+{
+    char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    ucontext_t context;
+    if (stack == MAP_FAILED || mprotect(stack, GUARD_BYTES, PROT_NONE) != 0 ||
+        getcontext(&context) != 0)
+        return;
+    context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
+    makecontext(&context, record, 0);
+    setcontext(&context);
+}
+
 int main(int count, char **arguments)
 {
-    bool standing = count == 3 && g_str_equal(arguments[1], "--standing");
-    gint64 command = 0;
-    if (count != 3 ||
-        !(standing || g_ascii_string_to_signed(arguments[2], 10, 1, INT32_MAX, &command, NULL))) {
+    call.arguments = arguments;
+    call.standing = count == 3 && g_str_equal(arguments[1], "--standing");
+    if (count != 3 || !(call.standing || g_ascii_string_to_signed(arguments[2], 10, 1, INT32_MAX,
+                                                                  &call.command, NULL))) {
         fputs("tenure-recorder is started by tenure itself; see 'tenure run --help'\n", stderr);
         return 2;
     }
     block_signals();
     raise_limits();
-
-    struct recorder *recorder =
-        standing ? start_standing(arguments[2]) : start_for_command(arguments[1], (pid_t)command);
-    if (!recorder)
-        return 2;
-    if (chdir("/") != 0) // Keeps no file system busy.
-        return 2;
-    g_main_loop_run(recorder->loop);
-    _exit(0); // A download may still be running in another thread.
+    struct rlimit stack;
+    if (getrlimit(RLIMIT_STACK, &stack) == 0 && stack.rlim_cur < STACK_BYTES)
+        record_on_larger_stack();
+    record();
 }

@@ -10,8 +10,9 @@
 
 enum {
     RETIRED_KEPT = 1024,
-    POLL_US = 50000,               // For what gives no signal of its own.
-    LAUNCHER_PATIENCE_US = 300000, // For a daemon to register before `tenure run` returns.
+    POLL_US = 50000,            // For what gives no signal of its own.
+    CHILD_PATIENCE_US = 300000, // For a daemon to register before a waiter is answered.
+    ENDING_PATIENCE_US = 700000,
     COMMAND_PATIENCE_US = 30000000,
     STALL_US = 3000000,
 };
@@ -57,6 +58,14 @@ static void report_stall(struct process *process, int64_t woke_us)
                      "heap blocks from before it look younger than they are");
 }
 
+static bool report_is_waiting(const struct recorder *recorder)
+{
+    for (guint i = 0; i < recorder->waiters->len; i++)
+        if (!g_array_index(recorder->waiters, struct waiter, i).is_launcher)
+            return true;
+    return false;
+}
+
 static void observe_due(struct recorder *recorder, int64_t woke_us)
 {
     for (guint i = 0; i < recorder->processes->len; i++) {
@@ -69,7 +78,10 @@ static void observe_due(struct recorder *recorder, int64_t woke_us)
         report_stall(process, woke_us);
         if (!process_is_running(process))
             continue;
-        if ((due || recorder->observe_everything) && !ending_check(process)) {
+        // A report must not find a young daemon blank.
+        bool wanted =
+            recorder->observe_everything || (process->tick == 0 && report_is_waiting(recorder));
+        if ((due || wanted) && !ending_check(process)) {
             process_observe(process);
             process->due_us += due ? tick_us : 0;
             if (!due || process->due_us < process->observed_us + tick_us / 2)
@@ -96,13 +108,25 @@ static void retire_ended(struct recorder *recorder)
     }
 }
 
+// A process closes its pipes a moment before it is seen to end, and their reader may be asking.
+static bool end_is_near(const struct recorder *recorder)
+{
+    for (guint i = 0; i < recorder->processes->len; i++) {
+        const struct process *process = recorder->processes->pdata[i];
+        if (process_is_running(process) && !ending_is_far(process))
+            return true;
+    }
+    return false;
+}
+
 static void answer_waiters(struct recorder *recorder, bool child_awaited, bool busy)
 {
     const struct store *store = recorder->store;
     for (guint i = recorder->waiters->len; i-- > 0;) {
         const struct waiter *waiter = &g_array_index(recorder->waiters, struct waiter, i);
-        bool is_recent = g_get_monotonic_time() - waiter->since_us < LAUNCHER_PATIENCE_US;
-        if (waiter->is_launcher && (busy || (child_awaited && is_recent)))
+        int64_t waited_us = g_get_monotonic_time() - waiter->since_us;
+        if ((waiter->is_launcher && busy) || (child_awaited && waited_us < CHILD_PATIENCE_US) ||
+            (waited_us < ENDING_PATIENCE_US && end_is_near(recorder)))
             continue;
         if (waiter->is_launcher && store->trouble && !notice_was_given(recorder->notice))
             request_reply(waiter->connection, "error %s", store->trouble);
@@ -165,7 +189,7 @@ static gboolean run_round(void *data)
     if ((idle && !busy && !child_awaited && recorder->waiters->len == 0) ||
         (recorder->dismissed && stored))
         g_main_loop_quit(recorder->loop);
-    if (!running || busy || child_awaited)
+    if (!running || busy || child_awaited || recorder->waiters->len > 0)
         rounds_request(recorder, running || idle ? POLL_US : 10 * POLL_US);
     recorder->finished_us = g_get_monotonic_time();
     return G_SOURCE_CONTINUE;

@@ -140,9 +140,12 @@ static enum recorder_state greet(const struct source *source, const char *contro
 static bool probe_recorders(struct source *source, bool first)
 {
     g_autoptr(GHashTable) controls = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    // A recorder closes its run whenever nothing is running, and opens it again for a late child.
+    int64_t lately = first ? g_get_real_time() - G_TIME_SPAN_MINUTE : INT64_MAX;
     sqlite3_stmt *row = sql_query(
-        source->recording, "SELECT id, control FROM run WHERE ended_at IS NULL AND boot_id = ?",
-        sql_text(proc_boot_id()));
+        source->recording,
+        "SELECT id, control FROM run WHERE (ended_at IS NULL OR ended_at > ?) AND boot_id = ?",
+        sql_int(lately), sql_text(proc_boot_id()));
     while (sql_next(source->recording, row))
         g_hash_table_insert(controls, GINT_TO_POINTER(sqlite3_column_int(row, 0)),
                             column_copy(row, 1, ""));

@@ -30,7 +30,7 @@ static const struct loss_warning {
          true},
     [LOSS_CHILDREN] =
         {"A forked child could not reach the recorder and was not followed; check its "
-         "limits on descriptors and memory, and its sandbox",
+         "limits on descriptors and memory, its sandbox and its network namespace",
          true},
     [LOSS_INHERITED] = {"The parent held more handles than a child copies, so some inherited ones "
                         "are not listed; see the parent's report for them"},
@@ -38,8 +38,9 @@ static const struct loss_warning {
                       "either sandboxed itself or left a hook midway, as a longjmp from a signal "
                       "handler does",
                       true},
-    [LOSS_INTERRUPTED] = {"A signal handler used the heap while its thread was inside the agent, "
-                          "so those calls were not counted; keep malloc and free out of handlers",
+    [LOSS_INTERRUPTED] = {"A signal handler interrupted the agent and then used the heap or left "
+                          "by longjmp, so some of that thread's calls were not counted; keep "
+                          "malloc, free and longjmp out of handlers",
                           true},
 };
 

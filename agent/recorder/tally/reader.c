@@ -49,7 +49,7 @@ struct reader *reader_open(int descriptor, const struct reader_visitor *visitor,
     int seals = fcntl(descriptor, F_GET_SEALS);
     struct stat status;
     if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(descriptor, &status) != 0 ||
-        status.st_size < (off_t)LEDGER_MAX_PAGES * LEDGER_PAGE_BYTES || !map_chunk(reader, 0)) {
+        status.st_size < LEDGER_PAGE_BYTES || !map_chunk(reader, 0)) {
         reader_close(reader);
         return NULL;
     }
@@ -89,7 +89,7 @@ static void find_new_pages(struct reader *reader)
         off_t hole = lseek(reader->descriptor, 0, SEEK_HOLE);
         count = hole > 0 ? hole / LEDGER_PAGE_BYTES : 0;
     }
-    count = MIN(count, LEDGER_MAX_PAGES);
+    count = MIN(count, (uint64_t)MIN(status.st_size / LEDGER_PAGE_BYTES, LEDGER_MAX_PAGES));
     for (size_t chunk = 0; chunk * READER_CHUNK_PAGES < count; chunk++)
         if (!map_chunk(reader, chunk))
             count = chunk * READER_CHUNK_PAGES;
