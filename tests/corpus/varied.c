@@ -323,7 +323,44 @@ static void lost_from_a_pool(struct actor *a)
     leak(a, poisson(a, amount(a, 10, 0.1, 2)));
 }
 
+static void few_slots_replaced_at_random(struct actor *a)
+{
+    int slots = (int)scale(a, 0, 8, 60);
+    for (int n = arrivals(a, slots / scale(a, 1, 15, 50)); n > 0; n--) {
+        int slot = (int)(uniform(a) * slots);
+        if (slot < a->held.count)
+            release(a, slot);
+        hold(a, 1, FOREVER);
+    }
+}
+
+static void small_pools_beside_churn(struct actor *a)
+{
+    hold(a, poisson(a, scale(a, 0, 0.2, 3)), scale(a, 1, 1, 10));
+    if (progress(a) < between(a, 2, 0.3, 0.6))
+        hold(a, arrivals(a, scale(a, 3, 0.05, 0.3)), FOREVER);
+}
+
+static void interned_after_copying(struct actor *a)
+{
+    int keys = (int)amount(a, 0, 10, 300);
+    for (int n = poisson(a, keys / scale(a, 1, 2, 20)); n > 0; n--) {
+        hold(a, 1, 1);
+        cache_get(a, zipf(a, keys, between(a, 2, 0, 0.99)), FOREVER, EVICT_LRU);
+    }
+}
+
+static void early_return(struct actor *a)
+{
+    hold(a, poisson(a, amount(a, 0, 2, 20)), 1);
+    leak(a, poisson(a, scale(a, 1, 0.04, 0.2)));
+}
+
 const struct behaviour varied_behaviours[] = {
+    {"few slots replaced at random", false, few_slots_replaced_at_random},
+    {"small pools beside churn", false, small_pools_beside_churn},
+    {"interned after copying", false, interned_after_copying},
+    {"early return", true, early_return},
     {"staged start-up", false, staged_startup},
     {"start-up with scratch data", false, startup_with_scratch},
     {"per-thread state", false, per_thread_state},

@@ -91,6 +91,10 @@ static void say_pattern(GPtrArray *sentences, const struct judgement *judgement,
         say(sentences, "Its %s do leave, but more slowly than new ones come, as in a backlog.",
             traits->plural);
         break;
+    case PATTERN_REBUILT:
+        say_floor(sentences, judgement, site->kind, lasted.text);
+        say(sentences, "Its %s are replaced, but their number only ever grows.", traits->plural);
+        break;
     case PATTERN_GROWING_BLOCK:
         say_floor(sentences, judgement, site->kind, lasted.text);
         say(sentences, "The growth is in the size of its %s, not in their number.", traits->plural);
@@ -124,7 +128,7 @@ char **judgement_explain(const struct judgement *judgement, const struct timelin
     GPtrArray *sentences = g_ptr_array_new();
     say_pattern(sentences, judgement, timeline, site);
     bool grew = judgement->verdict == VERDICT_LEAK && judgement->pattern != PATTERN_UNREACHABLE;
-    if (grew && judgement->pattern != PATTERN_GROWING_BLOCK)
+    if (grew && judgement->pattern < PATTERN_REBUILT)
         say_generations(sentences, judgement);
     if (judgement->freed_at_exit)
         say(sentences, "It held %s until shutdown.",

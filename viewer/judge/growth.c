@@ -16,6 +16,15 @@ double growth_least_ticks(const struct subject *subject)
     return MAX(MAX(2 * old - 2, 8), sqrt(old * subject->series.now / 2));
 }
 
+bool growth_is_accidental(const struct subject *subject)
+{
+    enum { RELEASED_FOR_EACH_KEPT = 10 };
+    const struct series *series = &subject->series;
+    int64_t kept = series->rows[series->count - 1].point.old;
+    return subject->site->acquired > RELEASED_FOR_EACH_KEPT * kept && kept > 1 &&
+           series_stretch(series, 0, series->now).old_released == 0;
+}
+
 bool growth_is_starved(const struct subject *subject)
 {
     enum kind kind = subject->site->kind;
@@ -126,7 +135,11 @@ static enum pattern classify_floor(const struct subject *subject, const struct c
                        timeline_process(subject->timeline)->tick, series->bytes);
     if (curve_growth(&survivors, trend->from, half) > 0.75 * curve_growth(floor, trend->from, half))
         return PATTERN_ACCUMULATING;
-    return stays_lengthen(subject, trend) ? PATTERN_BACKLOG : PATTERN_LOAD;
+    if (stays_lengthen(subject, trend))
+        return PATTERN_BACKLOG;
+    // Load comes and goes. Handles that arrive together, and leave only as more take their place,
+    // are one set.
+    return !past.fall && survivors.count <= 2 ? PATTERN_REBUILT : PATTERN_LOAD;
 }
 
 // On a loaded machine, or as its leak weighs it down, a whole process slows. A site that slows only
@@ -155,7 +168,7 @@ static bool keeps_pace_with_work(const struct subject *subject, const struct cur
 static struct growth search_floor(const struct subject *subject, const struct curve *floor,
                                   double to)
 {
-    struct search search = {floor, to, growth_least_ticks(subject)};
+    struct search search = {floor, to, growth_least_ticks(subject), growth_is_accidental(subject)};
     struct trend trend;
     while (search_next(&search, &trend)) {
         enum pattern pattern = classify_floor(subject, floor, &trend);

@@ -23,5 +23,9 @@ struct growth growth_of_survivors(const struct subject *subject);
 // Growth that has lasted fewer ticks than this proves nothing.
 double growth_least_ticks(const struct subject *subject);
 
+// Whether the site releases nearly everything young, and the rest never: the mark of an error path.
+// A table that fills keeps what it acquires.
+bool growth_is_accidental(const struct subject *subject);
+
 // Whether the site holds a good part of the descriptors of a process that has run out of them.
 bool growth_is_starved(const struct subject *subject);

@@ -12,27 +12,35 @@ static const double WINDOW_STEP = 0.88;
 static const double CENTRE_EASING = 0.465;
 static const double CENTRE_FADING = 0.32;
 
-static bool slowing(const struct trend *trend)
+static bool slowing(const struct search *search, const struct trend *trend)
 {
+    // The scatter of a few accidents can be small by luck, but their mean is no surer for that.
+    double error = MAX(trend->centre_error, 1 / sqrt(12.0 * trend->episodes));
+    if (search->by_chance && trend->centre + 2.8 * error > 0.5)
+        return false;
     return trend->centre < CENTRE_FADING ||
            (trend->centre < CENTRE_EASING && trend->centre + 2.5 * trend->centre_error < 0.5);
 }
 
 // A burst at the outset widens the error, and could hide a slowdown behind it.
-static bool slowing_after_outset(const struct curve *curve, size_t first, const struct trend *trend)
+static bool slowing_after_outset(const struct search *search, size_t first, const struct trend *trend)
 {
+    const struct curve *curve = search->curve;
     if (trend->centre >= CENTRE_EASING || trend->episodes < 2 * EPISODES_IN_DOUBT)
         return false;
     while (first + 1 < curve->count &&
            curve->rises[first].from < trend->from + trend_ticks(trend) / 12)
         first++;
     struct trend rest = curve_trend(curve, first, trend->to);
-    return slowing(&rest);
+    return slowing(search, &rest);
 }
 
-static bool overdue(const struct trend *trend)
+static bool overdue(const struct search *search, const struct trend *trend)
 {
     double pause = trend->to - trend->last_rise;
+    // One wait in 150 is five times the mean.
+    if (search->by_chance && pause < MIN(5.0 / trend->episodes, 0.5) * (trend->last_rise - trend->from))
+        return false;
     return trend->faded || pause > MAX(trend->usual_pause, MAX(trend_ticks(trend) / 16, 4)) ||
            pause > 0.55 * trend_ticks(trend);
 }
@@ -81,9 +89,9 @@ bool search_next(struct search *search, struct trend *trend)
         while (search->next + 1 < curve->count && curve->rises[search->next + 1].from <= skip_to);
         if (trend->episodes < (trend->clockwork ? EPISODES_BY_CLOCKWORK : EPISODES_ALONE)) {
             search->slowed |= trend->centre < CENTRE_FADING;
-        } else if (slowing(trend) || slowing_after_outset(curve, first, trend)) {
+        } else if (slowing(search, trend) || slowing_after_outset(search, first, trend)) {
             search->slowed = true;
-        } else if (!overdue(trend) && (!search->slowed || steady_after_slowing(curve, trend))) {
+        } else if (!overdue(search, trend) && (!search->slowed || steady_after_slowing(curve, trend))) {
             return true;
         }
     }

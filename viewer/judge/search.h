@@ -17,6 +17,7 @@ struct search {
     const struct curve *curve;
     double to;
     double least_ticks;
+    bool by_chance; // The rises are rare accidents, so lulls and clusters are to be expected.
     size_t next;
     bool slowed;
 };

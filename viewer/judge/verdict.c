@@ -24,6 +24,7 @@ static const struct {
     [PATTERN_ACCUMULATING] = {"accumulating", VERDICT_LEAK, 0.98},
     [PATTERN_HIDDEN] = {"drip", VERDICT_LEAK, 0.92},
     [PATTERN_BACKLOG] = {"backlog", VERDICT_LEAK, 0.92},
+    [PATTERN_REBUILT] = {"growing set", VERDICT_LEAK, 0.85},
     [PATTERN_GROWING_BLOCK] = {"growing block", VERDICT_LEAK, 0.95},
     [PATTERN_UNREACHABLE] = {"unreachable", VERDICT_LEAK, 1},
 };

@@ -25,6 +25,7 @@ enum pattern {
     PATTERN_ACCUMULATING,
     PATTERN_HIDDEN,  // A few stay for good among many that come and go.
     PATTERN_BACKLOG, // Old ones do leave, but more slowly than new ones come.
+    PATTERN_REBUILT, // Its members are replaced, and there are more of them each time.
     PATTERN_GROWING_BLOCK,
     PATTERN_UNREACHABLE,
     PATTERN_COUNT
