@@ -62,6 +62,8 @@ enum control_hello_descriptor {
     HELLO_PIDFD,
     HELLO_MEMORY,  // /proc/self/mem, which stays readable after setuid and reads empty after exec.
     HELLO_PROGRAM, // /proc/self/exe. A forked child leaves it out.
+    HELLO_MAPS,    // /proc/self/maps and pagemap, which stay readable like HELLO_MEMORY.
+    HELLO_PAGEMAP,
     HELLO_DESCRIPTOR_COUNT
 };
 

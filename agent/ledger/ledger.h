@@ -27,6 +27,7 @@ enum {
     LEDGER_MAX_FRAMES = 1 << 20,
     LEDGER_MAX_SITES = 1 << 21,
     LEDGER_MAX_REGIONS = 192,
+    LEDGER_EXIT_REGISTERS = 12,
     // Reports show 64 frames, after dropping up to two of `operator new`.
     LEDGER_MAX_DEPTH = 66,
     // Stands for any return address outside every module: code that a JIT compiler wrote.
@@ -66,7 +67,8 @@ struct ledger_header {
     // Written by the recorder.
     _Atomic uint32_t tick;
     // While nonzero, a process that exits sends REQUEST_EXITING and waits, on this futex, for at
-    // most that many milliseconds. The recorder lets it go by storing zero and waking it.
+    // most that many milliseconds. The agent sets it at registration. The recorder may raise it,
+    // and lets the process go by storing zero and waking it.
     _Atomic uint32_t hold_at_exit_ms;
 
     // A stack of free pages, linked by `next_free`: the recorder pushes and the agent pops. The
@@ -79,9 +81,15 @@ struct ledger_header {
     _Atomic int32_t exit_code;
     _Atomic uint32_t children_started; // Raised before each fork or spawn.
     _Atomic uint64_t losses[LOSS_COUNT];
-    _Atomic uint64_t block_map; // Address of the pointer map's root: see block_map_layout.h.
+    _Atomic uint64_t block_map;        // Address of the pointer map's root: see block_map_layout.h.
     _Atomic uint64_t java_heap_limit;  // Zero until a JVM has started.
     _Atomic uint64_t hotspot_counters; // The address of what jstat reads, or zero.
+    _Atomic uint64_t first_thread;     // Its pthread_t, next to which its TLS lies.
+    // The thread that waits at its exit: its id, the lowest address that the program's own frames
+    // use, and what they may have in registers.
+    _Atomic int32_t exit_thread;
+    _Atomic uint64_t exit_stack;
+    _Atomic uint64_t exit_registers[LEDGER_EXIT_REGISTERS];
     _Atomic uint32_t region_count;
     struct ledger_region regions[LEDGER_MAX_REGIONS]; // The agent's private memory.
 };

@@ -160,6 +160,8 @@ const char *admit(struct recorder *recorder, struct request *request)
     process->pidfd = take_descriptor(request, HELLO_PIDFD);
     process->memory = take_descriptor(request, HELLO_MEMORY);
     process->executable = take_descriptor(request, HELLO_PROGRAM);
+    process->maps = take_descriptor(request, HELLO_MAPS);
+    process->pagemap = take_descriptor(request, HELLO_PAGEMAP);
     read_strings(process, request);
     if (!process_attach_ledger(process, take_ledger(request))) {
         process_unref(process);

@@ -3,6 +3,7 @@
 #include "recorder/children.h"
 #include "recorder/probes/probes.h"
 #include "recorder/process.h"
+#include "recorder/scan/scans.h"
 
 static void read_ledger(struct process *process)
 {
@@ -48,7 +49,9 @@ static const struct step {
     {settle_sites},
     {usage_measure, .needs_process = true},
     {hotspot_read},
+    {residency_measure, .needs_process = true},
     {blind_spots_report},
+    {scans_review, .needs_process = true},
 };
 
 void process_observe(struct process *process)

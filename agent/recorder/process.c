@@ -1,6 +1,7 @@
 #include "recorder/process.h"
 
 #include "recorder/children.h"
+#include "recorder/scan/scans.h"
 #include "recorder/store/store.h"
 #include "support/proc.h"
 
@@ -21,6 +22,9 @@ struct process *process_new(struct recorder *recorder, pid_t pid, int64_t starte
         .pidfd = -1,
         .memory = -1,
         .executable = -1,
+        .maps = -1,
+        .pagemap = -1,
+        .placements = g_array_new(false, false, sizeof(struct placement)),
         .modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_release),
         .frames = g_array_new(false, true, sizeof(uint32_t)),
         .clock_offset_us = g_get_real_time() - g_get_monotonic_time(),
@@ -46,6 +50,8 @@ static void take_module(void *context, const struct module_definition *definitio
         return;
     struct module *module = module_acquire(process->recorder->store->modules, process, definition);
     process->modules->pdata[definition->id] = module;
+    struct placement placed = {definition->start, definition->end, definition->bias, module};
+    g_array_append_val(process->placements, placed);
     if (definition->is_program)
         process->program_module = module;
 }
@@ -101,11 +107,15 @@ void process_retire(struct process *process)
     g_clear_pointer(&process->strangers, g_hash_table_unref);
     g_clear_pointer(&process->command, g_free);
     g_clear_pointer(&process->exec, g_free);
+    g_clear_pointer(&process->placements, g_array_unref);
+    scans_forget(process);
     usage_clear(&process->usage);
     hotspot_clear(&process->hotspot);
     close_descriptor(&process->pidfd);
     close_descriptor(&process->memory);
     close_descriptor(&process->executable);
+    close_descriptor(&process->maps);
+    close_descriptor(&process->pagemap);
     if (!process->discarded)
         g_clear_pointer(&process->parent, process_unref);
 }

@@ -38,6 +38,8 @@ struct process {
     int pidfd;
     int memory;
     int executable;
+    int maps;
+    int pagemap;
     guint end_watch;
 
     // NULL for a command that never registered.
@@ -46,6 +48,7 @@ struct process {
     struct handle_table *handles;
     GPtrArray *modules; // By the ledger's ids.
     GArray *frames;     // The same, as indexes into the catalog.
+    GArray *placements; // Of struct placement.
     struct module *program_module;
 
     int64_t clock_offset_us; // From the monotonic clock to the calendar.
@@ -70,6 +73,11 @@ struct process {
     struct exec_attempt *exec;
     bool has_successor;
     int64_t child_started_us; // When it was last seen to have started one.
+
+    struct finished_scan *scan; // The last, or NULL.
+    bool being_scanned;
+    GQueue waiting_scans;
+    int64_t scan_due_us;
 
     // What the store knows.
     int64_t row;

@@ -3,6 +3,7 @@
 #include "recorder/admission.h"
 #include "recorder/children.h"
 #include "recorder/probes/ending.h"
+#include "recorder/scan/scans.h"
 #include "recorder/store/store.h"
 
 #include <errno.h>
@@ -42,18 +43,25 @@ static void handle_hello(struct recorder *recorder, struct request *request)
                      request->peer.pid, refusal);
 }
 
-// The sender is let go when it retires, which is after its end is committed.
+// PID 1 takes the recorder with it. It is let go when it retires, after its end is committed.
+static void let_exit(struct process *process)
+{
+    if (process->pid != 1) {
+        reader_release_exit(process->reader);
+        return;
+    }
+    int exit_code = reader_status(process->reader).exit_code;
+    process_end(process, (struct outcome){PROCESS_EXITED, exit_code, -1, 0});
+    process->recorder->tree_is_ending = process->recorder->observe_everything = true;
+    rounds_request(process->recorder, 0);
+}
+
 static void handle_exiting(struct recorder *recorder, struct request *request)
 {
     for (guint i = 0; i < recorder->processes->len; i++) {
         struct process *process = recorder->processes->pdata[i];
-        if (process->pid != request->peer.pid || !process_is_running(process))
-            continue;
-        int exit_code = reader_status(process->reader).exit_code;
-        process_end(process, (struct outcome){PROCESS_EXITED, exit_code, -1, 0});
-        if (process->pid == 1)
-            recorder->tree_is_ending = recorder->observe_everything = true;
-        rounds_request(recorder, 0);
+        if (process->pid == request->peer.pid && process_is_running(process))
+            scans_at_exit(process, let_exit);
     }
 }
 
@@ -91,6 +99,7 @@ static const struct handler {
     [REQUEST_ENDED] = {handle_ended},
     [REQUEST_RECORDING] = {handle_recording},
     [REQUEST_OBSERVE] = {handle_observe},
+    [REQUEST_SCAN] = {scans_handle_request},
 };
 
 static bool is_trusted(const struct ucred *peer)

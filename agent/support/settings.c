@@ -89,6 +89,21 @@ static bool parse_max_size(struct settings *settings, const char *text, GError *
     return true;
 }
 
+static bool parse_scan_at_exit(struct settings *settings, const char *text, GError **error)
+{
+    bool always = false;
+    if (!parse_switch(text, &always, error))
+        return false;
+    settings->scan_at_exit = always ? EXIT_SCAN_ALWAYS : EXIT_SCAN_NEVER;
+    return true;
+}
+
+static bool parse_scan_every(struct settings *settings, const char *text, GError **error)
+{
+    return parse_duration(text, 0, &settings->scan_every_us, error) &&
+           (settings->scan_every_us > 0 || fail_with(error, "the interval must be more than zero"));
+}
+
 static bool parse_quiet(struct settings *settings, const char *text, GError **error)
 {
     return parse_switch(text, &settings->quiet, error);
@@ -109,6 +124,11 @@ const struct setting setting_table[] = {
      "Keep the literals in SQL instead of replacing them with ?", parse_sql_literals},
     {"max-size", 0, "TENURE_MAX_SIZE", "SIZE",
      "Thin history further to keep the recording under SIZE, such as 100M", parse_max_size},
+    {"scan-at-exit", 0, "TENURE_SCAN_AT_EXIT", NULL,
+     "Scan for lost blocks at exit, however large the heap (default: up to 32 MB)",
+     parse_scan_at_exit},
+    {"scan-every", 0, "TENURE_SCAN_EVERY", "DURATION",
+     "Scan for lost blocks this often, such as 1h", parse_scan_every},
     {"quiet", 'q', "TENURE_QUIET", NULL, "Print nothing but errors", parse_quiet},
     {0},
 };

@@ -8,6 +8,8 @@
 
 enum { SETTINGS_OLD_AFTER_TICKS = 15, SETTINGS_MIN_TICK_US = 10000 };
 
+enum exit_scan { EXIT_SCAN_IF_SMALL, EXIT_SCAN_ALWAYS, EXIT_SCAN_NEVER };
+
 struct settings {
     char *output; // NULL for the default name.
     int64_t tick_us;
@@ -16,6 +18,8 @@ struct settings {
     GHashTable *labels;
     bool sql_literals;
     int64_t max_bytes; // Zero for no cap.
+    enum exit_scan scan_at_exit;
+    int64_t scan_every_us; // Zero for never.
     bool quiet;
 };
 

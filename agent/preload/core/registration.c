@@ -1,6 +1,7 @@
 #include "preload/core/registration.h"
 
 #include "ledger/raw_syscall.h"
+#include "preload/core/exit_hold.h"
 #include "preload/core/pages.h"
 #include "preload/core/process.h"
 #include "preload/core/settings.h"
@@ -8,7 +9,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/futex.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdio.h>
@@ -25,8 +25,6 @@ enum {
     SIZING_TIMEOUT_MS = 1000,
     SEND_ATTEMPTS = 20,
     SEND_NAP_NS = 10000000,
-    // When PID 1 ends, the kernel kills the recorder too.
-    INIT_HOLD_MS = 10000,
     DESCRIPTORS_NEEDED = HELLO_DESCRIPTOR_COUNT + 1,
     SETTINGS_BYTES = CONTROL_MESSAGE_BYTES / 2,
 };
@@ -245,6 +243,10 @@ static bool hand_over_ledger(uint64_t forked_from)
         forked_from
             ? -1
             : (int)raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    descriptors[HELLO_MAPS] =
+        (int)raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    descriptors[HELLO_PAGEMAP] =
+        (int)raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
     bool sized = size_ledger(memfd);
     raw_syscall(SYS_fcntl, memfd, F_ADD_SEALS, F_SEAL_SHRINK);
     identify(forked_from);
@@ -290,15 +292,15 @@ bool registration_send(uint64_t forked_from)
                       (!ledger && errno == EMFILE && hand_over_from_own_table(forked_from));
     if (!registered)
         ledger = NULL;
-    else if (process.pid == 1)
-        ledger->hold_at_exit_ms = INIT_HOLD_MS;
+    else
+        exit_hold_arm();
     return registered;
 }
 
 void registration_take_leave(void)
 {
-    uint32_t hold_ms = ledger->hold_at_exit_ms;
-    if (hold_ms == 0 && starter != process.pid)
+    bool holds = exit_hold_is_wanted();
+    if (!holds && starter != process.pid)
         return;
     int connection = connect_to_recorder();
     if (connection < 0) {
@@ -308,13 +310,7 @@ void registration_take_leave(void)
     }
     struct control_request request = message.hello.request;
     request.type = REQUEST_EXITING;
-    bool asked =
-        hold_ms && raw_syscall(SYS_sendto, connection, &request, sizeof request, MSG_NOSIGNAL) > 0;
+    if (holds)
+        exit_hold_wait(connection, &request);
     raw_syscall(SYS_close, connection);
-    struct timespec timeout = {hold_ms / 1000, hold_ms % 1000 * 1000000L};
-    // A handler that runs now would run in a program that has already been torn down.
-    unsigned long mask = raw_block_signals();
-    if (asked)
-        raw_syscall(SYS_futex, &ledger->hold_at_exit_ms, FUTEX_WAIT, hold_ms, &timeout);
-    raw_restore_signals(mask);
 }

@@ -32,7 +32,8 @@ static const struct cgroup_files cgroup_versions[] = {
 
 struct usage usage_unknown(void)
 {
-    return (struct usage){{NULL, -1, -1}, {NULL, -1, -1}, -1, -1, .oom_kills = {-1, -1}};
+    return (struct usage){{NULL, -1, -1},        {NULL, -1, -1},       -1, -1,
+                          .parts = {-1, -1, -1}, .oom_kills = {-1, -1}};
 }
 
 void usage_clear(struct usage *usage)
@@ -171,6 +172,7 @@ void usage_measure(struct process *process)
     usage->descriptors = descriptors;
     usage->rss = rss;
     usage->rss_files = status_bytes(status, "RssFile:");
+    usage->rss_shared = status_bytes(status, "RssShmem:");
     usage->oom_kills[0] = usage->oom_kills[1];
     usage->oom_kills[1] = oom_kills;
 }

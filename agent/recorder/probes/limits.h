@@ -12,11 +12,24 @@ struct limit {
     int64_t maximum;
 };
 
+struct residency {
+    int64_t stacks;
+    int64_t mappings;
+    int64_t tenure;
+};
+
 struct usage {
     struct limit memory;
     struct limit descriptors;
     int64_t rss;
     int64_t rss_files;
+    int64_t rss_shared;
+
+    // For residency_measure: the parts, when they were last told apart, and what that cost.
+    struct residency parts;
+    int64_t divided_us;
+    int64_t divided_bytes;
+    int64_t division_cost_ns;
 
     const struct cgroup_files *cgroup_files;
     char *cgroup; // The folder of its memory controller, or NULL.

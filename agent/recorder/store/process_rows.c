@@ -102,6 +102,17 @@ static void write_limit(struct store *store, const struct process *process, cons
                 sql_int(limit->maximum));
 }
 
+static void write_residency(struct store *store, const struct process *process,
+                            const struct residency *parts)
+{
+    if (parts->tenure >= 0)
+        sql_run(store->recording,
+                "UPDATE sample SET rss_stacks = ?, rss_mappings = ?, rss_tenure = ?"
+                " WHERE process = ? AND tick = ?",
+                sql_int(parts->stacks), sql_int(parts->mappings), sql_int(parts->tenure),
+                sql_int(process->row), sql_int(process->tick));
+}
+
 void write_sample(struct store *store, struct process *process)
 {
     bool final = !process_is_running(process);
@@ -126,6 +137,7 @@ void write_sample(struct store *store, struct process *process)
         sql_amount(sites->allocated_bytes), sql_amount(sites->promoted_bytes),
         sql_known(usage.descriptors.used), sql_known(usage.memory.used), sql_known(usage.rss),
         sql_known(usage.rss_files), sql_blob(store->blob));
+    write_residency(store, process, &usage.parts);
     write_limit(store, process, "memory", &usage.memory);
     write_limit(store, process, "descriptors", &usage.descriptors);
     write_limit(store, process, "java heap", &process->hotspot.heap);

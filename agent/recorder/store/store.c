@@ -1,5 +1,6 @@
 #include "recorder/children.h"
 #include "recorder/notice.h"
+#include "recorder/scan/scans.h"
 #include "recorder/store/writers.h"
 #include "recorder/symbols/naming.h"
 #include "support/proc.h"
@@ -20,10 +21,7 @@ enum {
 
 // What is stored of each observation, in order.
 static void (*const observation_writers[])(struct store *store, struct process *process) = {
-    write_sites,
-    write_handles,
-    write_sample,
-    thin_process,
+    write_sites, write_handles, write_sample, write_scan, thin_process,
 };
 
 struct pending_warning {

@@ -57,7 +57,12 @@ struct reader *reader_open(int descriptor, const struct reader_visitor *visitor,
     return reader;
 }
 
-static void release_exit(struct reader *reader)
+void reader_hold_exit(struct reader *reader, uint32_t milliseconds)
+{
+    atomic_store(&reader->header->hold_at_exit_ms, milliseconds);
+}
+
+void reader_release_exit(struct reader *reader)
 {
     if (atomic_exchange(&reader->header->hold_at_exit_ms, 0))
         syscall(SYS_futex, &reader->header->hold_at_exit_ms, FUTEX_WAKE, INT_MAX);
@@ -66,7 +71,7 @@ static void release_exit(struct reader *reader)
 void reader_close(struct reader *reader)
 {
     if (reader->header)
-        release_exit(reader);
+        reader_release_exit(reader);
     for (size_t i = 0; i < G_N_ELEMENTS(reader->chunks) && reader->chunks[i]; i++)
         munmap(reader->chunks[i], CHUNK_BYTES);
     close(reader->descriptor);
@@ -282,6 +287,21 @@ struct ledger_status reader_status(const struct reader *reader)
     for (size_t i = 0; i < LOSS_COUNT; i++)
         status.losses[i] = atomic_load(&header->losses[i]);
     return status;
+}
+
+void reader_layout(const struct reader *reader, struct ledger_layout *layout)
+{
+    const struct ledger_header *header = reader->header;
+    uint32_t regions = header->region_count;
+    *layout = (struct ledger_layout){header->block_map, header->first_thread, header->exit_thread,
+                                     header->exit_stack,
+                                     .region_count = MIN(regions, LEDGER_MAX_REGIONS)};
+    for (size_t i = 0; i < LEDGER_EXIT_REGISTERS; i++)
+        layout->exit_registers[i] = header->exit_registers[i];
+    for (uint32_t i = 0; i < layout->region_count; i++) {
+        layout->regions[i].start = header->regions[i].start;
+        layout->regions[i].end = layout->regions[i].start + header->regions[i].bytes;
+    }
 }
 
 void reader_note_damage(struct reader *reader)

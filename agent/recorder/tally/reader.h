@@ -86,11 +86,31 @@ struct ledger_status {
     bool unmapped; // The recorder had no address space for part of it.
 };
 
+// Where things lie in the process's memory, as ledger_header has it. Any of it may be wrong.
+struct ledger_layout {
+    uint64_t block_map;
+    uint64_t first_thread;
+    pid_t exit_thread;
+    uint64_t exit_stack;
+    uint64_t exit_registers[LEDGER_EXIT_REGISTERS];
+    uint32_t region_count;
+    struct {
+        uint64_t start;
+        uint64_t end;
+    } regions[LEDGER_MAX_REGIONS];
+};
+
 // Takes the descriptor. NULL unless it is a memfd of the full size that cannot shrink.
 struct reader *reader_open(int descriptor, const struct reader_visitor *visitor, void *context);
 
 // Also lets go of a process that is held at its exit.
 void reader_close(struct reader *reader);
+
+// Sets how long the process waits at its exit, or lets it go.
+void reader_hold_exit(struct reader *reader, uint32_t milliseconds);
+void reader_release_exit(struct reader *reader);
+
+void reader_layout(const struct reader *reader, struct ledger_layout *layout);
 
 void reader_read_definitions(struct reader *reader);
 

@@ -1,0 +1,109 @@
+#include "preload/core/exit_hold.h"
+
+#include "ledger/raw_syscall.h"
+#include "preload/core/pages.h"
+#include "preload/core/process.h"
+#include "preload/heap/block_map.h"
+#include "preload/stack/bounds.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum {
+    SCAN_HOLD_MS = 1000,
+    INIT_HOLD_MS = 10000, // When PID 1 ends, the kernel kills the recorder too.
+    FIRST_SLICE_MS = 2,
+    LONGEST_SLICE_MS = 128,
+    EXIT_CODE_BYTES = 48, // exit() only calls another function.
+    EXIT_FRAME_WORDS = 24,
+};
+
+void exit_hold_arm(void)
+{
+    ledger->first_thread = pthread_self();
+    if (process.pid == 1)
+        ledger->hold_at_exit_ms = INIT_HOLD_MS;
+    else if (process.heap_mode == HEAP_EXACT)
+        ledger->hold_at_exit_ms = SCAN_HOLD_MS;
+}
+
+static bool has_allocated(void)
+{
+    for (size_t i = 0; i < COUNT_OF(block_map_root.branches); i++)
+        if (load_relaxed(&block_map_root.branches[i]))
+            return true;
+    return false;
+}
+
+bool exit_hold_is_wanted(void)
+{
+    return ledger->hold_at_exit_ms && (process.pid == 1 || has_allocated());
+}
+
+// The unused slots of libc's exit frames still hold what the program left there, which is often the
+// very pointer that it lost. All that counts in them is the registers, which are saved just below
+// the return address into exit().
+void exit_hold_publish(const struct exit_point *point)
+{
+    const uintptr_t *stack = point->stack;
+    for (size_t i = 0; i < CALLEE_SAVED_REGISTERS; i++)
+        ledger->exit_registers[i] = point->registers[i];
+    for (size_t depth = CALLEE_SAVED_REGISTERS; depth < EXIT_FRAME_WORDS; depth++) {
+        const uintptr_t *slot = point->stack + depth;
+        if ((uintptr_t)slot % PAGE_BYTES < depth * sizeof *slot && !bounds_probe((uintptr_t)slot))
+            break;
+        if (*slot - (uintptr_t)exit - 1 < EXIT_CODE_BYTES) {
+            for (size_t i = 0; i < CALLEE_SAVED_REGISTERS; i++)
+                ledger->exit_registers[CALLEE_SAVED_REGISTERS + i] = *(slot - 1 - i);
+            stack = slot + 2; // Past exit()'s own padding.
+            break;
+        }
+    }
+    ledger->exit_stack = (uintptr_t)stack;
+    ledger->exit_thread = (int32_t)raw_syscall(SYS_gettid);
+}
+
+// True also if there is no telling, as from another pid namespace.
+static bool may_answer(pid_t recorder)
+{
+    if (recorder <= 0)
+        return true;
+    char path[32] = "";
+    char *start = memcpy(path + sizeof path - sizeof "/stat", "/stat", sizeof "/stat");
+    for (pid_t digits = recorder; digits > 0; digits /= 10)
+        *--start = (char)('0' + digits % 10);
+    start = memcpy(start - strlen("/proc/"), "/proc/", strlen("/proc/"));
+    char text[64] = "";
+    long file = raw_syscall(SYS_openat, AT_FDCWD, start, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return raw_syscall(SYS_kill, recorder, 0) != -ESRCH;
+    raw_syscall(SYS_read, file, text, sizeof text - 1);
+    raw_syscall(SYS_close, file);
+    const char *name_end = strrchr(text, ')');
+    return !name_end || !name_end[1] || !strchr("TZX", name_end[2]);
+}
+
+void exit_hold_wait(int connection, const struct control_request *request)
+{
+    struct ucred recorder = {0};
+    socklen_t length = sizeof recorder;
+    raw_syscall(SYS_getsockopt, connection, SOL_SOCKET, SO_PEERCRED, &recorder, &length);
+    // A handler that runs now would run in a program that has already been torn down.
+    unsigned long mask = raw_block_signals();
+    bool waiting = raw_syscall(SYS_sendto, connection, request, sizeof *request, MSG_NOSIGNAL) > 0;
+    for (uint32_t waited_ms = 0, slice_ms = FIRST_SLICE_MS; waiting; waited_ms += slice_ms) {
+        uint32_t hold_ms = ledger->hold_at_exit_ms;
+        if (waited_ms >= hold_ms || (waited_ms && process.pid != 1 && !may_answer(recorder.pid)))
+            break;
+        if (waited_ms && slice_ms < LONGEST_SLICE_MS)
+            slice_ms *= 2;
+        struct timespec timeout = {0, slice_ms * 1000000L};
+        raw_syscall(SYS_futex, &ledger->hold_at_exit_ms, FUTEX_WAIT, hold_ms, &timeout);
+    }
+    raw_restore_signals(mask);
+}

@@ -1,0 +1,246 @@
+#include "recorder/scan/blocks.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+    BUCKET_KEYS = 1 << (BLOCK_MAP_BUCKET_BITS - BLOCK_MAP_GRAIN_BITS),
+    BUCKET_MAX_BYTES =
+        sizeof(struct block_map_bucket) + BUCKET_KEYS * (1 + sizeof(struct block_map_entry)),
+    // Buckets lie in no order, so a batch of them is read in the order of their own addresses.
+    BATCH_BUCKETS = 1 << 15,
+    NEAR_BYTES = 8 << 10, // Reading across a gap of this size is cheaper than another call.
+    HUGE_PAGES_FROM_BYTES = 32 << 20,
+};
+
+struct wanted_bucket {
+    uint64_t address;
+    uint32_t place; // In the batch.
+};
+
+struct census {
+    struct blocks *blocks;
+    struct space *directories;
+    struct space *buckets;
+    GArray *covered; // For each bucket of the batch, the address of its KiB.
+    GArray *wanted;
+    GByteArray *copies;
+    bool overflowed;
+};
+
+void *sparse_new(size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    if (bytes >= HUGE_PAGES_FROM_BYTES)
+        madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
+}
+
+void sparse_free(void *memory, size_t bytes)
+{
+    if (memory)
+        munmap(memory, bytes);
+}
+
+static void add_block(struct census *census, uint64_t start, const struct block_map_bucket *bucket,
+                      struct block_map_entry entry)
+{
+    struct blocks *blocks = census->blocks;
+    uint64_t bytes = block_map_bytes(bucket, entry);
+    if (entry.site == 0 || entry.site >= LEDGER_MAX_SITES ||
+        (start + bytes) >> BLOCK_MAP_ADDRESS_BITS)
+        return;
+    if (blocks->count == blocks->capacity) {
+        census->overflowed = true;
+        return;
+    }
+    if (bytes >= BLOCK_HUGE)
+        g_hash_table_insert(blocks->huge, (void *)start, GSIZE_TO_POINTER(bytes));
+    blocks->all[blocks->count++] =
+        (struct block){start >> BLOCK_MAP_GRAIN_BITS, MIN(bytes, BLOCK_HUGE), entry.site,
+                       .newborn = entry.birth >= census->buckets->subject->tick};
+}
+
+static void add_bucket(struct census *census, uint64_t kib, const struct block_map_bucket *bucket)
+{
+    uint64_t present[BUCKET_KEYS / 64] = {0};
+    uint8_t places[BUCKET_KEYS];
+    for (unsigned i = 0; i < bucket->count; i++) {
+        unsigned key = bucket->keys[i] % BUCKET_KEYS;
+        present[key / 64] |= UINT64_C(1) << key % 64;
+        places[key] = i;
+    }
+    for (size_t half = 0; half < G_N_ELEMENTS(present); half++) {
+        for (uint64_t left = present[half]; left; left &= left - 1) {
+            size_t key = half * 64 + __builtin_ctzl(left);
+            add_block(census, kib + (key << BLOCK_MAP_GRAIN_BITS), bucket,
+                      block_map_entries(bucket)[places[key]]);
+        }
+    }
+}
+
+// Returns where the copy is. That is zero, an empty bucket, for what cannot be a bucket.
+static guint copy_bucket(struct census *census, uint64_t address, uint64_t ahead)
+{
+    struct space *space = census->buckets;
+    const uint64_t *words = NULL;
+    uint64_t end = space_peek(space, address, ahead, &words);
+    if (words && end - address < BUCKET_MAX_BYTES && space->start != address)
+        end = space_load(space, address, ahead, &words);
+    const struct block_map_bucket *bucket = (const void *)words;
+    if (!bucket || bucket->count > bucket->capacity || bucket->capacity > BUCKET_KEYS)
+        return 0;
+    size_t bytes = (const char *)(block_map_entries(bucket) + bucket->count) - (const char *)bucket;
+    if (bytes > end - address)
+        return 0;
+    g_byte_array_append(census->copies, (const void *)bucket, bytes);
+    return census->copies->len - bytes;
+}
+
+static int compare_wanted(const void *left, const void *right)
+{
+    const struct wanted_bucket *a = left;
+    const struct wanted_bucket *b = right;
+    return (a->address > b->address) - (a->address < b->address);
+}
+
+static void read_batch(struct census *census)
+{
+    static const struct block_map_bucket empty;
+    guint count = census->wanted->len;
+    g_array_sort(census->wanted, compare_wanted);
+    const struct wanted_bucket *wanted = (const void *)census->wanted->data;
+    g_autofree guint *copied_at = g_new0(guint, count + 1);
+    g_byte_array_append(g_byte_array_set_size(census->copies, 0), (const void *)&empty,
+                        sizeof empty);
+    census->buckets->start = census->buckets->end = census->buckets->page_count = 0;
+    for (guint i = 0, last = 0; i < count; i++) {
+        last = MAX(last, i);
+        while (last + 1 < count && wanted[last + 1].address - wanted[last].address < NEAR_BYTES)
+            last++;
+        copied_at[wanted[i].place] =
+            copy_bucket(census, wanted[i].address, wanted[last].address + BUCKET_MAX_BYTES);
+    }
+    for (guint i = 0; i < count; i++)
+        add_bucket(census, g_array_index(census->covered, uint64_t, i),
+                   (const void *)(census->copies->data + copied_at[i]));
+    g_array_set_size(census->wanted, 0);
+    g_array_set_size(census->covered, 0);
+}
+
+static void read_directory(struct census *census, size_t level, uint64_t table, uint64_t covered)
+{
+    static const struct {
+        unsigned bits;
+        unsigned shift;
+    } levels[] = {{BLOCK_MAP_ROOT_BITS, BLOCK_MAP_BRANCH_SHIFT},
+                  {BLOCK_MAP_BRANCH_BITS, BLOCK_MAP_LEAF_SHIFT},
+                  {BLOCK_MAP_LEAF_BITS, BLOCK_MAP_BUCKET_BITS}};
+    table &= ~UINT64_C(7);
+    if (table >> BLOCK_MAP_ADDRESS_BITS)
+        return;
+    if (level == G_N_ELEMENTS(levels)) {
+        g_array_append_vals(census->wanted, &(struct wanted_bucket){table, census->wanted->len}, 1);
+        g_array_append_val(census->covered, covered);
+        if (census->wanted->len == BATCH_BUCKETS)
+            read_batch(census);
+        return;
+    }
+    uint64_t end = table + (sizeof(uint64_t) << levels[level].bits);
+    for (uint64_t at = table; at < end && !census->overflowed;) {
+        const uint64_t *word = NULL;
+        uint64_t next = space_peek(census->directories, at, end, &word);
+        if (word && *word > BLOCK_MAP_LOCKED)
+            read_directory(census, level + 1, *word,
+                           covered + ((at - table) / sizeof *word << levels[level].shift));
+        at = word ? at + sizeof *word : next;
+    }
+}
+
+static void *index_memory(struct blocks *blocks, size_t bytes)
+{
+    void *memory = g_malloc0(bytes);
+    g_ptr_array_add(blocks->index_memory, memory);
+    return memory;
+}
+
+// Blocks `first` to `end` start in the leaf.
+static void index_leaf(struct blocks *blocks, uint64_t number, uint32_t first, uint32_t end)
+{
+    struct block_leaf **branch = &blocks->branches[number >> BLOCK_MAP_BRANCH_BITS];
+    if (!*branch)
+        *branch = index_memory(blocks, sizeof **branch << BLOCK_MAP_BRANCH_BITS);
+    struct block_leaf *leaf = *branch + number % (1U << BLOCK_MAP_BRANCH_BITS);
+    uint64_t kib = first < end ? block_start(&blocks->all[first]) >> BLOCK_MAP_BUCKET_BITS : 0;
+    leaf->first_kib = kib % (1U << BLOCK_MAP_LEAF_BITS);
+    leaf->kibs =
+        first < end ? (block_start(&blocks->all[end - 1]) >> BLOCK_MAP_BUCKET_BITS) - kib + 1 : 0;
+    leaf->bounds = index_memory(blocks, (leaf->kibs + 1) * sizeof(uint32_t));
+    for (uint32_t i = 0; i <= leaf->kibs; i++) {
+        while (first < end && block_start(&blocks->all[first]) >> BLOCK_MAP_BUCKET_BITS < kib + i)
+            first++;
+        leaf->bounds[i] = first;
+    }
+}
+
+static void build_index(struct blocks *blocks)
+{
+    for (uint32_t first = 0, end = 0; first < blocks->count; first = end) {
+        uint64_t number = block_start(&blocks->all[first]) >> BLOCK_MAP_LEAF_SHIFT;
+        end = blocks_before(blocks, (number + 1) << BLOCK_MAP_LEAF_SHIFT);
+        index_leaf(blocks, number, first, end);
+        const struct block *last = &blocks->all[end - 1];
+        uint64_t reach = block_start(last) + block_bytes(blocks, last);
+        if (end < blocks->count)
+            reach = MIN(reach, block_start(last + 1));
+        while (++number <= reach >> BLOCK_MAP_LEAF_SHIFT)
+            index_leaf(blocks, number, end, end);
+    }
+}
+
+struct blocks *blocks_read(struct space *space)
+{
+    struct blocks *blocks = g_new0(struct blocks, 1);
+    blocks->capacity = space->subject->max_blocks;
+    blocks->all = sparse_new(blocks->capacity * sizeof(struct block));
+    blocks->huge = g_hash_table_new(NULL, NULL);
+    blocks->index_memory = g_ptr_array_new_with_free_func(g_free);
+    g_autofree struct space *buckets = space_new(space->subject);
+    g_autoptr(GArray) covered = g_array_new(false, false, sizeof(uint64_t));
+    g_autoptr(GArray) wanted = g_array_new(false, false, sizeof(struct wanted_bucket));
+    g_autoptr(GByteArray) copies = g_byte_array_new();
+    struct census census = {blocks, space, buckets, covered, wanted, copies, !blocks->all};
+    read_directory(&census, 0, space->subject->layout.block_map, 0);
+    read_batch(&census);
+    if (census.overflowed) {
+        blocks_free(blocks);
+        return NULL;
+    }
+    build_index(blocks);
+    return blocks;
+}
+
+void blocks_free(struct blocks *blocks)
+{
+    sparse_free(blocks->all, blocks->capacity * sizeof(struct block));
+    g_hash_table_unref(blocks->huge);
+    g_ptr_array_unref(blocks->index_memory);
+    g_free(blocks);
+}
+
+uint32_t blocks_before(const struct blocks *blocks, uint64_t address)
+{
+    uint32_t low = 0;
+    for (uint32_t high = blocks->count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (block_start(&blocks->all[middle]) < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

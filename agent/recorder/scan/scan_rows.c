@@ -1,0 +1,219 @@
+// Names a scan's roots, chooses each site's path, and stores it all.
+#include "recorder/scan/scans.h"
+#include "recorder/store/writers.h"
+#include "schema/roots.h"
+
+#include <string.h>
+
+enum { MAX_PATH_STEPS = 12 };
+
+static const char *const mode_names[] = {
+    [SCAN_CONCURRENT] = "concurrent", [SCAN_PAUSED] = "paused", [SCAN_EXIT] = "exit"};
+
+static const char *const root_names[] = {
+    [AREA_GLOBALS] = "globals",
+    [AREA_LIBC_GLOBALS] = "globals",
+    [AREA_TLS] = "thread-local storage of the main thread",
+    [AREA_MAIN_STACK] = "stack of the main thread",
+    [AREA_STACK] = "stacks and thread-local storage of other threads",
+    [AREA_MAPPING] = "mapped memory",
+    [AREA_UNKNOWN] = "untracked memory",
+    [AREA_GLIBC_HEAP] = "untracked memory",
+    [ROOT_REGISTERS] = "registers",
+    [ROOT_KERNEL] = "epoll data",
+    [ROOT_LOADER] = "the dynamic loader",
+    [ROOT_MOVING] = ROOT_NAME_MOVING,
+    [ROOT_UNREAD_REGISTERS] = ROOT_NAME_UNREAD_REGISTERS,
+    [ROOT_OTHERS] = "other roots",
+};
+
+struct holding {
+    int64_t blocks;
+    int64_t bytes;
+    const struct group *largest;
+};
+
+// The result's groups, added up by what a reader sees: one global may be many of its roots.
+struct summary {
+    struct process *process;
+    const struct search_result *result;
+    GStringChunk *texts;
+    const char **names;  // Of each root. Equal names are equal pointers.
+    GHashTable *by_root; // Name to struct holding.
+    GHashTable *by_site; // Site to struct holding. `largest` is that of its largest share.
+    GHashTable *shares;  // struct share to struct holding.
+};
+
+struct share {
+    const char *root;
+    uint64_t site;
+};
+
+static guint hash_share(const void *key)
+{
+    const struct share *share = key;
+    return g_direct_hash(share->root) * 31 + share->site;
+}
+
+static gboolean shares_equal(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct share)) == 0;
+}
+
+static char *name_global(const struct process *process, uint64_t address)
+{
+    for (guint i = process->placements->len; i-- > 0;) {
+        const struct placement *placed = &g_array_index(process->placements, struct placement, i);
+        if (address < placed->start || address >= placed->end)
+            continue;
+        struct symbol_file *file = module_symbols(placed->module);
+        g_autofree char *symbol = file ? symbol_file_name_at(file, address - placed->bias) : NULL;
+        g_autofree char *module = g_path_get_basename(placed->module->path);
+        if (!symbol)
+            return g_strdup_printf("globals of %s", module);
+        if (placed->module == process->program_module)
+            return g_strdup_printf("global %s", symbol);
+        return g_strdup_printf("global %s in %s", symbol, module);
+    }
+    return NULL;
+}
+
+static const char *name_root(struct summary *summary, uint32_t number)
+{
+    if (!summary->names[number]) {
+        const struct root *root = &g_array_index(summary->result->roots, struct root, number);
+        g_autofree char *global =
+            root->kind <= AREA_LIBC_GLOBALS ? name_global(summary->process, root->address) : NULL;
+        summary->names[number] =
+            g_string_chunk_insert_const(summary->texts, global ? global : root_names[root->kind]);
+    }
+    return summary->names[number];
+}
+
+static struct holding *add_group(GHashTable *table, const void *key, size_t key_bytes,
+                                 const struct group *group)
+{
+    struct holding *holding = g_hash_table_lookup(table, key);
+    if (!holding) {
+        holding = g_memdup2(&(struct holding){.largest = group}, sizeof *holding);
+        g_hash_table_insert(table, key_bytes ? g_memdup2(key, key_bytes) : (void *)key, holding);
+    }
+    holding->blocks += group->blocks;
+    holding->bytes += (int64_t)group->bytes;
+    return holding;
+}
+
+static const struct holding *share_of(const struct summary *summary, const struct group *group)
+{
+    return g_hash_table_lookup(summary->shares,
+                               &(struct share){summary->names[group->root], group->site});
+}
+
+static void add_up(struct summary *summary)
+{
+    const GArray *groups = summary->result->groups;
+    for (guint i = 0; i < groups->len; i++) {
+        const struct group *group = &g_array_index(groups, struct group, i);
+        struct share key = {name_root(summary, group->root), group->site};
+        add_group(summary->by_root, key.root, 0, group);
+        struct holding *share = add_group(summary->shares, &key, sizeof key, group);
+        struct holding *site = add_group(summary->by_site, GUINT_TO_POINTER(group->site), 0, group);
+        if (group->bytes > share->largest->bytes)
+            share->largest = group;
+        if (share->bytes >= share_of(summary, site->largest)->bytes)
+            site->largest = share->largest;
+    }
+}
+
+// Zero for a site that is not in the recording: its blocks came and went between observations.
+static uint32_t number_of(const struct summary *summary, uint32_t id)
+{
+    const GPtrArray *sites = summary->process->sites->by_id;
+    const struct site *site = id < sites->len ? sites->pdata[id] : NULL;
+    return site && site->kind == KIND_HEAP ? site->number : 0;
+}
+
+// A long path keeps both of its ends.
+static char *path_to(const struct summary *summary, const struct group *group)
+{
+    GString *path = g_string_new("]");
+    for (unsigned steps = 1;; steps++) {
+        const struct holding *share = share_of(summary, group);
+        bool is_first = group->parent == NO_GROUP;
+        if (is_first || (steps < MAX_PATH_STEPS && share->blocks > 0)) {
+            g_autofree char *step =
+                g_strdup_printf("%c[%u,%ld,%ld]", is_first ? '[' : ',',
+                                number_of(summary, group->site), share->blocks, share->bytes);
+            g_string_prepend(path, step);
+        }
+        if (is_first)
+            return g_string_free(path, false);
+        group = &g_array_index(summary->result->groups, struct group, group->parent);
+    }
+}
+
+static void write_site_row(struct store *store, const struct summary *summary, void *id)
+{
+    const struct loss *found = g_hash_table_lookup(summary->result->losses, id);
+    const struct holding *held = g_hash_table_lookup(summary->by_site, id);
+    struct loss loss = found ? *found : (struct loss){0};
+    bool retains = held && held->blocks > 0;
+    uint32_t number = number_of(summary, GPOINTER_TO_UINT(id));
+    if (!number || (!retains && !found))
+        return;
+    g_autofree char *path = retains ? path_to(summary, held->largest) : NULL;
+    sql_run(store->recording, "REPLACE INTO scan_site VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            sql_int(summary->process->row), sql_int(number), sql_amount(loss.blocks),
+            sql_amount(loss.bytes), sql_amount(loss.indirect), sql_amount(loss.indirect_bytes),
+            sql_amount(retains ? held->blocks : 0), sql_amount(retains ? held->bytes : 0),
+            sql_text(retains ? summary->names[held->largest->root] : NULL), sql_text(path));
+}
+
+static void write_results(struct store *store, const struct summary *summary)
+{
+    struct recording *recording = store->recording;
+    struct sql_value process = sql_int(summary->process->row);
+    sql_run(recording, "DELETE FROM scan_site WHERE process = ?", process);
+    sql_run(recording, "DELETE FROM scan_root WHERE process = ?", process);
+    GHashTableIter walk;
+    void *key = NULL;
+    void *value = NULL;
+    for (g_hash_table_iter_init(&walk, summary->by_site);
+         g_hash_table_iter_next(&walk, &key, NULL);)
+        write_site_row(store, summary, key);
+    for (g_hash_table_iter_init(&walk, summary->result->losses);
+         g_hash_table_iter_next(&walk, &key, NULL);)
+        if (!g_hash_table_contains(summary->by_site, key))
+            write_site_row(store, summary, key);
+    for (g_hash_table_iter_init(&walk, summary->by_root);
+         g_hash_table_iter_next(&walk, &key, &value);) {
+        const struct holding *held = value;
+        if (held->blocks > 0)
+            sql_run(recording, "INSERT INTO scan_root VALUES (?, ?, ?, ?)", process, sql_text(key),
+                    sql_amount(held->blocks), sql_amount(held->bytes));
+    }
+}
+
+void write_scan(struct store *store, struct process *process)
+{
+    struct finished_scan *scan = process->scan;
+    // The sites of an exit scan are only stored with the final observation.
+    if (!scan || scan->row || (scan->mode == SCAN_EXIT && process_is_running(process)))
+        return;
+    sql_run(
+        store->recording,
+        "INSERT INTO scan (process, tick, started_at, duration_us, mode) VALUES (?, ?, ?, ?, ?)",
+        sql_int(process->row), sql_int(process->tick),
+        sql_int(scan->started_us + process->clock_offset_us), sql_int(scan->duration_us),
+        sql_text(mode_names[scan->mode]));
+    store_take_id(store, &scan->row);
+
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(PAGE_BYTES);
+    g_autofree const char **names = g_new0(const char *, scan->result->roots->len);
+    g_autoptr(GHashTable) by_root = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) by_site = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) shares = g_hash_table_new_full(hash_share, shares_equal, g_free, g_free);
+    struct summary summary = {process, scan->result, texts, names, by_root, by_site, shares};
+    add_up(&summary);
+    write_results(store, &summary);
+}

@@ -1,0 +1,250 @@
+#include "recorder/scan/scans.h"
+
+#include "recorder/probes/ending.h"
+#include "support/proc.h"
+
+enum {
+    // Up to these, an exiting process is scanned unasked.
+    EXIT_MAX_BYTES = 32 << 20,
+    EXIT_MAX_BLOCKS = 250000,
+    QUICK_BYTES = 4 << 20, // So little is scanned sooner than a thread is started.
+    FORCED_HOLD_MS = 600000,
+    RECORDER_BYTES_PER_BLOCK = 32,
+    SPARE_BLOCKS = 1 << 20,
+};
+
+struct scan_job {
+    struct process *process;
+    struct subject subject;
+    struct finished_scan scan;
+    GError *error;
+    int client; // Or -1.
+    void (*proceed)(struct process *process);
+};
+
+struct waiting_scan {
+    enum scan_mode mode;
+    int client;
+    void (*proceed)(struct process *process);
+};
+
+static void begin(struct process *process, struct waiting_scan order);
+
+static int64_t live_blocks(const struct process *process)
+{
+    return CLAMP(process->sites->totals[KIND_HEAP].live, 0, BLOCKS_MAX);
+}
+
+static bool check_scannable(const struct process *process, GError **error)
+{
+    if (!process_is_running(process))
+        return fail_with(error, "it has ended");
+    if (process->heap_mode != HEAP_EXACT)
+        return fail_with(error,
+                         "it runs with --heap %s, and a scan must know every block; start "
+                         "it with --heap exact",
+                         heap_mode_names[process->heap_mode]);
+    if (process->heap_unseen || reader_status(process->reader).losses[LOSS_STOPPED])
+        return fail_with(error, "tenure does not see all of its heap; 'tenure report' says why");
+    if (live_blocks(process) == BLOCKS_MAX)
+        return fail_with(error, "it has more than %d blocks", BLOCKS_MAX);
+    // The recorder shares the program's cgroup, and must not be what gets it killed.
+    const struct limit *memory = &process->usage.memory;
+    int64_t needed = live_blocks(process) * RECORDER_BYTES_PER_BLOCK;
+    if (memory->source && !g_str_has_prefix(memory->source, "RLIMIT") && memory->used >= 0 &&
+        needed > (memory->maximum - memory->used) / 2)
+        return fail_with(error,
+                         "a scan needs %ld MB, and that is too near its memory limit (%s); "
+                         "raise the limit",
+                         needed >> 20, memory->source);
+    return true;
+}
+
+void scans_forget(struct process *process)
+{
+    if (process->scan)
+        search_result_free(process->scan->result);
+    g_clear_pointer(&process->scan, g_free);
+}
+
+static void keep_result(struct process *process, const struct finished_scan *scan)
+{
+    scans_forget(process);
+    process->scan = g_memdup2(scan, sizeof *scan);
+    if (scan->result->kernel_unread)
+        process_warn(process, false,
+                     "A scan could not read its epoll sets, since it has changed its user: a block "
+                     "that only epoll data points to looks lost");
+    if (scan->mode != SCAN_EXIT) { // Otherwise the final observation is near.
+        process->observation_unsaved = true;
+        rounds_request(process->recorder, 0);
+    }
+}
+
+static void answer(struct scan_job *job)
+{
+    struct process *process = job->process;
+    if (job->client >= 0 && !job->error) {
+        rounds_reply_when_stored(process->recorder, job->client, false);
+    } else if (job->client >= 0) {
+        request_reply(job->client, "error cannot scan process %d: %s", process->pid,
+                      job->error->message);
+        close(job->client);
+    } else if (job->error && process_is_running(process) &&
+               (!job->proceed || process->settings->scan_at_exit == EXIT_SCAN_ALWAYS)) {
+        process_warn(process, false, "It could not be scanned: %s", job->error->message);
+    }
+    if (job->proceed && process_is_running(process))
+        job->proceed(process);
+}
+
+static gboolean finish(void *data)
+{
+    g_autofree struct scan_job *job = data;
+    struct process *process = job->process;
+    if (job->scan.result && process->retired) {
+        search_result_free(job->scan.result);
+        fail_with(&job->error, "it ended during the scan");
+    } else if (job->scan.result) {
+        keep_result(process, &job->scan);
+    }
+    answer(job);
+    // However short the interval, scanning takes at most half of the time.
+    process->scan_due_us = MAX(job->scan.started_us + process->settings->scan_every_us,
+                               g_get_monotonic_time() + job->scan.duration_us);
+    process->being_scanned = false;
+    subject_clear(&job->subject);
+    g_clear_error(&job->error);
+    g_autofree struct waiting_scan *next = g_queue_pop_head(&process->waiting_scans);
+    if (next)
+        begin(process, *next);
+    process_unref(process);
+    return G_SOURCE_REMOVE;
+}
+
+static void work(struct scan_job *job)
+{
+    job->scan.result = search_run(&job->subject, &job->error);
+    job->scan.duration_us = g_get_monotonic_time() - job->scan.started_us;
+}
+
+static void *work_apart(void *job)
+{
+    work(job);
+    g_idle_add_full(G_PRIORITY_DEFAULT, finish, job, NULL);
+    return NULL;
+}
+
+// A new tick sets the blocks that may be called lost apart from those born during the scan.
+static void observe_first(struct process *process)
+{
+    if (process->being_observed)
+        return;
+    process_observe(process);
+    process->due_us = process->observed_us + process->settings->tick_us;
+}
+
+struct exit_size {
+    int64_t bytes; // Resident, and not a file's.
+    bool single_threaded;
+};
+
+static struct exit_size measure_at_exit(const struct process *process)
+{
+    g_autofree char *status = proc_read("/proc/%d/status", process->proc_pid);
+    int64_t kilobytes = proc_number(status, "RssAnon:") + proc_number(status, "RssShmem:");
+    // The figures are missing once the first thread has ended.
+    if (kilobytes < 0)
+        kilobytes = proc_number(status, "Threads:") > 1 ? process->usage.rss / 1024 : -1;
+    return (struct exit_size){kilobytes * 1024, proc_number(status, "Threads:") == 1};
+}
+
+// Returns whether the scan will be quick.
+static bool prepare(struct scan_job *job, enum scan_mode mode)
+{
+    struct process *process = job->process;
+    struct subject *subject = &job->subject;
+    struct exit_size size = mode == SCAN_EXIT ? measure_at_exit(process) : (struct exit_size){0};
+    bool unasked = mode == SCAN_EXIT && process->settings->scan_at_exit != EXIT_SCAN_ALWAYS;
+    if (unasked && (size.bytes > EXIT_MAX_BYTES || live_blocks(process) > EXIT_MAX_BLOCKS))
+        return fail_with(&job->error, "it is too large");
+    reader_read_definitions(process->reader);
+    bool is_still = unasked && size.single_threaded && !subject_has_other_allocator(process);
+    if (!is_still)
+        observe_first(process);
+    if (!check_scannable(process, &job->error))
+        return false;
+    subject_init(subject, process);
+    if (subject->memory < 0 || subject->maps < 0 || subject->pagemap < 0)
+        return fail_with(&job->error,
+                         "the recorder may not read its memory, since it was started without /proc "
+                         "or by a process that had changed its user; start it as the user that it "
+                         "runs as, or with CAP_SYS_PTRACE");
+    subject->mode = mode;
+    subject->single_threaded = size.single_threaded;
+    subject->tick = size.single_threaded ? UINT32_MAX : process->tick;
+    subject->max_blocks = unasked ? EXIT_MAX_BLOCKS : 2 * live_blocks(process) + SPARE_BLOCKS;
+    if (subject->other_allocator)
+        subject_find_loader_sites(subject, process);
+    return size.single_threaded && size.bytes <= QUICK_BYTES;
+}
+
+static void begin(struct process *process, struct waiting_scan order)
+{
+    if (process->being_scanned) {
+        g_queue_push_tail(&process->waiting_scans, g_memdup2(&order, sizeof order));
+        return;
+    }
+    process->being_scanned = true;
+    struct scan_job *job = g_new(struct scan_job, 1);
+    *job =
+        (struct scan_job){process_ref(process), .client = order.client, .proceed = order.proceed};
+    int64_t started_us = g_get_monotonic_time();
+    bool is_quick = check_scannable(process, &job->error) && prepare(job, order.mode);
+    job->scan = (struct finished_scan){NULL, order.mode, started_us};
+    GThread *thread = NULL;
+    if (is_quick)
+        work(job);
+    else if (!job->error)
+        thread = g_thread_try_new("scan", work_apart, job, &job->error);
+    if (thread)
+        g_thread_unref(thread);
+    else
+        finish(job);
+}
+
+void scans_handle_request(struct recorder *recorder, struct request *request)
+{
+    for (guint i = 0; i < recorder->processes->len; i++) {
+        struct process *process = recorder->processes->pdata[i];
+        if (process->pid == request->header.pid && process_is_running(process) &&
+            !ending_check(process)) {
+            enum scan_mode mode = request->header.status ? SCAN_PAUSED : SCAN_CONCURRENT;
+            begin(process, (struct waiting_scan){mode, g_steal_fd(&request->connection)});
+            return;
+        }
+    }
+    request_reply(request->connection, "error cannot scan process %d: it has ended",
+                  request->header.pid);
+}
+
+void scans_at_exit(struct process *process, void (*proceed)(struct process *process))
+{
+    enum exit_scan wanted = process->settings->scan_at_exit;
+    if (wanted == EXIT_SCAN_NEVER || (wanted == EXIT_SCAN_IF_SMALL && process->being_scanned)) {
+        proceed(process);
+        return;
+    }
+    if (wanted == EXIT_SCAN_ALWAYS)
+        reader_hold_exit(process->reader, FORCED_HOLD_MS);
+    begin(process, (struct waiting_scan){SCAN_EXIT, -1, proceed});
+}
+
+void scans_review(struct process *process)
+{
+    const struct settings *settings = process->settings;
+    int64_t due_us = MAX(process->scan_due_us, process->started_us + settings->scan_every_us);
+    if (settings->scan_every_us && !process->being_scanned &&
+        process->observed_us + settings->tick_us / 2 >= due_us)
+        begin(process, (struct waiting_scan){SCAN_CONCURRENT, -1});
+}

@@ -1,0 +1,238 @@
+// A process that is not stopped can hide a pointer from a pass in two ways. It can move it from
+// memory that has yet to be read to memory that has been; so unless no thread ran, passes are
+// repeated, and a block is lost only if all of them miss it. And it can keep it in a register; so
+// what the registers could account for is not called lost, but given to a root that says so.
+#include "recorder/scan/search.h"
+
+#include "recorder/scan/roots.h"
+
+enum {
+    ENOUGH_CALM_PASSES = 24,
+    CALM_PASSES_FOR_RESTLESS = 16,
+    PASS_INTERVAL_US = 4000, // Lets a thread that was preempted with a pointer run on.
+    ENOUGH_CALM_US = 500000,
+    MAX_SEARCH_US = 1500000,
+    EXIT_HASTE = 16, // An exiting process is waiting, so its times are divided by this.
+    // How many blocks of one site a thread is taken to have in registers alone.
+    HELD_WHILE_ASLEEP = 1,
+    HELD_WHILE_ACTIVE = 4,
+};
+#define MAX_AREA_BYTES (UINT64_C(1) << 40)
+
+struct search {
+    const struct subject *subject;
+    int64_t started_us;
+    int64_t calm_since_us;
+    unsigned passes;
+    unsigned calm_passes; // In a row, that reached no suspect.
+    unsigned active_threads;
+    GArray *suspects;     // The starts of the blocks that every pass has missed.
+    GHashTable *restless; // Sites with a block that one pass reached and another missed.
+    bool kernel_unread;
+
+    // Those of the current pass.
+    struct space *space;
+    struct threads *threads;
+    GArray *areas;
+    struct graph *graph;
+};
+
+static void end_pass(struct search *search)
+{
+    g_clear_pointer(&search->graph, graph_free);
+    g_clear_pointer(&search->areas, g_array_unref);
+    g_clear_pointer(&search->space, g_free);
+    if (search->threads)
+        threads_resume(search->threads);
+    g_clear_pointer(&search->threads, threads_free);
+}
+
+static bool has_unreached(const struct blocks *blocks)
+{
+    for (uint32_t i = 0; i < blocks->count; i++)
+        if (blocks->all[i].state != BLOCK_REACHED)
+            return true;
+    return false;
+}
+
+static bool check_extent(const GArray *areas, GError **error)
+{
+    uint64_t bytes = 0;
+    for (guint i = 0; i < areas->len; i++) {
+        const struct area *area = &g_array_index(areas, struct area, i);
+        bytes += area->end - area->start;
+    }
+    if (bytes == 0)
+        return fail_with(error, "its list of mappings cannot be read");
+    return bytes <= MAX_AREA_BYTES ||
+           fail_with(error, "it has more than 1 TB of writable address space");
+}
+
+static bool mark_once(struct search *search, GError **error)
+{
+    const struct subject *subject = search->subject;
+    bool paused = subject->mode == SCAN_PAUSED;
+    search->threads = paused ? threads_pause(subject, error) : threads_look(subject);
+    if (!search->threads)
+        return false;
+    search->space = space_new(subject);
+    search->areas = areas_read(search->space);
+    if (!check_extent(search->areas, error))
+        return false;
+    search->graph = graph_read(search->space, search->suspects->len * sizeof(uint64_t));
+    if (!search->graph)
+        return fail_with(error, "its heap has too many blocks for the recorder's memory");
+    roots_mark(search->graph, search->areas, search->threads);
+    if (has_unreached(search->graph->blocks))
+        search->kernel_unread = !roots_mark_kernel(search->graph, search->threads);
+    g_autoptr(Threads) after = paused ? NULL : threads_look(subject);
+    search->active_threads = paused ? 0 : threads_count_active(search->threads, after);
+    search->passes++;
+    return true;
+}
+
+// Marks what is new, or was reached by an earlier pass. Returns whether a suspect was reached.
+static bool compare_with_earlier_passes(struct search *search)
+{
+    struct graph *graph = search->graph;
+    const uint64_t *suspects = (const uint64_t *)search->suspects->data;
+    uint32_t root = graph_add_root(graph, (struct root){ROOT_MOVING});
+    bool rescued = false;
+    for (uint32_t i = 0, next = 0; i < graph->blocks->count; i++) {
+        const struct block *block = &graph->blocks->all[i];
+        while (next < search->suspects->len && suspects[next] < block_start(block))
+            next++;
+        bool suspect = next < search->suspects->len && suspects[next] == block_start(block);
+        bool reached = block->state == BLOCK_REACHED;
+        bool changed = search->passes > 1 && !block->newborn && suspect == reached;
+        if (changed)
+            g_hash_table_add(search->restless, GUINT_TO_POINTER(graph_site_of(graph, block)));
+        rescued |= changed && reached;
+        if (!reached && (changed || block->newborn))
+            graph_reach(graph, i, root);
+    }
+    graph_spread(graph);
+    return rescued;
+}
+
+static bool needs_another_pass(struct search *search)
+{
+    int64_t now_us = g_get_monotonic_time();
+    if (compare_with_earlier_passes(search) || search->passes == 1) {
+        search->calm_passes = 0;
+        search->calm_since_us = now_us;
+    } else {
+        search->calm_passes++;
+    }
+    int haste = search->subject->mode == SCAN_EXIT ? EXIT_HASTE : 1;
+    const struct blocks *blocks = search->graph->blocks;
+    if (search->active_threads == 0 || !has_unreached(blocks) ||
+        search->calm_passes >= ENOUGH_CALM_PASSES ||
+        now_us - search->calm_since_us > ENOUGH_CALM_US / haste ||
+        (search->passes > 1 && now_us - search->started_us > MAX_SEARCH_US / haste))
+        return false;
+    g_array_set_size(search->suspects, 0);
+    for (uint32_t i = 0; i < blocks->count; i++)
+        if (blocks->all[i].state != BLOCK_REACHED)
+            g_array_append_vals(search->suspects, &(uint64_t){block_start(&blocks->all[i])}, 1);
+    g_usleep(PASS_INTERVAL_US / haste);
+    return true;
+}
+
+static GHashTable *count_losses(const struct blocks *blocks)
+{
+    GHashTable *losses = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (uint32_t i = 0; i < blocks->count; i++) {
+        const struct block *block = &blocks->all[i];
+        if (block->state == BLOCK_REACHED)
+            continue;
+        struct loss *loss = g_hash_table_lookup(losses, GUINT_TO_POINTER(block->label));
+        if (!loss)
+            g_hash_table_insert(losses, GUINT_TO_POINTER(block->label),
+                                loss = g_new0(struct loss, 1));
+        int64_t bytes = (int64_t)block_bytes(blocks, block);
+        loss->blocks++;
+        loss->bytes += bytes;
+        if (block->state == BLOCK_LOST_INDIRECTLY) {
+            loss->indirect++;
+            loss->indirect_bytes += bytes;
+        }
+    }
+    return losses;
+}
+
+static int64_t register_allowance(const struct search *search)
+{
+    int64_t allowance = (int64_t)search->active_threads * (HELD_WHILE_ACTIVE - HELD_WHILE_ASLEEP);
+    for (guint i = 0; i < search->threads->all->len; i++)
+        if (!g_array_index(search->threads->all, struct thread, i).exact)
+            allowance += HELD_WHILE_ASLEEP;
+    return allowance;
+}
+
+// A site with few unreached blocks is always given the benefit of the doubt. One with many, which
+// hang from few, gets it if a thread was running or has lately saved a pointer to one of those.
+static void excuse_doubtful(struct search *search, int64_t allowance)
+{
+    struct graph *graph = search->graph;
+    g_autoptr(GHashTable) losses = count_losses(graph->blocks);
+    g_autoptr(GHashTable) traces = roots_find_traces(graph, search->areas, search->threads);
+    uint32_t registers = graph_add_root(graph, (struct root){ROOT_UNREAD_REGISTERS});
+    uint32_t moving = graph_add_root(graph, (struct root){ROOT_MOVING});
+    bool active = search->active_threads > 0;
+    for (uint32_t i = 0; i < graph->blocks->count; i++) {
+        const struct block *block = &graph->blocks->all[i];
+        if (block->state == BLOCK_REACHED)
+            continue;
+        const struct loss *loss = g_hash_table_lookup(losses, GUINT_TO_POINTER(block->label));
+        bool few_heads = loss->blocks - loss->indirect <= allowance;
+        if (active && search->calm_passes < CALM_PASSES_FOR_RESTLESS &&
+            g_hash_table_contains(search->restless, GUINT_TO_POINTER(block->label)))
+            graph_reach(graph, i, moving);
+        else if (few_heads && block->state == BLOCK_LOST &&
+                 (active || loss->blocks <= allowance ||
+                  g_hash_table_contains(traces, GUINT_TO_POINTER(i + 1))))
+            graph_reach(graph, i, registers);
+    }
+    graph_spread(graph);
+}
+
+static struct search_result *conclude(struct search *search)
+{
+    struct graph *graph = search->graph;
+    graph_divide_lost(graph);
+    int64_t allowance = register_allowance(search);
+    if (allowance > 0 && has_unreached(graph->blocks))
+        excuse_doubtful(search, allowance);
+    struct search_result result = {g_array_ref(graph->roots), g_array_ref(graph->groups),
+                                   count_losses(graph->blocks)};
+    result.kernel_unread = search->kernel_unread && g_hash_table_size(result.losses) > 0;
+    return g_memdup2(&result, sizeof result);
+}
+
+struct search_result *search_run(const struct subject *subject, GError **error)
+{
+    g_autoptr(GArray) suspects = g_array_new(false, false, sizeof(uint64_t));
+    g_autoptr(GHashTable) restless = g_hash_table_new(NULL, NULL);
+    struct search search = {subject, g_get_monotonic_time(), .suspects = suspects,
+                            .restless = restless};
+    bool marked = false;
+    while ((marked = mark_once(&search, error)) && needs_another_pass(&search))
+        end_pass(&search);
+    struct search_result *result = marked ? conclude(&search) : NULL;
+    if (search.space && space_is_gone(search.space)) {
+        g_clear_pointer(&result, search_result_free);
+        g_clear_error(error);
+        fail_with(error, "it ended during the scan");
+    }
+    end_pass(&search);
+    return result;
+}
+
+void search_result_free(struct search_result *result)
+{
+    g_array_unref(result->roots);
+    g_array_unref(result->groups);
+    g_hash_table_unref(result->losses);
+    g_free(result);
+}

@@ -1,0 +1,91 @@
+#include "recorder/scan/space.h"
+
+#include <unistd.h>
+
+// Bits of a pagemap entry: see the kernel's admin-guide/mm/pagemap.
+enum { PAGE_IS_FILE = 61, PAGE_IS_SWAPPED = 62, PAGE_IS_PRESENT = 63 };
+enum { SAMPLE_BYTES = 2 << 20, MAX_SAMPLES = 512 };
+
+struct space *space_new(const struct subject *subject)
+{
+    struct space *space = g_new(struct space, 1);
+    space->subject = subject;
+    space->with_file_pages = true;
+    space->start = space->end = space->first_page = space->page_count = 0;
+    return space;
+}
+
+bool space_is_gone(const struct space *space)
+{
+    char byte = 0;
+    return pread(space->subject->memory, &byte, 1, 0) == 0;
+}
+
+bool space_read(const struct space *space, uint64_t address, void *into, size_t bytes)
+{
+    return pread(space->subject->memory, into, bytes, (off_t)address) == (ssize_t)bytes;
+}
+
+// One read covers at most 16 MB, so the process's own mmap calls never wait long.
+static uint64_t entry_of(struct space *space, uint64_t address, uint64_t ahead)
+{
+    uint64_t page = address / PAGE_BYTES;
+    if (page - space->first_page >= space->page_count) {
+        uint64_t wanted = MIN(page_ceiling(ahead) / PAGE_BYTES - page, SPACE_PAGEMAP_ENTRIES);
+        ssize_t bytes = pread(space->subject->pagemap, space->entries, wanted * sizeof(uint64_t),
+                              (off_t)(page * sizeof(uint64_t)));
+        space->first_page = page;
+        space->page_count = wanted;
+        for (uint64_t i = MAX(bytes, 0) / sizeof(uint64_t); i < wanted; i++)
+            space->entries[i] = 0;
+    }
+    return space->entries[page - space->first_page];
+}
+
+static bool counts(const struct space *space, uint64_t entry)
+{
+    return space->with_file_pages || !(entry >> PAGE_IS_FILE & 1);
+}
+
+static bool has_data(struct space *space, uint64_t address, uint64_t ahead)
+{
+    uint64_t entry = entry_of(space, address, ahead);
+    return entry >> PAGE_IS_SWAPPED && counts(space, entry);
+}
+
+uint64_t space_load(struct space *space, uint64_t address, uint64_t ahead, const uint64_t **words)
+{
+    *words = NULL;
+    ahead = MAX(ahead & ~UINT64_C(7), address + sizeof(uint64_t));
+    uint64_t end = page_floor(address) + PAGE_BYTES;
+    bool wanted = ahead - address < PAGE_BYTES / 2 || has_data(space, address, ahead);
+    uint64_t furthest = wanted ? MIN(ahead, address + SPACE_WINDOW_BYTES) : ahead;
+    while (end < furthest && has_data(space, end, ahead) == wanted)
+        end += PAGE_BYTES;
+    end = MIN(end, furthest);
+    if (!wanted)
+        return end;
+    ssize_t bytes = pread(space->subject->memory, space->window, end - address, (off_t)address);
+    space->start = address;
+    space->end = address + MAX(bytes, 0);
+    if (bytes <= 0)
+        return page_floor(address) + PAGE_BYTES;
+    *words = space->window;
+    return space->end;
+}
+
+int64_t space_resident_bytes(struct space *space, uint64_t start, uint64_t end)
+{
+    uint64_t stride = MAX(page_ceiling((end - start) / MAX_SAMPLES), SAMPLE_BYTES);
+    int64_t total = 0;
+    for (; start < end; start += stride) {
+        uint64_t sample_end = MIN(start + SAMPLE_BYTES, end);
+        uint64_t present = 0;
+        for (uint64_t page = start; page < sample_end; page += PAGE_BYTES) {
+            uint64_t entry = entry_of(space, page, stride > SAMPLE_BYTES ? sample_end : end);
+            present += entry >> PAGE_IS_PRESENT && counts(space, entry);
+        }
+        total += (int64_t)(present * MIN(stride, end - start) / (sample_end - start)) * PAGE_BYTES;
+    }
+    return total;
+}

@@ -1,0 +1,57 @@
+// What a scan knows of a process. It is a copy, so a scan's thread shares nothing with the main
+// one.
+#pragma once
+
+#include "recorder/process.h"
+#include "recorder/symbols/ranges.h"
+
+enum area_kind {
+    AREA_GLOBALS,
+    AREA_LIBC_GLOBALS, // These hold the allocator's pointers too.
+    AREA_TLS,          // The first thread's. Any other thread's lies in its stack.
+    AREA_MAIN_STACK,
+    AREA_STACK,
+    AREA_MAPPING, // The program's own, or a file's.
+    AREA_UNKNOWN,
+    AREA_GLIBC_HEAP,
+    AREA_ALLOCATOR, // Another allocator's, or the header of one of glibc's arenas.
+    AREA_TENURE,
+};
+
+enum scan_mode { SCAN_CONCURRENT, SCAN_PAUSED, SCAN_EXIT };
+
+struct subject {
+    pid_t pid;
+    pid_t proc_pid;
+    int memory; // Descriptors of its own, or -1.
+    int maps;
+    int pagemap;
+    struct ledger_layout layout;
+    GArray *claims; // Ranges whose area_kind is known from the ledger.
+    bool forked;
+    bool other_allocator; // jemalloc, tcmalloc or mimalloc is loaded.
+
+    // A scan sets the rest.
+    enum scan_mode mode;
+    uint32_t tick; // Blocks born in it or later are never called lost.
+    bool single_threaded;
+    uint32_t max_blocks;
+    GHashTable *loader_sites; // Or NULL. Their blocks hang from memory that is not scanned.
+};
+
+// Where a module was loaded.
+struct placement {
+    uint64_t start;
+    uint64_t end;
+    uint64_t bias;
+    struct module *module;
+};
+
+bool subject_has_other_allocator(const struct process *process);
+
+void subject_init(struct subject *subject, struct process *process);
+void subject_find_loader_sites(struct subject *subject, struct process *process);
+void subject_clear(struct subject *subject);
+
+typedef struct subject Subject;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Subject, subject_clear)

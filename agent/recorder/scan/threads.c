@@ -1,0 +1,110 @@
+#include "recorder/scan/threads.h"
+
+#include "support/proc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { SYSCALL_ARGUMENTS = 6 };
+
+// The file holds a call's number, its six arguments, the stack pointer and the program counter. It
+// takes the right to ptrace; without it, the whole stack is a root.
+static void read_system_call(struct threads *threads, const struct subject *subject,
+                             struct thread *thread)
+{
+    g_autofree char *call = proc_read("/proc/%d/task/%d/syscall", subject->proc_pid, thread->id);
+    if (!call || !g_ascii_isdigit(*call))
+        return;
+    for (unsigned i = 1; i <= SYSCALL_ARGUMENTS + 1; i++) {
+        uint64_t word = strtoull(proc_skip_fields(call, i), NULL, 16);
+        g_array_append_val(threads->registers, word);
+        thread->stack = word;
+    }
+    // Only a function that calls no other uses the red zone, and libc's keep nothing there.
+    uint64_t counter = strtoull(proc_skip_fields(call, SYSCALL_ARGUMENTS + 2), NULL, 16);
+    const struct range *code = ranges_find(subject->claims, counter);
+    if (!code || GPOINTER_TO_INT(code->value) != AREA_LIBC_GLOBALS)
+        thread->stack -= RED_ZONE_BYTES;
+}
+
+static struct thread exiting_thread(struct threads *threads, const struct subject *subject,
+                                    pid_t id)
+{
+    const struct ledger_layout *layout = &subject->layout;
+    g_array_append_vals(threads->registers, layout->exit_registers, LEDGER_EXIT_REGISTERS);
+    return (struct thread){id, .asleep = true, .exact = true, .stack = layout->exit_stack};
+}
+
+// The last of the numbers is the one in its own namespace.
+static pid_t own_id(const char *status, pid_t listed)
+{
+    const char *line = strstr(status, "\nNSpid:");
+    const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n")) : NULL;
+    return tab ? (pid_t)strtol(tab, NULL, 10) : listed;
+}
+
+static void add_thread(struct threads *threads, const struct subject *subject, pid_t id)
+{
+    g_autofree char *status = proc_read("/proc/%d/task/%d/status", subject->proc_pid, id);
+    if (!status || strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX"))
+        return;
+    struct thread thread = {id, .asleep = !strstr(status, "\nState:\tR"),
+                            .switches = proc_number(status, "voluntary_ctxt_switches:") +
+                                        proc_number(status, "nonvoluntary_ctxt_switches:")};
+    if (subject->mode == SCAN_EXIT && own_id(status, id) == subject->layout.exit_thread)
+        thread = exiting_thread(threads, subject, id);
+    else if (subject->mode != SCAN_PAUSED)
+        read_system_call(threads, subject, &thread);
+    g_array_append_val(threads->all, thread);
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    return ((const struct thread *)left)->id - ((const struct thread *)right)->id;
+}
+
+struct threads *threads_new(void)
+{
+    struct threads *threads = g_new(struct threads, 1);
+    *threads = (struct threads){g_array_new(false, false, sizeof(struct thread)),
+                                g_array_new(false, false, sizeof(uint64_t))};
+    return threads;
+}
+
+struct threads *threads_look(const struct subject *subject)
+{
+    struct threads *threads = threads_new();
+    if (subject->mode == SCAN_EXIT && subject->single_threaded) {
+        struct thread only = exiting_thread(threads, subject, subject->proc_pid);
+        g_array_append_val(threads->all, only);
+        return threads;
+    }
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", subject->proc_pid);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        add_thread(threads, subject, (pid_t)proc_number(name, ""));
+    // Where /proc hides the process, it still has a thread, which may be doing anything.
+    if (threads->all->len == 0)
+        g_array_append_vals(threads->all, &(struct thread){subject->proc_pid}, 1);
+    g_array_sort(threads->all, compare_ids);
+    return threads;
+}
+
+void threads_free(struct threads *threads)
+{
+    g_array_unref(threads->all);
+    g_array_unref(threads->registers);
+    g_free(threads);
+}
+
+unsigned threads_count_active(const struct threads *before, const struct threads *after)
+{
+    unsigned idle = 0;
+    for (guint i = 0; i < after->all->len; i++) {
+        const struct thread *now = &g_array_index(after->all, struct thread, i);
+        const struct thread *then =
+            bsearch(now, before->all->data, before->all->len, sizeof *now, compare_ids);
+        idle += then && then->asleep && now->asleep && then->switches == now->switches;
+    }
+    return MAX(before->all->len, after->all->len) - idle;
+}

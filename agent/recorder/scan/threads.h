@@ -1,0 +1,39 @@
+// What can be learnt of a process's threads: from /proc, or by stopping them.
+#pragma once
+
+#include "recorder/scan/subject.h"
+#include "support/error.h"
+
+// A function may keep this much below the stack pointer.
+enum { RED_ZONE_BYTES = 128 };
+
+struct thread {
+    pid_t id;
+    bool asleep;
+    bool exact;       // All its registers are known.
+    int64_t switches; // How often it has left a CPU.
+    uint64_t stack;   // The lowest address of its stack that is in use, or zero if unknown.
+    bool stopped;     // By threads_pause.
+    int held_signal;
+};
+
+struct threads {
+    GArray *all;       // Of struct thread, by id.
+    GArray *registers; // Of uint64_t: those of all the threads, as far as they are known.
+};
+
+struct threads *threads_new(void);
+
+// Lists the threads that have not ended, and disturbs none.
+struct threads *threads_look(const struct subject *subject);
+void threads_free(struct threads *threads);
+typedef struct threads Threads;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Threads, threads_free)
+
+// How many threads may have run between two looks.
+unsigned threads_count_active(const struct threads *before, const struct threads *after);
+
+// Stops every thread and reads its registers. The calling thread must end soon after it has called
+// threads_resume, or after this has failed: that lets go of any thread that was too late to stop.
+struct threads *threads_pause(const struct subject *subject, GError **error);
+void threads_resume(const struct threads *threads);

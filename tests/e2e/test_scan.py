@@ -1,0 +1,204 @@
+"""Reachability scans, of programs that know what they have lost."""
+
+import json
+import os
+import signal
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+from harness import compile_program, sites, wait_until
+
+# What tests/programs/scan_subject.c loses, and how much of that only through other lost blocks.
+LOST = {
+    "lost_plainly": (100, 0),
+    "lost_large": (10, 0),
+    "lost_parent": (100, 0),
+    "lost_child": (100, 100),
+    "lost_cycle": (300, 200),
+    "lost_behind_freed": (100, 0),
+    "lost_in_thread": (100, 0),
+    "lost_before_free_chunk": (100, 0),
+}
+ROOTS = {
+    "kept_row": "global pending_rows",
+    "kept_oddly": "global odd",
+    "kept_empty": "global odd",
+    "kept_in_tls": "thread-local storage of the main thread",
+    "kept_on_stack": "stack of the main thread",
+    "kept_in_mapping": "mapped memory",
+    "kept_by_epoll": "epoll data",
+}
+
+
+def losses(report):
+    """Lost blocks by innermost function."""
+    found = {}
+    for site in sites(report, kind="heap"):
+        if site["lost"]:
+            name = site["stack"][0]["function"]
+            found[name] = found.get(name, 0) + site["lost"]
+    return found
+
+
+def assert_nearly_all_lost(report, slack=0):
+    found = losses(report)
+    assert found.keys() == LOST.keys()
+    for name, (count, _) in LOST.items():
+        assert count - slack <= found[name] <= count, name
+
+
+def start_waiting(tenure, name, *arguments, **how):
+    program = tenure.start(compile_program(name), *arguments, **how)
+    return program, program.expect(r"ready (\d+)")[1]
+
+
+def test_exit_scan_is_the_default(tenure, launch):
+    tenure.run(compile_program("scan_subject"), launch=launch)
+    report = tenure.report()
+    assert_nearly_all_lost(report)
+    for name, (_, indirect) in LOST.items():
+        (site,) = sites(report, name)
+        assert (site["verdict"], site["lost_indirectly"]) == ("leak", indirect), name
+    for name, root in ROOTS.items():
+        assert {site["root"] for site in sites(report, name)} == {root}, name
+    tenure.cli("check", tenure.recording, status=1)
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2", "-O2 -no-pie", "-O1 -fno-omit-frame-pointer"])
+@pytest.mark.parametrize("ending", ["return 0", "exit(0)", "_exit(0)"])
+def test_one_block_lost_just_before_the_end(tenure, tmp_path, flags, ending):
+    source = tmp_path / "tiny.c"
+    source.write_text(
+        "#include <stdlib.h>\n#include <unistd.h>\nvoid *volatile kept;\n"
+        "int main(void) { kept = malloc(10); kept = malloc(20); kept = malloc(30);"
+        f" void *volatile last = malloc(40); last = 0; (void)last; {ending}; }}"
+    )
+    tenure.run(compile_program(source, *flags.split()))
+    lost = {site["live_bytes"] for site in sites(tenure.report(), "main") if site["lost"]}
+    assert lost == {10, 20, 40}
+
+
+def test_check_passes_a_short_program_without_leaks(tenure):
+    tenure.run("sqlite3", ":memory:", "select 1")
+    tenure.cli("check", tenure.recording, status=0)
+
+
+@pytest.mark.parametrize("allocator", ["jemalloc.so.2", "tcmalloc_minimal.so.4", "mimalloc.so.2"])
+def test_other_allocators(tenure, allocator):
+    tenure.run(compile_program("scan_subject"), env={"LD_PRELOAD": f"lib{allocator}"})
+    found = losses(tenure.report())
+    assert found.keys() == LOST.keys()
+    assert all(count * 0.7 <= found[name] <= count for name, (count, _) in LOST.items()), found
+
+
+def test_inherited_heap_is_a_root(tenure):
+    tenure.run(compile_program("scan_subject"), "fork")
+    report = tenure.report()
+    assert_nearly_all_lost(report, slack=1)
+    assert sites(report, "kept_by_inherited")[0]["root"] == "untracked memory"
+
+
+@pytest.mark.parametrize("options", [[], ["--pause"]])
+def test_running_process(tenure, options):
+    program, pid = start_waiting(tenure, "scan_subject", "wait", options=["--tick", "1h"])
+    output = tenure.cli("scan", "--top", "0", *options, pid).stdout
+    assert "global pending_rows -> 1 block from kept_queue -> 195 KB in 1,000 blocks" in output
+    assert "in 300 blocks from lost_cycle" in output
+    assert output.split("Roots, by what they retain\n")[1].splitlines()[0].endswith("global odd")
+    assert_nearly_all_lost(tenure.report(), slack=2)
+    header, row = tenure.cli("stat", "-gc", pid).stdout.splitlines()
+    assert dict(zip(header.split(), row.split(), strict=True))["FGC"] == "1"
+    program.wait()
+
+
+def test_registers_are_read_only_with_pause(tenure):
+    program, pid = start_waiting(tenure, "scan_register")
+    wait_until(lambda: "--pause tells" in tenure.cli("scan", pid).stdout)
+    assert losses(tenure.report()) == {}
+
+    def settled():
+        tenure.cli("scan", "--pause", pid)
+        return losses(tenure.report())
+
+    assert wait_until(settled) == {"lost_alone": 1}
+    assert sites(tenure.report(), "kept_in_register")[0]["root"] == "registers"
+    program.wait()
+
+
+@pytest.mark.parametrize("scans", [8, pytest.param(100, marks=pytest.mark.long)])
+def test_moving_pointers_are_never_lost(tenure, scans):
+    _, pid = start_waiting(tenure, "scan_juggler")
+    for options in [[]] * scans + [["--pause"]] * 3:
+        tenure.cli("scan", *options, pid)
+        found = losses(tenure.report())
+        assert found.keys() == {"lost_plainly"}, options
+        assert found["lost_plainly"] >= 98
+
+
+def test_scan_every(tenure):
+    start_waiting(tenure, "scan_subject", "wait", options=["--tick=20ms", "--scan-every=100ms"])
+    report = tenure.wait_for_report(lambda report: len(report["processes"][0]["scans"]) >= 3)
+    assert losses(report).keys() <= LOST.keys()
+    tenure.wait_for_report(lambda report: losses(report).keys() == LOST.keys())
+
+
+@pytest.mark.parametrize(
+    ("blocks", "setting", "scans"), [(400_000, "", 0), (400_000, "1", 1), (10, "0", 0), (10, "", 1)]
+)
+def test_exit_scan_bound(tenure, blocks, setting, scans):
+    tenure.run(compile_program("linked_blocks"), blocks, "dense", env={"TENURE_SCAN_AT_EXIT": setting})
+    (process,) = tenure.report()["processes"]
+    assert (len(process["scans"]), losses(process)) == (scans, {})
+
+
+@pytest.mark.parametrize("mode", ["sampled", "off"])
+def test_refuses_without_every_block(tenure, mode):
+    _, pid = start_waiting(tenure, "scan_register", options=["--heap", mode])
+    assert "start it with --heap exact" in tenure.cli("scan", pid, status=2).stderr
+
+
+def test_refuses_an_ended_process(tenure):
+    tenure.run("true")
+    assert "no longer running" in tenure.cli("scan", tenure.recording, status=2).stderr
+
+
+def test_exit_does_not_wait_for_a_stopped_recorder(tenure):
+    program, pid = start_waiting(tenure, "scan_register", launch="preload")
+    tenure.report()
+    with closing(sqlite3.connect(tenure.recording)) as recording:
+        (control,) = recording.execute("SELECT control FROM run").fetchone()
+    recorder = int(control.split(".")[0])
+    os.kill(recorder, signal.SIGSTOP)
+    try:
+        program.wait()
+    finally:
+        os.kill(recorder, signal.SIGCONT)
+    assert tenure.wait_for_report(lambda report: report["processes"][0]["final"])
+
+
+@pytest.mark.parametrize(
+    ("part", "cause"),
+    [
+        ("allocator", "fragmentation, not a leak"),
+        ("mappings", "the program's own mappings"),
+        ("stacks", "threads' stacks"),
+    ],
+)
+def test_resident_growth_is_explained(tenure, part, cause):
+    program = tenure.start(compile_program("resident_growth"), part, options=["--tick", "20ms"])
+
+    def memory():
+        result = tenure.cli("report", "--format", "json", tenure.recording, status=None)
+        return result.returncode == 0 and json.loads(result.stdout)["processes"][0]["memory"]
+
+    wait_until(memory)
+    time.sleep(0.1)
+    for step in range(1, 5):
+        program.send()
+        wait_until(lambda step=step: (memory()[part] or 0) > step * 15 << 20)
+    parts = memory()
+    assert 60 << 20 < parts[part] < 70 << 20
+    assert 0 < parts["tenure"] < 4 << 20
+    assert cause in tenure.cli("report", tenure.recording).stdout

@@ -1,0 +1,40 @@
+// Waits in epoll_wait with the only pointer to one block in a register, having lost another. Fails
+// if the wait is interrupted. With an argument it first becomes that user.
+#include "host.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+
+__attribute__((noinline)) static unsigned long kept_in_register(void)
+{
+    return ~(unsigned long)calloc(1, 64);
+}
+
+__attribute__((noinline)) static void lost_alone(void)
+{
+    void *volatile block = calloc(1, 96);
+    block = NULL;
+    (void)block;
+}
+
+int main(int count, char **arguments)
+{
+    int watcher = epoll_create1(0);
+    struct epoll_event event = {.events = EPOLLIN};
+    CHECK(epoll_ctl(watcher, EPOLL_CTL_ADD, STDIN_FILENO, &event) == 0);
+    CHECK(count < 2 || setuid(strtol(arguments[1], NULL, 10)) == 0);
+    lost_alone();
+    unsigned long hidden = kept_in_register();
+    printf("ready %d\n", getpid());
+    fflush(stdout);
+    long result = SYS_epoll_wait;
+    __asm__ volatile("not %1; mov $-1, %%r10; xor %%r8, %%r8; xor %%r9, %%r9; syscall"
+                     : "+a"(result), "+b"(hidden)
+                     : "D"(watcher), "S"(&event), "d"(1)
+                     : "rcx", "r8", "r9", "r10", "r11", "memory");
+    free((void *)hidden);
+    return result != 1;
+}
