@@ -2,6 +2,7 @@
 rule_files: [alerts.yml]
 tests:
   - name: a lasting leak alerts, and a passing one does not
+    interval: 1m
     input_series:
       - series: 'tenure_leak_handles{host="n1",program="searchd",kind="socket",verdict="leak",location="dial (pool.c:88)"}'
         values: 1+1x30
@@ -23,6 +24,7 @@ tests:
             exp_annotations: {summary: "searchd on n3 has something stuck (lease) at get (pool.c:9)"}
 
   - name: only a near limit alerts
+    interval: 1m
     input_series:
       - series: 'tenure_limit_exhaustion_seconds{host="n1",program="searchd",resource="descriptors"}'
         values: 4200-60x10
@@ -36,6 +38,7 @@ tests:
             exp_annotations: {summary: "searchd on n1 runs out of descriptors in 1h 0m 0s"}
 
   - name: a kill alerts at once
+    interval: 1m
     input_series:
       - {series: 'tenure_process_oom_killed{host="n1",program="indexer"}', values: 0 0 1}
     alert_rule_test:
@@ -47,6 +50,7 @@ tests:
             exp_annotations: {summary: "indexer on n1 was killed for lack of memory: see tenure report"}
 
   - name: a lost or stalled recorder alerts, and a process that ended does not
+    interval: 1m
     input_series:
       - {series: 'tenure_process_up{host="lost",program="p"}', values: 1x20}
       - {series: 'tenure_process_recorded{host="lost",program="p"}', values: 0x20}
@@ -66,6 +70,7 @@ tests:
             exp_annotations: {summary: "p on stalled runs, but its recorder is gone or stalled"}
 
   - name: an unreadable recording alerts
+    interval: 1m
     input_series:
       - {series: 'tenure_recordings_unreadable{instance="n1:9787"}', values: 1x20}
       - {series: 'tenure_processes_left_out{instance="n1:9787"}', values: 0x20}
