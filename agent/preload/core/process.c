@@ -28,6 +28,7 @@ static struct {
 struct process process;
 static bool has_started_before;
 static bool was_monitored;
+static bool was_attached;
 static bool has_given_up; // Children then make no system call at all.
 static PER_THREAD bool forking_inside_hook;
 
@@ -56,12 +57,14 @@ static bool start_in_child(const struct thread *parents_state)
     return registered;
 }
 
-static void start(void)
+static void start(void (*install_hooks)(void))
 {
     int saved_errno = errno;
     struct thread *previous = thread_mute();
     process.pid = (pid_t)raw_syscall(SYS_getpid);
     was_monitored = has_started_before ? start_in_child(previous) : start_in_first_process();
+    if (was_monitored && install_hooks)
+        install_hooks();
     life.phase = was_monitored ? PHASE_MONITORED : PHASE_OFF;
     thread_start_afresh();
 
@@ -83,8 +86,21 @@ bool process_ensure_started(void)
     enum phase new = PHASE_NEW;
     if (life.phase == PHASE_NEW && !has_given_up &&
         atomic_compare_exchange_strong(&life.phase, &new, PHASE_STARTING))
-        start();
+        start(NULL);
     return process_is_monitored();
+}
+
+bool process_is_dormant(void)
+{
+    return !was_attached && image_agent_came_late();
+}
+
+bool process_start_late(void (*install_hooks)(void))
+{
+    life.phase = PHASE_STARTING;
+    has_started_before = false; // An earlier attempt may have failed.
+    start(install_hooks);
+    return was_attached = process_is_monitored();
 }
 
 bool process_is_monitored(void)

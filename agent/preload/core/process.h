@@ -18,6 +18,13 @@ INTERNAL struct process process;
 bool process_ensure_started(void);
 bool process_is_monitored(void);
 
+// An agent that was loaded by dlopen does nothing until process_start_late has succeeded.
+bool process_is_dormant(void);
+
+// Registers, and only then calls `install_hooks`, which count nothing until it has returned:
+// a block that one object allocated could otherwise be freed, unseen, by the next.
+bool process_start_late(void (*install_hooks)(void));
+
 // Does the part of starting that needs a working C library. Call it from constructors only.
 void process_finish_starting(void);
 

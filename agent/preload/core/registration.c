@@ -73,6 +73,7 @@ static void compose_hello(char **arguments, char **environment)
     message.hello.request = (struct control_request){CONTROL_VERSION, REQUEST_HELLO};
     memcpy(message.hello.request.token, recorder.token, sizeof recorder.token);
     message.hello.heap_mode = process.heap_mode;
+    text_bytes = message.hello.argument_count = 0;
     for (; *arguments && append_text(*arguments, sizeof message.text - SETTINGS_BYTES); arguments++)
         message.hello.argument_count++;
     for (; *environment; environment++)
@@ -113,6 +114,7 @@ bool registration_configure(void)
                         : is_word(heap, "sampled") ? HEAP_SAMPLED
                                                    : HEAP_EXACT;
     const char *address = settings_find(environment, CONTROL_VARIABLE);
+    assignment[strlen(CONTROL_VARIABLE "=")] = '\0'; // An attach may be tried again.
     if (address && control_parse_address(address, &recorder))
         strncat(assignment, address, sizeof assignment - sizeof CONTROL_VARIABLE "=");
     else if (!start_recorder(arguments[0] ? arguments[0] : "", environment))

@@ -15,13 +15,22 @@ char **settings_arguments(void)
     return (char **)__libc_stack_end + 1;
 }
 
+static char **substitute;
+
 static char **first_environment(void)
 {
     return settings_arguments() + *(long *)__libc_stack_end + 1;
 }
 
+void settings_substitute(char **environment)
+{
+    substitute = environment;
+}
+
 char **settings_environment(void)
 {
+    if (substitute)
+        return substitute;
     return environ ? environ : first_environment();
 }
 

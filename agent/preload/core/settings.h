@@ -6,6 +6,9 @@
 char **settings_arguments(void);
 char **settings_environment(void);
 
+// Has settings_environment return `environment` instead, until this is called with NULL.
+void settings_substitute(char **environment);
+
 // The value of `name` in `environment`, which may be NULL, or else NULL.
 const char *settings_find(char *const environment[], const char *name);
 

@@ -101,6 +101,8 @@ static void notice_changes(void)
             first = after(first, last_from_start_up);
             for_each_image(first, deep_binding_survey);
             for_each_image(first, deep_binding_undo);
+        } else if (image_agent_came_late()) {
+            last_from_start_up = image_of_agent(); // attach.c has rebound all that is loaded.
         } else {
             last_from_start_up = last_objects(1);
             warn_if_allocator_comes_first();
@@ -116,7 +118,7 @@ void __gmon_start__(void)
 {
     // The agent's own dlopen comes back here.
     static PER_THREAD bool inside;
-    if (inside)
+    if (inside || process_is_dormant())
         return;
     inside = true;
     int saved_errno = errno;

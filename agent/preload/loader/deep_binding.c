@@ -27,13 +27,18 @@ static struct entry *entry_for(const char *name)
     return &by_name[at];
 }
 
-static void build_index(void)
+// After an attach, ordinary imports need rebinding too, and those may lead to another allocator.
+void deep_binding_start(void)
 {
+    if (libc)
+        return;
+    bool attached = image_agent_came_late();
     libc = image_of_libc();
     FOR_EACH_HOOK (hook) {
         bool overridden = hook->library || image_find_function(image_of_program(), hook->name);
         const Elf64_Sym *symbol = overridden ? NULL : image_find_function(libc, hook->name);
-        if (symbol && image_function_address(libc, symbol) == hook_real(hook))
+        void *real = symbol ? hook_real(hook) : NULL;
+        if (real && (attached || real == image_function_address(libc, symbol)))
             *entry_for(hook->name) = (struct entry){hook, true};
     }
 }
@@ -55,8 +60,7 @@ void deep_binding_redirect_allocator(void)
 
 void deep_binding_survey(const struct image *image)
 {
-    if (!libc)
-        build_index();
+    deep_binding_start();
     for (struct entry *entry = by_name; entry < by_name + INDEX_SLOTS; entry++)
         if (entry->unrivalled && image_find_function(image->map, entry->hook->name))
             entry->unrivalled = false;

@@ -8,6 +8,9 @@
 // no notice of its arrival, and dlsym on a handle of libc. Call it once, at start-up.
 void deep_binding_redirect_allocator(void);
 
+// Decides which hooks can take over an import. The first survey does so too.
+void deep_binding_start(void);
+
 // Call it for each object of a dlopen before deep_binding_undo for any.
 void deep_binding_survey(const struct image *image);
 

@@ -18,7 +18,9 @@ static void *first_definition(const struct link_map *map, const char *name)
 // came last, the definition lies before it.
 void *hook_resolve(struct hook *hook)
 {
-    void *real = first_definition(image_of_agent(), hook->name);
+    const struct link_map *first =
+        image_agent_came_late() ? image_of_program()->l_next : image_of_agent();
+    void *real = first_definition(first, hook->name);
     if (!real)
         real = first_definition(image_of_program(), hook->name);
     store_relaxed(&hook->real, real);

@@ -36,6 +36,15 @@ const struct link_map *image_of_program(void)
     return map;
 }
 
+// Preloaded objects are listed before the loader itself.
+bool image_agent_came_late(void)
+{
+    const struct link_map *map = image_of_agent();
+    while (map && map->l_addr != _r_debug.r_ldbase)
+        map = map->l_prev;
+    return map && map->l_addr;
+}
+
 bool image_open(const struct link_map *map, struct image *image)
 {
     *image = (struct image){.map = map, .start = UINTPTR_MAX};

@@ -20,6 +20,9 @@ const struct link_map *image_of_libc(void);
 // The head of the loader's list.
 const struct link_map *image_of_program(void);
 
+// Whether dlopen brought the agent, so that the loader binds nothing to it.
+bool image_agent_came_late(void);
+
 // False while the loader has not finished with the object.
 bool image_open(const struct link_map *map, struct image *image);
 

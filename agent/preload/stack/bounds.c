@@ -13,7 +13,10 @@ void bounds_start(struct stack_bounds *bounds)
     // The first thread's stack starts below the arguments. Any other thread's starts below its
     // control block, even in a child that the thread has forked.
     static pthread_t first_thread;
-    if (!first_thread)
+    static long first_pid; // After an attach, another thread may be the first to get here.
+    if (!first_pid)
+        first_pid = raw_syscall(SYS_getpid);
+    if (!first_thread && raw_syscall(SYS_gettid) == first_pid)
         first_thread = pthread_self();
     uintptr_t top =
         pthread_self() == first_thread ? (uintptr_t)settings_arguments() : pthread_self();

@@ -1,0 +1,105 @@
+"""tenure attach, on programs that check for themselves that they came to no harm."""
+
+import os
+import resource
+import signal
+from pathlib import Path
+
+import pytest
+from harness import compile_program, live, plugin_of, sites, wait_until
+
+
+def start_subject(tenure, mode="idle", flags=(), **how):
+    program = compile_program("attach_subject", *flags)
+    subject = tenure.start(program, mode, plugin_of(program), **{"launch": "alone"} | how)
+    subject.expect("ready")
+    return subject
+
+
+def attach(tenure, pid, status=0, **how):
+    return tenure.cli("attach", "-o", tenure.recording, "--tick=20ms", pid, status=status, **how)
+
+
+@pytest.mark.parametrize(
+    ("mode", "flags"),
+    [
+        ("idle", []),
+        ("busy", ["-fno-plt", "-Wl,-z,now"]),
+        ("busy", ["-no-pie", "-fno-pie", "-ljemalloc"]),
+    ],
+)
+def test_counts_are_exact_from_then_on(tenure, mode, flags):
+    subject = start_subject(tenure, mode, flags)
+    tenure.cli("attach", "-o", tenure.recording, "--label=shard=3", subject.pid)
+    assert "monitored already" in attach(tenure, subject.pid, status=2).stderr
+    subject.send()
+    subject.wait()
+    (process,) = tenure.report()["processes"]
+    assert (process["state"], process["labels"]) == ("exited", {"shard": "3"})
+    assert live(sites(process, "leak_blocks")) == (14, 14 * 1111)
+    assert live(sites(process, "leak_blocks", under="obey")) == (7, 7777)
+    assert live(sites(process, "plugin_leak")) == (1, 555)
+    assert live(sites(process, "release_elsewhere")) == live(sites(process, "churn")) == (0, 0)
+    assert not [site for site in sites(process, under="release_elsewhere") if site["live_bytes"] == 19]
+    assert live(sites(process, "leak_handles", kind="statement"))[0] == 1
+    assert live(sites(process, "leak_handles", kind="socket"))[0] == 1
+    (warning,) = process["warnings"]
+    assert "acquired before is unknown" in warning
+
+
+def test_a_process_that_cannot_load_it_is_as_it_was_and_can_be_tried_again(tenure):
+    subject = start_subject(tenure)
+    maps = Path(f"/proc/{subject.pid}/maps").read_text()
+    limits = resource.prlimit(subject.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(subject.pid, resource.RLIMIT_NOFILE, (0, limits[1]))
+    assert "Too many open files" in attach(tenure, subject.pid, status=2).stderr
+    assert Path(f"/proc/{subject.pid}/maps").read_text() == maps
+    assert not list(tenure.folder.glob("recording.db*"))
+    resource.prlimit(subject.pid, resource.RLIMIT_NOFILE, (5, limits[1]))
+    attach(tenure, subject.pid, status=None)  # It has room to load the agent, and little more.
+    resource.prlimit(subject.pid, resource.RLIMIT_NOFILE, limits)
+    attach(tenure, subject.pid, status=None)
+    subject.send()
+    subject.wait()
+    assert live(sites(tenure.report(), "plugin_leak")) == (1, 555)
+
+
+@pytest.mark.long
+def test_it_gives_up_on_a_process_that_stays_in_the_loader(tenure):
+    subject = start_subject(tenure, "loader")
+    assert "safely load" in attach(tenure, subject.pid, status=2).stderr
+    assert "libtenure" not in Path(f"/proc/{subject.pid}/maps").read_text()
+    subject.wait()
+
+
+def test_refusals(tenure):
+    assert "give one pid" in tenure.cli("attach", "searchd", status=2).stderr
+    assert "no such process" in attach(tenure, 2**31 - 1, status=2).stderr
+    subject = start_subject(tenure, "loader")
+    assert "needs gdb" in attach(tenure, subject.pid, status=2, env={"PATH": "/none"}).stderr
+    os.kill(subject.pid, signal.SIGSTOP)
+    wait_until(lambda: "(stopped)" in Path(f"/proc/{subject.pid}/status").read_text())
+    assert "SIGCONT" in attach(tenure, subject.pid, status=2).stderr
+    assert not tenure.recording.exists()
+
+
+def test_an_interpreter_that_computes_imports_and_forks(tenure):
+    script = """
+import os, select, sys
+print("ready", flush=True)
+while not select.select([0], [], [], 0)[0]:
+    sum(len(str(number)) for number in range(100000))
+import sqlite3
+database = sqlite3.connect(":memory:")
+cursor = database.execute("SELECT 1 UNION SELECT 2")
+if os.fork():
+    os.wait()
+os._exit(0)
+"""
+    python = tenure.start("/usr/bin/python3", "-c", script, launch="alone")
+    python.expect("ready")
+    attach(tenure, python.pid)
+    python.wait()
+    parent, child = tenure.report()["processes"]
+    assert child["parent_id"] == parent["id"]
+    assert live(sites(parent, kind="statement"))[0] == 1

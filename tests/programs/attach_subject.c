@@ -1,0 +1,130 @@
+// A program to attach to. Its argument says what its threads are doing meanwhile. At each line of
+// input it leaks a known amount, and it exits with 1 if a wait was interrupted or errno changed.
+// flags: -lsqlite3
+#include <stdlib.h>
+
+void *plugin_leak(void *to_free);
+
+#ifdef PLUGIN
+void *plugin_leak(void *to_free)
+{
+    free(to_free);
+    void *volatile block = malloc(555);
+    return block;
+}
+#else
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <pthread.h>
+#include <sqlite3.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static void *volatile sink;
+static void *volatile *volatile early_table; // The only path to what keep_block allocates.
+static void *volatile early_block;
+static sqlite3 *database;
+static atomic_bool ending;
+
+static void *wait_for_events(void *unused)
+{
+    struct epoll_event event;
+    epoll_wait(epoll_create1(0), &event, 1, -1);
+    perror("epoll_wait");
+    exit(1);
+    return unused;
+}
+
+__attribute__((noinline)) static void *churn(void *unused)
+{
+    for (size_t round = 0; !ending; round++) {
+        void *volatile block = malloc(2000 + round % 5000);
+        free(block);
+    }
+    return unused;
+}
+
+__attribute__((noinline)) static void *leak_blocks(void *unused)
+{
+    for (int i = 0; i < 7; i++)
+        sink = malloc(1111);
+    return unused;
+}
+
+__attribute__((noinline)) static void keep_block(void)
+{
+    early_table[0] = malloc(333);
+}
+
+__attribute__((noinline)) static void leak_handles(void)
+{
+    sqlite3_stmt *statements[2];
+    for (int i = 0; i < 2; i++)
+        sqlite3_prepare_v2(database, "SELECT 1", -1, &statements[i], NULL);
+    sqlite3_finalize(statements[0]);
+    if (socket(AF_INET, SOCK_STREAM, 0) < 0)
+        abort();
+}
+
+__attribute__((noinline)) static void release_elsewhere(const char *plugin)
+{
+    __typeof__(plugin_leak) *leak = dlsym(dlopen(plugin, RTLD_LAZY), "plugin_leak");
+    sink = leak(malloc(999));
+    sink = strdup("from the C library");
+    free(sink);
+}
+
+static void *obey(void *plugin)
+{
+    puts("ready");
+    for (errno = EDOM; getchar() != EOF; errno = EDOM) {
+        if (errno != EDOM)
+            exit(1);
+        free(early_block);
+        early_block = NULL;
+        leak_blocks(NULL);
+        keep_block();
+        leak_handles();
+        release_elsewhere(plugin);
+        pthread_t thread;
+        pthread_create(&thread, NULL, leak_blocks, NULL);
+        pthread_join(thread, NULL);
+        puts("leaked");
+    }
+    ending = 1;
+    return ferror(stdin) ? plugin : NULL;
+}
+
+static int obey_inside_loader(struct dl_phdr_info *info, size_t size, void *plugin)
+{
+    return info && size && !obey(plugin);
+}
+
+int main(int count, char **arguments)
+{
+    if (count != 3)
+        return 2;
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    early_table = calloc(8, sizeof(void *));
+    early_block = malloc(4444);
+    sqlite3_open(":memory:", &database);
+    const char *mode = arguments[1];
+    if (strcmp(mode, "loader") == 0)
+        return !dl_iterate_phdr(obey_inside_loader, arguments[2]);
+    pthread_t waiter;
+    pthread_t other;
+    pthread_create(&waiter, NULL, wait_for_events, NULL);
+    if (strcmp(mode, "busy") != 0)
+        return obey(arguments[2]) != NULL;
+    void *failure = NULL;
+    pthread_create(&other, NULL, obey, arguments[2]);
+    churn(NULL);
+    pthread_join(other, &failure);
+    return failure != NULL;
+}
+#endif

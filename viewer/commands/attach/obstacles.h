@@ -1,0 +1,8 @@
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+// Looks in /proc, without touching the process, for what would make an attach fail or do harm.
+bool attach_is_possible(pid_t pid, const char *library, bool despite_seccomp, GError **error);
