@@ -230,3 +230,13 @@ def test_a_live_process_until_its_death(top, tenure):
     os.kill(process.pid, signal.SIGKILL)
     terminal.expect(r"(?s)ENDED.* 150 +146 KB ")
     press(terminal, "x", "cannot be scanned")
+
+
+def test_scanning(top, tenure):
+    process = tenure.start(compile_program("grows_on_request"), launch="preload")
+    process.send("100\n")
+    process.expect("done")
+    terminal = top(process.pid, columns=120, rows=30)
+    # A stale pointer on the stack may keep the last block alive.
+    press(terminal, "x", r"(?s)LOST.*LEAK +heap +100 +98 KB +\S+ +9[78] KB .*The scan is done")
+    press(terminal, "Enter", r"Lost: 9[78] KB in (99|100) blocks")
