@@ -54,7 +54,8 @@ static void draw_headline(const struct top *top, const struct site *site, struct
     sheet_paragraph(area, row, INK_PLAIN, "%s", sentences);
 
     g_autoptr(GString) figures = g_string_new(NULL);
-    g_string_printf(figures, "This stack holds %s, and peaked at %s.", held.text,
+    g_string_printf(figures, "This stack holds %s%s, and peaked at %s.",
+                    site->estimated ? "about " : "", held.text,
                     words_amount(site->kind, site_weight(site, RANK_PEAK)).text);
     if (site->acquired != UNKNOWN)
         g_string_append_printf(figures, " It acquired %s in all, %s of them short-lived.",

@@ -62,8 +62,8 @@ function processCharts(process) {
   const show = (index) => fill(holder, chart(others[index], PROCESS_LAYERS, height));
   return make(
     "div.column",
-    others.length > 0 && makeTabs(make("div.tabs"), others.map((series) => series.name), Math.max(leading, 0), show),
     java && chart(java, PROCESS_LAYERS, height),
+    others.length > 0 && makeTabs(make("div.tabs"), others.map((series) => series.name), Math.max(leading, 0), show),
     process.series.length ? holder : make("p.faint", "Nothing was held at any observation."),
   );
 }
