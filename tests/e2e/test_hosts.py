@@ -57,3 +57,16 @@ def test_orphan_of_a_raw_fork_is_awaited(tenure, launch):
 def test_daemon_is_reported_before_its_first_tick(tenure, launch):
     tenure.run(*command_of("leaves_a_daemon"), launch=launch, env={"TENURE_TICK": "1m"})
     assert live(sites(tenure.report(), "planted_leak")) == (7, 7777)
+
+
+def test_a_tree_is_told_once_that_it_is_not_recorded(tenure):
+    recording = tenure.folder / "missing" / "x.db"
+    host = tenure.run("sh", "-c", "/bin/true; /bin/true", launch="preload", recording=recording)
+    assert host.stderr.count("\n") == 1
+
+
+def test_static_child_with_a_relative_path_is_explained(tenure):
+    program = compile_program("ends_with_underscore_exit", "-static")
+    tenure.run("sh", "-c", f"cd {program.parent}; ./{program.name}; true")
+    warnings = [text for process in tenure.report()["processes"] for text in process["warnings"]]
+    assert len(warnings) == 1 and "statically linked" in warnings[0]

@@ -90,7 +90,8 @@ void memory_publish(void)
 }
 
 // Regions grow by an eighth of the total: few are needed, and mlockall finds little slack.
-static bool add_region(struct arena *arena, size_t needed)
+// A crowd of threads may find the same region `full`, and only the first one's addition is kept.
+static bool add_region(struct arena *arena, const struct region *full, size_t needed)
 {
     size_t bytes = align_up(needed + MIN_REGION_BYTES + arena->bytes / 8, PAGE_BYTES);
     if (region_count >= LEDGER_MAX_REGIONS)
@@ -104,15 +105,16 @@ static bool add_region(struct arena *arena, size_t needed)
         if (!(start = memory_map(bytes)))
             return false;
     }
-    uint32_t index = region_count++;
+    if (arena != &inherited_arena)
+        raw_syscall(SYS_madvise, start, bytes, MADV_WIPEONFORK);
+    bool forestalled = arena->current != full;
+    uint32_t index = forestalled ? LEDGER_MAX_REGIONS : region_count++;
     if (index >= LEDGER_MAX_REGIONS) {
         raw_syscall(SYS_munmap, start, bytes);
-        return false;
+        return forestalled;
     }
     struct region *region = &regions[index];
     region->inherited = arena == &inherited_arena;
-    if (!region->inherited)
-        raw_syscall(SYS_madvise, start, bytes, MADV_WIPEONFORK);
     region->bytes = bytes;
     region->next = (uintptr_t)start;
     region->start = (uintptr_t)start;
@@ -131,7 +133,7 @@ static void *carve(struct arena *arena, size_t bytes, size_t alignment)
         if (region && start + bytes <= region->start + region->bytes) {
             if (atomic_compare_exchange_strong(&region->next, &next, start + bytes))
                 return (void *)start;
-        } else if (region == arena->current && !add_region(arena, bytes)) {
+        } else if (region == arena->current && !add_region(arena, region, bytes)) {
             return NULL;
         }
     }

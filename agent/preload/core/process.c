@@ -39,8 +39,9 @@ static bool start_in_first_process(void)
 {
     has_started_before = true;
     hook_bind_agent_to_libc();
-    return raw_syscall(SYS_madvise, &life, sizeof life, MADV_WIPEONFORK) == 0 &&
-           registration_configure() && registration_send(0);
+    return registration_configure() &&
+           raw_syscall(SYS_madvise, &life, sizeof life, MADV_WIPEONFORK) == 0 &&
+           registration_send(0);
 }
 
 // A hook that the fork interrupted may still look at the gate of `parents_state`.
@@ -203,11 +204,13 @@ static void at_exit(int status, void *unused)
 void process_finish_starting(void)
 {
     static bool finished;
-    if (finished || !process_ensure_started())
+    if (finished)
         return;
-    finished = true;
-    struct thread *previous = thread_mute();
+    finished = process_ensure_started();
     registration_export_address();
+    if (!finished)
+        return;
+    struct thread *previous = thread_mute();
     // Registered this early, the exit handler runs after all others and after every destructor.
     on_exit(at_exit, NULL);
     pthread_atfork(process_before_fork, process_after_fork_in_parent, process_after_fork_in_child);

@@ -29,6 +29,9 @@ enum {
     SETTINGS_BYTES = CONTROL_MESSAGE_BYTES / 2,
 };
 
+// As the address, tells the agent to leave the process alone and to say nothing.
+#define NO_RECORDER "none"
+
 static struct control_address recorder;
 
 // Built once: by the time of a fork, a daemon has often overwritten its arguments.
@@ -42,6 +45,7 @@ static size_t text_bytes;
 static pid_t starter;
 static struct stat first_stderr;
 static char assignment[1024] = CONTROL_VARIABLE "=";
+static char no_recorder[] = CONTROL_VARIABLE "=" NO_RECORDER;
 
 static void tell_user(const char *sentence, const char *consequence)
 {
@@ -90,6 +94,7 @@ static bool start_recorder(const char *program, char **environment)
                                sizeof assignment - strlen(assignment)))
         return control_parse_address(reply, &recorder);
     tell_user(reply, "; the program runs unmonitored\n");
+    memcpy(assignment, no_recorder, sizeof no_recorder); // Or each child would tell the user again.
     return false;
 }
 
@@ -115,6 +120,8 @@ bool registration_configure(void)
                                                    : HEAP_EXACT;
     const char *address = settings_find(environment, CONTROL_VARIABLE);
     assignment[strlen(CONTROL_VARIABLE "=")] = '\0'; // An attach may be tried again.
+    if (is_word(address, NO_RECORDER))
+        return false;
     if (address && control_parse_address(address, &recorder))
         strncat(assignment, address, sizeof assignment - sizeof CONTROL_VARIABLE "=");
     else if (!start_recorder(arguments[0] ? arguments[0] : "", environment))
@@ -125,13 +132,16 @@ bool registration_configure(void)
 
 void registration_export_address(void)
 {
-    if (starter)
-        settings_export(assignment);
+    static bool exported;
+    if (!starter || exported)
+        return;
+    exported = true;
+    settings_export(assignment);
 }
 
 char *registration_address(void)
 {
-    return assignment;
+    return process.confined ? no_recorder : assignment;
 }
 
 // Once the recorder has gone, anyone may listen under its name.

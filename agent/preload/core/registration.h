@@ -7,10 +7,12 @@
 // Reads the settings and finds the recorder, or starts one. False if there is to be no monitoring.
 bool registration_configure(void);
 
-// Passes a recorder that this process started on to the programs that it will run.
+// Passes a recorder that this process started, or its failure to, on to the programs that it will
+// run.
 void registration_export_address(void);
 
-// The assignment of CONTROL_VARIABLE that leads to this process's recorder. Any thread may ask.
+// The assignment of CONTROL_VARIABLE that the programs that it runs should have. A seccomp
+// filter outlasts exec, so those of a confined process are not monitored. Any thread may ask.
 char *registration_address(void);
 
 // Creates the ledger and hands it over.

@@ -2,6 +2,8 @@
 
 #include "preload/core/memory.h"
 #include "preload/core/process.h"
+#include "preload/core/registration.h"
+#include "preload/core/settings.h"
 #include "preload/core/thread.h"
 
 #include <linux/audit.h>
@@ -9,6 +11,7 @@
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 static const uint32_t calls_for_counting[] = {
     SYS_mmap,        SYS_munmap,      SYS_mremap,         SYS_madvise,     SYS_mprotect,
@@ -119,9 +122,14 @@ void sandbox_entering(long number, const long arguments[])
         return;
     const struct sock_fprog *filter = strict ? NULL : (const void *)arguments[2];
     if (!process_is_borrowed() && (strict || is_plausible(filter))) {
-        process.confined |=
-            may_punish_any(filter, calls_for_registering, COUNT_OF(calls_for_registering));
-        if (may_punish_any(filter, calls_for_counting, COUNT_OF(calls_for_counting))) {
+        bool stops_counting =
+            may_punish_any(filter, calls_for_counting, COUNT_OF(calls_for_counting));
+        process.confined |= stops_counting || may_punish_any(filter, calls_for_registering,
+                                                             COUNT_OF(calls_for_registering));
+        // For system and popen, which exec past the hooks.
+        if (process.confined && settings_find(environ, CONTROL_VARIABLE))
+            settings_export(registration_address());
+        if (stops_counting) {
             JOURNAL_WARN(thread,
                          "The program installed a seccomp filter that would kill it for the "
                          "agent's system calls: turn its sandbox off to monitor it");

@@ -99,8 +99,7 @@ static struct thread *adopt(void)
 struct thread *thread_enter_slowly(void)
 {
     struct thread *thread = NULL;
-    // It changes if a signal handler forks here and this is now the child.
-    while (thread != thread_current) {
+    do {
         if (thread_is_busy() || !process_ensure_started())
             return NULL;
         thread = thread_current;
@@ -113,7 +112,8 @@ struct thread *thread_enter_slowly(void)
         }
         thread->gate = GATE_BUSY;
         atomic_signal_fence(memory_order_seq_cst);
-    }
+        // It changes if a signal handler forks here and this is now the child.
+    } while (thread != thread_current);
     uint32_t tick = load_relaxed(thread_clock);
     if (thread->tally.tick != tick)
         tally_advance(&thread->tally, tick);

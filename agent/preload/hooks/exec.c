@@ -15,8 +15,8 @@
 
 typedef char *const *strings;
 
-// They are copied on the program's stack.
-enum { MAX_AMENDED_VARIABLES = 256 };
+// Both are copied on the program's stack.
+enum { MAX_AMENDED_VARIABLES = 512, MAX_FOLDER_BYTES = 512 };
 
 static bool loads_agent(char *const environment[])
 {
@@ -25,12 +25,13 @@ static bool loads_agent(char *const environment[])
 }
 
 // A program that passes on LD_PRELOAD but not the recorder's address would start a second
-// recording, which is right only if it names one. Returns the room needed to add the address, or
-// zero to leave the environment alone.
+// recording, which is right only if it names one. One that is confined must pass on that it is.
+// Returns the room needed to set the address, or zero to leave the environment alone.
 static size_t room_for_address(strings environment)
 {
-    if (!process_is_monitored() || settings_find(environment, CONTROL_VARIABLE) ||
-        !loads_agent(environment) || settings_find(environment, "TENURE_OUTPUT"))
+    bool lacks_address = process_is_monitored() && !settings_find(environment, CONTROL_VARIABLE) &&
+                         !settings_find(environment, "TENURE_OUTPUT");
+    if (!(lacks_address || process.confined) || !loads_agent(environment))
         return 0;
     size_t count = settings_count(environment);
     return count <= MAX_AMENDED_VARIABLES ? count + 2 : 0;
@@ -47,15 +48,23 @@ static size_t room_for_address(strings environment)
 static void note_program(struct thread *thread, pid_t pid, const char *path,
                          char *const environment[], bool failed)
 {
-    size_t path_bytes = path ? strnlen(path, JOURNAL_TEXT_BYTES) : 0;
-    struct ledger_exec *exec = journal_begin(thread, RECORD_EXEC, sizeof *exec + path_bytes + 1);
+    // The recorder looks at the file, to say why it was not followed.
+    char folder[MAX_FOLDER_BYTES];
+    bool is_relative = path && path[0] != '/' && strchr(path, '/');
+    long length = is_relative ? raw_syscall(SYS_getcwd, folder, sizeof folder) : 0;
+    size_t folder_bytes = length > 0 ? (size_t)length : 0;
+    if (folder_bytes)
+        folder[folder_bytes - 1] = '/';
+    size_t path_bytes = path ? strnlen(path, JOURNAL_TEXT_BYTES - folder_bytes) : 0;
+    struct ledger_exec *exec =
+        journal_begin(thread, RECORD_EXEC, sizeof *exec + folder_bytes + path_bytes + 1);
     if (!exec)
         return;
     exec->pid = pid;
     exec->failed = failed;
     exec->unloaded = !failed && !loads_agent(environment);
     if (path)
-        memcpy(exec->path, path, path_bytes);
+        memcpy(mempcpy(exec->path, folder, folder_bytes), path, path_bytes);
     journal_publish(&exec->record);
 }
 
