@@ -158,6 +158,15 @@ struct stack *site_stack(const struct site *site)
     return process_stack(site->process, site->stack);
 }
 
+void stacks_read_together(const struct process *process, void (*read)(void *context), void *context)
+{
+    struct source *source = process->private->source;
+    bool began = source_begin(source, source_late_error(source));
+    read(context);
+    if (began)
+        source_end(source, source_late_error(source));
+}
+
 const char *path_tail(const char *path)
 {
     const char *slash = strrchr(path, '/');

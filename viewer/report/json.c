@@ -1,31 +1,44 @@
-// Streams the JSON report: a line for each process, site and finding, and only one of them in
+// Streams the JSON report: a line for each process, site and finding, and only a batch of them in
 // memory at a time.
 #include "report/json_values.h"
 #include "report/report.h"
 
-enum { FLAGS = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15) };
+enum { FLAGS = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15), BATCH_BYTES = 256 << 10 };
 
 struct writer {
     const struct report_request *request;
     GHashTable *frames; // Each frame's text, since stacks repeat them endlessly.
+    GString *batch;
+    GPtrArray *sites; // The current process's,
+    guint next_site;  // and the first that is not written yet.
     bool started;
 };
 
+static void put(struct writer *writer, const char *text)
+{
+    g_string_append(writer->batch, text);
+}
+
+static void flush(struct writer *writer)
+{
+    fwrite(writer->batch->str, 1, writer->batch->len, writer->request->out);
+    g_string_truncate(writer->batch, 0);
+}
+
 // Takes `object`, and writes it without its closing brace.
-static void begin_object(FILE *out, json_t *object)
+static void begin_object(struct writer *writer, json_t *object)
 {
     g_autofree char *members = json_dumps(object, FLAGS | JSON_EMBED);
-    fputc('{', out);
-    fputs(members, out);
+    put(writer, "{");
+    put(writer, members);
     json_decref(object);
 }
 
 static void write_site(struct writer *writer, const struct site *site)
 {
-    FILE *out = writer->request->out;
     g_autofree struct stack *stack = site_stack(site);
-    begin_object(out, json_of_site(site, stack));
-    fputs(", \"stack\": [", out);
+    begin_object(writer, json_of_site(site, stack));
+    put(writer, ", \"stack\": [");
     for (size_t i = 0; i < stack->depth; i++) {
         char *text = g_hash_table_lookup(writer->frames, stack->frames[i]);
         if (!text) {
@@ -33,10 +46,19 @@ static void write_site(struct writer *writer, const struct site *site)
             text = json_dumps(frame, FLAGS);
             g_hash_table_insert(writer->frames, (void *)stack->frames[i], text);
         }
-        fputs(i ? ", " : "", out);
-        fputs(text, out);
+        put(writer, i ? ", " : "");
+        put(writer, text);
     }
-    fputs("]}", out);
+    put(writer, "]}");
+}
+
+static void fill_batch(void *context)
+{
+    struct writer *writer = context;
+    while (writer->next_site < writer->sites->len && writer->batch->len < BATCH_BYTES) {
+        put(writer, writer->next_site ? ",\n  " : "\n  ");
+        write_site(writer, writer->sites->pdata[writer->next_site++]);
+    }
 }
 
 static const char opening[] = "{\"version\": 1, \"processes\": [\n";
@@ -44,37 +66,39 @@ static const char opening[] = "{\"version\": 1, \"processes\": [\n";
 static void write_process(struct process *process, void *context)
 {
     struct writer *writer = context;
-    FILE *out = writer->request->out;
-    fputs(writer->started ? ",\n" : opening, out);
+    put(writer, writer->started ? ",\n" : opening);
     writer->started = true;
-    begin_object(out, json_of_process(process));
-    fputs(", \"sites\": [", out);
-    g_autoptr(GPtrArray) sites = report_ranked_sites(writer->request, process);
-    for (guint i = 0; i < sites->len; i++) {
-        fputs(i ? ",\n  " : "\n  ", out);
-        write_site(writer, sites->pdata[i]);
-    }
-    fputs("]}", out);
+    begin_object(writer, json_of_process(process));
+    put(writer, ", \"sites\": [");
+    writer->sites = report_ranked_sites(writer->request, process);
+    for (writer->next_site = 0; writer->next_site < writer->sites->len; flush(writer))
+        stacks_read_together(process, fill_batch, writer);
+    g_ptr_array_unref(writer->sites);
+    put(writer, "]}");
+    flush(writer);
 }
 
 bool report_write_json(const struct report_request *request, GError **error)
 {
     g_autoptr(GHashTable) frames = g_hash_table_new_full(NULL, NULL, NULL, free);
-    struct writer writer = {request, frames};
+    g_autoptr(GString) batch = g_string_new(NULL);
+    struct writer writer = {request, frames, batch};
     if (!report_each_process(request, write_process, &writer, error))
         return false;
     const struct conclusion *conclusion = model_conclude(request->model, error);
     if (!conclusion)
         return false;
-    FILE *out = request->out;
-    fprintf(out, "%s],\n\"findings\": [", writer.started ? "" : opening);
+    put(&writer, writer.started ? "" : opening);
+    put(&writer, "],\n\"findings\": [");
     for (guint i = 0; i < conclusion->findings->len; i++) {
-        fputs(i ? ",\n  " : "\n  ", out);
-        begin_object(out, json_of_finding(conclusion->findings->pdata[i]));
-        fputc('}', out);
+        put(&writer, i ? ",\n  " : "\n  ");
+        begin_object(&writer, json_of_finding(conclusion->findings->pdata[i]));
+        put(&writer, "}");
+        flush(&writer);
     }
-    fputs("],\n\"conclusion\": ", out);
-    begin_object(out, json_of_conclusion(conclusion));
-    fputs("}}\n", out);
+    put(&writer, "],\n\"conclusion\": ");
+    begin_object(&writer, json_of_conclusion(conclusion));
+    put(&writer, "}}\n");
+    flush(&writer);
     return true;
 }
