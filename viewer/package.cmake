@@ -1,7 +1,8 @@
 # `cpack` in the build directory makes the Debian package.
 set(production ${PROJECT_SOURCE_DIR}/examples/production)
 install(DIRECTORY ${production}/ DESTINATION share/tenure)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/doc/tenure)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/doc/tenure
+  FILES_MATCHING PATTERN *.md PATTERN *.png)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_VERBATIM_VARIABLES ON)

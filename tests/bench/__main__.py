@@ -4,6 +4,7 @@ import argparse
 
 from workloads import WORKLOADS
 
+from .cluster import cluster
 from .costs import child, idle, memory, request, statement
 from .cpu import cpu, threads
 from .java import java
@@ -25,6 +26,7 @@ MEASUREMENTS = {
         size,
         soak,
         top,
+        cluster,
         java,
     )
 }

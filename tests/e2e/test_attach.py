@@ -1,12 +1,13 @@
 """tenure attach, on programs that check for themselves that they came to no harm."""
 
 import os
+import re
 import resource
 import signal
 from pathlib import Path
 
 import pytest
-from harness import compile_program, live, plugin_of, sites, wait_until
+from harness import AGENT, compile_program, live, output_of, plugin_of, sites, wait_until
 
 
 def start_subject(tenure, mode="idle", flags=(), **how):
@@ -55,13 +56,41 @@ def test_a_process_that_cannot_load_it_is_as_it_was_and_can_be_tried_again(tenur
     assert "Too many open files" in attach(tenure, subject.pid, status=2).stderr
     assert Path(f"/proc/{subject.pid}/maps").read_text() == maps
     assert not list(tenure.folder.glob("recording.db*"))
-    resource.prlimit(subject.pid, resource.RLIMIT_NOFILE, (5, limits[1]))
-    attach(tenure, subject.pid, status=None)  # It has room to load the agent, and little more.
     resource.prlimit(subject.pid, resource.RLIMIT_NOFILE, limits)
-    attach(tenure, subject.pid, status=None)
+    attach(tenure, subject.pid)
+    subject.wait()
+
+
+def test_a_process_that_cannot_register_runs_on_and_can_be_tried_again(tenure):
+    subject = start_subject(tenure)
+    pages = int(Path(f"/proc/{subject.pid}/statm").read_text().split()[0])
+    limits = resource.prlimit(subject.pid, resource.RLIMIT_AS)
+    room_for_the_library = pages * resource.getpagesize() + span_of(AGENT) + (8 << 10)
+    resource.prlimit(subject.pid, resource.RLIMIT_AS, (room_for_the_library, limits[1]))
+    assert "cannot reach the recorder" in attach(tenure, subject.pid, status=2).stderr
+    resource.prlimit(subject.pid, resource.RLIMIT_AS, limits)
+    subject.send()
+    subject.expect("leaked")
+    attach(tenure, subject.pid)
     subject.send()
     subject.wait()
-    assert live(sites(tenure.report(), "plugin_leak")) == (1, 555)
+    assert live(sites(tenure.report(), "leak_blocks")) == (14, 14 * 1111)
+
+
+def span_of(library):
+    segments = re.findall(r"LOAD +\S+ (\S+) \S+ \S+ (\S+)", output_of("readelf", "-lW", library))
+    return max(int(start, 16) + int(size, 16) for start, size in segments)
+
+
+def test_blocks_from_before_are_roots_of_a_scan(tenure):
+    subject = start_subject(tenure)
+    attach(tenure, subject.pid)
+    subject.send()
+    subject.expect("leaked")
+    tenure.cli("scan", tenure.recording)
+    report = tenure.report()
+    assert [site["lost"] for site in sites(report, "keep_block")] == [0]
+    assert sum(site["lost"] for site in sites(report, "leak_blocks")) > 0
 
 
 @pytest.mark.long

@@ -22,10 +22,7 @@ static const GOptionEntry options[] = {
 // Each program chooses its own heap mode.
 static const GOptionEntry *setting_options(void)
 {
-    static const GOptionEntry *table;
-    if (!table)
-        table = run_options_except((const char *[]){"heap", "suppressions", NULL});
-    return table;
+    return run_options_except((const char *[]){"heap", "suppressions", NULL});
 }
 
 static bool is_ready(GError **error)

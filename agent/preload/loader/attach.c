@@ -49,7 +49,8 @@ static void start_with(char **settings)
     if (!thread)
         return;
     JOURNAL_WARN(thread, "Tenure was attached while the program ran: what it had acquired before "
-                         "is unknown, and so are calls through function pointers taken before");
+                         "is unknown, and its memory shows as the allocator's. Calls through "
+                         "function pointers taken before are not seen, nor programs that it execs");
     thread_leave(thread);
 }
 

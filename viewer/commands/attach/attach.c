@@ -27,10 +27,7 @@ static const GOptionEntry options[] = {
 
 static const GOptionEntry *setting_options(void)
 {
-    static const GOptionEntry *table;
-    if (!table)
-        table = run_options_except((const char *[]){"suppressions", NULL});
-    return table;
+    return run_options_except((const char *[]){"suppressions", NULL});
 }
 
 // If gdb ended in the middle of a call, the process would crash. So Ctrl-C must not reach it.

@@ -24,6 +24,8 @@ PID = int(os.environ["ATTACH_PID"])
 PATIENCE_S = 5
 STACK_NEEDED_BYTES = 64 << 10
 MAX_FRAMES = 300
+LIBC = "libc.so.6"
+STARTING_FRAMES = 3  # The C library has up to so many at the bottom of every stack.
 SYS_CLOSE, SYS_FUTEX = 3, 202
 FUTEX_WAIT_BITSET = 9  # Conditions, semaphores and joins. The C library's own locks use another.
 ERESTARTNOHAND = 514
@@ -114,11 +116,11 @@ def may_hold_allocator_lock() -> bool:
     stack = list(frames())
     if any(frame.type() == gdb.SIGTRAMP_FRAME for frame in stack):
         return True
-    if not is_waiting():  # Only the C library's first frames in the thread are sure to be harmless.
-        objects = [object_at(frame.pc()) for frame in stack]
-        return allocator in objects[:1] or any(name in (allocator, "libc.so.6") for name in objects[:-3]) or objects[0] == "libc.so.6"
+    objects = [object_at(frame.pc()) for frame in stack]
+    if not is_waiting():
+        return not {allocator, LIBC}.isdisjoint(objects[:1] + objects[:-STARTING_FRAMES])
     if allocator:
-        return allocator != "libc.so.6" and any(object_at(f.pc()) == allocator for f in stack)
+        return allocator != LIBC and allocator in objects
     return any(re.search("alloc|arena|SpinLock", frame.name() or "") for frame in stack)
 
 
