@@ -5,6 +5,7 @@ import statistics
 import time
 from pathlib import Path
 
+from harness import output_of
 from workloads import Searchd
 
 from .costs import MIB, resident_mib
@@ -54,16 +55,24 @@ def size(options):
         yield [tool, f"{statements:,}", f"{sizes[tool] / MIB:.2f}", f"{share:.4f}"]
 
 
+def _agent_bytes(trial):
+    latest = "SELECT rss_tenure FROM sample WHERE rss_tenure NOT NULL ORDER BY tick DESC LIMIT 1"
+    return int(output_of("sqlite3", "-readonly", trial.folder / "recording.db", latest))
+
+
 def soak(options):
     """Growth during a searchd load (an hour)"""
-    yield ["minutes", "searchd (MiB)", "recorder (MiB)", "its descriptors", "recording (MiB)"]
+    memory = ["searchd (MiB)", "of it the agent", "recorder (MiB)"]
+    yield ["minutes", "statements", *memory, "its descriptors", "recording (MiB)"]
     with _searchd("tenure") as (trial, server):
         started, recorder = time.monotonic(), trial.recorder()
         for _ in range(6):
-            _load_for(server, (options.seconds or 3600) / 6)
+            statements = _load_for(server, (options.seconds or 3600) / 6)
             yield [
                 f"{(time.monotonic() - started) / 60:.1f}",
+                f"{statements:,}",
                 f"{resident_mib(Path(f'/proc/{server.pid}')):.1f}",
+                f"{_agent_bytes(trial) / MIB:.1f}",
                 f"{resident_mib(recorder):.1f}",
                 len(list(recorder.glob("fd/*"))),
                 f"{trial.bytes_recorded() / MIB:.1f}",
