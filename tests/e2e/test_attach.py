@@ -41,7 +41,9 @@ def test_counts_are_exact_from_then_on(tenure, mode, flags):
     assert live(sites(process, "leak_blocks", under="obey")) == (7, 7777)
     assert live(sites(process, "plugin_leak")) == (1, 555)
     assert live(sites(process, "release_elsewhere")) == live(sites(process, "churn")) == (0, 0)
-    assert not [site for site in sites(process, under="release_elsewhere") if site["live_bytes"] == 19]
+    assert not [
+        site for site in sites(process, under="release_elsewhere") if site["live_bytes"] == 19
+    ]
     assert live(sites(process, "leak_handles", kind="statement"))[0] == 1
     assert live(sites(process, "leak_handles", kind="socket"))[0] == 1
     (warning,) = process["warnings"]

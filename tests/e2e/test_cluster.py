@@ -25,7 +25,15 @@ def test_one_line_is_one_finding_across_hosts_and_builds(tenure):
     (tenure.folder / "copies").mkdir()
     for host, flag in ("node1", "-O2"), ("node2", "-O1"):
         tenure.recording = tenure.folder / f"{host}.db"
-        named = "unshare", "--user", "--map-root-user", "--uts", "sh", "-c", 'hostname $0; exec "$@"'
+        named = (
+            "unshare",
+            "--user",
+            "--map-root-user",
+            "--uts",
+            "sh",
+            "-c",
+            'hostname $0; exec "$@"',
+        )
         command = TENURE, "run", "-o", tenure.recording, "--tick=10ms", "--"
         program = compile_program(ROOT / "examples/cluster/replica.c", flag)
         tenure.start(*named, host, *command, program, "--highlight", launch="alone")

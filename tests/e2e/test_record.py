@@ -4,14 +4,23 @@ import configparser
 import os
 import shutil
 import signal
+import tempfile
 from pathlib import Path
 
 import pytest
-from harness import AGENT, ROOT, TENURE, compile_program, live, output_of, sites, wait_until
+from harness import AGENT, BUILD, ROOT, TENURE, compile_program, live, output_of, sites, wait_until
 from harness.standing import service_environment, start_standing
 
 PRODUCTION = ROOT / "examples/production"
-CONTAINER = "unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc", "--kill-child"
+CONTAINER = (
+    "unshare",
+    "--user",
+    "--map-root-user",
+    "--pid",
+    "--fork",
+    "--mount-proc",
+    "--kill-child",
+)
 
 
 def run_service(tenure, env):
@@ -53,6 +62,26 @@ def test_a_program_without_the_token_is_not_recorded(tenure):
     run_service(tenure, env | {"TENURE_RECORDER": env["TENURE_RECORDER"][:-32] + "0" * 32})
     run_service(tenure, env)
     assert len(tenure.report()["processes"]) == 1
+
+
+@pytest.mark.long
+def test_another_user_needs_the_token_and_cannot_command_the_recorder(tenure):
+    if os.geteuid() != 0:
+        pytest.skip("only root can act as another user")
+    start_standing(tenure)
+    public = Path(tenure.enter_context(tempfile.TemporaryDirectory()))
+    public.chmod(0o755)
+    output_of("cmake", "--install", BUILD, "--prefix", public)
+    program = shutil.copy(compile_program("cross_thread_free"), public)
+    env = service_environment(tenure, LD_PRELOAD=public / "lib/libtenure.so")
+    guess = env["TENURE_RECORDER"][:-32] + "0" * 32
+    nobody = {"launch": "alone", "user": 65534, "cwd": public}
+    tenure.run(program, env=env | {"TENURE_RECORDER": guess}, **nobody)
+    tenure.run(program, env=env, **nobody)
+    assert live(sites(tenure.report(), "planted_leak")) == (7, 7777)
+    (public / "address").write_text(f"TENURE_RECORDER={env['TENURE_RECORDER']}")
+    ask = public / "bin/tenure", "record", "--wait", "-a", "address"
+    assert "belongs to user 0" in tenure.run(*ask, status=2, **nobody).stderr
 
 
 def test_address_files_that_are_refused(tenure):
@@ -106,7 +135,9 @@ def test_standing_recorder_as_pid_1_and_outside_a_container(tenure):
 def test_units_and_drop_in(tenure):
     def localised(name):
         text = (PRODUCTION / name).read_text().replace("/var/lib/tenure", str(tenure.folder))
-        return text.replace("/usr/bin/tenure", str(TENURE)).replace("/usr/lib/libtenure.so", str(AGENT))
+        return text.replace("/usr/bin/tenure", str(TENURE)).replace(
+            "/usr/lib/libtenure.so", str(AGENT)
+        )
 
     units = ["tenure-record.service", "tenure-serve.service"]
     for unit in units:

@@ -183,4 +183,7 @@ def test_pprof_fetches_the_profile(tenure):
     wait_until(lambda: server.value("tenure_old_bytes", kind="heap"))
     url = f"http://127.0.0.1:{server.port}/debug/pprof/heap"
     env = {"PPROF_TMPDIR": tenure.folder}
-    assert "leak_block" in tenure.run("go", "tool", "pprof", "-top", url, launch="alone", env=env).stdout
+    assert (
+        "leak_block"
+        in tenure.run("go", "tool", "pprof", "-top", url, launch="alone", env=env).stdout
+    )

@@ -29,12 +29,13 @@ static void *volatile sink;
 static void *volatile *volatile early_table; // The only path to what keep_block allocates.
 static void *volatile early_block;
 static sqlite3 *database;
+static int events;
 static atomic_bool ending;
 
 static void *wait_for_events(void *unused)
 {
     struct epoll_event event;
-    epoll_wait(epoll_create1(0), &event, 1, -1);
+    epoll_wait(events, &event, 1, -1);
     perror("epoll_wait");
     exit(1);
     return unused;
@@ -118,6 +119,7 @@ int main(int count, char **arguments)
         return !dl_iterate_phdr(obey_inside_loader, arguments[2]);
     pthread_t waiter;
     pthread_t other;
+    events = epoll_create1(0);
     pthread_create(&waiter, NULL, wait_for_events, NULL);
     if (strcmp(mode, "busy") != 0)
         return obey(arguments[2]) != NULL;

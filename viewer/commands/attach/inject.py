@@ -162,7 +162,9 @@ def placed(texts: list[bytes]) -> Iterator[list[int]]:
     if start == -1:
         raise Obstacle("it is out of memory")
     try:
-        places = [start + list_bytes + sum(len(t) + 1 for t in texts[:i]) for i in range(len(texts))]
+        places = [
+            start + list_bytes + sum(len(t) + 1 for t in texts[:i]) for i in range(len(texts))
+        ]
         image = struct.pack(f"{len(texts) + 1}Q", *places, 0) + body
         gdb.selected_inferior().write_memory(start, image)
         yield [*places, start]
@@ -197,7 +199,9 @@ def attach() -> None:
             gdb.execute(f"attach {PID}")
         except gdb.error as error:
             remedy = "run as root, or with CAP_SYS_PTRACE in a container"
-            raise Obstacle(f"gdb cannot stop it ({str(error).splitlines()[-1]}); {remedy}") from error
+            raise Obstacle(
+                f"gdb cannot stop it ({str(error).splitlines()[-1]}); {remedy}"
+            ) from error
         try:
             restart_interrupted_calls()
             if choose_thread():
