@@ -12,6 +12,7 @@ const struct behaviour *behaviours_named(const char *set, int *count)
 {
     const struct behaviour *behaviours = strcmp(set, "basic") == 0      ? basic_behaviours
                                          : strcmp(set, "varied") == 0   ? varied_behaviours
+                                         : strcmp(set, "uneven") == 0   ? uneven_behaviours
                                          : strcmp(set, "held-out") == 0 ? held_out_behaviours
                                                                         : NULL;
     if (!behaviours) {

@@ -45,9 +45,10 @@ struct behaviour {
 // Each ends with an empty row.
 extern const struct behaviour basic_behaviours[];
 extern const struct behaviour varied_behaviours[];
+extern const struct behaviour uneven_behaviours[];
 extern const struct behaviour held_out_behaviours[];
 
-// The set called "basic", "varied" or "held-out", and its size. Exits if there is no such set.
+// The set called "basic", "varied", "uneven" or "held-out", and its size. Exits if there is none.
 const struct behaviour *behaviours_named(const char *set, int *count);
 
 // The program and the simulation each provide these two.

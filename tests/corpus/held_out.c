@@ -4,328 +4,348 @@
 
 #include <math.h>
 
-// Load that wanders about 1, and remembers where it was.
-static double wander(struct actor *a)
+// Requests in this step. They come in clumps, as when one page fetches many things.
+static int requests(struct actor *a, double rate)
 {
-    double pull = 1 / scale(a, 20, 3, 25);
-    a->memory[3] += -pull * a->memory[3] + sqrt(6 * pull) * (2 * uniform(a) - 1);
-    return exp(between(a, 21, 0.1, 0.6) * a->memory[3]);
+    double clump = scale(a, 20, 1, 6);
+    int count = 0;
+    for (int n = poisson(a, rate / clump); n > 0; n--)
+        count += 1 + poisson(a, clump - 1);
+    return count;
 }
 
-// Work in shifts, with nothing between them.
-static bool on_shift(const struct actor *a)
+static int any_held(struct actor *a)
 {
-    return fmod(a->step / scale(a, 20, 12, 55) + between(a, 21, 0, 1), 1) <
-           between(a, 22, 0.3, 0.8);
+    return (int)(uniform(a) * a->held.count);
 }
 
-// A lifetime with a log-normal spread.
-static double lifetime(struct actor *a, double median)
+// Holds this many, giving up any at random.
+static void settle_at(struct actor *a, int count)
 {
-    return median *
-           exp(between(a, 23, 0.2, 0.9) * 2 * (uniform(a) + uniform(a) + uniform(a) - 1.5));
+    hold(a, count - a->held.count, FOREVER);
+    while (a->held.count > count)
+        release(a, any_held(a));
 }
 
-static void dictionary_read_from_disk(struct actor *a)
+// True once, at a share of the run between `low` and `high`.
+static bool once(const struct actor *a, int slot, double low, double high)
 {
-    if (progress(a) < between(a, 0, 0.03, 0.45))
-        hold(a, poisson(a, amount(a, 1, 2, 100) * wander(a)), FOREVER);
+    return a->step == (int)(a->steps * between(a, slot, low, high));
 }
 
-static void plugin_loaded_on_demand(struct actor *a)
+static void log_replayed_then_compacted(struct actor *a)
 {
-    if (a->step == 0 || a->step == (int)(a->steps * between(a, 0, 0.2, 0.95)))
-        hold(a, 1 + poisson(a, amount(a, 1, 2, 500)), FOREVER);
+    if (progress(a) < between(a, 0, 0.1, 0.5))
+        hold(a, requests(a, amount(a, 1, 1, 40)), FOREVER);
+    else if (a->memory[0]++ == 0)
+        settle_at(a, (int)(a->held.count * between(a, 2, 0.3, 0.9)));
 }
 
-static void statement_cache(struct actor *a)
+static void table_filled_in_stages(struct actor *a)
 {
-    for (int n = poisson(a, scale(a, 0, 5, 100) * wander(a)); n > 0; n--)
-        cache_get(a, zipf(a, (int)scale(a, 1, 8, 120), between(a, 2, 0.6, 1.4)), FOREVER,
-                  EVICT_LRU);
+    int stage = (int)(a->step / scale(a, 0, 3, 14));
+    if (stage < between(a, 1, 3, 9))
+        settle_at(a, (int)((stage + 1) * amount(a, 2, 2, 300)));
 }
 
-static void memo_table(struct actor *a)
+static void trie_of_a_fixed_vocabulary(struct actor *a)
 {
-    hold(a, arrivals(a, amount(a, 0, 5, 400) / pow(1 + a->step, between(a, 1, 0.7, 1.5))), FOREVER);
+    int words = (int)amount(a, 0, 30, 600);
+    for (int n = requests(a, words / scale(a, 1, 8, 50)); n > 0; n--)
+        cache_get(a, (int)(words * pow(uniform(a), between(a, 2, 1, 2))), FOREVER, EVICT_LRU);
 }
 
-static void free_list(struct actor *a)
+static void pool_that_closes_half_its_gap(struct actor *a)
 {
-    hold(a, (int)(amount(a, 0, 10, 500) * wander(a)) - a->held.count, FOREVER);
+    if (every(a, (int)scale(a, 0, 3, 20)))
+        hold(a, ((int)amount(a, 1, 16, 256) - a->held.count + 1) / 2, FOREVER);
 }
 
-static void slabs_up_to_a_quota(struct actor *a)
+static void pool_reopened_after_a_failover(struct actor *a)
 {
-    int slabs = (int)scale(a, 0, 5, 30);
-    int due = 1 + (int)(fmin(1, progress(a) / between(a, 1, 0.15, 0.72)) * slabs);
-    hold(a, due * (int)amount(a, 2, 1, 64) - a->held.count, FOREVER);
+    if (once(a, 0, 0.3, 0.9))
+        release_oldest(a, FOREVER);
+    double size = amount(a, 1, 8, 200);
+    hold(a, (int)fmin(poisson(a, size / scale(a, 2, 5, 60)), size - a->held.count), FOREVER);
 }
 
-static void ring_of_recent_events(struct actor *a)
-{
-    double rate = amount(a, 0, 0.3, 30);
-    hold(a, on_shift(a) ? poisson(a, 2 * rate) : 0, FOREVER);
-    release_oldest(a, a->held.count - (int)(rate * a->steps * scale(a, 1, 0.05, 0.55)) - 1);
-}
-
-static void cache_between_watermarks(struct actor *a)
-{
-    double rate = amount(a, 0, 1, 30);
-    double high = rate * a->steps * scale(a, 1, 0.08, 0.6);
-    hold(a, poisson(a, rate * wander(a)), FOREVER);
-    if (a->held.count > high)
-        while (a->held.count > high * between(a, 2, 0.6, 0.95))
-            release(a, (int)(uniform(a) * uniform(a) * a->held.count));
-}
-
-static void cache_that_stops_admitting(struct actor *a)
-{
-    int capacity = (int)amount(a, 0, 20, 600);
-    for (int n = poisson(a, capacity / scale(a, 1, 8, 90)); n > 0 && a->held.count < capacity; n--)
-        cache_get(a, zipf(a, 20 * capacity, 0.5), FOREVER, EVICT_LRU);
-}
-
-static void cache_with_two_ttls(struct actor *a)
-{
-    for (int n = poisson(a, amount(a, 0, 1, 30)); n > 0; n--)
-        hold(a, 1,
-             uniform(a) < between(a, 1, 0.6, 0.95) ? scale(a, 2, 2, 12) : scale(a, 3, 30, 100));
-}
-
-static void cache_with_invalidations(struct actor *a)
+static void clock_cache(struct actor *a)
 {
     int capacity = (int)amount(a, 0, 30, 400);
-    for (int n = poisson(a, capacity / scale(a, 1, 3, 30)); n > 0; n--)
-        cache_get(a, zipf(a, 5 * capacity, between(a, 2, 0.4, 0.99)), capacity, EVICT_LRU);
-    for (int n = poisson(a, a->held.count / scale(a, 3, 20, 200)); n > 0 && a->held.count; n--)
-        release(a, (int)(uniform(a) * a->held.count));
+    for (int n = requests(a, capacity / scale(a, 1, 4, 40)); n > 0; n--) {
+        while (a->held.count > capacity) {
+            int hand = (int)a->memory[0]++ % a->held.count;
+            if (a->held.at[hand].uses > 1)
+                a->held.at[hand].uses = 1;
+            else
+                release(a, hand);
+        }
+        cache_get(a, zipf(a, 6 * capacity, between(a, 2, 0.3, 0.99)), FOREVER, EVICT_LRU);
+    }
 }
 
-static void sliding_window(struct actor *a)
+static void cache_that_evicts_its_newest(struct actor *a)
 {
-    int bucket = (int)scale(a, 0, 4, 25);
-    hold(a, poisson(a, amount(a, 1, 0.5, 30) * wander(a)),
-         bucket * (int)between(a, 2, 2, 6) - a->step % bucket);
+    double capacity = amount(a, 0, 30, 1000);
+    hold(a, requests(a, capacity / scale(a, 1, 10, 120)), FOREVER);
+    release_newest(a, a->held.count - (int)capacity);
 }
 
-static void flush_at_a_size(struct actor *a)
+static void cache_that_evicts_its_largest(struct actor *a)
 {
-    double rate = amount(a, 0, 1, 50);
-    hold(a, poisson(a, rate * wander(a)), FOREVER);
-    if (a->held.count > rate * scale(a, 1, 6, 90))
-        release_oldest(a, FOREVER);
+    double capacity = amount(a, 0, 30, 400);
+    hold(a, requests(a, capacity / scale(a, 1, 8, 90)), FOREVER);
+    while (a->held.count > capacity) {
+        int largest = 0;
+        for (int i = 1; i < a->held.count; i++)
+            largest = a->held.at[i].bytes > a->held.at[largest].bytes ? i : largest;
+        release(a, largest);
+    }
 }
 
-static void index_rebuilt_beside_the_old(struct actor *a)
+static void shards_cleared_in_turn(struct actor *a)
 {
-    int period = (int)scale(a, 0, 25, 90);
-    int building = (int)(period * between(a, 1, 0.1, 0.6));
-    if (a->step % period < building)
-        hold(a, poisson(a, amount(a, 2, 2, 60)), period + building - a->step % period);
+    int shards = (int)between(a, 0, 2, 9);
+    int turn = (int)(scale(a, 1, 30, 100) / shards);
+    for (int n = requests(a, amount(a, 2, 1, 30)); n > 0; n--)
+        hold(a, 1, turn * (1 + (int)(uniform(a) * shards)) - a->step % turn);
 }
 
-static void collected_garbage(struct actor *a)
+static void cache_that_expires_on_lookup(struct actor *a)
 {
-    if (a->step == 0)
-        hold(a, (int)amount(a, 0, 20, 800), FOREVER);
-    hold(a, poisson(a, amount(a, 0, 20, 800) / scale(a, 1, 8, 80) * wander(a)), FOREVER);
-    if (a->held.count > 2 * amount(a, 0, 20, 800))
-        release_newest(a, (int)(a->held.count * (0.45 + 0.1 * uniform(a))));
+    int keys = (int)amount(a, 0, 30, 400);
+    for (int n = requests(a, keys / scale(a, 1, 5, 30)); n > 0; n--) {
+        struct item *item = cache_get(a, (int)(uniform(a) * keys), FOREVER, EVICT_LRU);
+        if (item->uses > between(a, 2, 2, 5))
+            item->expires = a->step;
+    }
 }
 
-static void keep_alive_clients(struct actor *a)
+static void cache_whose_limit_is_raised(struct actor *a)
 {
-    for (int n = poisson(a, amount(a, 0, 0.3, 20) * wander(a)); n > 0; n--)
-        hold(a, 1, lifetime(a, scale(a, 1, 3, 35)));
+    double base = amount(a, 0, 20, 500);
+    double factor = progress(a) > between(a, 1, 0.3, 0.6) ? between(a, 2, 1.3, 2.5) : 1;
+    hold(a, requests(a, base / scale(a, 3, 4, 30)), FOREVER);
+    release_oldest(a, a->held.count - (int)(base * factor));
 }
 
-static void flash_crowd(struct actor *a)
+static void batch_sent_a_piece_at_a_time(struct actor *a)
 {
-    double distance = (progress(a) - between(a, 0, 0.2, 1)) / scale(a, 1, 0.04, 0.2);
-    for (int n = poisson(a, amount(a, 2, 0.5, 10) * (1 + 8 * exp(-distance * distance))); n > 0;
-         n--)
-        hold(a, 1, lifetime(a, scale(a, 3, 2, 15)));
-}
-
-static void queue_with_back_pressure(struct actor *a)
-{
-    double rate = amount(a, 0, 2, 40);
-    release_oldest(a, poisson(a, rate / 2));
-    hold(a,
-         (int)fmin(poisson(a, rate), rate / 2 * a->steps * scale(a, 1, 0.05, 0.65) - a->held.count),
-         FOREVER);
-}
-
-static void buffer_with_a_ceiling(struct actor *a)
-{
-    double rate = scale(a, 0, 100, 10000);
-    a->memory[0] += exponential(a, rate);
-    resize(a, 1 + (size_t)fmin(a->memory[0], rate * a->steps * between(a, 1, 0.1, 0.7)));
-}
-
-static void leak_that_was_mended(struct actor *a)
-{
-    if (progress(a) < between(a, 0, 0.3, 0.7))
-        hold(a, arrivals(a, amount(a, 1, 0.5, 30)), FOREVER);
+    int period = (int)scale(a, 0, 15, 90);
+    int left = period - a->step % period;
+    if (left > period * between(a, 1, 0.2, 0.5))
+        hold(a, requests(a, amount(a, 2, 1, 50)), FOREVER);
     else
-        release_oldest(a, (int)(a->held.count * between(a, 2, 0.05, 1)));
+        release_oldest(a, a->held.count / left);
 }
 
-static void leak_under_wandering_load(struct actor *a)
+static void batches_of_three_workers(struct actor *a)
 {
-    leak(a, poisson(a, amount(a, 0, 0.15, 40) * wander(a)));
-}
-
-static void leak_in_shifts(struct actor *a)
-{
-    leak(a, on_shift(a) ? arrivals(a, amount(a, 0, 0.5, 40)) : 0);
-}
-
-static void every_nth_request(struct actor *a)
-{
-    double rate = amount(a, 0, 4, 100);
-    for (int n = poisson(a, rate * wander(a)); n > 0; n--) {
-        if ((int)++a->memory[0] % (int)(rate * scale(a, 1, 1, 28)) == 0)
-            leak(a, 1);
-        else
-            hold(a, 1, lifetime(a, scale(a, 2, 0.5, 4)));
+    for (int worker = 0; worker < 3; worker++) {
+        int period = (int)scale(a, worker, 12, 80);
+        hold(a, requests(a, amount(a, 3, 0.5, 15)), period - a->step % period);
     }
 }
 
-static void timer_with_jitter(struct actor *a)
+static void reload_of_a_list_that_varies(struct actor *a)
 {
-    if (a->step >= a->memory[0]) {
-        a->memory[0] += scale(a, 0, 5, 45) * (0.7 + 0.6 * uniform(a));
-        leak(a, (int)(1 + amount(a, 1, 1, 300) * (0.5 + uniform(a))));
+    if (a->step > 0 && uniform(a) > 1 / scale(a, 0, 8, 50))
+        return;
+    release_oldest(a, FOREVER);
+    hold(a, (int)(amount(a, 1, 20, 1000) * (0.6 + 0.8 * uniform(a))), FOREVER);
+}
+
+static void snapshots_kept_for_rollback(struct actor *a)
+{
+    int period = (int)scale(a, 0, 8, 28);
+    if (every(a, period))
+        hold(a, poisson(a, amount(a, 1, 5, 300)), period * (int)between(a, 2, 2, 6));
+}
+
+static void workers_that_follow_a_sawtooth(struct actor *a)
+{
+    double phase = fmod(a->step / scale(a, 0, 30, 130), 1);
+    settle_at(a, (int)(amount(a, 1, 10, 600) * (between(a, 2, 0.1, 0.5) + phase)));
+}
+
+static void clients_that_come_in_tides(struct actor *a)
+{
+    double tide = 1 - cos(2 * M_PI * a->step / scale(a, 0, 50, 260));
+    for (int n = requests(a, amount(a, 1, 0.5, 20) * (0.1 + tide)); n > 0; n--)
+        hold(a, 1, exponential(a, scale(a, 2, 2, 20)));
+}
+
+static void retries_with_back_off(struct actor *a)
+{
+    for (int n = requests(a, amount(a, 0, 1, 30)); n > 0; n--) {
+        double steps = 1;
+        while (steps < 64 && uniform(a) < between(a, 1, 0.3, 0.7))
+            steps *= 2;
+        hold(a, 1, steps);
     }
 }
 
-static void retries_after_a_peer_dies(struct actor *a)
+static void table_that_doubles_and_halves(struct actor *a)
 {
-    hold(a, poisson(a, amount(a, 0, 1, 20)), scale(a, 1, 1, 10));
-    if (progress(a) > between(a, 2, 0.3, 0.72))
-        leak(a, arrivals(a, amount(a, 3, 0.3, 10)));
+    double entries =
+        scale(a, 0, 100, 50000) * (1.05 - cos(2 * M_PI * a->step / scale(a, 1, 40, 160)));
+    resize(a, (size_t)(8 * exp2(ceil(log2(entries)))));
 }
 
-static void subscribers_that_never_leave(struct actor *a)
+static void buffer_emptied_at_checkpoints(struct actor *a)
 {
-    for (int n = poisson(a, amount(a, 0, 1, 20) * wander(a)); n > 0; n--) {
-        if (uniform(a) < scale(a, 1, 0.08, 0.5))
-            leak(a, 1);
-        else
-            hold(a, 1, lifetime(a, scale(a, 2, 3, 25)));
-    }
+    a->memory[0] = every(a, (int)scale(a, 0, 15, 90)) ? 0 : a->memory[0] + requests(a, 20);
+    resize(a, 64 + (size_t)(a->memory[0] * scale(a, 1, 10, 1000)));
 }
 
-static void last_row_of_each_flush(struct actor *a)
+static void header_of_each_request(struct actor *a)
 {
-    double rate = amount(a, 0, 1, 50);
-    hold(a, poisson(a, rate * wander(a)), FOREVER);
-    if (a->held.count > rate * scale(a, 1, 4, 28)) {
-        release_oldest(a, FOREVER);
-        leak(a, 1);
-    }
+    leak(a, requests(a, amount(a, 0, 0.4, 40)));
 }
 
-static void replaced_without_release(struct actor *a)
-{
-    int capacity = (int)amount(a, 0, 20, 300);
-    for (int n = poisson(a, capacity / scale(a, 1, 2, 25)); n > 0; n--)
-        cache_get(a, zipf(a, 8 * capacity, between(a, 2, 0, 0.99)), capacity, EVICT_LRU);
-    leak(a, poisson(a, amount(a, 3, 0.12, 4)));
-}
-
-static void drip_beside_a_window(struct actor *a)
-{
-    sliding_window(a);
-    leak(a, poisson(a, amount(a, 1, 0.5, 30) * scale(a, 10, 0.15, 0.6)));
-}
-
-static void old_index_kept_at_rebuild(struct actor *a)
-{
-    int period = (int)scale(a, 0, 15, 50);
-    if (a->step % period < period * between(a, 1, 0.1, 0.5))
-        leak(a, poisson(a, amount(a, 2, 2, 60)));
-}
-
-static void backlog_under_wandering_load(struct actor *a)
+static void timeouts_that_skip_the_clean_up(struct actor *a)
 {
     double rate = amount(a, 0, 2, 40);
-    hold(a, poisson(a, rate * wander(a)), FOREVER);
-    release_oldest(a, poisson(a, rate * between(a, 1, 0.25, 0.75)));
+    for (int n = requests(a, rate); n > 0; n--) {
+        if (uniform(a) < scale(a, 1, 0.06, 0.6) / rate)
+            leak(a, 1);
+        else
+            hold(a, 1, exponential(a, scale(a, 2, 0.5, 3)));
+    }
 }
 
-static void writer_that_works_in_shifts(struct actor *a)
+static void bursts_of_any_size(struct actor *a)
+{
+    if (every(a, (int)scale(a, 0, 8, 36)))
+        leak(a, 1 + (int)exponential(a, amount(a, 1, 3, 300)));
+}
+
+static void flapping_peer(struct actor *a)
+{
+    bool down = a->memory[0] > 0;
+    if (uniform(a) < 1 / (down ? scale(a, 0, 2, 6) : scale(a, 1, 6, 20)))
+        a->memory[0] = !down;
+    leak(a, down ? poisson(a, amount(a, 2, 1, 30)) : 0);
+}
+
+static void feature_rolled_out_gradually(struct actor *a)
+{
+    double share = (progress(a) - between(a, 0, 0.3, 0.65)) / scale(a, 1, 0.03, 0.3);
+    leak(a, requests(a, amount(a, 2, 1, 30) * fmax(0, fmin(1, share))));
+}
+
+static void eviction_that_breaks(struct actor *a)
+{
+    double capacity = amount(a, 0, 20, 600);
+    hold(a, requests(a, capacity / scale(a, 1, 8, 40)), FOREVER);
+    if (progress(a) < between(a, 2, 0.35, 0.72))
+        release_oldest(a, a->held.count - (int)capacity);
+}
+
+static void string_appended_to(struct actor *a)
+{
+    a->memory[0] += requests(a, scale(a, 0, 0.5, 30)) * scale(a, 1, 8, 500);
+    resize(a, (size_t)(scale(a, 2, 16, 100000) + a->memory[0]));
+}
+
+static void buckets_of_a_table_that_only_gains(struct actor *a)
+{
+    a->memory[0] += requests(a, scale(a, 0, 1, 100));
+    resize(a, (size_t)(8 * exp2(ceil(log2(16 + a->memory[0] / between(a, 1, 0.5, 1))))));
+}
+
+static void queue_served_by_a_timer(struct actor *a)
+{
+    int period = (int)scale(a, 0, 3, 20);
+    double rate = amount(a, 1, 1, 30);
+    hold(a, requests(a, rate), FOREVER);
+    if (every(a, period))
+        release_oldest(a, (int)(period * rate * between(a, 2, 0.3, 0.75)));
+}
+
+static void queue_that_starves_its_low_priorities(struct actor *a)
 {
     double rate = amount(a, 0, 2, 40);
-    hold(a, arrivals(a, rate), FOREVER);
-    release_oldest(a, on_shift(a) ? poisson(a, rate * between(a, 1, 0.5, 1)) : 0);
+    hold(a, requests(a, rate), FOREVER);
+    for (int n = poisson(a, rate * between(a, 1, 0.4, 0.8)); n > 0 && a->held.count; n--)
+        release(a, uniform(a) < 0.8 ? a->held.count - 1 : 0);
 }
 
-static void retention_that_lengthens(struct actor *a)
+static void collision_in_a_clock_cache(struct actor *a)
 {
-    hold(a, arrivals(a, amount(a, 0, 1, 30)), 2 + a->step * between(a, 1, 0.3, 2));
+    clock_cache(a);
+    leak(a, requests(a, amount(a, 0, 30, 400) * scale(a, 10, 0.003, 0.03)));
 }
 
-static void history_vector(struct actor *a)
+static void drip_among_shards(struct actor *a)
 {
-    a->memory[0] += poisson(a, scale(a, 0, 1, 200) * wander(a));
-    double factor = between(a, 1, 1.1, 2);
-    resize(a, (size_t)(24 * pow(factor, ceil(log(a->memory[0] + 8) / log(factor)))));
+    shards_cleared_in_turn(a);
+    leak(a, poisson(a, amount(a, 2, 1, 30) * scale(a, 10, 0.08, 0.5)));
 }
 
-static void output_that_nobody_reads(struct actor *a)
+static void rejects_of_a_batch(struct actor *a)
 {
-    if (progress(a) > between(a, 0, -0.3, 0.65))
-        a->memory[0] += exponential(a, scale(a, 1, 100, 20000));
-    resize(a, 4096 * (1 + (size_t)(a->memory[0] / 4096)));
+    batch_sent_a_piece_at_a_time(a);
+    leak(a, poisson(a, amount(a, 2, 1, 50) * scale(a, 10, 0.05, 0.4)));
 }
 
-static void copy_of_a_growing_list(struct actor *a)
+static void drip_under_tides(struct actor *a)
 {
-    if (every(a, (int)scale(a, 0, 3, 25))) {
-        release_oldest(a, FOREVER);
-        hold(a, (int)(5 + a->step * amount(a, 1, 0.3, 5)), FOREVER);
-    }
+    clients_that_come_in_tides(a);
+    leak(a, poisson(a, amount(a, 1, 0.5, 20) * scale(a, 10, 0.15, 0.6)));
+}
+
+static void listeners_added_at_each_reload(struct actor *a)
+{
+    if (a->step % (int)scale(a, 0, 10, 45) == 0)
+        leak(a, (int)(amount(a, 1, 1, 40) * ++a->memory[0]));
+}
+
+static void members_copied_at_each_join(struct actor *a)
+{
+    if (a->step > 0 && uniform(a) > 1 / scale(a, 0, 3, 15))
+        return;
+    int members = a->held.count + 1 + poisson(a, amount(a, 1, 1, 20));
+    release_oldest(a, FOREVER);
+    hold(a, members, FOREVER);
 }
 
 const struct behaviour held_out_behaviours[] = {
-    {"dictionary read from disk", false, dictionary_read_from_disk},
-    {"plugin loaded on demand", false, plugin_loaded_on_demand},
-    {"statement cache", false, statement_cache},
-    {"memo table", false, memo_table},
-    {"free list", false, free_list},
-    {"slabs up to a quota", false, slabs_up_to_a_quota},
-    {"ring of recent events", false, ring_of_recent_events},
-    {"cache between watermarks", false, cache_between_watermarks},
-    {"cache that stops admitting", false, cache_that_stops_admitting},
-    {"cache with two TTLs", false, cache_with_two_ttls},
-    {"cache with invalidations", false, cache_with_invalidations},
-    {"sliding window", false, sliding_window},
-    {"flush at a size", false, flush_at_a_size},
-    {"index rebuilt beside the old", false, index_rebuilt_beside_the_old},
-    {"collected garbage", false, collected_garbage},
-    {"keep-alive clients", false, keep_alive_clients},
-    {"flash crowd", false, flash_crowd},
-    {"queue with back-pressure", false, queue_with_back_pressure},
-    {"buffer with a ceiling", false, buffer_with_a_ceiling, true},
-    {"growth that was given back", false, leak_that_was_mended},
-    {"leak under wandering load", true, leak_under_wandering_load},
-    {"leak in shifts", true, leak_in_shifts},
-    {"every nth request", true, every_nth_request},
-    {"timer with jitter", true, timer_with_jitter},
-    {"retries after a peer dies", true, retries_after_a_peer_dies},
-    {"subscribers that never leave", true, subscribers_that_never_leave},
-    {"last row of each flush", true, last_row_of_each_flush},
-    {"replaced without release", true, replaced_without_release},
-    {"drip beside a window", true, drip_beside_a_window},
-    {"old index kept at rebuild", true, old_index_kept_at_rebuild},
-    {"backlog under wandering load", true, backlog_under_wandering_load},
-    {"writer that works in shifts", true, writer_that_works_in_shifts},
-    {"retention that lengthens", true, retention_that_lengthens},
-    {"history vector", true, history_vector, true},
-    {"output that nobody reads", true, output_that_nobody_reads, true},
-    {"copy of a growing list", true, copy_of_a_growing_list},
+    {"log replayed, then compacted", false, log_replayed_then_compacted},
+    {"table filled in stages", false, table_filled_in_stages},
+    {"trie of a fixed vocabulary", false, trie_of_a_fixed_vocabulary},
+    {"pool that closes half its gap", false, pool_that_closes_half_its_gap},
+    {"pool reopened after a failover", false, pool_reopened_after_a_failover},
+    {"clock cache", false, clock_cache},
+    {"cache that evicts its newest", false, cache_that_evicts_its_newest},
+    {"cache that evicts its largest", false, cache_that_evicts_its_largest},
+    {"shards cleared in turn", false, shards_cleared_in_turn},
+    {"cache that expires on lookup", false, cache_that_expires_on_lookup},
+    {"cache whose limit is raised", false, cache_whose_limit_is_raised},
+    {"batch sent a piece at a time", false, batch_sent_a_piece_at_a_time},
+    {"batches of three workers", false, batches_of_three_workers},
+    {"reload of a list that varies", false, reload_of_a_list_that_varies},
+    {"snapshots kept for rollback", false, snapshots_kept_for_rollback},
+    {"workers that follow a sawtooth", false, workers_that_follow_a_sawtooth},
+    {"clients that come in tides", false, clients_that_come_in_tides},
+    {"retries with back-off", false, retries_with_back_off},
+    {"table that doubles and halves", false, table_that_doubles_and_halves, true},
+    {"buffer emptied at checkpoints", false, buffer_emptied_at_checkpoints, true},
+    {"header of each request", true, header_of_each_request},
+    {"timeouts that skip the clean-up", true, timeouts_that_skip_the_clean_up},
+    {"bursts of any size", true, bursts_of_any_size},
+    {"flapping peer", true, flapping_peer},
+    {"feature rolled out gradually", true, feature_rolled_out_gradually},
+    {"eviction that breaks", true, eviction_that_breaks},
+    {"string appended to", true, string_appended_to, true},
+    {"buckets that only gain", true, buckets_of_a_table_that_only_gains, true},
+    {"queue served by a timer", true, queue_served_by_a_timer},
+    {"starved low priorities", true, queue_that_starves_its_low_priorities},
+    {"collision in a clock cache", true, collision_in_a_clock_cache},
+    {"drip among shards", true, drip_among_shards},
+    {"rejects of a batch", true, rejects_of_a_batch},
+    {"drip under tides", true, drip_under_tides},
+    {"listeners added at each reload", true, listeners_added_at_each_reload},
+    {"members copied at each join", true, members_copied_at_each_join},
     {0},
 };

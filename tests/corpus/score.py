@@ -15,6 +15,7 @@ sys.path.insert(0, str(FOLDER.parent))
 
 from harness import Tenure, made_once, sites  # noqa: E402 (it needs the path)
 
+SETS = ["basic", "varied", "uneven", "held-out"]
 ENDINGS = {"killed": 128 + signal.SIGKILL, "exit": 0, "tidy": 0}
 Outcome = collections.namedtuple("Outcome", "behaviour kind leaks verdict")
 
@@ -27,9 +28,7 @@ def build():
 
     def make(folder):
         (folder / "sites.c").write_text(generated)
-        sources = [
-            FOLDER / f"{name}.c" for name in ("program", "actor", "basic", "varied", "held_out")
-        ]
+        sources = sorted(set(FOLDER.glob("*.c")) - {FOLDER / "simulate.c"})
         command = ["cc", "-Og", "-g", "-D_GNU_SOURCE", f"-I{FOLDER}", *sources]
         subprocess.run(
             [*command, "sites.c", "-lsqlite3", "-lm", "-o", "corpus"], cwd=folder, check=True
@@ -68,7 +67,7 @@ def precision_and_recall(outcomes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--set", choices=["held-out", "basic", "varied"], default="held-out")
+    parser.add_argument("--set", choices=SETS, default="held-out")
     parser.add_argument("--runs", type=int, default=24, help="processes, of 8 s each")
     parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--ticks", type=int, default=200)

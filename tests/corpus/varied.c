@@ -357,10 +357,6 @@ static void early_return(struct actor *a)
 }
 
 const struct behaviour varied_behaviours[] = {
-    {"few slots replaced at random", false, few_slots_replaced_at_random},
-    {"small pools beside churn", false, small_pools_beside_churn},
-    {"interned after copying", false, interned_after_copying},
-    {"early return", true, early_return},
     {"staged start-up", false, staged_startup},
     {"start-up with scratch data", false, startup_with_scratch},
     {"per-thread state", false, per_thread_state},
@@ -383,6 +379,10 @@ const struct behaviour varied_behaviours[] = {
     {"ramping requests", false, ramping_requests},
     {"load that steps up", false, load_steps_up},
     {"outage and recovery", false, outage_and_recovery},
+    {"few slots replaced at random", false, few_slots_replaced_at_random},
+    {"small pools beside churn", false, small_pools_beside_churn},
+    {"interned after copying", false, interned_after_copying},
+    {"early return", true, early_return},
     {"leak under moody load", true, leak_under_moody_load},
     {"share of requests", true, share_of_requests},
     {"nightly job", true, nightly_job},

@@ -43,7 +43,7 @@ def test_held_out_corpus(tmp_path_factory):
             outcomes += play(tenure, "held-out", seed)
     precision, recall = precision_and_recall(outcomes)
     assert precision >= 0.95
-    assert recall >= 0.88
+    assert recall >= 0.92
 
 
 @pytest.mark.long

@@ -1,5 +1,6 @@
 // links: viewer tests/corpus/actor.c tests/corpus/simulate.c
-// links: tests/corpus/basic.c tests/corpus/varied.c tests/corpus/held_out.c
+// links: tests/corpus/basic.c tests/corpus/varied.c
+// links: tests/corpus/uneven.c tests/corpus/held_out.c
 #include "../corpus/simulate.h"
 
 #include "ledger/span.h"
@@ -237,11 +238,10 @@ static void histories_add_up_across_missing_rows(void **state)
     assert_int_equal(rows[2].point.live, 3);
 }
 
-static void the_simulated_corpus_meets_its_targets(void **state)
+static void assert_set_meets_the_targets(const char *set)
 {
-    (void)state;
     int count;
-    const struct behaviour *behaviours = behaviours_named("basic", &count);
+    const struct behaviour *behaviours = behaviours_named(set, &count);
     int outcomes[2][2] = {0};
     for (int i = 0; i < count; i++) {
         for (int seed = 0; seed < 100; seed++) {
@@ -254,6 +254,14 @@ static void the_simulated_corpus_meets_its_targets(void **state)
     int found = outcomes[true][true];
     assert_in_range(1000 * found / MAX(1, found + outcomes[false][true]), 970, 1000);
     assert_in_range(1000 * found / MAX(1, found + outcomes[true][false]), 950, 1000);
+}
+
+static void the_simulated_corpus_meets_its_targets(void **state)
+{
+    (void)state;
+    assert_set_meets_the_targets("basic");
+    assert_set_meets_the_targets("varied");
+    assert_set_meets_the_targets("uneven");
 }
 
 int main(void)

@@ -139,7 +139,10 @@ static enum pattern classify_floor(const struct subject *subject, const struct c
         return PATTERN_BACKLOG;
     // Load comes and goes. Handles that arrive together, and leave only as more take their place,
     // are one set.
-    return !past.fall && survivors.count <= 2 ? PATTERN_REBUILT : PATTERN_LOAD;
+    bool together = subject->tidied
+                        ? trend->growth >= 2.0 * trend->episodes && trend->usual_pause > 3.5
+                        : survivors.count <= 2;
+    return together && !past.fall ? PATTERN_REBUILT : PATTERN_LOAD;
 }
 
 // On a loaded machine, or as its leak weighs it down, a whole process slows. A site that slows only

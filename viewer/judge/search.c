@@ -23,7 +23,8 @@ static bool slowing(const struct search *search, const struct trend *trend)
 }
 
 // A burst at the outset widens the error, and could hide a slowdown behind it.
-static bool slowing_after_outset(const struct search *search, size_t first, const struct trend *trend)
+static bool slowing_after_outset(const struct search *search, size_t first,
+                                 const struct trend *trend)
 {
     const struct curve *curve = search->curve;
     if (trend->centre >= CENTRE_EASING || trend->episodes < 2 * EPISODES_IN_DOUBT)
@@ -39,7 +40,8 @@ static bool overdue(const struct search *search, const struct trend *trend)
 {
     double pause = trend->to - trend->last_rise;
     // One wait in 150 is five times the mean.
-    if (search->by_chance && pause < MIN(5.0 / trend->episodes, 0.5) * (trend->last_rise - trend->from))
+    if (search->by_chance &&
+        pause < MIN(5.0 / trend->episodes, 0.5) * (trend->last_rise - trend->from))
         return false;
     return trend->faded || pause > MAX(trend->usual_pause, MAX(trend_ticks(trend) / 16, 4)) ||
            pause > 0.55 * trend_ticks(trend);
@@ -91,7 +93,8 @@ bool search_next(struct search *search, struct trend *trend)
             search->slowed |= trend->centre < CENTRE_FADING;
         } else if (slowing(search, trend) || slowing_after_outset(search, first, trend)) {
             search->slowed = true;
-        } else if (!overdue(search, trend) && (!search->slowed || steady_after_slowing(curve, trend))) {
+        } else if (!overdue(search, trend) &&
+                   (!search->slowed || steady_after_slowing(curve, trend))) {
             return true;
         }
     }

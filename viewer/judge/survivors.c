@@ -77,7 +77,8 @@ struct growth growth_of_survivors(const struct subject *subject)
     double wait = timeline_process(subject->timeline)->old_after_ticks;
     while (wait <= series->now / 2.0) {
         struct search search = {&survivors, series->now - wait,
-                                MAX(wait, growth_least_ticks(subject)), growth_is_accidental(subject)};
+                                MAX(wait, growth_least_ticks(subject)),
+                                growth_is_accidental(subject)};
         struct trend trend;
         while (search_next(&search, &trend))
             if (5 * (double)life.old_released <= trend.growth ||
