@@ -115,6 +115,14 @@ def test_live_rows_until_the_end(tenure):
     assert rows(stat.wait())[-1]["OU"] == rows(tenure.cli("stat", "-gc"))[-1]["OU"]
 
 
+def test_live_cause_moves_on(tenure):
+    _, pid = start_loop(tenure, 10**6, options=FAST)
+    stat = tenure.start(TENURE, "stat", "-gccause", pid, 50, launch="alone")
+    stat.expect("copy_request")
+    later = rows(tenure.cli("stat", "-gccause", pid, 100, 5))
+    assert {row["SITE"].split()[0] for row in later} - {"-"} == {"copy_request"}
+
+
 def test_closed_pipe_is_quiet(tenure):
     _, pid = start_loop(tenure, 10**6, options=FAST)
     script = f"trap '' PIPE; {TENURE} stat {pid} 10 | head -2"

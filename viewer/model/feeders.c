@@ -83,26 +83,45 @@ static bool find_largest_growth(struct feeding *feeding, struct feeder *feeder)
     return false;
 }
 
-GArray *process_feeders(struct process *process, GError **error)
+void feeders_clear(struct feeders *feeders)
+{
+    g_clear_pointer(&feeders->list, g_array_unref);
+    g_clear_pointer(&feeders->sites, g_array_unref);
+}
+
+bool feeders_update(struct feeders *feeders, struct process *process, uint32_t since,
+                    GError **error)
 {
     struct source *source = process->private->source;
     struct recording *recording = source_begin(source, error);
     if (!recording)
-        return NULL;
-    g_autoptr(GArray) feeders = array_new_clearing(sizeof(struct feeder), feeder_clear);
-    g_autoptr(GArray) sites = g_array_new(false, true, sizeof(struct site_state));
+        return false;
+    if (!feeders->list || feeders->process != process->id) {
+        feeders_clear(feeders);
+        *feeders =
+            (struct feeders){array_new_clearing(sizeof(struct feeder), feeder_clear),
+                             g_array_new(false, true, sizeof(struct site_state)), process->id};
+    }
+    guint stale = 0;
+    while (stale < feeders->list->len &&
+           g_array_index(feeders->list, struct feeder, stale).tick < since)
+        stale++;
+    g_array_remove_range(feeders->list, 0, stale);
+
     g_autoptr(GArray) growths = g_array_new(false, false, sizeof(struct growth));
     g_autoptr(GHashTable) matches = g_hash_table_new(NULL, NULL);
-    struct feeding feeding = {process, recording, sites, growths, matches};
-    sqlite3_stmt *row = sql_query(
-        recording, "SELECT tick, points FROM history WHERE process = ? AND tick <= ? ORDER BY tick",
-        sql_int(process->id), sql_int(process->tick));
+    struct feeding feeding = {process, recording, feeders->sites, growths, matches};
+    sqlite3_stmt *row =
+        sql_query(recording,
+                  "SELECT tick, points FROM history WHERE process = ? AND tick > ? AND tick <= ? "
+                  "ORDER BY tick",
+                  sql_int(process->id), sql_int(feeders->tick), sql_int(process->tick));
     while (sql_next(recording, row)) {
         const void *points = sqlite3_column_blob(row, 1);
         read_growths(&feeding, points, sqlite3_column_bytes(row, 1));
-        struct feeder feeder = {.tick = sqlite3_column_int(row, 0)};
+        struct feeder feeder = {.tick = feeders->tick = sqlite3_column_int(row, 0)};
         if (find_largest_growth(&feeding, &feeder))
-            g_array_append_val(feeders, feeder);
+            g_array_append_val(feeders->list, feeder);
     }
-    return source_end(source, error) ? g_steal_pointer(&feeders) : NULL;
+    return source_end(source, error);
 }

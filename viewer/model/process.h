@@ -145,13 +145,26 @@ void process_end_batch(const struct process *process);
 void process_shed(struct process *process);
 
 // For tenure stat: the site whose old generation grew most in each sample, without loading sites.
-// Of struct feeder; samples in which none grew are left out. The caller frees it.
+// Samples in which none grew are left out.
 struct feeder {
     uint32_t tick;
     int64_t bytes;
     char *location; // As site_location gives it.
 };
-GArray *process_feeders(struct process *process, GError **error);
+
+// Starts zeroed.
+typedef struct feeders {
+    GArray *list; // Of struct feeder, by rising tick.
+    GArray *sites;
+    int64_t process;
+    uint32_t tick;
+} Feeders;
+
+// Reads only the history that is new since the last call, and drops the feeders before `since`.
+bool feeders_update(struct feeders *feeders, struct process *process, uint32_t since,
+                    GError **error);
+void feeders_clear(struct feeders *feeders);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Feeders, feeders_clear)
 
 const char *process_state_name(enum process_state state);
 

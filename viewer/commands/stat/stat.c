@@ -27,6 +27,7 @@ struct table {
     int64_t rows;
     int64_t last_process; // What the last row showed.
     struct sample last_sample;
+    struct feeders *feeders;
 };
 
 static gboolean choose_set(const char *spelling, const char *value G_GNUC_UNUSED,
@@ -144,8 +145,7 @@ static const char *cause_of(const struct stat_row *row, const GArray *feeders)
     return cause;
 }
 
-static void print_row(struct table *table, const struct process *process, guint index,
-                      const GArray *feeders)
+static void print_row(struct table *table, const struct process *process, guint index)
 {
     const struct limit *memory = process_limit(process, "memory");
     struct stat_row row = {process, sample_at(process, index), NULL, table->memory_limit};
@@ -155,7 +155,7 @@ static void print_row(struct table *table, const struct process *process, guint 
         row.earlier = &table->last_sample;
     else if (index > 0)
         row.earlier = sample_at(process, index - 1);
-    row.cause = cause_of(&row, feeders);
+    row.cause = cause_of(&row, table->feeders->list);
 
     if (given.header_every && table->rows && table->rows % given.header_every == 0)
         stat_print_header(given.set, given.with_time);
@@ -165,17 +165,17 @@ static void print_row(struct table *table, const struct process *process, guint 
     table->last_sample = *row.sample;
 }
 
-static bool load(struct process *process, GArray **feeders, GError **error)
+static bool load(const struct table *table, struct process *process, GError **error)
 {
     return process_load_samples(process, error) &&
-           (!given.set->with_cause || (*feeders = process_feeders(process, error)));
+           (!given.set->with_cause ||
+            feeders_update(table->feeders, process, table->last_sample.tick, error));
 }
 
 // A row for each interval of recorded time, and one for the end.
 static bool replay(struct table *table, struct process *process, GError **error)
 {
-    g_autoptr(GArray) feeders = NULL;
-    if (!load(process, &feeders, error))
+    if (!load(table, process, error))
         return false;
     int64_t due_at = 0;
     for (guint i = 0; i < process->samples->len && table->rows < table->count; i++) {
@@ -186,7 +186,7 @@ static bool replay(struct table *table, struct process *process, GError **error)
         int64_t slack = MIN(process->tick_us, table->interval_us) / 2;
         if (table->interval_us && at + slack < due_at && i + 1 < process->samples->len)
             continue;
-        print_row(table, process, i, feeders);
+        print_row(table, process, i);
         due_at = (at - due_at < table->interval_us ? due_at : at) + table->interval_us;
     }
     return true;
@@ -195,12 +195,11 @@ static bool replay(struct table *table, struct process *process, GError **error)
 // Prints nothing before the first sample, nor the last one of an ended process twice.
 static bool print_latest(struct table *table, struct process *process, GError **error)
 {
-    g_autoptr(GArray) feeders = NULL;
-    if (!load(process, &feeders, error))
+    if (!load(table, process, error))
         return false;
     guint count = process->samples->len;
     if (count && (process->state == PROCESS_RUNNING || is_new(table, process, count - 1)))
-        print_row(table, process, count - 1, feeders);
+        print_row(table, process, count - 1);
     return cli_flush(error);
 }
 
@@ -243,7 +242,8 @@ static int run_stat(char **arguments, GError **error)
         return 0;
     given.set = given.set ? given.set : set;
 
-    struct table table = {.count = INT64_MAX, .last_process = UNKNOWN};
+    g_auto(Feeders) feeders = {0};
+    struct table table = {.count = INT64_MAX, .last_process = UNKNOWN, .feeders = &feeders};
     g_auto(Subject) subject = {0};
     if (!parse_table(&table, arguments, error) || !subject_open(&subject, *arguments, error))
         return EXIT_TROUBLE;
