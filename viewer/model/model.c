@@ -149,7 +149,7 @@ static bool explain_no_process(const struct model *model, GError **error)
     const char *where = model->sources->len == 1 ? first->path : "these recordings";
     if (first->moment && !model->selection->processes)
         return fail_with(error,
-                         "nothing in %s had been observed by %s; choose a later --at or --from",
+                         "%s keeps no observation as early as %s; choose a later --at or --from",
                          where, words_time(first->moment).text);
     if (model->selection->processes)
         return fail_with(error,

@@ -85,6 +85,8 @@ char *process_fate(const struct process *process)
     if (process->rewound)
         return g_strdup_printf("had been running for %s at %s", age.text,
                                words_time(process->observed_at).text);
+    if (!process->final && process->state != PROCESS_RUNNING && process->state != PROCESS_UNKNOWN)
+        g_strlcat(age.text, " or more", sizeof age.text); // Its last observations were lost.
     if (process->oom_killed > 0)
         return g_strdup_printf("was killed for lack of memory (OOM) after %s", age.text);
     switch (process->state) {
