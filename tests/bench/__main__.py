@@ -8,6 +8,7 @@ from .cluster import cluster
 from .costs import child, idle, memory, request, statement
 from .cpu import cpu, threads
 from .java import java
+from .scan import scan
 from .searchd import latency, size, soak
 from .trial import TOOLS
 from .viewer import top

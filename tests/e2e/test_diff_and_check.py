@@ -15,13 +15,14 @@ def releases(tmp_path_factory):
     builds = {"leaky": [], "rebuilt": ["-DREBUILT"], "sound": ["-DSOUND"]}
     programs = {name: compile_program("request_loop", *flags) for name, flags in builds.items()}
     with Tenure(tmp_path_factory.mktemp("releases")) as session:
+        unscanned = {"TENURE_SCAN_AT_EXIT": "0"}  # These are to be judged by their growth.
         runs = [
-            session.start(program, REQUESTS, options=["--tick", "10ms"], recording=f"{name}.db")
+            session.start(program, REQUESTS, options=["--tick", "10ms"], recording=f"{name}.db", env=unscanned)
             for name, program in programs.items()
         ]
         for run in runs:
             run.wait()
-        session.run(programs["leaky"], 8, recording="short.db")
+        session.run(programs["leaky"], 8, recording="short.db", env=unscanned)
         session.run(programs["leaky"], 8, options=["--heap", "off"], recording="no-heap.db")
         yield session
 
