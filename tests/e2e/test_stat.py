@@ -51,7 +51,7 @@ def test_rates_add_up_to_what_was_allocated(finished):
     first_kb = sum(float(first[name]) for name in ("EU", "SU", "OU"))
     rest_s = seconds - first_kb / float(first["ALLOC"])
     assert first_kb + float(last["ALLOC"]) * rest_s == pytest.approx(1024 + 195.3, rel=0.01)
-    assert (last["FGC"], last["FGCT"]) == ("0", "0.000")
+    assert (first["FGC"], last["FGC"]) == ("0", "1")  # The scan at exit.
 
 
 def test_percentages_and_cause(finished):

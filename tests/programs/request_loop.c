@@ -14,18 +14,23 @@
 #define serve serve_forever
 #endif
 
-static void *volatile kept;
+// Everything stays reachable, so that a scan at exit leaves the verdicts to history.
+static void *volatile table;
+static void *volatile requests_kept;
 
 APART static void load_table(void)
 {
-    kept = malloc(1 << 20);
+    table = malloc(1 << 20);
 }
 
 APART static void copy_request(void)
 {
-    kept = malloc(1000);
+    void **volatile request = malloc(1000);
 #ifdef SOUND
-    free(kept);
+    free((void *)request);
+#else
+    *request = requests_kept;
+    requests_kept = (void *)request;
 #endif
 }
 
@@ -53,9 +58,11 @@ APART static void serve(long requests)
 }
 
 #ifdef REBUILT
+static void *volatile synonyms;
+
 APART static void load_synonyms(void)
 {
-    kept = malloc(5000);
+    synonyms = malloc(5000);
 }
 #endif
 
