@@ -15,14 +15,13 @@ def releases(tmp_path_factory):
     builds = {"leaky": [], "rebuilt": ["-DREBUILT"], "sound": ["-DSOUND"]}
     programs = {name: compile_program("request_loop", *flags) for name, flags in builds.items()}
     with Tenure(tmp_path_factory.mktemp("releases")) as session:
-        unscanned = {"TENURE_SCAN_AT_EXIT": "0"}  # These are to be judged by their growth.
         runs = [
-            session.start(program, REQUESTS, options=["--tick", "10ms"], recording=f"{name}.db", env=unscanned)
+            session.start(program, REQUESTS, options=["--tick", "10ms"], recording=f"{name}.db")
             for name, program in programs.items()
         ]
         for run in runs:
             run.wait()
-        session.run(programs["leaky"], 8, recording="short.db", env=unscanned)
+        session.run(programs["leaky"], 8, recording="short.db", env={"TENURE_SCAN_AT_EXIT": "0"})
         session.run(programs["leaky"], 8, options=["--heap", "off"], recording="no-heap.db")
         yield session
 
@@ -143,3 +142,10 @@ def test_suppressions_are_counted(releases, tmp_path):
 def test_misuse(releases, words):
     result = releases.cli(*words.split(), status=2)
     assert (result.stdout, result.stderr.count("\n")) == ("", 1)
+
+
+def test_an_oom_kill_never_passes(tenure):
+    with Recording(tenure.folder / "killed.db") as recording:
+        process = recording.process("indexer", signal=9, oom_killed=1)
+        process.site("load main.c:5", held=lambda _: 10)
+    assert "out of memory: 1" in tenure.cli("check", "killed.db", status=1).stdout

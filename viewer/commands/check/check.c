@@ -34,6 +34,7 @@ struct tally {
     int64_t failed_findings;
     int64_t passed_findings;
     int64_t excesses;
+    int64_t oom_kills;
 };
 
 static bool counts(enum verdict verdict)
@@ -146,6 +147,20 @@ static bool check_maxima(struct model *model, const struct threshold maxima[KIND
     return true;
 }
 
+// Whatever the verdicts, a process that ran out of memory has not passed.
+static void check_oom_kills(const GPtrArray *processes, struct tally *tally)
+{
+    for (guint i = 0; i < processes->len; i++) {
+        const struct process *process = processes->pdata[i];
+        if (process->oom_killed <= 0)
+            continue;
+        g_autofree char *title = process_title(process, true);
+        g_autofree char *fate = process_fate(process);
+        page_say(&page, 0, STYLE_ALARM, "out of memory: %s %s", title, fate);
+        tally->oom_kills++;
+    }
+}
+
 static void print_suppressions(const struct model *model)
 {
     const GPtrArray *processes = model_processes(model);
@@ -179,7 +194,7 @@ static int print_outcome(const struct tally *tally, const struct conclusion *con
     if (doubts->len > DOUBTS_SHOWN)
         printf("and %u more doubts\n", doubts->len - DOUBTS_SHOWN);
 
-    bool failed = tally->failed_findings || tally->excesses;
+    bool failed = tally->failed_findings || tally->excesses || tally->oom_kills;
     printf("%s: %s checked",
            failed        ? "FAILED"
            : doubts->len ? "COULD NOT TELL"
@@ -191,6 +206,7 @@ static int print_outcome(const struct tally *tally, const struct conclusion *con
     } figures[] = {
         {tally->failed_findings, given.suspects ? "leaking or suspect" : "leaking"},
         {tally->excesses, "over --max"},
+        {tally->oom_kills, "out of memory"},
         {tally->passed_findings, "tolerated"},
         {conclusion->suppressed_sites, "suppressed"},
     };
@@ -219,12 +235,14 @@ static int run_check(char **arguments, GError **error)
     if (!conclusion || !model_check(model, error))
         return EXIT_TROUBLE;
     check_findings(conclusion->findings, allowed, &tally);
+    check_oom_kills(model_processes(model), &tally);
     print_suppressions(model);
     return print_outcome(&tally, conclusion, model_processes(model)->len);
 }
 
 COMMAND(check, .order = 70, .arguments = "[TARGET...]",
         .summary = "Pass or fail recordings, for CI",
-        .description = "The exit status is 0 for no leaks, 1 for leaks, and 2 if it could not "
-                       "tell, as when a run was too short to judge or its recording is incomplete.",
+        .description =
+            "The exit status is 0 for no leaks, 1 for leaks or an OOM kill, and 2 if it could not "
+            "tell, as when a run was too short to judge or its recording is incomplete.",
         .options = options, .more_options = selection_options, .run = run_check);
