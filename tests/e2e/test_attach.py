@@ -114,9 +114,19 @@ def test_refusals(tenure):
     assert not tenure.recording.exists()
 
 
+def test_a_seccomp_filter_is_refused_unless_the_user_insists(tenure):
+    subject = start_subject(tenure, "seccomp")
+    assert "--despite-seccomp" in attach(tenure, subject.pid, status=2).stderr
+    tenure.cli("attach", "--despite-seccomp", subject.pid)
+    subject.wait()
+    (process,) = tenure.report(f"tenure.attach_subject.{subject.pid}.db")["processes"]
+    assert process["state"] == "exited"
+
+
 def test_an_interpreter_that_computes_imports_and_forks(tenure):
     script = """
-import os, select, sys
+import ctypes, os, select
+ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1))  # PR_SET_PTRACER_ANY, for Yama.
 print("ready", flush=True)
 while not select.select([0], [], [], 0)[0]:
     sum(len(str(number)) for number in range(100000))

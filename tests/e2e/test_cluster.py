@@ -5,7 +5,7 @@ import json
 from harness import ROOT, TENURE, compile_program, output_of, sites
 
 
-def test_example_names_the_leaking_replica_and_keeps_both_lives_of_another(tenure):
+def test_example_names_the_leaking_replica_and_keeps_both_lives_of_another(tenure, terminal):
     env = {"TENURE": TENURE, "EXAMPLE_DIR": tenure.folder}
     example = tenure.run(ROOT / "examples/run", "cluster", launch="alone", env=env, timeout=180)
     report = tenure.report("faulty")
@@ -19,6 +19,8 @@ def test_example_names_the_leaking_replica_and_keeps_both_lives_of_another(tenur
     assert [life["signal"] for life in lives] == [9, 15]
     assert all(life["final"] and sites(life, "answer_query") for life in lives)
     assert "replica=b" in tenure.cli("check", "faulty", status=1).stdout
+    terminal.start(TENURE, "top", "faulty")
+    terminal.expect("highlight")
 
 
 def test_one_line_is_one_finding_across_hosts_and_builds(tenure):

@@ -16,12 +16,15 @@ void *plugin_leak(void *to_free)
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <sqlite3.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -111,10 +114,15 @@ int main(int count, char **arguments)
     if (count != 3)
         return 2;
     setvbuf(stdout, NULL, _IOLBF, 0);
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); // For Yama.
     early_table = calloc(8, sizeof(void *));
     early_block = malloc(4444);
     sqlite3_open(":memory:", &database);
     const char *mode = arguments[1];
+    struct sock_fprog allow_all = {1, &(struct sock_filter)BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+    if (strcmp(mode, "seccomp") == 0 && (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+                                         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &allow_all)))
+        return 2;
     if (strcmp(mode, "loader") == 0)
         return !dl_iterate_phdr(obey_inside_loader, arguments[2]);
     pthread_t waiter;

@@ -24,6 +24,7 @@ PID = int(os.environ["ATTACH_PID"])
 PATIENCE_S = 5
 STACK_NEEDED_BYTES = 64 << 10
 MAX_FRAMES = 300
+FAULTS = 1 << signal.SIGSEGV - 1 | 1 << signal.SIGTRAP - 1
 LIBC = "libc.so.6"
 STARTING_FRAMES = 3  # The C library has up to so many at the bottom of every stack.
 SYS_CLOSE, SYS_FUTEX = 3, 202
@@ -105,10 +106,10 @@ def has_room_on_own_stack() -> bool:
 
 
 def would_lose_fault_handler(thread: gdb.InferiorThread) -> bool:
-    """gdb's calls end in a fault, and the kernel removes the handler of one that is blocked."""
+    """gdb works by faults, and the kernel removes the handler of one that is blocked."""
     status = Path(f"/proc/{PID}/task/{thread.ptid[1]}/status").read_text(errors="replace")
     blocked, caught = re.findall(r"^Sig(?:Blk|Cgt):\s*(\w+)", status, re.MULTILINE)
-    return bool(int(blocked, 16) & int(caught, 16) & 1 << signal.SIGSEGV - 1)
+    return bool(int(blocked, 16) & int(caught, 16) & FAULTS)
 
 
 def may_hold_allocator_lock() -> bool:
