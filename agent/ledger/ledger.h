@@ -166,7 +166,9 @@ struct ledger_row {
     _Atomic uint32_t use_site;
     _Atomic uint32_t use_tick;
     uint32_t label_bytes;
-    uint32_t thread_id; // KIND_THREAD: in the process's own pid namespace, once it has started.
+    // In the process's own pid namespace: a thread's, once it has started, or a socket's last
+    // writer.
+    uint32_t thread_id;
     unsigned char label[];
 };
 _Static_assert(sizeof(struct ledger_row) == 64, "row layout");

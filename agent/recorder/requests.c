@@ -3,6 +3,7 @@
 #include "recorder/admission.h"
 #include "recorder/children.h"
 #include "recorder/probes/ending.h"
+#include "recorder/probes/probes.h"
 #include "recorder/scan/scans.h"
 #include "recorder/store/store.h"
 
@@ -46,6 +47,10 @@ static void handle_hello(struct recorder *recorder, struct request *request)
 // PID 1 takes the recorder with it. It is let go when it retires, after its end is committed.
 static void let_exit(struct process *process)
 {
+    // This is the last chance to see its sockets and its limits.
+    if (!probes_at_exit(process) && !process->being_observed &&
+        (process->tick > 0 || !process->forked))
+        process_observe(process);
     if (process->pid != 1) {
         reader_release_exit(process->reader);
         return;

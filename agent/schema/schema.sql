@@ -125,8 +125,16 @@ CREATE TABLE handle (
     unread_bytes INTEGER,
     used_at INTEGER,            -- When data last moved, to within a tick.
     awaiting_reply INTEGER,     -- It has sent something since it last received.
-    use_stack INTEGER REFERENCES stack, -- The stack that last wrote to it.
+    use_stack INTEGER REFERENCES stack, -- The stack that last wrote to it,
+    use_thread INTEGER,                 -- and that thread's id.
     PRIMARY KEY (process, site, serial)
+) WITHOUT ROWID;
+
+-- The first 256 stacks that have written to a process's sockets.
+CREATE TABLE socket_writer (
+    process INTEGER NOT NULL REFERENCES process,
+    stack INTEGER NOT NULL REFERENCES stack,
+    PRIMARY KEY (process, stack)
 ) WITHOUT ROWID;
 
 -- All of a site's live handles, counted by label: its hundred commonest labels.

@@ -3,6 +3,7 @@
 #include "ledger/raw_syscall.h"
 #include "preload/core/pages.h"
 #include "preload/core/process.h"
+#include "preload/handles/descriptors.h"
 #include "preload/heap/block_map.h"
 #include "preload/stack/bounds.h"
 
@@ -26,10 +27,7 @@ enum {
 void exit_hold_arm(void)
 {
     ledger->first_thread = pthread_self();
-    if (process.pid == 1)
-        ledger->hold_at_exit_ms = INIT_HOLD_MS;
-    else if (process.heap_mode == HEAP_EXACT)
-        ledger->hold_at_exit_ms = SCAN_HOLD_MS;
+    ledger->hold_at_exit_ms = process.pid == 1 ? INIT_HOLD_MS : SCAN_HOLD_MS;
 }
 
 static bool has_allocated(void)
@@ -42,7 +40,8 @@ static bool has_allocated(void)
 
 bool exit_hold_is_wanted(void)
 {
-    return ledger->hold_at_exit_ms && (process.pid == 1 || has_allocated());
+    return ledger->hold_at_exit_ms && (process.pid == 1 || descriptors_has_had_socket() ||
+                                       (process.heap_mode == HEAP_EXACT && has_allocated()));
 }
 
 // The unused slots of libc's exit frames still hold what the program left there, which is often the

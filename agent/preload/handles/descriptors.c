@@ -35,11 +35,20 @@ static struct thread *enter(int descriptor)
     return NULL;
 }
 
+static PER_PROCESS _Atomic bool has_had_socket;
+
+bool descriptors_has_had_socket(void)
+{
+    return load_relaxed(&has_had_socket);
+}
+
 static int opened(struct call call, int descriptor, enum kind kind, struct label label)
 {
     struct thread *thread = enter(descriptor);
     if (!thread)
         return descriptor;
+    if (kind == KIND_SOCKET && !descriptors_has_had_socket())
+        store_relaxed(&has_had_socket, true);
     struct ledger_row facts = {.kind = kind,
                                .site = capture_site(thread, call.frame, kind, call.function)};
     track_add(thread, name_of((unsigned)descriptor), &facts, label);
@@ -197,8 +206,10 @@ void descriptors_used(const uintptr_t *frame, int descriptor)
     if (handle)
         table_unlock(handle);
     uint32_t site = row ? capture_site(thread, frame, KIND_NONE, "") : 0;
-    if (site && (load_relaxed(&row->use_site) != site ||
+    uint32_t writer = (uint32_t)load_relaxed(&thread->id);
+    if (site && (load_relaxed(&row->use_site) != site || row->thread_id != writer ||
                  load_relaxed(&row->use_tick) != thread->tally.tick)) {
+        row->thread_id = writer;
         store_relaxed(&row->use_site, site);
         store_relaxed(&row->use_tick, thread->tally.tick);
         store_release(&page_of(row)->changed, 1);

@@ -44,3 +44,6 @@ bool descriptors_closing(int descriptor);
 void descriptors_closed_unknown(int descriptor);
 
 void descriptors_closing_range(unsigned first, unsigned last);
+
+// Of its own. Only while it lives can the recorder learn their states.
+bool descriptors_has_had_socket(void);

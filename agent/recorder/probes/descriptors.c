@@ -86,7 +86,8 @@ static bool parent_holds(const struct process *process, int descriptor, const ch
     return g_strcmp0(found, target) == 0;
 }
 
-// A descriptor may simply be newer than this observation, so it must be found twice.
+// A descriptor may simply be newer than this observation, so it must be found twice. At an exit
+// there is no second time, and only a socket may be the agent's own, on its way to being closed.
 static void check_stranger(struct process *process, int folder, int descriptor,
                            GHashTable *strangers)
 {
@@ -94,13 +95,16 @@ static void check_stranger(struct process *process, int folder, int descriptor,
     g_autofree char *target = read_target(folder, descriptor);
     if (!target)
         return;
-    if (!process->strangers ||
-        g_strcmp0(g_hash_table_lookup(process->strangers, key), target) != 0) {
+    bool known =
+        process->strangers && g_strcmp0(g_hash_table_lookup(process->strangers, key), target) == 0;
+    if (!known && (!probes_at_exit(process) || kind_of(target) == KIND_SOCKET)) {
         g_hash_table_insert(strangers, key, g_steal_pointer(&target));
         return;
     }
-    bool inherited = process->surveys_done == 1 && parent_holds(process, descriptor, target);
-    int64_t born_us = inherited ? process->started_us : process->surveyed_us;
+    bool inherited = process->surveys_done == known && parent_holds(process, descriptor, target);
+    int64_t born_us = inherited ? process->started_us
+                      : known   ? process->surveyed_us
+                                : process->observed_us;
     take_target(handles_add_unseen(process->handles, kind_of(target), descriptor, born_us * 1000,
                                    inherited),
                 target);
@@ -145,7 +149,7 @@ static DIR *open_descriptors(struct process *process)
 void descriptors_reconcile(struct process *process)
 {
     struct handle_table *table = process->handles;
-    bool surveying = survey_begin(&process->descriptor_survey, process->observed_us);
+    bool surveying = survey_begin(&process->descriptor_survey, probes_moment(process));
     if (!surveying && table->arrivals->len == 0)
         return;
 

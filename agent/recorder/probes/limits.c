@@ -1,6 +1,7 @@
 #include "recorder/probes/limits.h"
 
 #include "recorder/probes/ending.h"
+#include "recorder/probes/probes.h"
 #include "support/proc.h"
 
 #include <string.h>
@@ -141,6 +142,10 @@ static int64_t count_descriptors(const struct process *process)
 void usage_measure(struct process *process)
 {
     struct usage *usage = &process->usage;
+    // What is left after a tidy shutdown says less than the last tick did.
+    if (probes_at_exit(process) && count_descriptors(process) <= usage->descriptors.used)
+        return;
+    usage->tick = probes_at_exit(process) ? UINT32_MAX : process->tick;
     if (process->tick == 1) {
         // A process is often moved to its group just after it starts.
         g_autofree char *first = g_strdup(usage->cgroup);

@@ -23,6 +23,7 @@ struct usage {
     struct limit descriptors;
     int64_t rss;
     int64_t rss_files;
+    uint32_t tick; // The last that these figures stand for.
     int64_t rss_shared;
 
     // For residency_measure: the parts, when they were last told apart, and what that cost.

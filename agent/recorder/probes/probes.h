@@ -18,3 +18,15 @@ void threads_inspect(struct process *process);
 
 // Warns of whatever the agent could not see or had no room for.
 void blind_spots_report(struct process *process);
+
+// Whether its exit had begun by the latest observation.
+static inline bool probes_at_exit(const struct process *process)
+{
+    return process->status.ending == ENDING_EXIT;
+}
+
+// The time by which a survey must be due. The next tick never comes for a process at its exit.
+static inline int64_t probes_moment(const struct process *process)
+{
+    return process->observed_us + (probes_at_exit(process) ? process->settings->tick_us : 0);
+}

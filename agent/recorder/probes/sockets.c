@@ -75,7 +75,14 @@ static void take_entry(const struct process *process, struct handle *handle,
     bool moved = entry->is_tcp && entry->state != TCP_LISTEN &&
                  (activity->used_at < 0 || entry->segments_sent != activity->segments_sent ||
                   entry->segments_received != activity->segments_received);
-    if (moved || state != activity->state || entry->unread_bytes != activity->unread_bytes)
+    // The kernel keeps no times for a Unix socket, so its use is known only to within a tick.
+    bool stirred = !entry->is_tcp && entry->state != TCP_LISTEN &&
+                   (activity->written || entry->unread_bytes != MAX(activity->unread_bytes, 0));
+    activity->written = false;
+    if (stirred)
+        activity->used_at = process->observed_us + process->clock_offset_us;
+    if (moved || stirred || state != activity->state ||
+        entry->unread_bytes != activity->unread_bytes)
         handle_mark_unsaved(handle);
     if (entry->is_tcp && state != activity->state)
         complete_label(handle, entry);
@@ -118,12 +125,14 @@ void sockets_inspect(struct process *process)
     g_autoptr(GPtrArray) groups = g_ptr_array_new();
     for (guint i = 0; i < sites->len; i++) {
         const struct site *site = sites->pdata[i];
-        if (site->kind == KIND_SOCKET && site->handles->members.head)
+        // A server that forks for each client must not pay for a census at each exit.
+        if (site->kind == KIND_SOCKET && site->handles->members.head &&
+            (!probes_at_exit(process) || site->handles->members.length > site->inherited))
             g_ptr_array_add(groups, site->handles->members.head);
     }
     if (groups->len == 0)
         return;
-    if (survey_begin(&census->survey, process->observed_us)) {
+    if (survey_begin(&census->survey, probes_moment(process))) {
         census->complete = census_take(census->entries);
         census->taken_us = g_get_monotonic_time();
         survey_end(&census->survey, process->observed_us, process->settings->tick_us);

@@ -1,6 +1,6 @@
 #include "recorder/store/writers.h"
 
-enum { HANDLES_LISTED = 100, LABELS_LISTED = 100 };
+enum { HANDLES_LISTED = 100, LABELS_LISTED = 100, WRITERS_LISTED = 256 };
 
 static const char *state_of(const struct handle *handle)
 {
@@ -23,11 +23,10 @@ static const char *role_of(const struct handle *handle)
     return handle->role < G_N_ELEMENTS(roles) ? roles[handle->role] : NULL;
 }
 
-static int64_t use_stack_row(struct store *store, struct process *process,
-                             const struct handle *handle)
+static int64_t use_stack_row(struct store *store, struct process *process, uint32_t use_site)
 {
     struct site_definition definition;
-    if (!handle->use_site || !reader_site(process->reader, handle->use_site, &definition))
+    if (!use_site || !reader_site(process->reader, use_site, &definition))
         return 0;
     return catalog_stack_row(store, catalog_stack(store, process, &definition));
 }
@@ -36,15 +35,17 @@ static void write_handle(struct store *store, struct process *process, struct ha
 {
     const struct socket_activity *activity = &handle->activity;
     int64_t born_us = MIN((int64_t)(handle->born_ns / 1000), process->observed_us);
-    int64_t use_stack = use_stack_row(store, process, handle);
-    sql_run(
-        store->recording, "REPLACE INTO handle VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        sql_int(process->row), sql_int(handle->site->number), sql_int(handle->serial),
-        sql_text(handle->label ? handle->label->text : NULL),
-        sql_int(born_us + process->clock_offset_us), sql_known(handle->descriptor),
-        sql_int(handle->bytes), sql_int((handle->flags & ROW_INHERITED) != 0),
-        sql_text(state_of(handle)), sql_text(role_of(handle)), sql_known(activity->unread_bytes),
-        sql_known(activity->used_at), sql_known(activity->awaiting_reply), sql_id(use_stack));
+    int64_t use_stack = use_stack_row(store, process, handle->use_site);
+    sql_run(store->recording,
+            "REPLACE INTO handle VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            sql_int(process->row), sql_int(handle->site->number), sql_int(handle->serial),
+            sql_text(handle->label ? handle->label->text : NULL),
+            sql_int(born_us + process->clock_offset_us), sql_known(handle->descriptor),
+            sql_int(handle->bytes), sql_int((handle->flags & ROW_INHERITED) != 0),
+            sql_text(state_of(handle)), sql_text(role_of(handle)),
+            sql_known(activity->unread_bytes), sql_known(activity->used_at),
+            sql_known(activity->awaiting_reply), sql_id(use_stack),
+            sql_id(use_stack ? handle->thread_id : 0));
     handle->stored = true;
     handle->unsaved = false;
 }
@@ -90,6 +91,22 @@ static void write_labels(struct store *store, const struct process *process,
     site->handles->labels_unsaved = false;
 }
 
+static void write_writers(struct store *store, struct process *process)
+{
+    struct handle_table *table = process->handles;
+    if (process->rewrite)
+        table->last_writer = table->writers_stored = 0;
+    while (table->writers_stored < WRITERS_LISTED) {
+        uint32_t writer = reader_next_writer(process->reader, table->last_writer);
+        if (!writer)
+            return;
+        table->last_writer = writer;
+        table->writers_stored++;
+        sql_run(store->recording, "INSERT OR IGNORE INTO socket_writer VALUES (?, ?)",
+                sql_int(process->row), sql_id(use_stack_row(store, process, writer)));
+    }
+}
+
 void write_handles(struct store *store, struct process *process)
 {
     if (process->rewrite)
@@ -102,4 +119,6 @@ void write_handles(struct store *store, struct process *process)
         if (site->number && (site->handles->labels_unsaved || process->rewrite))
             write_labels(store, process, site);
     }
+    if (process->sites->totals[KIND_SOCKET].live > 0 || process->rewrite)
+        write_writers(store, process);
 }

@@ -123,7 +123,7 @@ void write_sample(struct store *store, struct process *process)
 
     const struct site_table *sites = process->sites;
     const struct kind_total *heap = &sites->totals[KIND_HEAP];
-    struct usage usage = final ? usage_unknown() : process->usage;
+    struct usage usage = process->usage.tick >= process->tick ? process->usage : usage_unknown();
     kind_totals_pack(store->blob, sites->totals);
     sql_run(
         store->recording,

@@ -41,8 +41,9 @@ static void thin_run(struct store *store)
 // Its row stays, to say that it ran and why nothing more is known. A crash is never forgotten.
 static bool forget_oldest_exited(struct store *store)
 {
-    static const char *const tables[] = {"site",    "handle", "label_count", "sample",
-                                         "history", "scan",   "scan_site",   "scan_root"};
+    static const char *const tables[] = {"site",          "handle",    "label_count",
+                                         "socket_writer", "sample",    "history",
+                                         "scan",          "scan_site", "scan_root"};
     int64_t process = sql_number(store->recording,
                                  "SELECT id FROM process WHERE id > ? AND run = ? AND final AND"
                                  " id > (SELECT min(id) FROM process WHERE run = ?2) AND"

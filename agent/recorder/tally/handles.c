@@ -157,7 +157,11 @@ static struct handle *add_row(struct handle_table *table, uint32_t slot,
 static void update_from_row(struct handle_table *table, struct handle *handle,
                             const struct ledger_row *row)
 {
-    if (handle->use_site != row->use_site) {
+    handle->activity.written |= handle->use_tick != row->use_tick;
+    handle->use_tick = row->use_tick;
+    if (handle->use_site != row->use_site || handle->thread_id != (pid_t)row->thread_id) {
+        handle->thread_id = (pid_t)row->thread_id;
+        handle->activity.written |= row->use_site != 0;
         handle->use_site = row->use_site;
         handle_mark_unsaved(handle);
     }
@@ -168,7 +172,6 @@ static void update_from_row(struct handle_table *table, struct handle *handle,
                  (struct cohort){handle->birth, 0, (int64_t)row->bytes - handle->bytes});
     handle->bytes = (int64_t)row->bytes;
     handle->flags = (row->flags & ~ROW_INHERITED) | (handle->flags & ROW_INHERITED);
-    handle->thread_id = (pid_t)row->thread_id;
     struct ledger_socket_label socket;
     if (socket_of_row(row, &socket))
         handle->role = socket.role;

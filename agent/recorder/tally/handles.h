@@ -15,6 +15,7 @@ struct socket_activity {
     int64_t unread_bytes;
     int64_t used_at;
     int8_t awaiting_reply;
+    bool written; // Since the last census.
     uint32_t segments_sent;
     uint32_t segments_received;
 };
@@ -33,6 +34,7 @@ struct handle {
     int descriptor; // Or -1.
     pid_t thread_id;
     uint32_t use_site;
+    uint32_t use_tick;
     uint8_t flags; // ledger_row_flags.
     uint8_t role;  // ledger_socket_role.
     bool label_is_from_proc;
@@ -51,6 +53,8 @@ struct handle_group {
 };
 
 struct handle_table {
+    uint32_t last_writer; // The last site that was stored in table `socket_writer`.
+    unsigned writers_stored;
     struct site_table *sites;
     bool keep_sql_literals;
     GPtrArray *pages;        // For each ledger page, NULL or its handles by slot.

@@ -130,5 +130,8 @@ enum kind reader_site_kind(struct reader *reader, uint32_t id);
 // The next defined site above `id`, or zero.
 uint32_t reader_next_site(const struct reader *reader, uint32_t id);
 
+// The same among the stacks that have written to a socket.
+uint32_t reader_next_writer(const struct reader *reader, uint32_t id);
+
 // Whether a visited row still has this sequence.
 bool reader_row_unchanged(const struct reader *reader, uint32_t slot, uint32_t sequence);

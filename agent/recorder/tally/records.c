@@ -239,3 +239,11 @@ uint32_t reader_next_site(const struct reader *reader, uint32_t id)
             return id;
     return 0;
 }
+
+uint32_t reader_next_writer(const struct reader *reader, uint32_t id)
+{
+    do
+        id = reader_next_site(reader, id);
+    while (id && g_array_index(reader->site_kinds, uint8_t, id) != KIND_NONE);
+    return id;
+}
