@@ -92,7 +92,9 @@ def test_redirect(tenure):
     assert live(example.assert_blames("redirect/fetch.c", "never finished", "lease"))[0] == 20
     assert live(sites(example.faulty, kind="socket", verdict="leak"))[0] == 20
     assert example.changes("socket", lambda site: True) == {"fixed"}
-    assert "idle with unread replies" in example.printed_report
+    culprit = line_of("redirect/fetch.c", "never finished")
+    words = " ".join(example.printed_report.split())
+    assert f"idle with unread replies, last used at {culprit}." in words
     example.assert_fix_is_clean()
 
 

@@ -46,7 +46,9 @@ def test_statements_left_in_mid_run_are_one_finding(tenure):
     held = int(program.wait().stdout)
     [leaked] = sites(tenure.report(), "look_up", kind="statement")
     assert held <= leaked["owned_bytes"] < 1.05 * held
-    assert len(tenure.report()["findings"]) == 1
+    # At its exit, the program has also lost the connection and the statement that filled it.
+    kinds = [finding["kind"] for finding in tenure.report()["findings"]]
+    assert kinds == ["statement", "connection", "statement"]
     [filler] = sites(tenure.report(), "main", kind="statement")
     assert filler["owned_bytes"] < 10_000, "the database's pages are not the statement's"
 

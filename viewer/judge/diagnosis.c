@@ -7,6 +7,8 @@
 enum {
     // One or two may be an oddity of a protocol; this many are a habit of the program.
     SEVERAL = 3,
+    // Programs leave a few things for the exit to close.
+    MANY = 10,
     // A server that drops an idle connection may say goodbye first: with a TLS alert, or at more
     // length, as PostgreSQL and MySQL do.
     ALERT_BYTES = 40,
@@ -14,10 +16,17 @@ enum {
 };
 
 static const double NOTICEABLE_WAIT_S = 0.2;
+static const double STALL_S = 2;
+static const double DROPPED_BEFORE_EXIT_S = 1;
 
 struct patience {
     double old_s;
     double wait_s; // The shortest wait for a reply that is both measurable and slow.
+    // Several handles that are stuck this long are suspect already. It spans two ticks, since a
+    // killed process was last seen up to one before its end.
+    double stall_s;
+    double unread_s;  // From when a reply counts as left unread.
+    double dropped_s; // From when a reply or a lease will not be taken up again.
     bool ended;
 };
 
@@ -25,8 +34,15 @@ static struct patience patience_of(const struct timeline *timeline)
 {
     const struct process_facts *process = timeline_process(timeline);
     double tick_s = (double)process->tick_us / G_USEC_PER_SEC;
-    return (struct patience){tick_s * process->old_after_ticks, MAX(tick_s, NOTICEABLE_WAIT_S),
-                             process->ending == ENDING_ORDERLY};
+    double old_s = tick_s * process->old_after_ticks;
+    double stall_s = MIN(old_s, MAX(STALL_S, 2 * tick_s));
+    bool ended = process->ending == ENDING_ORDERLY;
+    return (struct patience){.old_s = old_s,
+                             .wait_s = MAX(tick_s, NOTICEABLE_WAIT_S),
+                             .stall_s = stall_s,
+                             .unread_s = ended ? 0 : stall_s,
+                             .dropped_s = ended ? MIN(old_s, DROPPED_BEFORE_EXIT_S) : old_s,
+                             .ended = ended};
 }
 
 static bool is(const char *text, const char *value)
@@ -51,8 +67,8 @@ static bool may_be_goodbye(const struct handle_facts *handle, int64_t bytes)
 
 static bool abandoned(const struct handle_facts *handle, struct patience patience)
 {
-    return is(handle->role, "connected") && handle->unread_bytes > 0 &&
-           quiet_s(handle) >= patience.old_s && !may_be_goodbye(handle, ALERT_BYTES);
+    return is(handle->role, "connected") && handle->unread_bytes > 0 && !handle->caller_blocked &&
+           quiet_s(handle) >= patience.unread_s && !may_be_goodbye(handle, ALERT_BYTES);
 }
 
 // A pool finds out that its peer has gone when it next looks. A server should notice at once, and
@@ -63,18 +79,24 @@ static bool unclosed(const struct handle_facts *handle, struct patience patience
            (is(handle->role, "accepted") || handle->awaiting_reply == 1);
 }
 
-static bool waiting(const struct handle_facts *handle, struct patience patience)
+bool diagnosis_is_waiting(const struct handle_facts *handle)
 {
-    (void)patience;
     return is(handle->role, "connected") &&
            (is(handle->state, "SYN_SENT") ||
             (is(handle->state, "ESTABLISHED") && handle->awaiting_reply == 1 &&
              handle->unread_bytes <= 0));
 }
 
+static bool waiting(const struct handle_facts *handle, struct patience patience)
+{
+    (void)patience;
+    return diagnosis_is_waiting(handle);
+}
+
 static bool idle(const struct handle_facts *handle, struct patience patience)
 {
-    return is(handle->role, "connected") && quiet_s(handle) >= patience.old_s;
+    return is(handle->role, "connected") && quiet_s(handle) >= patience.old_s &&
+           !handle->caller_blocked;
 }
 
 static bool connected(const struct handle_facts *handle, struct patience patience)
@@ -97,18 +119,24 @@ static bool accepted(const struct handle_facts *handle, struct patience patience
 
 static bool overdue(const struct handle_facts *handle, struct patience patience)
 {
-    return handle->age_s >= patience.old_s;
+    return handle->age_s >= patience.dropped_s;
 }
 
 static bool unjoined(const struct handle_facts *handle, struct patience patience)
 {
-    return is(handle->state, "finished") && overdue(handle, patience);
+    return is(handle->state, "finished") && (patience.ended || overdue(handle, patience));
 }
 
 static bool collected(const struct handle_facts *handle, struct patience patience)
 {
     (void)patience;
     return is(handle->state, "collected");
+}
+
+static bool left_open(const struct handle_facts *handle, struct patience patience)
+{
+    (void)handle;
+    return patience.ended;
 }
 
 static const struct {
@@ -126,6 +154,7 @@ static const struct {
     [CONDITION_STUCK_LEASES] = {"stuck leases", overdue},
     [CONDITION_UNJOINED_THREADS] = {"unjoined threads", unjoined},
     [CONDITION_COLLECTED_OPEN] = {"collected while open", collected},
+    [CONDITION_LEFT_OPEN] = {"left open", left_open},
 };
 
 const char *condition_name(enum condition condition)
@@ -243,28 +272,30 @@ static struct diagnosis conclude(struct examination *exam, const struct tally *t
         g_string_append_printf(exam->text, ", last used at %s",
                                exam->group->handles[culprit].last_use);
     g_string_append_printf(exam->text, ".%s%s", meaning ? " " : "", meaning ? meaning : "");
+    // Only a site's oldest are listed: if they all show it, the finding is about the whole site.
+    bool all = tally->count == (int64_t)exam->group->handle_count;
     double confidence = verdict == VERDICT_LEAK ? 0.95 : verdict == VERDICT_SUSPECT ? 0.6 : 0;
     return (struct diagnosis){.condition = tally->condition,
                               .verdict = verdict,
                               .confidence = confidence * (1 - 0.5 / (double)tally->count),
-                              .affected = tally->count,
+                              .affected = all ? exam->live : tally->count,
                               .culprit = culprit,
                               .text = g_strdup(exam->text->str)};
 }
 
 static const struct diagnosis NOTHING = {.culprit = -1};
 
-static bool keeps_growing(const struct examination *exam)
+static enum verdict verdict_by_growth(const struct examination *exam)
 {
     struct site_facts site = {exam->group->kind, exam->group->history, exam->group->history_count};
-    return judge_site(exam->timeline, &site).verdict == VERDICT_LEAK;
+    return judge_site(exam->timeline, &site).verdict;
 }
 
 static struct diagnosis diagnose_healthy_sockets(struct examination *exam)
 {
     const struct group_facts *group = exam->group;
     struct tally tally = tally_of(CONDITION_LISTENING, group, exam->patience);
-    if (keeps_growing(exam))
+    if (verdict_by_growth(exam) == VERDICT_LEAK)
         return NOTHING;
     if (tally.count == exam->live) {
         say_group(exam, NULL);
@@ -298,19 +329,30 @@ static struct diagnosis diagnose_healthy_sockets(struct examination *exam)
     return conclude(exam, &tally, VERDICT_BOUNDED, NULL);
 }
 
+static struct tally tally_unread_for(double seconds, const struct examination *exam)
+{
+    struct patience patience = exam->patience;
+    patience.unread_s = seconds;
+    return tally_of(CONDITION_ABANDONED_REPLIES, exam->group, patience);
+}
+
 static struct diagnosis diagnose_sockets(struct examination *exam)
 {
     const struct group_facts *group = exam->group;
     struct tally tally = tally_of(CONDITION_ABANDONED_REPLIES, group, exam->patience);
-    if (tally.count > 0) {
+    if (tally.count >= SEVERAL || tally_unread_for(exam->patience.old_s, exam).count > 0) {
         say_group(exam, "to");
         say_share(exam, &tally);
         g_string_append(exam->text, " idle with unread replies");
-        bool sure = tally.count - tally.goodbyes >= SEVERAL;
+        struct tally dropped = tally_unread_for(exam->patience.dropped_s, exam);
+        bool sure = dropped.count - dropped.goodbyes >= SEVERAL;
+        const char *doubt = dropped.count > 0
+                                ? "Either a caller dropped the reply, or the peer spoke unasked."
+                                : "Either their callers dropped the replies, or they were held up.";
         return conclude(exam, &tally, sure ? VERDICT_LEAK : VERDICT_SUSPECT,
                         sure ? "The peer answered, and the caller neither read the answer nor "
                                "closed the socket."
-                             : "Either a caller dropped the reply, or the peer spoke unasked.");
+                             : doubt);
     }
     tally = tally_of(CONDITION_UNCLOSED, group, exam->patience);
     bool served = tally_of(CONDITION_SERVING, group, exam->patience).count > 0;
@@ -331,12 +373,28 @@ static struct diagnosis diagnose_sockets(struct examination *exam)
         say_share(exam, &tally);
         g_string_append_printf(exam->text, " waiting for a reply, for %s on average",
                                words_duration(tally.mean_quiet_s).text);
-        bool stuck = tally.mean_quiet_s >= exam->patience.old_s;
+        bool stuck = tally.mean_quiet_s >=
+                     (tally.count >= SEVERAL ? exam->patience.stall_s : exam->patience.old_s);
         return conclude(
             exam, &tally, stuck ? VERDICT_SUSPECT : VERDICT_BOUNDED,
             "The peer is slow: its callers are held up, and no reply has been dropped.");
     }
     return diagnose_healthy_sockets(exam);
+}
+
+static struct diagnosis diagnose_left_open(struct examination *exam)
+{
+    struct tally tally = tally_of(CONDITION_LEFT_OPEN, exam->group, exam->patience);
+    if (tally.count < MANY || exam->group->kind == KIND_MMAP ||
+        verdict_by_growth(exam) != VERDICT_UNDECIDED)
+        return NOTHING;
+    if (tally.count == (int64_t)exam->group->handle_count)
+        tally.count = exam->live;
+    const struct kind_traits *traits = &kind_traits[exam->group->kind];
+    g_string_append_printf(exam->text, "%s were still held when the process exited",
+                           words_counted(tally.count, traits->singular, traits->plural).text);
+    return conclude(exam, &tally, VERDICT_SUSPECT,
+                    "Too little was seen to tell whether they would have gone on piling up.");
 }
 
 static struct diagnosis diagnose_leases(struct examination *exam)
@@ -348,7 +406,9 @@ static struct diagnosis diagnose_leases(struct examination *exam)
     uint32_t now = timeline_process(exam->timeline)->tick;
     struct series series = {exam->group->history, exam->group->history_count, now};
     // If old leases have come back lately, long ones are normal here.
-    if (tally.count < SEVERAL || series_stretch(&series, now / 2.0, now).old_released > 0)
+    if (tally.count < SEVERAL)
+        return diagnose_left_open(exam);
+    if (series_stretch(&series, now / 2.0, now).old_released > 0)
         return NOTHING;
     say_group(exam, "from");
     say_share(exam, &tally);
@@ -361,7 +421,7 @@ static struct diagnosis diagnose_leases(struct examination *exam)
 static struct diagnosis diagnose_threads(struct examination *exam)
 {
     struct tally tally = tally_of(CONDITION_UNJOINED_THREADS, exam->group, exam->patience);
-    if (tally.count == 0)
+    if (tally.count == 0 || (tally.count < SEVERAL && tally.least_quiet_s < exam->patience.old_s))
         return NOTHING;
     say_group(exam, NULL);
     say_share(exam, &tally);
@@ -377,7 +437,7 @@ static struct diagnosis diagnose_collected(struct examination *exam)
 {
     struct tally tally = tally_of(CONDITION_COLLECTED_OPEN, exam->group, exam->patience);
     if (tally.count == 0)
-        return NOTHING;
+        return diagnose_left_open(exam);
     say_group(exam, NULL);
     say_share(exam, &tally);
     g_string_append(exam->text, " garbage-collected while still open");

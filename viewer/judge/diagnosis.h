@@ -14,6 +14,7 @@ struct handle_facts {
     int awaiting_reply;
     bool inherited;
     const char *last_use; // Where it was last written to, such as "fetch.c:61".
+    bool caller_blocked;  // The same thread asked another peer too, and still waits for that one.
 };
 
 // A group is one of:
@@ -42,6 +43,7 @@ enum condition {
     CONDITION_STUCK_LEASES,
     CONDITION_UNJOINED_THREADS,
     CONDITION_COLLECTED_OPEN,
+    CONDITION_LEFT_OPEN, // At the exit of a run that was too short to judge by growth.
     CONDITION_COUNT
 };
 
@@ -60,6 +62,9 @@ struct diagnosis {
 };
 
 struct diagnosis diagnose_group(const struct timeline *timeline, const struct group_facts *group);
+
+// Whether a socket is owed a reply of which nothing has come, or is still connecting.
+bool diagnosis_is_waiting(const struct handle_facts *handle);
 
 // Whether a handle is among those that a diagnosis counted as affected.
 bool diagnosis_affects(const struct diagnosis *diagnosis, const struct timeline *timeline,

@@ -138,7 +138,8 @@ char **judgement_explain(const struct judgement *judgement, const struct timelin
             process->descriptors_exhausted && !kind_traits[site->kind].sized
                 ? "ran out of descriptors"
                 : "went idle");
-    if (judgement->pattern == PATTERN_ACCUMULATING && !judgement->old_released)
+    if (judgement->pattern == PATTERN_ACCUMULATING && !judgement->old_released &&
+        site->kind != KIND_THREAD && site->kind != KIND_RESULT && !site->lost)
         say(sentences, "A cache that has never evicted looks the same until it levels off.");
     if (judgement->may_be_garbage)
         say(sentences, "Much of it may be garbage that awaits a collection of the old generation: "

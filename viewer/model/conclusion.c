@@ -21,7 +21,7 @@ enum doubt { DOUBT_INCOMPLETE, DOUBT_HEAP_UNWATCHED, DOUBT_TOO_YOUNG, DOUBT_COUN
 static bool is_too_young(const struct process *process)
 {
     const int64_t *sites = process->sites_by_verdict;
-    return process->scans->len == 0 &&
+    return (process->scans->len == 0 || process->private->hoards) &&
            (process->tick == 0 || sites[VERDICT_UNDECIDED] > sites[VERDICT_BOUNDED]);
 }
 

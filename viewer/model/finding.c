@@ -3,12 +3,15 @@
 
 #include "text/words.h"
 
+#include <string.h>
+
 static void finding_free(void *item)
 {
     struct finding *finding = item;
     g_free(finding->location);
     g_free(finding->maker);
     g_free(finding->caller);
+    g_free(finding->helper);
     g_free(finding->departure);
     g_ptr_array_unref(finding->parts);
     g_free(finding);
@@ -103,15 +106,33 @@ static void assign_ids(void *line_free_id, void *namesakes, G_GNUC_UNUSED void *
         ((struct finding *)findings->pdata[i])->id = id_mix(*(uint64_t *)line_free_id, i);
 }
 
+static bool is_cpp(const struct frame *frame)
+{
+    const char *suffix = frame && frame->file ? strrchr(frame->file, '.') : NULL;
+    return suffix && g_strv_contains((const char *[]){".cpp", ".cc", ".cxx", ".hpp", NULL}, suffix);
+}
+
 static void advise(struct finding *finding, const struct site *site, const struct stack *stack)
 {
     const struct frame *called = stack->blamed > 0 ? stack->frames[stack->blamed - 1] : NULL;
-    if (site->kind == KIND_HEAP && called && called->role == FRAME_LIBRARY)
+    bool last_use = finding->lead->last_use;
+    bool plain = site->kind == KIND_HEAP || site->kind == KIND_FILE || site->kind == KIND_SOCKET ||
+                 site->kind == KIND_MMAP;
+    // What the C++ library acquires goes with the object that holds it.
+    bool in_cpp = plain && !last_use && is_cpp(stack_blamed(stack));
+    if (plain && !last_use && called && called->role == FRAME_LIBRARY && called->address != UNKNOWN)
         finding->maker = frame_short_name(called);
+    else if (in_cpp && called && called->function && strstr(called->function, "std::"))
+        finding->releaser = "the destructor of the object that holds it";
+    else if (in_cpp && site->kind == KIND_HEAP && !site->acquirer)
+        finding->releaser = "delete or free";
     else if (finding->lead->condition != CONDITION_SLOW_PEER)
         finding->releaser = site_releaser(site);
-    if (finding->lead->last_use && stack->blamed + 1 < stack->depth &&
-        stack->frames[stack->blamed + 1]->role == FRAME_PROGRAM)
+
+    if (last_use && called && called->role == FRAME_PROGRAM)
+        finding->helper = frame_location(called);
+    else if ((last_use || site->kind == KIND_LEASE) && stack->blamed + 1 < stack->depth &&
+             stack->frames[stack->blamed + 1]->role == FRAME_PROGRAM)
         finding->caller = frame_location(stack->frames[stack->blamed + 1]);
 }
 

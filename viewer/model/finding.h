@@ -40,7 +40,8 @@ struct finding {
     char *location;       // "pool_connect (pool.c:88)".
     const char *releaser; // NULL if none applies, or if there is a `maker`.
     char *maker;  // The library call that allocated this heap, and has its own way to release it.
-    char *caller; // For a last use, which is often in a shared helper: the program's next frame.
+    char *caller; // For a lease or a last use, which are often in a shared helper: the next frame.
+    char *helper; // Or, if the blame has passed over such a helper, the frame inside it.
     struct finding_figures figures;  // Summed over the parts.
     GPtrArray *parts;                // Of struct finding_part, the gravest first.
     const struct finding_part *lead; // The first of them, whose stack and evidence to show.

@@ -1,6 +1,8 @@
 // Sums up the sites that make one finding in one process, and collects the evidence.
 #include "model/private.h"
 
+#include "text/words.h"
+
 #include <string.h>
 
 static int compare_label_counts(const void *left, const void *right)
@@ -111,7 +113,7 @@ static void blame_last_use(struct finding_part *part, const struct diagnosis *di
         for (guint j = 0; handles && j < handles->len; j++) {
             const struct handle *handle = handles->pdata[j];
             if (handle->diagnosis == diagnosis && handle->culprit && handle->use_stack != UNKNOWN) {
-                part->stack = process_stack(part->process, handle->use_stack);
+                part->stack = last_use_stack(handle, part->process->private->harmless_writers);
                 part->last_use = true;
                 return;
             }
@@ -123,6 +125,12 @@ static void note_reachability(const struct site *site, GStrvBuilder *evidence)
 {
     if (site->scan && site->scan->lost > 0 && site->scan->indirect == site->scan->lost)
         g_strv_builder_add(evidence, "Only other lost blocks point to these: fix those first.");
+    if (site->owned_lost_bytes > 0) {
+        g_autofree char *sentence =
+            g_strdup_printf("A scan found no pointer to %s of the heap inside.",
+                            words_bytes((double)site->owned_lost_bytes).text);
+        g_strv_builder_add(evidence, sentence);
+    }
     g_autofree char *path = site_path_from_root(site);
     if (path) {
         g_autofree char *sentence = g_strdup_printf("Kept alive by %s.", path);
@@ -143,7 +151,8 @@ struct finding_part *part_new(GPtrArray *sites, const struct peer *peer)
     const struct diagnosis *diagnosis =
         peer ? peer->diagnosis : gravest_diagnosis(sites, &affected);
     g_autoptr(GStrvBuilder) evidence = g_strv_builder_new();
-    if (diagnosis) {
+    if (diagnosis &&
+        (diagnosis->condition != CONDITION_LEFT_OPEN || part->verdict < VERDICT_LEAK)) {
         g_strv_builder_add(evidence, diagnosis->text);
         part->condition = diagnosis->condition;
         blame_last_use(part, diagnosis);

@@ -183,6 +183,23 @@ static void group_by_peer(struct process *process, const struct peer *peer)
     add_part(process, sites, peer);
 }
 
+// A scan knows only of blocks. If most of those inside a site's handles are lost, so are they.
+static void blame_lost_owners(const struct process *process)
+{
+    const GPtrArray *sites = process->private->sites;
+    for (guint i = 0; i < sites->len; i++) {
+        const struct site *site = sites->pdata[i];
+        struct site *owner = site->owner;
+        if (!owner || site->pattern != PATTERN_UNREACHABLE || !site->scan)
+            continue;
+        owner->owned_lost_bytes += MIN(site->scan->lost_bytes, site->live_bytes);
+        if (owner->live > 0 && owner->owned_lost_bytes * 2 > owner->owned_bytes) {
+            owner->verdict = VERDICT_LEAK;
+            owner->confidence = MAX(owner->confidence, site->confidence);
+        }
+    }
+}
+
 // The heap inside a leaked statement is leaked with it, and is no finding of its own.
 static void follow_owners(const struct process *process)
 {
@@ -190,7 +207,8 @@ static void follow_owners(const struct process *process)
         struct site *site = process->private->sites->pdata[i];
         if (site->owner && site->owner->part && (site->live > 0 || site->verdict == VERDICT_LEAK)) {
             site->part = site->owner->part;
-            site->verdict = site->owner->verdict;
+            if (site->pattern != PATTERN_UNREACHABLE)
+                site->verdict = site->owner->verdict;
         }
     }
 }
@@ -213,7 +231,9 @@ void parts_find(struct process *process)
         mark_sites_of_jvm(process);
     for (guint i = 0; i < process->peers->len; i++)
         group_by_peer(process, process->peers->pdata[i]);
+    blame_lost_owners(process);
     group_by_line(process, false);
     follow_owners(process);
     group_by_line(process, true);
+    parts_fold_companions(process);
 }

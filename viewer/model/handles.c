@@ -36,13 +36,14 @@ static double seconds_since(const struct process *process, int64_t at)
 void handles_read(struct process *process)
 {
     process->peers = g_ptr_array_new_with_free_func(peer_free);
+    process->private->writers = g_array_new(false, false, sizeof(int64_t));
     if (process->rewound)
         return;
     struct source *source = process->private->source;
     sqlite3_stmt *row = sql_query(
         source->recording,
         "SELECT site, label, born_at, used_at, descriptor, bytes, inherited, state, role, "
-        "unread_bytes, awaiting_reply, use_stack FROM handle WHERE process = ? "
+        "unread_bytes, awaiting_reply, use_stack, use_thread FROM handle WHERE process = ? "
         "ORDER BY site, born_at, serial",
         sql_int(process->id));
     while (sql_next(source->recording, row)) {
@@ -63,6 +64,7 @@ void handles_read(struct process *process)
             .unread_bytes = column_figure(row, 9),
             .awaiting_reply = (int)column_figure(row, 10),
             .use_stack = column_figure(row, 11),
+            .use_thread = column_figure(row, 12),
         };
         if (!site->handles)
             site->handles = g_ptr_array_new_with_free_func(handle_free);
@@ -81,6 +83,10 @@ void handles_read(struct process *process)
                 site->labels, &(struct label_count){column_copy(row, 1, ""), column_figure(row, 2)},
                 1);
     }
+    row = sql_query(source->recording, "SELECT stack FROM socket_writer WHERE process = ?",
+                    sql_int(process->id));
+    while (sql_next(source->recording, row))
+        g_array_append_vals(process->private->writers, &(int64_t){column_figure(row, 0)}, 1);
 }
 
 // `places` maps a stack to its text, for the many handles that share one.
@@ -91,7 +97,7 @@ static const char *last_use_of(const struct handle *handle, GHashTable *places)
     char *place = g_hash_table_lookup(places, &handle->use_stack);
     if (!place) {
         g_autofree struct stack *stack =
-            stack_read_head(handle->site->process, handle->use_stack, 0);
+            last_use_stack(handle, handle->site->process->private->harmless_writers);
         const struct frame *frame = stack_blamed(stack);
         if (!frame)
             return NULL;
@@ -111,6 +117,25 @@ static void mark_affected(struct site *site, const struct diagnosis *diagnosis)
     }
 }
 
+static struct handle_facts facts_of(const struct handle *handle)
+{
+    return (struct handle_facts){
+        .state = handle->state,
+        .role = handle->role,
+        .age_s = handle->age_s,
+        .idle_s = handle->idle_s,
+        .unread_bytes = handle->unread_bytes,
+        .awaiting_reply = handle->awaiting_reply,
+        .inherited = handle->inherited,
+        .caller_blocked = handle->caller_blocked,
+    };
+}
+
+static bool is_outgoing(const struct handle *handle)
+{
+    return handle->label && g_strcmp0(handle->role, "connected") == 0;
+}
+
 static const struct diagnosis *diagnose(const GPtrArray *handles, const char *label, int64_t live)
 {
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
@@ -119,16 +144,8 @@ static const struct diagnosis *diagnose(const GPtrArray *handles, const char *la
     g_autofree struct handle_facts *facts = g_new(struct handle_facts, handles->len);
     for (guint i = 0; i < handles->len; i++) {
         const struct handle *handle = handles->pdata[i];
-        facts[i] = (struct handle_facts){
-            .state = handle->state,
-            .role = handle->role,
-            .age_s = handle->age_s,
-            .idle_s = handle->idle_s,
-            .unread_bytes = handle->unread_bytes,
-            .awaiting_reply = handle->awaiting_reply,
-            .inherited = handle->inherited,
-            .last_use = last_use_of(handle, places),
-        };
+        facts[i] = facts_of(handle);
+        facts[i].last_use = last_use_of(handle, places);
         if (g_hash_table_add(seen, handle->site))
             g_ptr_array_add(sites, handle->site);
     }
@@ -157,11 +174,6 @@ static const struct diagnosis *diagnose(const GPtrArray *handles, const char *la
         }
     }
     return diagnosis;
-}
-
-static bool is_outgoing(const struct handle *handle)
-{
-    return handle->label && g_strcmp0(handle->role, "connected") == 0;
 }
 
 // A client's port is arbitrary, so accepted sockets group by its address alone.
@@ -198,8 +210,35 @@ static int compare_peers(const void *a, const void *b)
     return COMPARE((*(struct peer *const *)b)->live, (*(struct peer *const *)a)->live);
 }
 
+// A thread that fans out asks every peer before it reads any reply. While it waits for a slow one,
+// one reply from each of the others lies unread.
+static void excuse_fan_outs(const GPtrArray *peers)
+{
+    g_autoptr(GHashTable) waiting = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < peers->len; i++) {
+        const GPtrArray *handles = ((struct peer *)peers->pdata[i])->handles;
+        for (guint j = 0; j < handles->len; j++) {
+            struct handle *handle = handles->pdata[j];
+            struct handle_facts facts = facts_of(handle);
+            if (handle->use_thread != UNKNOWN && diagnosis_is_waiting(&facts))
+                g_hash_table_insert(waiting, &handle->use_thread, peers->pdata[i]);
+        }
+    }
+    for (guint i = 0; g_hash_table_size(waiting) > 0 && i < peers->len; i++) {
+        const struct peer *peer = peers->pdata[i];
+        g_autoptr(GHashTable) excused = g_hash_table_new(g_int64_hash, g_int64_equal);
+        for (guint j = peer->handles->len; j-- > 0;) {
+            struct handle *handle = peer->handles->pdata[j];
+            const struct peer *awaited = g_hash_table_lookup(waiting, &handle->use_thread);
+            handle->caller_blocked = handle->unread_bytes > 0 && awaited && awaited != peer &&
+                                     g_hash_table_add(excused, &handle->use_thread);
+        }
+    }
+}
+
 void handles_diagnose(struct process *process)
 {
+    process->private->harmless_writers = harmless_writers(process);
     g_autoptr(GHashTable) peers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < process->private->sites->len; i++) {
         struct site *site = process->private->sites->pdata[i];
@@ -219,6 +258,7 @@ void handles_diagnose(struct process *process)
                      one_label ? g_array_index(site->labels, struct label_count, 0).label : NULL,
                      site->live - (site->handles->len - rest->len));
     }
+    excuse_fan_outs(process->peers);
     for (guint i = 0; i < process->peers->len; i++) {
         struct peer *peer = process->peers->pdata[i];
         g_ptr_array_sort(peer->handles, compare_oldest);

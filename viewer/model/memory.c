@@ -82,6 +82,23 @@ static enum memory_part main_growth(const struct sample *from, const struct samp
     return MEMORY_HEAP;
 }
 
+// A shutdown frees the heap and leaves it resident, which is no fragmentation.
+static const struct sample *sample_before_shutdown(const struct process *process)
+{
+    enum { FEWEST_TICKS = 3, SHARE_OF_LIFE = 8 };
+    const struct sample *best = memory_last_sample(process);
+    if (!best || process->state != PROCESS_EXITED)
+        return best;
+    uint32_t shutdown = MAX(FEWEST_TICKS, process->tick / SHARE_OF_LIFE);
+    for (guint i = process->samples->len; i-- > 0;) {
+        const struct sample *sample = &g_array_index(process->samples, struct sample, i);
+        if (sample->tick + shutdown >= process->tick && sample->rss > 0 &&
+            sample->kinds[KIND_HEAP].bytes > best->kinds[KIND_HEAP].bytes)
+            best = sample;
+    }
+    return best;
+}
+
 char *memory_explain(const struct process *process)
 {
     static const char *const causes[] = {
@@ -94,7 +111,7 @@ char *memory_explain(const struct process *process)
         [MEMORY_FILES] = "Most of that is mapped files, which the kernel can reclaim.",
         [MEMORY_TENURE] = "Most of that is tenure's own bookkeeping: --heap sampled needs less.",
     };
-    const struct sample *to = memory_last_sample(process);
+    const struct sample *to = sample_before_shutdown(process);
     // Most of a JVM's growth is its Java heap and compiled code, which none of these describes.
     if (!to || process_limit(process, "java heap"))
         return NULL;

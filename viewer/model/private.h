@@ -49,9 +49,13 @@ struct process_private {
     GPtrArray *sites; // Hidden ones too, by number.
     GStringChunk *cohorts;
     GPtrArray *diagnoses;
+    GArray *writers;             // Of int64_t: the stacks that have written to its sockets.
+    GPtrArray *harmless_writers; // Of struct stack.
     struct history_store *history;
     GArray *kept_rows; // Of struct history_row: short histories, unpacked.
     struct timeline *timeline;
+
+    bool hoards; // An undecided site holds many handles, of which a scan says nothing.
 
     GPtrArray *parts;      // Of struct finding_part.
     GPtrArray *kept_sites; // Their sites, once the process is shed.
@@ -108,6 +112,12 @@ void handles_read(struct process *process);
 void handles_diagnose(struct process *process);
 GArray *label_counts_new(void);
 
+// last_use.c
+// Of struct stack: the writers whose sockets are owed no reply and have none unread.
+GPtrArray *harmless_writers(const struct process *process);
+// For g_free: the stack that last wrote to a socket, with the blame moved to its culprit.
+struct stack *last_use_stack(const struct handle *handle, const GPtrArray *harmless);
+
 // judging.c
 // The sum of some sites of one process, ready for the judge.
 struct site_sum {
@@ -123,6 +133,9 @@ void sites_judge(struct process *process);
 
 // grouping.c
 void parts_find(struct process *process);
+
+// companions.c
+void parts_fold_companions(const struct process *process);
 
 // finding_part.c
 // Takes `sites`. `peer` is given for a pool that only its diagnosis singles out.

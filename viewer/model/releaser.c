@@ -40,7 +40,6 @@ static const struct {
     {KIND_LEASE, "curl_easy_*", "curl_easy_cleanup"},
     {KIND_LEASE, "curl_multi_init", "curl_multi_cleanup"},
     {KIND_LEASE, "curl_share_init", "curl_share_cleanup"},
-    {KIND_LEASE, "tenure_*", "tenure_release"},
     {KIND_THREAD, "thrd_create", "thrd_join or thrd_detach"},
     {KIND_THREAD, "*", "pthread_join or pthread_detach"},
 };

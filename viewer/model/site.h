@@ -18,8 +18,10 @@ struct handle {
     const char *role;
     int64_t unread_bytes;
     int awaiting_reply;
-    int64_t use_stack;                 // For process_stack.
+    int64_t use_stack; // For process_stack.
+    int64_t use_thread;
     const struct diagnosis *diagnosis; // The one that affects it, or NULL.
+    bool caller_blocked;               // As in struct handle_facts.
     bool culprit;                      // Its last use stands for that of all that are affected.
 };
 
@@ -60,9 +62,10 @@ struct site {
     bool of_jvm;  // A JVM's own native memory.
     bool trickle; // Too slow to judge, but it could be a thread of a wider leak.
     int64_t stack;
-    const char *acquirer; // Or a Java object's class. NULL for malloc.
-    struct site *owner;   // The statement or connection that this heap belongs to.
-    int64_t owned_bytes;  // The heap of the sites that this one owns.
+    const char *acquirer;     // Or a Java object's class. NULL for malloc.
+    struct site *owner;       // The statement or connection that this heap belongs to.
+    int64_t owned_lost_bytes; // Of the next, what the last scan found unreachable.
+    int64_t owned_bytes;      // The heap of the sites that this one owns.
 
     int64_t live;
     int64_t live_bytes;

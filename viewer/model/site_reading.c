@@ -158,7 +158,9 @@ static void read_last_scan(struct process *process, struct recording *recording)
 static void list_sites(struct process *process)
 {
     const GPtrArray *all = process->private->sites;
+    enum { MANY_HANDLES = 10 };
     process->rising_sites = 0;
+    process->private->hoards = false;
     memset(process->sites_by_verdict, 0, sizeof process->sites_by_verdict);
     for (guint i = 0; i < all->len; i++) {
         struct site *site = all->pdata[i];
@@ -167,6 +169,8 @@ static void list_sites(struct process *process)
         g_ptr_array_add(process->sites, site);
         process->sites_by_verdict[site->verdict] += site->live > 0;
         process->rising_sites += site_worth_watching(site);
+        process->private->hoards |= site->verdict == VERDICT_UNDECIDED && site->handles &&
+                                    site->live - site->inherited >= MANY_HANDLES;
     }
     sites_sort(process->sites, RANK_LEAK);
 }
@@ -246,6 +250,8 @@ void process_shed(struct process *process)
     g_clear_pointer(&process->peers, g_ptr_array_unref);
     g_clear_pointer(&process->roots, g_array_unref);
     g_clear_pointer(&private->cohorts, g_string_chunk_free);
+    g_clear_pointer(&private->writers, g_array_unref);
+    g_clear_pointer(&private->harmless_writers, g_ptr_array_unref);
     g_clear_pointer(&private->diagnoses, g_ptr_array_unref);
     g_clear_pointer(&private->history, history_store_free);
     g_clear_pointer(&private->kept_rows, g_array_unref);

@@ -56,9 +56,10 @@ bool report_summary(FILE *out, const char *recording, int pid, GError **error)
     for (guint i = 0; i < MIN(conclusion->findings->len, SHOWN_FINDINGS); i++) {
         const struct finding *finding = conclusion->findings->pdata[i];
         g_autofree char *headline = wording_finding(finding);
+        g_autofree char *location = wording_location(finding);
         page_say(&page, 0, finding->verdict == VERDICT_LEAK ? STYLE_ALARM : STYLE_CAUTION,
                  "tenure:   %s, %s %s", headline, finding->lead->last_use ? "last used at" : "at",
-                 finding->location);
+                 location);
     }
     if (conclusion->suppressed_sites)
         page_say(&page, 0, STYLE_PLAIN, "tenure: %s suppressed.",

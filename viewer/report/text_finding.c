@@ -72,6 +72,11 @@ static void put_processes(const struct text *text, const struct finding *finding
     text_more(text, TEXT_INDENT, finding->parts->len - shown, "process", "processes");
 }
 
+static bool same_line(const struct frame *a, const struct frame *b)
+{
+    return a == b || (a->line > 0 && a->line == b->line && a->file == b->file);
+}
+
 // Names the callers through which the other large sites part from the one that is shown.
 static void put_other_paths(const struct text *text, const struct finding_part *part)
 {
@@ -84,10 +89,11 @@ static void put_other_paths(const struct text *text, const struct finding_part *
         size_t ours = part->stack->blamed + 1;
         size_t theirs = stack->blamed + 1;
         for (; ours < part->stack->depth && theirs < stack->depth; ours++, theirs++)
-            if (part->stack->frames[ours] != stack->frames[theirs])
+            if (!same_line(part->stack->frames[ours], stack->frames[theirs]))
                 break;
-        g_autofree char *caller =
-            theirs < stack->depth ? frame_location(stack->frames[theirs]) : NULL;
+        g_autofree char *caller = theirs < stack->depth && ours < part->stack->depth
+                                      ? frame_location(stack->frames[theirs])
+                                      : NULL;
         if (caller && !g_ptr_array_find_with_equal_func(callers, caller, g_str_equal, NULL))
             g_ptr_array_add(callers, g_steal_pointer(&caller));
     }

@@ -44,17 +44,23 @@ char *wording_finding(const struct finding *finding)
                        *growth ? ", " : "", growth, NULL);
 }
 
+char *wording_location(const struct finding *finding)
+{
+    if (finding->helper)
+        return g_strconcat(finding->location, ", through ", finding->helper, NULL);
+    return g_strconcat(finding->location, finding->caller ? ", called from " : NULL,
+                       finding->caller, NULL);
+}
+
 char *wording_place(const struct finding *finding)
 {
+    g_autofree char *location = wording_location(finding);
     if (finding->lead->last_use)
-        return g_strconcat("Last used at ", finding->location,
-                           finding->caller ? ", called from " : "",
-                           finding->caller ? finding->caller : "", ".", NULL);
+        return g_strconcat("Last used at ", location, ".", NULL);
     if (finding->maker)
-        return g_strdup_printf("Acquired at %s, inside %s; release what that call made.",
-                               finding->location, finding->maker);
-    return g_strconcat("Acquired at ", finding->location,
-                       finding->releaser ? "; release with " : "",
+        return g_strdup_printf("Acquired at %s, inside %s; release what that call made.", location,
+                               finding->maker);
+    return g_strconcat("Acquired at ", location, finding->releaser ? "; release with " : "",
                        finding->releaser ? finding->releaser : "", ".", NULL);
 }
 

@@ -12,6 +12,8 @@ char *wording_finding(const struct finding *finding);
 
 // "Acquired at lookup (rows.c:88); release with sqlite3_finalize."
 char *wording_place(const struct finding *finding);
+// Its line alone, with a neighbouring frame where one line is not enough.
+char *wording_location(const struct finding *finding);
 
 // What to do about handles that are blamed on their last use. NULL for any other finding.
 char *wording_pool_remedy(const struct finding *finding);
