@@ -9,5 +9,5 @@ CREATE TABLE books AS
     SELECT value % 100 AS author, 'Volume ' || value AS title FROM generate_series(1, 20000);
 SQL
 
-monitor java -Xmx64m Indexer jdbc:sqlite:catalogue.sqlite index "${mode[@]}"
+monitor java -Xmx64m Indexer 'jdbc:sqlite:catalogue.sqlite?cache_size=10' index "${mode[@]}"
 follow -handles

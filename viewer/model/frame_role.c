@@ -98,7 +98,9 @@ static bool is_standard_library(const struct frame *frame)
 
 static enum frame_role classify_java(const struct frame *frame)
 {
-    if (starts_with_any(frame->function, jdk_packages))
+    // The JDK generates a lambda's class, which has no source.
+    if (starts_with_any(frame->function, jdk_packages) ||
+        (frame->function && strstr(frame->function, "$$Lambda")))
         return FRAME_SYSTEM;
     bool library = starts_with_any(frame->function, library_packages) ||
                    starts_with_any(frame->module, library_folders);

@@ -51,14 +51,14 @@ static uint32_t site_here(JNIEnv *env, enum kind kind, uint32_t driver)
 // Only the driver's own statement is counted, whatever pools and proxies wrap it in.
 static void note_prepared(JNIEnv *env, jobject statement, jobject connection, jobject sql)
 {
-    if (slots_exists(tag_of(statement)))
+    if (tag_of(statement))
         return;
     const struct class_facts *class = classes_facts_of(env, statement);
     if (!(class->types & JDBC_STATEMENT) || !class->is_closed_in_sight ||
         classes_delegate(env, class, statement))
         return;
     jlong parent = tag_of(connection);
-    if (!slots_exists(parent)) {
+    if (!parent) {
         if (!(classes_facts_of(env, connection)->types & JDBC_CONNECTION))
             return;
         parent = follow(connection, 0, (struct opening){KIND_NONE});

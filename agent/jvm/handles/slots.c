@@ -110,14 +110,6 @@ jlong slots_open(jlong tag, struct opening opening)
     return tag;
 }
 
-bool slots_exists(jlong tag)
-{
-    pthread_mutex_lock(&lock);
-    bool exists = index_of(tag) != 0;
-    pthread_mutex_unlock(&lock);
-    return exists;
-}
-
 enum kind slots_kind(jlong tag)
 {
     pthread_mutex_lock(&lock);

@@ -17,8 +17,6 @@ struct opening {
 // Fills the slot that `tag` names, or else a new one. Returns its tag, or zero.
 jlong slots_open(jlong tag, struct opening opening);
 
-bool slots_exists(jlong tag);
-
 // KIND_NONE if there is no such slot.
 enum kind slots_kind(jlong tag);
 

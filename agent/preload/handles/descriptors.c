@@ -205,10 +205,11 @@ void descriptors_used(const uintptr_t *frame, int descriptor)
     struct ledger_row *row = handle && handle->row->kind == KIND_SOCKET ? handle->row : NULL;
     if (handle)
         table_unlock(handle);
-    uint32_t site = row ? capture_site(thread, frame, KIND_NONE, "") : 0;
+    bool skipped = row && java_read_stack && java_skips_use(row->site, thread->tally.tick);
+    uint32_t site = row && !skipped ? capture_site(thread, frame, KIND_NONE, "") : 0;
     uint32_t writer = (uint32_t)load_relaxed(&thread->id);
-    if (site && (load_relaxed(&row->use_site) != site || row->thread_id != writer ||
-                 load_relaxed(&row->use_tick) != thread->tally.tick)) {
+    if ((site || skipped) && (load_relaxed(&row->use_site) != site || row->thread_id != writer ||
+                              load_relaxed(&row->use_tick) != thread->tally.tick)) {
         row->thread_id = writer;
         store_relaxed(&row->use_site, site);
         store_relaxed(&row->use_tick, thread->tally.tick);

@@ -9,6 +9,21 @@ PER_PROCESS _Atomic(java_stack_reader *) java_read_stack;
 PER_THREAD const struct java_stack *java_starting_thread;
 PER_THREAD uint32_t java_driver_site;
 
+// The sites of drivers' sockets. One that is displaced only costs time.
+static _Atomic uint32_t driver_socket_sites[256];
+
+bool java_skips_use(uint32_t socket_site, uint32_t tick)
+{
+    enum { STACKS_PER_TICK = 64 };
+    static PER_THREAD uint32_t counted_tick;
+    static PER_THREAD uint32_t writes;
+    if (driver_socket_sites[socket_site % COUNT_OF(driver_socket_sites)] != socket_site)
+        return false;
+    writes = tick == counted_tick ? writes + 1 : 1;
+    counted_tick = tick;
+    return writes > STACKS_PER_TICK;
+}
+
 // One native stack serves every Java caller, so its memo names whichever owner came first.
 static uint32_t with_present_owner(struct thread *thread, uint32_t site)
 {
@@ -63,8 +78,12 @@ static __attribute__((noinline)) uint32_t with_java_frames(struct thread *thread
     if (!was_called_from_java(&key, frame) || !read_stack(thread, key.kind, &stack))
         return site;
     key.depth--;
-    if (!stack.in_driver || (key.kind != KIND_STATEMENT && key.kind != KIND_CONNECTION))
-        return join(thread, key, &stack);
+    if (!stack.in_driver || (key.kind != KIND_STATEMENT && key.kind != KIND_CONNECTION)) {
+        site = join(thread, key, &stack);
+        if (stack.in_driver && key.kind == KIND_SOCKET)
+            driver_socket_sites[site % COUNT_OF(driver_socket_sites)] = site;
+        return site;
+    }
 
     // This is the very site that the driver's object will have, so it owns the native heap.
     if (stack.acquirer) {

@@ -22,3 +22,7 @@ INTERNAL PER_THREAD uint32_t java_driver_site;
 // it leaves the gate and enters it again, so the caller must hold no lock.
 uint32_t java_continue_site(struct thread *thread, const uintptr_t *frame, enum kind kind,
                             uint32_t site);
+
+// Whether a write to a socket is to leave it with no last-use stack. In a tight JDBC loop those
+// would cost more than all the rest, and statements and leases have stacks of their own.
+bool java_skips_use(uint32_t socket_site, uint32_t tick);
