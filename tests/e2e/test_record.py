@@ -164,6 +164,13 @@ def test_units_and_drop_in(tenure):
     assert process["labels"] == {"unit": "search"}
 
 
+def remove_group(group):
+    for pid in (group / "cgroup.procs").read_text().split():
+        os.kill(int(pid), signal.SIGKILL)
+    wait_until(lambda: not (group / "cgroup.procs").read_text())
+    group.rmdir()
+
+
 @pytest.fixture
 def memory_group():
     """A memory cgroup of 64 MB below the test's own."""
@@ -184,23 +191,28 @@ def memory_group():
             (group / "memory.oom.group").write_text("1")
         yield group
     finally:
-        for pid in (group / "cgroup.procs").read_text().split():
-            os.kill(int(pid), signal.SIGKILL)
-        wait_until(lambda: not (group / "cgroup.procs").read_text())
-        group.rmdir()
+        if group.exists():
+            remove_group(group)
 
 
 @pytest.mark.long
-def test_group_oom_kill_leaves_final_counts(tenure, memory_group):
-    start_standing(tenure)
+@pytest.mark.parametrize("removed_first", [False, True])
+def test_group_oom_kill_leaves_final_counts(tenure, memory_group, removed_first):
+    recorder = start_standing(tenure)
     variables = [f"{name}={value}" for name, value in service_environment(tenure).items()]
     enter = "sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', memory_group, "env", *variables
     bystander = tenure.start(*enter, shutil.which("cat"), launch="alone")
     service = tenure.start(*enter, compile_program("steady_leaks"), "gorge", launch="alone")
     service.expect("pid")
+    tenure.report()
+    if removed_first:
+        recorder.popen.send_signal(signal.SIGSTOP)
     service.send()
     service.wait(-signal.SIGKILL)
     bystander.kill()  # As systemd's OOMPolicy=kill does where the kernel has no group kill.
+    if removed_first:
+        remove_group(memory_group)
+        recorder.popen.send_signal(signal.SIGCONT)
 
     processes = {process["pid"]: process for process in tenure.report()["processes"]}
     assert all(process["final"] for process in processes.values())

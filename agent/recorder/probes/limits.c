@@ -33,8 +33,13 @@ static const struct cgroup_files cgroup_versions[] = {
 
 struct usage usage_unknown(void)
 {
-    return (struct usage){{NULL, -1, -1},        {NULL, -1, -1},       -1, -1,
-                          .parts = {-1, -1, -1}, .oom_kills = {-1, -1}};
+    return (struct usage){{NULL, -1, -1},
+                          {NULL, -1, -1},
+                          -1,
+                          -1,
+                          .parts = {-1, -1, -1},
+                          .oom_kills = {-1, -1},
+                          .host_oom_kills = {-1, -1}};
 }
 
 void usage_clear(struct usage *usage)
@@ -80,10 +85,15 @@ static void find_cgroup(struct usage *usage, pid_t pid)
     }
 }
 
+static int64_t count_host_oom_kills(void)
+{
+    return number_in("/proc", "vmstat", "oom_kill ");
+}
+
 static int64_t count_oom_kills(const struct usage *usage)
 {
     return usage->cgroup ? number_in(usage->cgroup, usage->cgroup_files->events, "oom_kill ")
-                         : number_in("/proc", "vmstat", "oom_kill ");
+                         : count_host_oom_kills();
 }
 
 void usage_start(struct process *process)
@@ -91,11 +101,15 @@ void usage_start(struct process *process)
     struct usage *usage = &process->usage;
     find_cgroup(usage, process->proc_task);
     usage->oom_kills[0] = usage->oom_kills[1] = count_oom_kills(usage);
+    if (process->recorder->address_file)
+        usage->host_oom_kills[0] = usage->host_oom_kills[1] = count_host_oom_kills();
 }
 
 int usage_saw_oom_kill(const struct usage *usage)
 {
     int64_t count = count_oom_kills(usage);
+    if (count < 0 && usage->host_oom_kills[0] >= 0) // systemd removes an emptied group at once.
+        return count_host_oom_kills() > usage->host_oom_kills[0];
     return count < 0 || usage->oom_kills[0] < 0 ? -1 : count > usage->oom_kills[0];
 }
 
@@ -169,6 +183,7 @@ void usage_measure(struct process *process)
     consider(&descriptors, "RLIMIT_NOFILE", count_descriptors(process),
              proc_number(limits, "Max open files"));
     int64_t oom_kills = count_oom_kills(usage);
+    int64_t host_oom_kills = process->recorder->address_file ? count_host_oom_kills() : -1;
     if (!ending_is_far(process)) {
         usage->rss = usage->rss_files = usage->memory.used = usage->descriptors.used = -1;
         return;
@@ -180,4 +195,6 @@ void usage_measure(struct process *process)
     usage->rss_shared = status_bytes(status, "RssShmem:");
     usage->oom_kills[0] = usage->oom_kills[1];
     usage->oom_kills[1] = oom_kills;
+    usage->host_oom_kills[0] = usage->host_oom_kills[1];
+    usage->host_oom_kills[1] = host_oom_kills;
 }

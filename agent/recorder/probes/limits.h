@@ -37,6 +37,7 @@ struct usage {
     // The count of OOM kills at the last two observations. A victim lives on for a moment after it
     // is counted, so the earlier one is the baseline.
     int64_t oom_kills[2];
+    int64_t host_oom_kills[2]; // The same for the machine. Only a standing recorder counts them.
 };
 
 struct usage usage_unknown(void);
