@@ -70,6 +70,8 @@ struct ledger_header {
     // most that many milliseconds. The agent sets it at registration. The recorder may raise it,
     // and lets the process go by storing zero and waking it.
     _Atomic uint32_t hold_at_exit_ms;
+    // A process that has used less CPU time than this does not wait for its heap to be scanned.
+    _Atomic uint32_t excused_below_ms;
 
     // A stack of free pages, linked by `next_free`: the recorder pushes and the agent pops. The
     // low half is the top page or zero; the high half counts changes, against ABA.

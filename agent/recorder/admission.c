@@ -2,6 +2,7 @@
 
 #include "recorder/children.h"
 #include "recorder/probes/ending.h"
+#include "recorder/scan/scans.h"
 #include "support/proc.h"
 
 #include <glib-unix.h>
@@ -177,6 +178,7 @@ const char *admit(struct recorder *recorder, struct request *request)
     process->due_us = MAX(process->started_us + process->settings->tick_us, now_us);
     if (process->pidfd >= 0)
         process->end_watch = g_unix_fd_add(process->pidfd, G_IO_IN, notice_end, process);
+    scans_admit(process);
     usage_start(process);
     reader_read_definitions(process->reader);
     recorder->command_registered |= process->pid == recorder->command;

@@ -29,6 +29,7 @@ MEASUREMENTS = {
         top,
         cluster,
         java,
+        scan,
     )
 }
 

@@ -8,7 +8,7 @@ import time
 from contextlib import closing
 
 import pytest
-from harness import compile_program, sites, wait_until
+from harness import TENURE, compile_program, sites, wait_until
 
 # What tests/programs/scan_subject.c loses, and how much of that only through other lost blocks.
 LOST = {
@@ -28,6 +28,7 @@ ROOTS = {
     "kept_in_tls": "thread-local storage of the main thread",
     "kept_on_stack": "stack of the main thread",
     "kept_in_mapping": "mapped memory",
+    "kept_in_code": "generated code",
     "kept_by_epoll": "epoll data",
 }
 
@@ -135,6 +136,27 @@ def test_moving_pointers_are_never_lost(tenure, scans):
         found = losses(tenure.report())
         assert found.keys() == {"lost_plainly"}, options
         assert found["lost_plainly"] >= 98
+
+
+def test_process_that_changed_its_user(tenure):
+    """As in a container, where the recorder lacks CAP_SYS_PTRACE. Others can only keep theirs."""
+    user = 65534 if os.geteuid() == 0 else os.geteuid()
+    confine = ["setpriv", "--bounding-set=-sys_ptrace"] if os.geteuid() == 0 else []
+    command = [TENURE, "run", "-o", tenure.recording, compile_program("scan_register"), user]
+    program = tenure.start(*confine, *command, launch="alone")
+    pid = program.expect(r"ready (\d+)")[1]
+    assert "Retained: " in tenure.cli("scan", pid).stdout
+    assert losses(tenure.report()) == {}
+    assert "--cap-add SYS_PTRACE" in tenure.cli("scan", "--pause", pid, status=2).stderr
+    program.wait()
+
+
+def test_a_flood_of_brief_children_is_not_held(tenure):
+    tenure.run("sh", "-c", "for i in $(seq 60); do expr 1 + $i; done")
+    scanned = [bool(p["scans"]) for p in tenure.report()["processes"] if "expr" in p["command"][:4]]
+    assert len(scanned) == 60
+    assert all(scanned[:16])
+    assert not all(scanned)
 
 
 def test_scan_every(tenure):

@@ -41,6 +41,7 @@ MAKER(kept_empty)
 MAKER(kept_in_tls)
 MAKER(kept_on_stack)
 MAKER(kept_in_mapping)
+MAKER(kept_in_code)
 MAKER(kept_by_epoll)
 MAKER(kept_by_inherited)
 MAKER(passing)
@@ -124,6 +125,10 @@ __attribute__((noinline)) static void keep(void)
         struct epoll_event event = {EPOLLIN, {.ptr = kept_by_epoll(32)}};
         CHECK(epoll_ctl(watcher, EPOLL_CTL_ADD, ends[0], &event) == 0);
     }
+    char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_ANONYMOUS | MAP_PRIVATE, -1, 0);
+    for (size_t i = 0; i < COUNT; i++)
+        memcpy(code + 16 * i + 3, &(void *){kept_in_code(32)}, sizeof(void *));
+    CHECK(mprotect(code, 4096, PROT_READ | PROT_EXEC) == 0);
     keep_in_mapping(MAP_PRIVATE, PROT_READ);
     keep_in_mapping(MAP_SHARED, PROT_READ | PROT_WRITE);
     CHECK(dlopen("libm.so.6", RTLD_NOW) && dlopen("libz.so.1", RTLD_NOW));

@@ -38,10 +38,19 @@ static bool has_allocated(void)
     return false;
 }
 
+static bool is_excused(void)
+{
+    uint32_t below_ms = ledger->excused_below_ms;
+    struct timespec used = {0};
+    return below_ms && raw_syscall(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &used) == 0 &&
+           used.tv_sec * 1000 + used.tv_nsec / 1000000 < below_ms;
+}
+
 bool exit_hold_is_wanted(void)
 {
-    return ledger->hold_at_exit_ms && (process.pid == 1 || descriptors_has_had_socket() ||
-                                       (process.heap_mode == HEAP_EXACT && has_allocated()));
+    return ledger->hold_at_exit_ms &&
+           (process.pid == 1 || descriptors_has_had_socket() ||
+            (process.heap_mode == HEAP_EXACT && !is_excused() && has_allocated()));
 }
 
 // The unused slots of libc's exit frames still hold what the program left there, which is often the

@@ -67,7 +67,7 @@ static void add_anonymous(GArray *areas, struct space *space, struct area area)
             continue;
         uint64_t header = info.arena % ARENA_HEAP_BYTES + (info.previous ? 0 : ARENA_STATE_BYTES);
         uint64_t chunks = heap + (header + 15) / 16 * 16;
-        add(areas, (struct area){area.start, heap, AREA_UNKNOWN});
+        add(areas, (struct area){area.start, heap, AREA_UNKNOWN, .executable = area.executable});
         area.start = MIN(heap + info.writable_bytes, area.end);
         add(areas, (struct area){heap, chunks, AREA_ALLOCATOR});
         add(areas, (struct area){chunks, area.start, AREA_GLIBC_HEAP});
@@ -95,7 +95,7 @@ static void add_divided(GArray *areas, struct space *space, struct area whole, b
             add(areas, piece);
         else
             add_anonymous(areas, space, piece);
-        piece = (struct area){piece.end, whole.end, whole.kind, whole.shared};
+        piece = (struct area){piece.end, whole.end, whole.kind, whole.shared, whole.executable};
     }
 }
 
@@ -145,6 +145,7 @@ GArray *areas_read(struct space *space)
         const char *name = proc_skip_fields(line, 5);
         area.kind = kind_named_as(name, space->subject);
         area.shared = access[3] == 's';
+        area.executable = access[2] == 'x';
         if (access[0] != 'r')
             guard_end = area.end;
         else if ((access[1] == 'w' || area.shared || *name != '/') && !is_off_limits(name))

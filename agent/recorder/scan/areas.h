@@ -8,6 +8,7 @@ struct area {
     uint64_t end;
     enum area_kind kind;
     bool shared;
+    bool executable;
     uint64_t control_block; // AREA_STACK: glibc's struct pthread, near the top.
     bool thread_ended;      // The stack awaits a join, or reuse.
 };

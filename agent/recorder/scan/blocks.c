@@ -179,8 +179,8 @@ static void index_leaf(struct blocks *blocks, uint64_t number, uint32_t first, u
     leaf->first_kib = kib % (1U << BLOCK_MAP_LEAF_BITS);
     leaf->kibs =
         first < end ? (block_start(&blocks->all[end - 1]) >> BLOCK_MAP_BUCKET_BITS) - kib + 1 : 0;
-    leaf->bounds = index_memory(blocks, (leaf->kibs + 1) * sizeof(uint32_t));
-    for (uint32_t i = 0; i <= leaf->kibs; i++) {
+    leaf->bounds = index_memory(blocks, (leaf->kibs + 2) * sizeof(uint32_t));
+    for (uint32_t i = 0; i < leaf->kibs + 2; i++) {
         while (first < end && block_start(&blocks->all[first]) >> BLOCK_MAP_BUCKET_BITS < kib + i)
             first++;
         leaf->bounds[i] = first;

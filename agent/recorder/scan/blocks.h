@@ -68,19 +68,23 @@ static inline uint64_t word_as_address(uint64_t word)
     return address == word || address >> 32 ? address : 0;
 }
 
-// A block at or next to the last that starts at or before the address. NO_BLOCK if none is near.
-static inline uint32_t blocks_guess(const struct blocks *blocks, uint64_t address)
+// The index's entry for the address, or NULL if no block is near. This touches little memory.
+static inline const uint32_t *blocks_near(const struct blocks *blocks, uint64_t address)
 {
     const struct block_leaf *leaf = blocks->branches[address >> BLOCK_MAP_BRANCH_SHIFT];
     if (!leaf)
-        return NO_BLOCK;
+        return NULL;
     leaf += address >> BLOCK_MAP_LEAF_SHIFT & ((1U << BLOCK_MAP_BRANCH_BITS) - 1);
-    if (!leaf->bounds)
-        return NO_BLOCK;
     uint32_t kib = address >> BLOCK_MAP_BUCKET_BITS & ((1U << BLOCK_MAP_LEAF_BITS) - 1);
-    if (kib - leaf->first_kib >= leaf->kibs)
-        return leaf->bounds[kib < leaf->first_kib ? 0 : leaf->kibs] - 1;
-    const uint32_t *bounds = leaf->bounds + (kib - leaf->first_kib);
+    if (!leaf->bounds || kib < leaf->first_kib)
+        return leaf->bounds;
+    return leaf->bounds + MIN(kib - leaf->first_kib, leaf->kibs);
+}
+
+// A block close to the last one that starts at or before the address.
+static inline uint32_t blocks_guess(const struct blocks *blocks, uint64_t address,
+                                    const uint32_t *bounds)
+{
     uint32_t offset = address & ((1U << BLOCK_MAP_BUCKET_BITS) - 1);
     return MIN(bounds[0] + ((bounds[1] - bounds[0]) * offset >> BLOCK_MAP_BUCKET_BITS),
                blocks->count - 1);
@@ -103,6 +107,7 @@ static inline uint32_t blocks_settle(const struct blocks *blocks, uint64_t addre
 
 static inline uint32_t blocks_find(const struct blocks *blocks, uint64_t address)
 {
-    uint32_t guess = blocks_guess(blocks, address);
-    return guess == NO_BLOCK ? NO_BLOCK : blocks_settle(blocks, address, guess);
+    const uint32_t *bounds = blocks_near(blocks, address);
+    return bounds ? blocks_settle(blocks, address, blocks_guess(blocks, address, bounds))
+                  : NO_BLOCK;
 }

@@ -1,132 +1,14 @@
-#include "recorder/scan/graph.h"
+#include "recorder/scan/edges.h"
 
 #include <stdlib.h>
 
-#define LAST_EDGE (UINT32_C(1) << 31)
 enum {
     EDGE_BYTES_PER_BLOCK = 10, // With the block, the queue and the index, under 32.
     SPARE_EDGE_BYTES = 4 << 20,
-    LARGE_BLOCK_BYTES = 16 << 10, // Worth a read of its own.
-    GLIBC_LINK_BYTES = 32,        // What a chunk's time in a bin leaves at its start.
     MAX_GROUPS = 1 << 18,
-    LOOKAHEAD = 16,
+    LOOKAHEAD = 8,
+    FAR = 1 << 14, // Blocks, beyond which a step probably misses the cache.
 };
-
-uint64_t graph_block_end(const struct graph *graph, const struct block *block)
-{
-    uint64_t bytes = block_bytes(graph->blocks, block);
-    // A program may fill a block up to malloc_usable_size.
-    if (!graph->space->subject->other_allocator)
-        bytes = MAX((bytes + 7) / 16 * 16 + 8, 24);
-    uint64_t end = block_start(block) + bytes / 8 * 8;
-    bool is_last = block + 1 == graph->blocks->all + graph->blocks->count;
-    return is_last ? end : MIN(end, block_start(block + 1));
-}
-
-// `origin` is the word's offset in its block. A link that glibc left there points to a
-// chunk's header, which may be just past the block before.
-static inline uint32_t target_of(const struct blocks *blocks, uint64_t address, uint32_t guess,
-                                 uint64_t origin)
-{
-    uint32_t target = blocks_settle(blocks, address, guess);
-    if (target == NO_BLOCK || origin >= GLIBC_LINK_BYTES || address % 16 != 0)
-        return target;
-    uint64_t offset = address - block_start(&blocks->all[target]);
-    return offset > 0 && offset == block_bytes(blocks, &blocks->all[target]) ? NO_BLOCK : target;
-}
-
-typedef void take_pointer(struct graph *graph, uint32_t from, uint64_t address, uint32_t guess,
-                          uint64_t origin, void *context);
-
-// Hands over each word of a block that lies near some block.
-static inline void read_block(struct graph *graph, uint32_t from, uint64_t ahead,
-                              take_pointer *take, void *context)
-{
-    const struct blocks *blocks = graph->blocks;
-    uint64_t start = block_start(&blocks->all[from]);
-    uint64_t end = graph_block_end(graph, &blocks->all[from]);
-    for (uint64_t at = start; at < end;) {
-        const uint64_t *word = NULL;
-        uint64_t stop = space_peek(graph->space, at, MAX(ahead, end), &word);
-        for (stop = MIN(stop, end); word && at < stop; at += sizeof *word, word++) {
-            uint64_t address = word_as_address(*word);
-            uint32_t guess = blocks_guess(blocks, address);
-            if (guess != NO_BLOCK)
-                take(graph, from, address, guess, at - start, context);
-        }
-        at = stop;
-    }
-}
-
-// Pointers wait here while the blocks that they may point to are fetched into the cache.
-struct pipeline {
-    struct pending {
-        uint32_t from;
-        uint32_t guess;
-        uint64_t address;
-        uint64_t origin;
-    } slots[LOOKAHEAD];
-    size_t count;
-};
-
-static void add_edge(struct graph *graph, const struct pending *pending)
-{
-    struct block *from = &graph->blocks->all[pending->from];
-    uint32_t to = target_of(graph->blocks, pending->address, pending->guess, pending->origin);
-    if (to == NO_BLOCK || to == pending->from || from->edge_form == EDGES_UNREAD ||
-        (from->edge_form == EDGES_ONE && from->edges == to))
-        return;
-    if (from->edge_form == EDGES_NONE) {
-        from->edge_form = EDGES_ONE;
-        from->edges = to;
-    } else if (graph->edge_count + 2 > graph->edge_capacity) {
-        from->edge_form = EDGES_UNREAD;
-        graph->edges_overflowed = true;
-    } else {
-        if (from->edge_form == EDGES_ONE) {
-            graph->edges[graph->edge_count] = from->edges;
-            from->edges = graph->edge_count++;
-            from->edge_form = EDGES_LISTED;
-        }
-        graph->edges[graph->edge_count - 1] &= ~LAST_EDGE;
-        graph->edges[graph->edge_count++] = to | LAST_EDGE;
-    }
-}
-
-static void enter_pipeline(struct graph *graph, uint32_t from, uint64_t address, uint32_t guess,
-                           uint64_t origin, void *context)
-{
-    struct pipeline *pipeline = context;
-    struct pending *slot = &pipeline->slots[pipeline->count % LOOKAHEAD];
-    __builtin_prefetch(&graph->blocks->all[guess] - 1);
-    __builtin_prefetch(&graph->blocks->all[guess] + 1);
-    if (pipeline->count++ >= LOOKAHEAD)
-        add_edge(graph, slot);
-    *slot = (struct pending){from, guess, address, origin};
-}
-
-static void list_edges(struct graph *graph)
-{
-    struct block *all = graph->blocks->all;
-    uint32_t count = graph->blocks->count;
-    struct pipeline pipeline = {0};
-    for (uint32_t first = 0, end = 0; first < count; first = end) {
-        // A run of small blocks that lie close together is read in large pieces.
-        for (end = first + 1;
-             end < count && all[end - 1].bytes < LARGE_BLOCK_BYTES &&
-             block_start(&all[end]) - block_start(&all[end - 1]) < UINT64_C(2) * LARGE_BLOCK_BYTES;)
-            end++;
-        uint64_t ahead = block_start(&all[end - 1]) + MIN(all[end - 1].bytes + 24, PAGE_BYTES);
-        for (uint32_t i = first; i < end; i++) {
-            if (all[i].bytes >= LARGE_BLOCK_BYTES || graph->edges_overflowed)
-                all[i].edge_form = EDGES_UNREAD;
-            else
-                read_block(graph, i, ahead, enter_pipeline, &pipeline);
-        }
-    }
-    for (size_t i = pipeline.count - MIN(pipeline.count, LOOKAHEAD); i < pipeline.count; i++)
-        add_edge(graph, &pipeline.slots[i % LOOKAHEAD]);
-}
 
 static guint hash_group_key(const void *key)
 {
@@ -160,7 +42,7 @@ struct graph *graph_read(struct space *space, size_t spared_bytes)
         return NULL;
     }
     graph_add_root(graph, (struct root){ROOT_OTHERS});
-    list_edges(graph);
+    edges_list(graph);
     return graph;
 }
 
@@ -168,6 +50,7 @@ void graph_free(struct graph *graph)
 {
     sparse_free(graph->edges, graph->edge_capacity * sizeof(uint32_t));
     sparse_free(graph->queue, queue_bytes(graph));
+    sparse_free(graph->skips, graph->blocks->count * sizeof(uint32_t));
     blocks_free(graph->blocks);
     g_array_unref(graph->roots);
     g_array_unref(graph->groups);
@@ -254,12 +137,28 @@ static inline void follow(struct graph *graph, uint32_t from, uint32_t to, uint3
     }
 }
 
-static void follow_word(struct graph *graph, uint32_t from, uint64_t address, uint32_t guess,
-                        uint64_t origin, void *leader)
+// A wide search knows its next blocks from the queue. Along a long list there is only one, so after
+// a while it pays to work out, for all blocks at once, which lies some steps further on.
+static void prefetch_after(struct graph *graph, uint32_t from)
 {
-    uint32_t to = target_of(graph->blocks, address, guess, origin);
-    if (to != NO_BLOCK)
-        follow(graph, from, to, *(uint32_t *)leader);
+    const struct block *all = graph->blocks->all;
+    const uint32_t *waiting = graph->queue + graph->queue_head;
+    if (graph->queue_tail - graph->queue_head > 3 * LOOKAHEAD) {
+        __builtin_prefetch(&all[waiting[3 * LOOKAHEAD]]);
+        if (all[waiting[2 * LOOKAHEAD]].edge_form == EDGES_LISTED)
+            __builtin_prefetch(&graph->edges[all[waiting[2 * LOOKAHEAD]].edges]);
+        const struct block *soon = &all[waiting[LOOKAHEAD]];
+        for (int i = 0; i < 2 && soon->edge_form == EDGES_LISTED; i++)
+            __builtin_prefetch(&all[graph->edges[soon->edges + i] & ~LAST_EDGE]);
+        if (soon->edge_form == EDGES_ONE)
+            __builtin_prefetch(&all[soon->edges]);
+    } else if (graph->skips) {
+        __builtin_prefetch(&all[graph->skips[from]]);
+        __builtin_prefetch(&graph->skips[graph->skips[from]]);
+    } else if (all[from].edge_form == EDGES_ONE && all[from].edges - from + FAR > 2 * FAR &&
+               ++graph->far_steps == graph->blocks->count / 16 + FAR) {
+        graph->skips = edges_make_skips(graph);
+    }
 }
 
 // How far it pays to read, given the blocks that wait next.
@@ -282,8 +181,10 @@ static int compare_numbers(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static void drain(struct graph *graph, uint32_t leader)
+static void drain(struct pipeline *pipeline)
 {
+    struct graph *graph = pipeline->graph;
+    uint32_t leader = pipeline->leader;
     enum { SORTED_AT_ONCE = 1 << 20 };
     for (uint32_t level_end = 0; graph->queue_head < graph->queue_tail;) {
         uint32_t *waiting = graph->queue + graph->queue_head;
@@ -293,6 +194,7 @@ static void drain(struct graph *graph, uint32_t leader)
         }
         uint32_t from = graph->queue[graph->queue_head++];
         const struct block *block = &graph->blocks->all[from];
+        prefetch_after(graph, from);
         if (block->edge_form == EDGES_ONE) {
             follow(graph, from, block->edges, leader);
         } else if (block->edge_form == EDGES_LISTED) {
@@ -303,26 +205,30 @@ static void drain(struct graph *graph, uint32_t leader)
         } else if (block->edge_form == EDGES_UNREAD) {
             const struct space *space = graph->space;
             bool is_read = block_start(block) - space->start < space->end - space->start;
-            read_block(graph, from, is_read ? 0 : read_ahead_for(graph, from, level_end),
-                       follow_word, &leader);
+            edges_read(pipeline, from, is_read ? 0 : read_ahead_for(graph, from, level_end),
+                       follow);
         }
+        if (graph->queue_head == graph->queue_tail)
+            edges_flush(pipeline, follow);
     }
     graph->queue_head = graph->queue_tail = 0;
 }
 
 void graph_spread(struct graph *graph)
 {
-    drain(graph, NO_BLOCK);
+    drain(&(struct pipeline){graph, NO_BLOCK});
 }
 
 void graph_divide_lost(struct graph *graph)
 {
+    struct pipeline pipeline = {graph};
     for (uint32_t i = 0; i < graph->blocks->count; i++) {
         struct block *block = &graph->blocks->all[i];
         if (block->state != BLOCK_UNREACHED)
             continue;
         block->state = BLOCK_LOST;
         graph->queue[graph->queue_tail++] = i;
-        drain(graph, i);
+        pipeline.leader = i;
+        drain(&pipeline);
     }
 }

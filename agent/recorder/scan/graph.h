@@ -11,8 +11,9 @@
 // Besides each area_kind.
 enum {
     ROOT_REGISTERS = AREA_TENURE + 1,
+    ROOT_CODE,
     ROOT_KERNEL,
-    ROOT_LOADER,
+    ROOT_RUNTIME,
     ROOT_MOVING,
     ROOT_UNREAD_REGISTERS,
     ROOT_OTHERS, // Stands for all the roots that found no room.
@@ -42,6 +43,8 @@ struct graph {
     size_t edge_count;
     size_t edge_capacity;
     bool edges_overflowed;
+    uint32_t *skips; // Or NULL: see edges_make_skips.
+    uint32_t far_steps;
     uint32_t *queue;
     uint32_t queue_head;
     uint32_t queue_tail;

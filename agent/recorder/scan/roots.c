@@ -182,9 +182,29 @@ static void mark_kind(struct graph *graph, const GArray *areas, const struct thr
     graph_spread(graph);
 }
 
-static void mark_loader_blocks(struct graph *graph, GHashTable *sites)
+// A JIT compiler puts addresses into instructions, at any offset.
+static void mark_code(struct marker *marker, const struct area *area)
 {
-    uint32_t root = graph_add_root(graph, (struct root){ROOT_LOADER});
+    struct space *space = marker->graph->space;
+    space->with_file_pages = area->shared;
+    uint64_t word = 0;
+    for (uint64_t at = area->start; at < area->end;) {
+        const uint64_t *words = NULL;
+        uint64_t stop = space_peek(space, at, area->end, &words);
+        stop = MIN(stop, area->end);
+        for (const uint8_t *byte = (const uint8_t *)words; byte && at < stop; at++, byte++) {
+            word = word >> 8 | (uint64_t)*byte << 56;
+            if (word && word >> BLOCK_MAP_ADDRESS_BITS == 0)
+                mark_word(marker, at, word);
+        }
+        at = stop;
+    }
+    space->with_file_pages = true;
+}
+
+static void mark_runtime_blocks(struct graph *graph, GHashTable *sites)
+{
+    uint32_t root = graph_add_root(graph, (struct root){ROOT_RUNTIME});
     for (uint32_t i = 0; i < graph->blocks->count; i++) {
         const struct block *block = &graph->blocks->all[i];
         if (block->state != BLOCK_REACHED &&
@@ -198,12 +218,18 @@ void roots_mark(struct graph *graph, const GArray *areas, const struct threads *
 {
     for (enum area_kind kind = AREA_GLOBALS; kind <= AREA_GLIBC_HEAP; kind++)
         mark_kind(graph, areas, threads, kind);
-    struct marker marker = {graph, areas, ROOT_REGISTERS};
+    struct marker marker = {graph, areas, ROOT_CODE};
+    for (guint i = 0; i < areas->len; i++) {
+        const struct area *area = &g_array_index(areas, struct area, i);
+        if (area->executable && (area->kind == AREA_MAPPING || area->kind == AREA_UNKNOWN))
+            mark_code(&marker, area);
+    }
+    marker = (struct marker){graph, areas, ROOT_REGISTERS};
     for (guint i = 0; i < threads->registers->len; i++)
         mark_word(&marker, 0, g_array_index(threads->registers, uint64_t, i));
     graph_spread(graph);
-    if (graph->space->subject->loader_sites)
-        mark_loader_blocks(graph, graph->space->subject->loader_sites);
+    if (graph->space->subject->runtime_sites)
+        mark_runtime_blocks(graph, graph->space->subject->runtime_sites);
 }
 
 bool roots_mark_kernel(struct graph *graph, const struct threads *threads)

@@ -6,10 +6,14 @@
 enum {
     // Up to these, an exiting process is scanned unasked.
     EXIT_MAX_BYTES = 32 << 20,
-    EXIT_MAX_BLOCKS = 250000,
+    EXIT_MAX_BLOCKS = 100000,
     QUICK_BYTES = 4 << 20, // So little is scanned sooner than a thread is started.
     FORCED_HOLD_MS = 600000,
     RECORDER_BYTES_PER_BLOCK = 32,
+    // After this many runs of one program, a run must have used this much CPU time to be scanned.
+    BRIEF_RUNS_SCANNED = 16,
+    BRIEF_MS = 5,
+    MAX_PROGRAMS_COUNTED = 4096,
     SPARE_BLOCKS = 1 << 20,
 };
 
@@ -81,6 +85,11 @@ static void keep_result(struct process *process, const struct finished_scan *sca
     }
 }
 
+static void warn_unscanned(struct process *process, const GError *error)
+{
+    process_warn(process, false, "It could not be scanned: %s", error->message);
+}
+
 static void answer(struct scan_job *job)
 {
     struct process *process = job->process;
@@ -92,7 +101,7 @@ static void answer(struct scan_job *job)
         close(job->client);
     } else if (job->error && process_is_running(process) &&
                (!job->proceed || process->settings->scan_at_exit == EXIT_SCAN_ALWAYS)) {
-        process_warn(process, false, "It could not be scanned: %s", job->error->message);
+        warn_unscanned(process, job->error);
     }
     if (job->proceed && process_is_running(process))
         job->proceed(process);
@@ -185,7 +194,7 @@ static bool prepare(struct scan_job *job, enum scan_mode mode)
     subject->tick = size.single_threaded ? UINT32_MAX : process->tick;
     subject->max_blocks = unasked ? EXIT_MAX_BLOCKS : 2 * live_blocks(process) + SPARE_BLOCKS;
     if (subject->other_allocator)
-        subject_find_loader_sites(subject, process);
+        subject_find_runtime_sites(subject, process);
     return size.single_threaded && size.bytes <= QUICK_BYTES;
 }
 
@@ -228,15 +237,38 @@ void scans_handle_request(struct recorder *recorder, struct request *request)
                   request->header.pid);
 }
 
+void scans_admit(struct process *process)
+{
+    static GHashTable *runs;
+    if (!runs)
+        runs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (g_hash_table_size(runs) == MAX_PROGRAMS_COUNTED)
+        g_hash_table_remove_all(runs);
+    guint earlier = GPOINTER_TO_UINT(g_hash_table_lookup(runs, process->program));
+    if (earlier < BRIEF_RUNS_SCANNED)
+        g_hash_table_insert(runs, g_strdup(process->program), GUINT_TO_POINTER(earlier + 1));
+    enum exit_scan wanted = process->settings->scan_at_exit;
+    if (wanted == EXIT_SCAN_NEVER)
+        reader_excuse_exit(process->reader, UINT32_MAX);
+    else if (wanted == EXIT_SCAN_IF_SMALL && earlier == BRIEF_RUNS_SCANNED)
+        reader_excuse_exit(process->reader, BRIEF_MS);
+    if (wanted != EXIT_SCAN_ALWAYS)
+        return;
+    g_autoptr(GError) error = NULL;
+    if (check_scannable(process, &error))
+        reader_hold_exit(process->reader, FORCED_HOLD_MS);
+    else
+        warn_unscanned(process, error);
+}
+
 void scans_at_exit(struct process *process, void (*proceed)(struct process *process))
 {
     enum exit_scan wanted = process->settings->scan_at_exit;
-    if (wanted == EXIT_SCAN_NEVER || (wanted == EXIT_SCAN_IF_SMALL && process->being_scanned)) {
+    if (wanted == EXIT_SCAN_NEVER || (wanted == EXIT_SCAN_IF_SMALL && process->being_scanned &&
+                                      process->usage.rss > EXIT_MAX_BYTES)) {
         proceed(process);
         return;
     }
-    if (wanted == EXIT_SCAN_ALWAYS)
-        reader_hold_exit(process->reader, FORCED_HOLD_MS);
     begin(process, (struct waiting_scan){SCAN_EXIT, -1, proceed});
 }
 

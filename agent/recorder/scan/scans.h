@@ -16,6 +16,9 @@ struct finished_scan {
 // Handles REQUEST_SCAN.
 void scans_handle_request(struct recorder *recorder, struct request *request);
 
+// Tells a new process whether to wait at its exit.
+void scans_admit(struct process *process);
+
 // For a process that waits at its exit. Calls `proceed` after a scan or, if none is due, at once.
 void scans_at_exit(struct process *process, void (*proceed)(struct process *process));
 

@@ -87,9 +87,9 @@ void subject_init(struct subject *subject, struct process *process)
     ranges_sort(subject->claims);
 }
 
-void subject_find_loader_sites(struct subject *subject, struct process *process)
+void subject_find_runtime_sites(struct subject *subject, struct process *process)
 {
-    subject->loader_sites = g_hash_table_new(NULL, NULL);
+    subject->runtime_sites = g_hash_table_new(NULL, NULL);
     struct reader *reader = process->reader;
     for (uint32_t id = 0; (id = reader_next_site(reader, id));) {
         struct site_definition site;
@@ -98,8 +98,9 @@ void subject_find_loader_sites(struct subject *subject, struct process *process)
             site.frames[0] != LEDGER_FRAME_GENERATED &&
             reader_frame(reader, site.frames[0], &frame) && frame.module < process->modules->len &&
             process->modules->pdata[frame.module] &&
-            is_named(process->modules->pdata[frame.module], "ld-linux"))
-            g_hash_table_add(subject->loader_sites, GUINT_TO_POINTER(id));
+            (is_named(process->modules->pdata[frame.module], "ld-linux") ||
+             kind_of_module(process->modules->pdata[frame.module]) == AREA_ALLOCATOR))
+            g_hash_table_add(subject->runtime_sites, GUINT_TO_POINTER(id));
     }
 }
 
@@ -111,5 +112,5 @@ void subject_clear(struct subject *subject)
     close(subject->maps);
     close(subject->pagemap);
     g_clear_pointer(&subject->claims, g_array_unref);
-    g_clear_pointer(&subject->loader_sites, g_hash_table_unref);
+    g_clear_pointer(&subject->runtime_sites, g_hash_table_unref);
 }

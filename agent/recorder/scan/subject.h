@@ -36,7 +36,8 @@ struct subject {
     uint32_t tick; // Blocks born in it or later are never called lost.
     bool single_threaded;
     uint32_t max_blocks;
-    GHashTable *loader_sites; // Or NULL. Their blocks hang from memory that is not scanned.
+    // With another allocator: its own sites and the loader's, whose blocks hang from its memory.
+    GHashTable *runtime_sites;
 };
 
 // Where a module was loaded.
@@ -50,7 +51,7 @@ struct placement {
 bool subject_has_other_allocator(const struct process *process);
 
 void subject_init(struct subject *subject, struct process *process);
-void subject_find_loader_sites(struct subject *subject, struct process *process);
+void subject_find_runtime_sites(struct subject *subject, struct process *process);
 void subject_clear(struct subject *subject);
 
 typedef struct subject Subject;

@@ -62,6 +62,11 @@ void reader_hold_exit(struct reader *reader, uint32_t milliseconds)
     atomic_store(&reader->header->hold_at_exit_ms, milliseconds);
 }
 
+void reader_excuse_exit(struct reader *reader, uint32_t below_ms)
+{
+    atomic_store(&reader->header->excused_below_ms, below_ms);
+}
+
 void reader_release_exit(struct reader *reader)
 {
     if (atomic_exchange(&reader->header->hold_at_exit_ms, 0))

@@ -110,6 +110,9 @@ void reader_close(struct reader *reader);
 void reader_hold_exit(struct reader *reader, uint32_t milliseconds);
 void reader_release_exit(struct reader *reader);
 
+// See ledger_header.excused_below_ms.
+void reader_excuse_exit(struct reader *reader, uint32_t below_ms);
+
 void reader_layout(const struct reader *reader, struct ledger_layout *layout);
 
 void reader_read_definitions(struct reader *reader);

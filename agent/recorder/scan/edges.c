@@ -1,0 +1,90 @@
+#include "recorder/scan/edges.h"
+
+enum {
+    LARGE_BLOCK_BYTES = 16 << 10, // Worth a read of its own.
+};
+
+uint64_t graph_block_end(const struct graph *graph, const struct block *block)
+{
+    uint64_t bytes = block_bytes(graph->blocks, block);
+    // A program may fill a block up to malloc_usable_size.
+    if (!graph->space->subject->other_allocator)
+        bytes = MAX((bytes + 7) / 16 * 16 + 8, 24);
+    uint64_t end = block_start(block) + bytes / 8 * 8;
+    bool is_last = block + 1 == graph->blocks->all + graph->blocks->count;
+    return is_last ? end : MIN(end, block_start(block + 1));
+}
+
+static void add_edge(struct graph *graph, uint32_t source, uint32_t to,
+                     uint32_t leader G_GNUC_UNUSED)
+{
+    struct block *from = &graph->blocks->all[source];
+    if (to == source || from->edge_form == EDGES_UNREAD ||
+        (from->edge_form == EDGES_ONE && from->edges == to))
+        return;
+    if (from->edge_form == EDGES_NONE) {
+        from->edge_form = EDGES_ONE;
+        from->edges = to;
+    } else if (graph->edge_count + 2 > graph->edge_capacity) {
+        from->edge_form = EDGES_UNREAD;
+        graph->edges_overflowed = true;
+    } else {
+        if (from->edge_form == EDGES_ONE) {
+            graph->edges[graph->edge_count] = from->edges;
+            from->edges = graph->edge_count++;
+            from->edge_form = EDGES_LISTED;
+        }
+        graph->edges[graph->edge_count - 1] &= ~LAST_EDGE;
+        graph->edges[graph->edge_count++] = to | LAST_EDGE;
+    }
+}
+
+void edges_list(struct graph *graph)
+{
+    struct block *all = graph->blocks->all;
+    uint32_t count = graph->blocks->count;
+    struct pipeline pipeline = {graph};
+    for (uint32_t first = 0, end = 0; first < count; first = end) {
+        // A run of small blocks that lie close together is read in large pieces.
+        for (end = first + 1;
+             end < count && all[end - 1].bytes < LARGE_BLOCK_BYTES &&
+             block_start(&all[end]) - block_start(&all[end - 1]) < UINT64_C(2) * LARGE_BLOCK_BYTES;)
+            end++;
+        uint64_t ahead = block_start(&all[end - 1]) + MIN(all[end - 1].bytes + 24, PAGE_BYTES);
+        for (uint32_t i = first; i < end; i++) {
+            if (all[i].bytes >= LARGE_BLOCK_BYTES || graph->edges_overflowed)
+                all[i].edge_form = EDGES_UNREAD;
+            else
+                edges_read(&pipeline, i, ahead, add_edge);
+        }
+    }
+    edges_flush(&pipeline, add_edge);
+}
+
+static void double_steps(uint32_t *longer, const uint32_t *shorter, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        __builtin_prefetch(&shorter[shorter[MIN(i + PIPELINE, count - 1)]]);
+        longer[i] = shorter[shorter[i]];
+    }
+}
+
+uint32_t *edges_make_skips(const struct graph *graph)
+{
+    const struct block *all = graph->blocks->all;
+    uint32_t count = graph->blocks->count;
+    size_t bytes = count * sizeof(uint32_t);
+    // They take the place of edges that were not needed.
+    bool has_room = (graph->edge_capacity - graph->edge_count) / 2 >= count;
+    uint32_t *scratch = has_room ? sparse_new(bytes) : NULL;
+    uint32_t *skips = scratch ? sparse_new(bytes) : NULL;
+    if (skips) {
+        for (uint32_t i = 0; i < count; i++)
+            scratch[i] = all[i].edge_form == EDGES_ONE ? all[i].edges : i;
+        double_steps(skips, scratch, count);
+        double_steps(scratch, skips, count);
+        double_steps(skips, scratch, count);
+    }
+    sparse_free(scratch, bytes);
+    return skips;
+}
