@@ -57,11 +57,19 @@ static const struct step {
 void process_observe(struct process *process)
 {
     process->being_observed = true;
-    process->tick++;
+    process->tick += !process->tick_is_open || process_is_running(process);
+    process->tick_is_open = false;
     process->observed_us = MAX(g_get_monotonic_time(), process->observed_us + 1);
     process->observation_unsaved = true;
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
         if (!steps[i].needs_process || process_is_running(process))
             steps[i].run(process);
     process->being_observed = false;
+}
+
+void process_observe_parting(struct process *process)
+{
+    process_observe(process);
+    process->tick_is_open = true;
+    process->observation_unsaved = false;
 }

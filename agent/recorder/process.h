@@ -57,6 +57,7 @@ struct process {
     int64_t due_us;
     uint32_t tick;
     bool being_observed;
+    bool tick_is_open; // The last observation was a parting one.
     struct ledger_status status;
     struct outcome outcome;
     struct usage usage;
@@ -105,6 +106,10 @@ struct process *process_recorded_as(struct process *process);
 
 // Takes an observation, which is final unless the process is still running.
 void process_observe(struct process *process);
+
+// Looks at a process that is held at its exit. The final observation completes the same tick, so
+// that nothing ages by it.
+void process_observe_parting(struct process *process);
 
 // Takes its final observation.
 void process_end(struct process *process, struct outcome outcome);

@@ -50,7 +50,7 @@ static void let_exit(struct process *process)
     // This is the last chance to see its sockets and its limits.
     if (!probes_at_exit(process) && !process->being_observed &&
         (process->tick > 0 || !process->forked))
-        process_observe(process);
+        process_observe_parting(process);
     if (process->pid != 1) {
         reader_release_exit(process->reader);
         return;

@@ -1,10 +1,13 @@
 """What the report makes of stuck pools, and of runs that end before their first tick."""
 
+import os
+import re
+import signal
 import subprocess
 
 import pytest
-from harness import compile_program, sites
-from harness.recorder import wait_for_ticks
+from harness import compile_program, live, sites
+from harness.recorder import query, wait_for_ticks
 
 ONE_TICK = ["--tick", "60s"]
 
@@ -56,6 +59,27 @@ def test_a_short_run_names_what_it_left_open(tenure):
     assert "at leave_open (capped_pool.c" in summary
     [unseen] = sites(tenure.report(), kind="file")
     assert [handle["label"] for handle in unseen["handles"]] == ["/dev/zero"]
+
+
+def test_the_look_at_exit_ages_nothing(tenure):
+    play(tenure, "statements", ONE_TICK)
+    assert query(tenure.recording, "SELECT max(tick) FROM sample") == [(1,)]
+
+
+def test_a_young_leak_is_named_as_rising(tenure):
+    options = ["--tick", "20ms", "--old-after", "10m"]
+    program = tenure.start(compile_program("unfinished_statements"), options=options)
+    tenure.wait_for_report(lambda report: live(sites(report, "look_up", kind="statement"))[0] > 300)
+    os.kill(tenure.report()["processes"][0]["pid"], signal.SIGKILL)
+    assert re.search(r"still rising: \d+ statements, at look_up", program.wait(None).stderr)
+
+
+def test_start_up_code_is_not_a_stripped_programs_own(tenure):
+    program = compile_program("capped_pool", "-s")
+    tenure.run(program, "statements", options=ONE_TICK, stdin=subprocess.DEVNULL)
+    text = tenure.cli("report", tenure.recording).stdout
+    assert "__libc_start_main" not in text
+    assert "has no line numbers" in text
 
 
 def test_a_connection_takes_its_file_with_it(tenure):

@@ -133,7 +133,8 @@ static void note_reachability(const struct site *site, GStrvBuilder *evidence)
     }
     g_autofree char *path = site_path_from_root(site);
     if (path) {
-        g_autofree char *sentence = g_strdup_printf("Kept alive by %s.", path);
+        g_autofree char *sentence = g_strdup_printf(
+            "%s alive by %s.", site->scan->lost > 0 ? "The rest are kept" : "Kept", path);
         g_strv_builder_add(evidence, sentence);
     }
 }

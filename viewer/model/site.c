@@ -91,9 +91,14 @@ static double site_gravity(const struct site *site)
 
 bool site_worth_watching(const struct site *site)
 {
-    enum { LEAST_GRAVITY = 256 << 10 };
-    return site->verdict == VERDICT_UNDECIDED && site->pattern == PATTERN_RISING && !site->of_jvm &&
-           !site->owner && site_gravity(site) >= LEAST_GRAVITY;
+    enum { LEAST_GRAVITY = 256 << 10, FEWEST_GENERATIONS = 3 };
+    // Too young to judge, a site still rises if it kept something from most ticks.
+    bool rising = site->pattern == PATTERN_RISING ||
+                  (site->pattern == PATTERN_TOO_EARLY && site->generations >= FEWEST_GENERATIONS &&
+                   site->generations + 1 >= site->process->tick / 2 &&
+                   site->trend[SITE_TREND_POINTS - 1] > site->trend[SITE_TREND_POINTS / 2]);
+    return site->verdict == VERDICT_UNDECIDED && rising && !site->of_jvm && !site->owner &&
+           site_gravity(site) >= LEAST_GRAVITY;
 }
 
 // Only what grows is lifted above the rest: a young block is no graver than a large old table.

@@ -114,6 +114,9 @@ static size_t expand(struct source *source, const char *list, size_t beyond,
             id = id * 10 + (*list - '0');
         for (const struct frame *const *frame = frames_at(source, id); *frame && depth < MAX_DEPTH;
              frame++) {
+            // In a stripped program, only its callee tells _start from the program's own code.
+            if (depth > 0 && g_strcmp0(frames[depth - 1]->function, "__libc_start_main") == 0)
+                ((struct frame *)*frame)->role = FRAME_SYSTEM;
             frames[depth++] = *frame;
             if ((*frame)->role == FRAME_PROGRAM)
                 enough = MIN(enough, depth + beyond);
@@ -233,6 +236,5 @@ bool stack_shows(const struct stack *stack, size_t index)
         return false;
     bool no_own_frames = stack_blamed(stack)->role != FRAME_PROGRAM;
     return no_own_frames ||
-           (index + 1 < stack->depth && stack->frames[index + 1]->role == FRAME_PROGRAM &&
-            g_strcmp0(stack->frames[index + 1]->function, "_start") != 0);
+           (index + 1 < stack->depth && stack->frames[index + 1]->role == FRAME_PROGRAM);
 }

@@ -20,6 +20,22 @@ static void put_warnings(const struct page *page, const GPtrArray *processes)
     }
 }
 
+// A short run has no findings, but may well have shown where to look.
+static bool put_rising(const struct page *page, struct process *process, GError **error)
+{
+    if (!process_load_sites(process, error))
+        return false;
+    for (guint i = 0; i < MIN(process->sites->len, SHOWN_FINDINGS); i++) {
+        const struct site *site = process->sites->pdata[i];
+        if (!site_worth_watching(site))
+            continue;
+        g_autofree char *location = site_location(site);
+        page_say(page, 0, STYLE_PLAIN, "tenure:   still rising: %s, at %s",
+                 words_holding(site->kind, site->live, site->live_bytes).text, location);
+    }
+    return true;
+}
+
 static char *shell_word(const char *path)
 {
     bool plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "./_+-")];
@@ -61,6 +77,9 @@ bool report_summary(FILE *out, const char *recording, int pid, GError **error)
                  "tenure:   %s, %s %s", headline, finding->lead->last_use ? "last used at" : "at",
                  location);
     }
+    if (conclusion->findings->len == 0 && process->rising_sites &&
+        !put_rising(&page, process, error))
+        return false;
     if (conclusion->suppressed_sites)
         page_say(&page, 0, STYLE_PLAIN, "tenure: %s suppressed.",
                  words_counted(conclusion->suppressed_sites, "site", "sites").text);

@@ -125,4 +125,10 @@ void text_finding(const struct text *text, guint number, const struct finding *f
     put_labels(text, lead->labels);
     text_stack(text, lead->stack);
     put_other_paths(text, lead);
+    const struct frame *blamed = stack_blamed(lead->stack);
+    if (number == 1 && blamed && blamed->module && !blamed->file && blamed->address != UNKNOWN)
+        page_say(page, TEXT_INDENT, STYLE_FAINT,
+                 "%s has no line numbers: build it with -g, or give 'tenure symbolize' its debug "
+                 "file.",
+                 path_tail(blamed->module));
 }

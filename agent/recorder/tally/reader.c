@@ -259,7 +259,7 @@ static void read_page(struct reader *reader, uint32_t number, uint32_t tick, boo
         read_rows(reader, number, final);
     if (type == PAGE_EVENTS)
         reader_read_records(reader, number, PAGE_EVENTS);
-    else if (type == PAGE_CELLS && page_tick < tick)
+    else if (type == PAGE_CELLS && (page_tick < tick || final))
         read_cells(reader, number, page_tick, final || state == PAGE_SEALED);
     else
         return;
