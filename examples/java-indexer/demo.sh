@@ -1,4 +1,5 @@
 # Java: a Lucene indexer leaves a PreparedStatement open for each row
+# shellcheck source=../common/java.sh
 source "$examples/common/java.sh"
 compile_java "$here/Indexer.java" sqlite-jdbc "$(basename /usr/share/java/lucene-core-8*.jar .jar)"
 

@@ -1,5 +1,7 @@
 import java.io.IOException;
 import java.util.Arrays;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.commons.httpclient.HttpClient;
 import org.apache.commons.httpclient.MultiThreadedHttpConnectionManager;
@@ -13,13 +15,14 @@ import org.apache.commons.httpclient.methods.GetMethod;
 public class FrontEnd {
     static final HttpClient client = new HttpClient(new MultiThreadedHttpConnectionManager());
     static final AtomicInteger answered = new AtomicInteger();
+    static final Set<String> givenUp = ConcurrentHashMap.newKeySet();
 
     static void ask(String port) {
         var request = new GetMethod("http://127.0.0.1:" + port + "/search");
         try {
             client.executeMethod(request); // FAULT: may wait for ever
         } catch (IOException timeout) {
-            // The query goes on without this shard.
+            givenUp.add(port); // Queries go on without this shard.
         } finally {
             request.releaseConnection();
         }
@@ -27,9 +30,11 @@ public class FrontEnd {
 
     static void serve(String[] shards) {
         try {
-            for (;; answered.incrementAndGet()) {
+            for (int query = 0; query < 40; query++) {
                 for (String shard : shards)
-                    ask(shard);
+                    if (!givenUp.contains(shard))
+                        ask(shard);
+                answered.incrementAndGet();
                 Thread.sleep(20);
             }
         } catch (InterruptedException stopped) {
@@ -41,7 +46,7 @@ public class FrontEnd {
         var limits = client.getHttpConnectionManager().getParams();
         limits.setDefaultMaxConnectionsPerHost(4);
         if (arguments.length > 3)
-            limits.setSoTimeout(100);
+            limits.setSoTimeout(300);
         for (int i = 0; i < 8; i++) {
             var worker = new Thread(() -> serve(Arrays.copyOf(arguments, 3)));
             worker.setDaemon(true);

@@ -1,4 +1,5 @@
 # Java: one slow shard holds commons-httpclient 3.1 at its cap, though nothing leaks
+# shellcheck source=../common/java.sh
 source "$examples/common/java.sh"
 compile_java "$here/FrontEnd.java" commons-httpclient commons-logging commons-codec
 start_backend 3

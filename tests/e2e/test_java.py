@@ -187,6 +187,18 @@ def test_rewritten_classes_verify_and_behave_as_before(tenure, program):
     assert jvm_of(tenure.report())["warnings"] == []
 
 
+def test_a_class_past_the_limits_is_left_alone_with_a_warning(tenure):
+    arms = "".join(f"case {number}: return null;" for number in range(100))
+    (tenure.folder / "Many.java").write_text(
+        f"""public class Many {{
+            java.sql.Statement createStatement(int n) {{ switch (n) {{ {arms} }} return null; }}
+            public static void main(String[] a) {{ new Many().createStatement(7); }}
+        }}"""
+    )
+    (warning,) = finish(tenure, "Many.java")["warnings"]
+    assert "Calls to Many are not seen" in warning
+
+
 def table(text):
     return [line.split() for line in text.splitlines()]
 
