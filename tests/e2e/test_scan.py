@@ -170,7 +170,9 @@ def test_scan_every(tenure):
     ("blocks", "setting", "scans"), [(400_000, "", 0), (400_000, "1", 1), (10, "0", 0), (10, "", 1)]
 )
 def test_exit_scan_bound(tenure, blocks, setting, scans):
-    tenure.run(compile_program("linked_blocks"), blocks, "dense", env={"TENURE_SCAN_AT_EXIT": setting})
+    tenure.run(
+        compile_program("linked_blocks"), blocks, "dense", env={"TENURE_SCAN_AT_EXIT": setting}
+    )
     (process,) = tenure.report()["processes"]
     assert (len(process["scans"]), losses(process)) == (scans, {})
 

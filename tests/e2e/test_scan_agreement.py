@@ -46,7 +46,9 @@ def by_valgrind(tenure, command):
 def by_leak_sanitizer(tenure, command):
     """Its report goes to a file, since some programs close their standard error."""
     options = "exitcode=0:symbolize=0:log_path=lsan"
-    tenure.run(*command, launch="alone", env={"LD_PRELOAD": "liblsan.so.0", "LSAN_OPTIONS": options})
+    tenure.run(
+        *command, launch="alone", env={"LD_PRELOAD": "liblsan.so.0", "LSAN_OPTIONS": options}
+    )
     logs = "".join(log.read_text() for log in tenure.folder.glob("lsan.*"))
     return totals(r"leak of (\d+) byte\(s\) in (\d+) object", logs)
 
@@ -66,9 +68,17 @@ def test_known_program(tenure):
     program = compile_program("scan_subject")
     tenure.run(program)
     ours = {
-        site["stack"][0]["function"]: site["lost"] for site in sites(tenure.report()) if site["lost"]
+        site["stack"][0]["function"]: site["lost"]
+        for site in sites(tenure.report())
+        if site["lost"]
     }
-    log = tenure.run(*VALGRIND, "--leak-check=full", "--show-leak-kinds=definite,indirect", program, launch="alone").stderr
+    log = tenure.run(
+        *VALGRIND,
+        "--leak-check=full",
+        "--show-leak-kinds=definite,indirect",
+        program,
+        launch="alone",
+    ).stderr
     theirs = {}
     record = r"in ([\d,]+) blocks are \w+ lost.*\n.*\n.*: (\w+) "
     for count, name in re.findall(record, log):

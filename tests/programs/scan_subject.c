@@ -1,6 +1,6 @@
 // Loses and keeps blocks in known ways, each allocated by a function named for what a scan must
 // say. With "wait" it then waits for the end of its input; with "fork" a child of it does the same.
-// flags: -O1 -fno-tree-ch -ldl
+// flags: -Os -ldl
 #include "host.h"
 
 #include <pthread.h>

@@ -85,7 +85,8 @@ static bool may_answer(pid_t recorder)
     char *start = memcpy(path + sizeof path - sizeof "/stat", "/stat", sizeof "/stat");
     for (pid_t digits = recorder; digits > 0; digits /= 10)
         *--start = (char)('0' + digits % 10);
-    start = memcpy(start - strlen("/proc/"), "/proc/", strlen("/proc/"));
+    static const char folder[] = {'/', 'p', 'r', 'o', 'c', '/'};
+    start = memcpy(start - sizeof folder, folder, sizeof folder);
     char text[64] = "";
     long file = raw_syscall(SYS_openat, AT_FDCWD, start, O_RDONLY | O_CLOEXEC);
     if (file < 0)
