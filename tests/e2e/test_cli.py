@@ -40,6 +40,12 @@ def test_misuse_is_one_line(tenure, words):
     assert re.fullmatch(r"tenure: .*\n", result.stderr)
 
 
+def test_a_switch_takes_no_value(tenure):
+    result = tenure.cli("run", "--scan-at-exit=no", "true", status=125)
+    assert "--scan-at-exit takes no value" in result.stderr
+    assert tenure.cli("run", "-q", "echo", "--quiet=no").stdout == "--quiet=no\n"
+
+
 def test_failed_write_is_an_error(tenure):
     with open("/dev/full", "w") as full:
         assert "No space left" in tenure.cli("--help", stdout=full, status=2).stderr

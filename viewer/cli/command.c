@@ -77,13 +77,28 @@ const GOptionEntry *option_with_value(const GOptionEntry *option, const char *wo
     return NULL;
 }
 
-// GOptionContext would take -n3 for -n and -3.
-static char **detach_short_values(const struct command *command, const GOptionEntry *options,
-                                  char **words)
+static bool gives_value_to_switch(const GOptionEntry *option, const char *word)
+{
+    for (; option->long_name; option++) {
+        g_autofree char *start = g_strconcat("--", option->long_name, "=", NULL);
+        if (!option->arg_description && g_str_has_prefix(word, start))
+            return true;
+    }
+    return false;
+}
+
+// GOptionContext would take -n3 for -n and -3, and --quiet=no for --quiet.
+static char **prepare_words(const struct command *command, const GOptionEntry *options,
+                            char **words, GError **error)
 {
     g_autoptr(GStrvBuilder) result = g_strv_builder_new();
     g_strv_builder_add(result, *words++);
     for (; *words && strcmp(*words, "--") != 0 && (**words == '-' || !command->launches); words++) {
+        if (gives_value_to_switch(options, *words)) {
+            cli_fail(error, "%.*s takes no value; see 'tenure %s --help'",
+                     (int)strcspn(*words, "="), *words, command->name);
+            return NULL;
+        }
         g_autofree char *head = g_strndup(*words, 2);
         if (option_with_value(options, *words) && words[1]) {
             g_strv_builder_add_many(result, words[0], words[1], NULL);
@@ -129,7 +144,9 @@ int command_execute(const struct command *command, char **words, GError **error)
     g_option_context_add_main_entries(context, entries, NULL);
 
     g_auto(GStrv) translated = command->translate ? command->translate(words) : g_strdupv(words);
-    g_auto(GStrv) rest = detach_short_values(command, entries, translated);
+    g_auto(GStrv) rest = prepare_words(command, entries, translated, error);
+    if (!rest)
+        return EXIT_TROUBLE;
     g_autoptr(GError) misuse = NULL;
     if (!g_option_context_parse_strv(context, &rest, &misuse))
         return cli_fail(error, "%s; see 'tenure %s --help'", misuse->message, command->name);
