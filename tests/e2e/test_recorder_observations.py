@@ -105,6 +105,13 @@ def test_limits(tenure):
     )
 
 
+def test_descriptors_above_the_limit_do_not_overfill_it(tenure):
+    script = 'exec 50</dev/null; ulimit -n 20; exec "$0" 1000000'
+    tenure.start("bash", "-c", script, compile_program("request_loop"), env=FAST)
+    expect_rows(tenure, "SELECT max(live) FROM site WHERE kind = 'socket'", [(17,)])
+    expect_rows(tenure, "SELECT max(descriptors) FROM sample", [(20,)])
+
+
 def test_endings_and_parents(tenure, launch):
     script = "sh -c 'exit 3'; sh -c 'kill -ABRT $$'; exec true"
     tenure.run("sh", "-c", script, launch=launch)

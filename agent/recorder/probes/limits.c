@@ -182,6 +182,8 @@ void usage_measure(struct process *process)
     struct limit descriptors = {NULL, -1, -1};
     consider(&descriptors, "RLIMIT_NOFILE", count_descriptors(process),
              proc_number(limits, "Max open files"));
+    // Descriptors from before the limit was lowered may lie above it, where they use none of it.
+    descriptors.used = MIN(descriptors.used, descriptors.maximum);
     int64_t oom_kills = count_oom_kills(usage);
     int64_t host_oom_kills = process->recorder->address_file ? count_host_oom_kills() : -1;
     if (!ending_is_far(process)) {
