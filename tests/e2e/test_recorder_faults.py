@@ -14,6 +14,7 @@ import struct
 import time
 
 import pytest
+from corpus.score import build as corpus
 from harness import ROOT, TENURE, compile_program, is_running, live, output_of, sites
 from harness.recorder import (
     FAST,
@@ -163,6 +164,15 @@ def test_max_size_is_a_cap(tenure):
     assert result.stderr.count("--max-size") == 1
     assert tenure.recording.stat().st_size <= 300 << 10
     assert query(tenure.recording, "SELECT incomplete FROM warnings") == [(1,)]
+
+
+def test_max_size_owns_up_to_thinning(tenure):
+    def warned(report):
+        return any("history was thinned" in text for text in report["processes"][0]["warnings"])
+
+    options = ["--tick=10ms", "--max-size=256k"]
+    tenure.start(corpus(), "basic", 1, 3000, 10_000, "exit", options=options)
+    tenure.wait_for_report(warned)
 
 
 def test_max_size_drops_old_children_first(tenure):

@@ -6,6 +6,7 @@ enum {
     THIN_EVERY_TICKS = 16,
     HISTORY_ALLOWANCE_BYTES = 32 << 20, // Per process. Beyond it, history is kept coarser,
     MAX_OWN_COARSENESS = 2,             // by up to this many halvings.
+    HARMFUL_COARSENESS = 2,
 };
 
 void thin_process(struct store *store, struct process *process)
@@ -17,6 +18,11 @@ void thin_process(struct store *store, struct process *process)
                                  MAX(process->history_coarseness, store->coarseness));
     if (bytes > HISTORY_ALLOWANCE_BYTES && process->history_coarseness < MAX_OWN_COARSENESS)
         history_thin(store->recording, process->row, process->tick, ++process->history_coarseness);
+    if (store->coarseness >= HARMFUL_COARSENESS)
+        sql_run(store->recording,
+                "INSERT OR IGNORE INTO warning VALUES (?, 'Its history was thinned to fit "
+                "--max-size, so a growing buffer or a few bursts may be missed; allow it more', 0)",
+                sql_int(process->row));
 }
 
 // Leaves room for the rounds before the next look.
