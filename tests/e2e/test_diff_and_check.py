@@ -149,3 +149,11 @@ def test_an_oom_kill_never_passes(tenure):
         process = recording.process("indexer", signal=9, oom_killed=1)
         process.site("load main.c:5", held=lambda _: 10)
     assert "out of memory: 1" in tenure.cli("check", "killed.db", status=1).stdout
+
+
+def test_a_scan_does_not_vouch_for_sockets(tenure):
+    options = ["--tick", "1m"]
+    tenure.run(compile_program("request_loop", "-DSOUND"), 48, options=options, recording="a.db")
+    tenure.cli("check", "a.db")
+    tenure.run(compile_program("request_loop"), 48, options=options, recording="b.db")
+    assert "Too little of" in tenure.cli("check", "b.db", status=2).stdout
