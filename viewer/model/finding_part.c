@@ -132,7 +132,7 @@ static void note_reachability(const struct site *site, GStrvBuilder *evidence)
         g_strv_builder_add(evidence, sentence);
     }
     g_autofree char *path = site_path_from_root(site);
-    if (path) {
+    if (path && site->scan) {
         g_autofree char *sentence = g_strdup_printf(
             "%s alive by %s.", site->scan->lost > 0 ? "The rest are kept" : "Kept", path);
         g_strv_builder_add(evidence, sentence);

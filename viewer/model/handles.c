@@ -210,6 +210,26 @@ static int compare_peers(const void *a, const void *b)
     return COMPARE((*(struct peer *const *)b)->live, (*(struct peer *const *)a)->live);
 }
 
+// `waiting` maps a thread to the peer that it waits for. One that has left several replies unread
+// here has no excuse for any.
+static void excuse_replies(const struct peer *peer, GHashTable *waiting)
+{
+    g_autoptr(GHashTable) firsts = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < peer->handles->len; i++) {
+        struct handle *handle = peer->handles->pdata[i];
+        const struct peer *awaited = g_hash_table_lookup(waiting, &handle->use_thread);
+        if (handle->unread_bytes <= 0 || !awaited || awaited == peer)
+            continue;
+        struct handle *first = g_hash_table_lookup(firsts, &handle->use_thread);
+        if (first) {
+            first->caller_blocked = false;
+        } else {
+            handle->caller_blocked = true;
+            g_hash_table_insert(firsts, &handle->use_thread, handle);
+        }
+    }
+}
+
 // A thread that fans out asks every peer before it reads any reply. While it waits for a slow one,
 // one reply from each of the others lies unread.
 static void excuse_fan_outs(const GPtrArray *peers)
@@ -224,16 +244,8 @@ static void excuse_fan_outs(const GPtrArray *peers)
                 g_hash_table_insert(waiting, &handle->use_thread, peers->pdata[i]);
         }
     }
-    for (guint i = 0; g_hash_table_size(waiting) > 0 && i < peers->len; i++) {
-        const struct peer *peer = peers->pdata[i];
-        g_autoptr(GHashTable) excused = g_hash_table_new(g_int64_hash, g_int64_equal);
-        for (guint j = peer->handles->len; j-- > 0;) {
-            struct handle *handle = peer->handles->pdata[j];
-            const struct peer *awaited = g_hash_table_lookup(waiting, &handle->use_thread);
-            handle->caller_blocked = handle->unread_bytes > 0 && awaited && awaited != peer &&
-                                     g_hash_table_add(excused, &handle->use_thread);
-        }
-    }
+    for (guint i = 0; g_hash_table_size(waiting) > 0 && i < peers->len; i++)
+        excuse_replies(peers->pdata[i], waiting);
 }
 
 void handles_diagnose(struct process *process)
