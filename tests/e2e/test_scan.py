@@ -152,11 +152,16 @@ def test_process_that_changed_its_user(tenure):
 
 
 def test_a_flood_of_brief_children_is_not_held(tenure):
-    tenure.run("sh", "-c", "for i in $(seq 60); do expr 1 + $i; done")
-    scanned = [bool(p["scans"]) for p in tenure.report()["processes"] if "expr" in p["command"][:4]]
+    tenure.run("sh", "-c", "for i in $(seq 60); do basename $i; done")
+    scanned = [
+        bool(p["scans"])
+        for p in tenure.report()["processes"]
+        if p["command"].startswith("basename")
+    ]
     assert len(scanned) == 60
     assert all(scanned[:16])
     assert not all(scanned)
+    assert "Too little of basename" not in tenure.cli("check", tenure.recording, status=None).stdout
 
 
 def test_scan_every(tenure):

@@ -56,7 +56,8 @@ static void list_doubts(const struct model *model, GPtrArray *doubts)
     g_autoptr(GHashTable) judged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < model->processes->len; i++) {
         const struct process *process = model->processes->pdata[i];
-        if (process->tick > process->old_after_ticks && !is_too_young(process))
+        if ((process->tick > process->old_after_ticks || process->scans->len > 0) &&
+            !is_too_young(process))
             g_hash_table_add(judged, program_key(process));
     }
     for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++) {
