@@ -107,7 +107,7 @@ def test_limits(tenure):
 
 def test_descriptors_above_the_limit_do_not_overfill_it(tenure):
     script = 'exec 50</dev/null; ulimit -n 20; exec "$0" 1000000'
-    tenure.start("bash", "-c", script, compile_program("request_loop"), env=FAST)
+    tenure.start("bash", "-c", script, compile_program("request_loop"), env=FAST).expect("ready")
     expect_rows(tenure, "SELECT max(live) FROM site WHERE kind = 'socket'", [(17,)])
     expect_rows(tenure, "SELECT max(descriptors) FROM sample", [(20,)])
 
