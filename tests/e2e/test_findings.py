@@ -157,6 +157,13 @@ def test_fragmentation_is_told_from_a_leak(tenure):
     assert (memory["heap"], memory["files"], memory["allocator"]) == (10**5, 2 * 10**6, 207_900_000)
 
 
+def test_a_shutdown_is_no_fragmentation(tenure):
+    with Recording(tenure.recording) as recording:
+        process = recording.process(rss=lambda tick: (10 + tick) * 10**6, state="exited")
+        process.site("work a.c:1", lambda tick: drip(tick) if tick < 198 else drip(1), size=333_000)
+    assert "fragmentation" not in text(tenure)
+
+
 def test_time_left_follows_the_limit(tenure):
     with Recording(tenure.recording) as recording:
         process = recording.process()

@@ -66,6 +66,19 @@ SCENARIO(temporary)
     mq_unlink(name);
 }
 
+SCENARIO(from_other_processes)
+{
+    int self = pidfd_open(getpid(), 0);
+    EXPECT("file", pidfd_getfd(self, STDOUT_FILENO, 0) >= 0);
+    close(self);
+    int terminal = -1;
+    pid_t child = forkpty(&terminal, NULL, NULL, NULL);
+    if (child == 0)
+        _exit(0);
+    expect_success(child);
+    KEEP("file", terminal);
+}
+
 SCENARIO(special)
 {
     sigset_t none;

@@ -1,5 +1,6 @@
 #include "judge/diagnosis.h"
 
+#include "judge/condition.h"
 #include "text/words.h"
 
 #include <string.h>
@@ -9,172 +10,7 @@ enum {
     SEVERAL = 3,
     // Programs leave a few things for the exit to close.
     MANY = 10,
-    // A server that drops an idle connection may say goodbye first: with a TLS alert, or at more
-    // length, as PostgreSQL and MySQL do.
-    ALERT_BYTES = 40,
-    GOODBYE_BYTES = 160,
 };
-
-static const double NOTICEABLE_WAIT_S = 0.2;
-static const double STALL_S = 2;
-static const double DROPPED_BEFORE_EXIT_S = 1;
-
-struct patience {
-    double old_s;
-    double wait_s; // The shortest wait for a reply that is both measurable and slow.
-    // Several handles that are stuck this long are suspect already. It spans two ticks, since a
-    // killed process was last seen up to one before its end.
-    double stall_s;
-    double unread_s;  // From when a reply counts as left unread.
-    double dropped_s; // From when a reply or a lease will not be taken up again.
-    bool ended;
-};
-
-static struct patience patience_of(const struct timeline *timeline)
-{
-    const struct process_facts *process = timeline_process(timeline);
-    double tick_s = (double)process->tick_us / G_USEC_PER_SEC;
-    double old_s = tick_s * process->old_after_ticks;
-    double stall_s = MIN(old_s, MAX(STALL_S, 2 * tick_s));
-    bool ended = process->ending == ENDING_ORDERLY;
-    return (struct patience){.old_s = old_s,
-                             .wait_s = MAX(tick_s, NOTICEABLE_WAIT_S),
-                             .stall_s = stall_s,
-                             .unread_s = ended ? 0 : stall_s,
-                             .dropped_s = ended ? MIN(old_s, DROPPED_BEFORE_EXIT_S) : old_s,
-                             .ended = ended};
-}
-
-static bool is(const char *text, const char *value)
-{
-    return g_strcmp0(text, value) == 0;
-}
-
-static double quiet_s(const struct handle_facts *handle)
-{
-    return handle->idle_s >= 0 ? handle->idle_s : handle->age_s;
-}
-
-static bool hung_up(const struct handle_facts *handle)
-{
-    return is(handle->state, "CLOSE_WAIT") || is(handle->state, "CLOSE");
-}
-
-static bool may_be_goodbye(const struct handle_facts *handle, int64_t bytes)
-{
-    return hung_up(handle) && handle->awaiting_reply != 1 && handle->unread_bytes <= bytes;
-}
-
-static bool abandoned(const struct handle_facts *handle, struct patience patience)
-{
-    return is(handle->role, "connected") && handle->unread_bytes > 0 && !handle->caller_blocked &&
-           quiet_s(handle) >= patience.unread_s && !may_be_goodbye(handle, ALERT_BYTES);
-}
-
-// A pool finds out that its peer has gone when it next looks. A server should notice at once, and
-// so should a client that is owed a reply.
-static bool unclosed(const struct handle_facts *handle, struct patience patience)
-{
-    return hung_up(handle) && quiet_s(handle) >= patience.old_s &&
-           (is(handle->role, "accepted") || handle->awaiting_reply == 1);
-}
-
-bool diagnosis_is_waiting(const struct handle_facts *handle)
-{
-    return is(handle->role, "connected") &&
-           (is(handle->state, "SYN_SENT") ||
-            (is(handle->state, "ESTABLISHED") && handle->awaiting_reply == 1 &&
-             handle->unread_bytes <= 0));
-}
-
-static bool waiting(const struct handle_facts *handle, struct patience patience)
-{
-    (void)patience;
-    return diagnosis_is_waiting(handle);
-}
-
-static bool idle(const struct handle_facts *handle, struct patience patience)
-{
-    return is(handle->role, "connected") && quiet_s(handle) >= patience.old_s &&
-           !handle->caller_blocked;
-}
-
-static bool connected(const struct handle_facts *handle, struct patience patience)
-{
-    (void)patience;
-    return is(handle->role, "connected");
-}
-
-static bool listening(const struct handle_facts *handle, struct patience patience)
-{
-    (void)patience;
-    return is(handle->role, "listening");
-}
-
-static bool accepted(const struct handle_facts *handle, struct patience patience)
-{
-    (void)patience;
-    return is(handle->role, "accepted");
-}
-
-static bool overdue(const struct handle_facts *handle, struct patience patience)
-{
-    return handle->age_s >= patience.dropped_s;
-}
-
-static bool unjoined(const struct handle_facts *handle, struct patience patience)
-{
-    return is(handle->state, "finished") && (patience.ended || overdue(handle, patience));
-}
-
-static bool collected(const struct handle_facts *handle, struct patience patience)
-{
-    (void)patience;
-    return is(handle->state, "collected");
-}
-
-static bool left_open(const struct handle_facts *handle, struct patience patience)
-{
-    (void)handle;
-    return patience.ended;
-}
-
-static const struct {
-    const char *name;
-    bool (*shows)(const struct handle_facts *handle, struct patience patience);
-} conditions[CONDITION_COUNT] = {
-    [CONDITION_NONE] = {"none"},
-    [CONDITION_LISTENING] = {"listening", listening},
-    [CONDITION_SERVING] = {"serving", accepted},
-    [CONDITION_BUSY_POOL] = {"busy pool", connected},
-    [CONDITION_IDLE_POOL] = {"idle pool", idle},
-    [CONDITION_SLOW_PEER] = {"slow peer", waiting},
-    [CONDITION_ABANDONED_REPLIES] = {"abandoned replies", abandoned},
-    [CONDITION_UNCLOSED] = {"unclosed", unclosed},
-    [CONDITION_STUCK_LEASES] = {"stuck leases", overdue},
-    [CONDITION_UNJOINED_THREADS] = {"unjoined threads", unjoined},
-    [CONDITION_COLLECTED_OPEN] = {"collected while open", collected},
-    [CONDITION_LEFT_OPEN] = {"left open", left_open},
-};
-
-const char *condition_name(enum condition condition)
-{
-    return conditions[condition].name;
-}
-
-// What a child inherited is its parent's business.
-static bool shows(enum condition condition, const struct handle_facts *handle,
-                  struct patience patience)
-{
-    return condition != CONDITION_NONE && !handle->inherited &&
-           conditions[condition].shows(handle, patience);
-}
-
-bool diagnosis_affects(const struct diagnosis *diagnosis, const struct timeline *timeline,
-                       const struct handle_facts *handle)
-{
-    return shows(diagnosis->condition, handle, patience_of(timeline));
-}
 
 // The handles of a group that show one condition.
 struct tally {
@@ -192,13 +28,13 @@ static struct tally tally_of(enum condition condition, const struct group_facts 
     struct tally tally = {condition};
     for (size_t i = 0; i < group->handle_count; i++) {
         const struct handle_facts *handle = &group->handles[i];
-        if (!shows(condition, handle, patience))
+        if (!condition_shows(condition, handle, patience))
             continue;
-        if (tally.count++ == 0 || quiet_s(handle) < tally.least_quiet_s)
-            tally.least_quiet_s = quiet_s(handle);
-        tally.mean_quiet_s += (quiet_s(handle) - tally.mean_quiet_s) / (double)tally.count;
-        tally.hung_up += hung_up(handle);
-        tally.goodbyes += may_be_goodbye(handle, GOODBYE_BYTES);
+        if (tally.count++ == 0 || handle_quiet_s(handle) < tally.least_quiet_s)
+            tally.least_quiet_s = handle_quiet_s(handle);
+        tally.mean_quiet_s += (handle_quiet_s(handle) - tally.mean_quiet_s) / (double)tally.count;
+        tally.hung_up += handle_hung_up(handle);
+        tally.goodbyes += handle_may_be_goodbye(handle, GOODBYE_BYTES);
     }
     return tally;
 }
@@ -218,7 +54,7 @@ static ptrdiff_t find_culprit(const struct examination *exam, enum condition con
     size_t most = 0;
     for (size_t i = 0; i < exam->group->handle_count; i++) {
         const struct handle_facts *handle = &exam->group->handles[i];
-        if (!handle->last_use || !shows(condition, handle, exam->patience))
+        if (!handle->last_use || !condition_shows(condition, handle, exam->patience))
             continue;
         size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, handle->last_use)) + 1;
         g_hash_table_insert(counts, (char *)handle->last_use, GSIZE_TO_POINTER(count));
