@@ -5,7 +5,7 @@ import resource
 import shutil
 
 import pytest
-from harness import AGENT, TENURE, compile_program, is_running, wait_until
+from harness import AGENT, TENURE, compile_program, is_running, live, sites, wait_until
 from harness.recorder import (
     FAST,
     order,
@@ -223,3 +223,8 @@ def test_cgroup_limit_and_oom_kill(tenure):
         wait_until(lambda: not is_running(pid))
     wait_for_recorder_end(tenure.recording)
     assert query(tenure.recording, "SELECT state, oom_killed FROM processes") == [("died", 1)]
+
+
+def test_a_descriptor_reopened_just_after_an_observation_keeps_its_site(tenure):
+    tenure.run(compile_program("reopens_at_once"), options=["--tick", "10ms"])
+    assert live(sites(tenure.report(), "main", kind="socket")) == (300, 0)

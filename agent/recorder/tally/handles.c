@@ -168,6 +168,7 @@ static void update_from_row(struct handle_table *table, struct handle *handle,
     if (handle->sequence == row->sequence)
         return;
     handle->sequence = row->sequence;
+    handle->inode = 0; // It may be an equal handle and not the same: see is_same_handle.
     sites_change(table->sites, handle->site,
                  (struct cohort){handle->birth, 0, (int64_t)row->bytes - handle->bytes});
     handle->bytes = (int64_t)row->bytes;
