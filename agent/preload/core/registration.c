@@ -1,6 +1,7 @@
 #include "preload/core/registration.h"
 
 #include "ledger/raw_syscall.h"
+#include "preload/core/absence.h"
 #include "preload/core/exit_hold.h"
 #include "preload/core/pages.h"
 #include "preload/core/process.h"
@@ -41,7 +42,7 @@ static struct {
 } message;
 static size_t text_bytes;
 
-// Set in the process that started the recorder, which alone speaks to the user.
+// Set in the process that started the recorder, which alone speaks to the user at exit.
 static pid_t starter;
 static struct stat first_stderr;
 static char assignment[1024] = CONTROL_VARIABLE "=";
@@ -88,7 +89,6 @@ static void compose_hello(char **arguments, char **environment)
 static bool start_recorder(const char *program, char **environment)
 {
     starter = process.pid;
-    raw_syscall(SYS_fstat, STDERR_FILENO, &first_stderr);
     char *reply = assignment + strlen(assignment);
     if (control_start_recorder(image_of_agent()->l_name, program, process.pid, environment, reply,
                                sizeof assignment - strlen(assignment)))
@@ -112,6 +112,7 @@ bool registration_configure(void)
     // The environment of a setuid program belongs to a less privileged user.
     if (getauxval(AT_SECURE))
         return false;
+    raw_syscall(SYS_fstat, STDERR_FILENO, &first_stderr);
     char **arguments = settings_arguments();
     char **environment = settings_environment();
     const char *heap = settings_find(environment, "TENURE_HEAP");
@@ -133,10 +134,12 @@ bool registration_configure(void)
 void registration_export_address(void)
 {
     static bool exported;
-    if (!starter || exported)
+    if (exported)
         return;
     exported = true;
-    settings_export(assignment);
+    if (starter)
+        settings_export(assignment);
+    absence_export();
 }
 
 char *registration_address(void)
@@ -155,6 +158,7 @@ static int connect_to_recorder(void)
          (peer.uid == recorder.user || peer.uid == 0 || peer.uid == geteuid())))
         return connection;
     raw_syscall(SYS_close, connection);
+    errno = ECONNREFUSED;
     return -1;
 }
 
@@ -243,8 +247,16 @@ static void identify(uint64_t forked_from)
 static bool hand_over_ledger(uint64_t forked_from)
 {
     int connection = connect_to_recorder();
-    if (connection < 0)
+    if (connection < 0) {
+        // A forked child is counted by its parent, and `tenure attach` speaks for itself.
+        if (errno == ECONNREFUSED && !forked_from && !image_agent_came_late() &&
+            absence_is_news(recorder.name)) {
+            tell_user("the recorder that " CONTROL_VARIABLE " names is not there",
+                      ", so the program runs unmonitored; start 'tenure record' first, or unset "
+                      "the variable\n");
+        }
         return false;
+    }
     int descriptors[HELLO_DESCRIPTOR_COUNT];
     int memfd = memfd_create("tenure-ledger", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     descriptors[HELLO_LEDGER] = memfd;

@@ -7,8 +7,8 @@
 // Reads the settings and finds the recorder, or starts one. False if there is to be no monitoring.
 bool registration_configure(void);
 
-// Passes a recorder that this process started, or its failure to, on to the programs that it will
-// run.
+// Passes a recorder that this process started, or its failure to start or find one, on to the
+// programs that it will run.
 void registration_export_address(void);
 
 // The assignment of CONTROL_VARIABLE that the programs that it runs should have. A seccomp
