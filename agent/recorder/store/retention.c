@@ -1,4 +1,4 @@
-// Keeps a recording's size bounded. It only ever thins or deletes what this run has written.
+// Keeps a recording's size bounded. It only ever thins or deletes what this recorder has written.
 #include "recorder/store/history.h"
 #include "recorder/store/writers.h"
 
@@ -8,6 +8,10 @@ enum {
     MAX_OWN_COARSENESS = 2,             // by up to this many halvings.
     HARMFUL_COARSENESS = 2,
 };
+
+// A standing recorder has the same name in each of its lives, and any other has one life.
+#define OWN_RUNS "(SELECT id FROM run WHERE control = ?1)"
+#define FORGOTTEN "'Its figures were deleted to fit --max-size'"
 
 void thin_process(struct store *store, struct process *process)
 {
@@ -36,12 +40,22 @@ static bool is_nearly_full(const struct store *store)
 
 static void thin_run(struct store *store)
 {
-    sqlite3_stmt *row =
-        sql_query(store->recording, "SELECT id, tick FROM process WHERE run = ? AND tick > 2",
-                  sql_int(store->run));
+    sqlite3_stmt *row = sql_query(
+        store->recording, "SELECT id, tick FROM process WHERE tick > 2 AND run IN " OWN_RUNS,
+        sql_text(store->control_name));
     while (sql_next(store->recording, row))
         history_thin(store->recording, sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
                      store->coarseness);
+}
+
+static int64_t next_exited(const struct store *store, int64_t after)
+{
+    return sql_number(store->recording,
+                      "SELECT id FROM process p WHERE run IN " OWN_RUNS " AND id > ?2 AND final AND"
+                      " id > (SELECT min(id) FROM process WHERE run IN " OWN_RUNS ") AND"
+                      " state != 'died' AND NOT EXISTS (SELECT 1 FROM warning WHERE"
+                      " process = p.id AND text = " FORGOTTEN ") ORDER BY id",
+                      sql_text(store->control_name), sql_int(after));
 }
 
 // Its row stays, to say that it ran and why nothing more is known. A crash is never forgotten.
@@ -50,22 +64,18 @@ static bool forget_oldest_exited(struct store *store)
     static const char *const tables[] = {"site",          "handle",    "label_count",
                                          "socket_writer", "sample",    "history",
                                          "scan",          "scan_site", "scan_root"};
-    int64_t process = sql_number(store->recording,
-                                 "SELECT id FROM process WHERE id > ? AND run = ? AND final AND"
-                                 " id > (SELECT min(id) FROM process WHERE run = ?2) AND"
-                                 " state != 'died' ORDER BY id",
-                                 sql_int(store->last_forgotten), sql_int(store->run));
+    // One that was passed over while it ran may have exited since.
+    int64_t process = next_exited(store, store->last_forgotten) ?: next_exited(store, 0);
     if (!process)
         return false;
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         g_autofree char *sql = g_strdup_printf("DELETE FROM %s WHERE process = ?", tables[i]);
         sql_run(store->recording, sql, sql_int(process));
     }
-    sql_run(store->recording,
-            "REPLACE INTO warning VALUES (?, 'Its figures were deleted to fit --max-size', 1)",
+    sql_run(store->recording, "REPLACE INTO warning VALUES (?, " FORGOTTEN ", 1)",
             sql_int(process));
     store->last_forgotten = process;
-    return true;
+    return !store->recording->failure;
 }
 
 void enforce_max_size(struct store *store)
