@@ -240,3 +240,16 @@ def test_scanning(top, tenure):
     # A stale pointer on the stack may keep the last block alive.
     press(terminal, "x", r"(?s)LOST.*LEAK +heap +100 +98 KB +\S+ +9[78] KB .*The scan is done")
     press(terminal, "Enter", r"Lost: 9[78] KB in (99|100) blocks")
+
+
+def test_recordings_that_come_to_a_directory_and_leave_it(top, tenure):
+    folder = tenure.folder / "recordings"
+    folder.mkdir()
+    write_incident(folder / "first.db")
+    terminal = top(folder, columns=160)
+    press(terminal, "2", "RECORDING")
+    tenure.run("sleep", "0.01")
+    tenure.recording.rename(folder / "second.db")
+    terminal.expect(r"sleep .*second\.db")
+    (folder / "first.db").unlink()
+    wait_until(lambda: "searchd" not in terminal.screen())

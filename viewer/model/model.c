@@ -134,15 +134,6 @@ bool model_add(struct model *model, const struct target *target, GError **error)
     return added;
 }
 
-void model_remove(struct model *model, const char *path)
-{
-    model_drop_conclusion(model);
-    for (guint i = model->sources->len; i-- > 0;)
-        if (g_str_equal(((struct source *)model->sources->pdata[i])->path, path))
-            g_ptr_array_remove_index(model->sources, i);
-    list_processes(model);
-}
-
 static bool explain_no_process(const struct model *model, GError **error)
 {
     const struct source *first = model->sources->pdata[0];

@@ -34,7 +34,6 @@ struct model *model_open(const char *const *targets, const struct selection *sel
 // The same for a server, which starts with nothing and takes in recordings as they appear.
 struct model *model_new(const struct selection *selection);
 bool model_add(struct model *model, const struct target *target, GError **error);
-void model_remove(struct model *model, const char *path);
 
 void model_free(struct model *model);
 typedef struct model Model; // For g_autoptr.

@@ -1,12 +1,15 @@
 #include "top/feed.h"
 
+#include "top/listing.h"
+
 #include <signal.h>
 #include <time.h>
 
 enum {
     POLL_MS = 250,
     LEAST_PACE_US = 900000,
-    REST_PER_WORK = 80, // Snapshots take 1.25% of a core at the most.
+    REST_PER_WORK = 80,  // Snapshots take 1.25% of a core at the most,
+    REST_PER_LOOK = 200, // and looking for news 0.5%.
 };
 
 // Digests that tell whether a model has moved on.
@@ -16,12 +19,15 @@ struct progress_marks {
 };
 
 struct feed_private {
-    GPtrArray *targets;
     GThreadPool *thread;
     bool hurry;
     int64_t taken_at;
-    struct job *job; // The thread owns it, and all that follows, until `finish`.
+    int64_t rests_until;
+    uint64_t shown_digest; // Of the listing from which the model was opened.
+    struct job *job;       // The thread owns it, and all that follows, until `finish`.
+    struct listing listing;
     struct model *spare;
+    uint64_t spare_digest;
     struct snapshot *stale; // The last one taken of `spare`.
 };
 
@@ -34,6 +40,7 @@ struct job {
     struct progress_marks shown;
     struct snapshot *taken;
     int64_t work_us;
+    int64_t look_us; // Spent in finding that there was no news.
     GError *error;
 };
 
@@ -60,14 +67,16 @@ static struct progress_marks marks_of(const struct model *model, struct process_
     return marks;
 }
 
-static bool open_spare(struct feed_private *private, GError **error)
+static bool ready_spare(struct job *job)
 {
-    g_autoptr(Model) model = model_new(&selection_given);
-    for (guint i = 0; i < private->targets->len; i++)
-        if (!model_add(model, private->targets->pdata[i], error))
-            return false;
-    private->spare = g_steal_pointer(&model);
-    return true;
+    struct feed_private *private = job->feed->private;
+    if ((job->due || job->hurried) && !listing_update(&private->listing, &job->error))
+        return false;
+    if (private->spare_digest != private->listing.digest)
+        g_clear_pointer(&private->spare, model_free);
+    private->spare_digest = private->listing.digest;
+    private->spare = private->spare ?: listing_model(&private->listing, &job->error);
+    return private->spare != NULL;
 }
 
 static bool has_news(struct job *job, struct model *model)
@@ -100,9 +109,13 @@ static gboolean finish(void *data)
     if (job->taken && !outdated) {
         private->stale = feed->shown;
         private->spare = feed->shown->model;
+        uint64_t digest = private->shown_digest;
+        private->shown_digest = private->spare_digest;
+        private->spare_digest = digest;
         feed->shown = job->taken;
         note_work(feed, job->work_us);
     }
+    private->rests_until = g_get_monotonic_time() + job->look_us * REST_PER_LOOK;
     g_autofree char *failure_before = feed->failure;
     feed->failure = job->error ? g_strdup(job->error->message) : NULL;
     g_clear_error(&job->error);
@@ -119,9 +132,12 @@ static void work(void *data, G_GNUC_UNUSED void *unused)
     struct feed_private *private = job->feed->private;
     int64_t before_us = thread_time_us();
     g_clear_pointer(&private->stale, snapshot_free);
-    if ((private->spare || open_spare(private, &job->error)) &&
-        (job->hurried || has_news(job, private->spare)))
+    bool is_routine = private->spare != NULL;
+    int64_t looked_from_us = thread_time_us();
+    if (ready_spare(job) && (job->hurried || has_news(job, private->spare)))
         job->taken = snapshot_take(private->spare, job->wish.focus, job->wish.moment, &job->error);
+    else if (is_routine || job->error)
+        job->look_us = thread_time_us() - looked_from_us;
     if (job->taken && job->wish.tree)
         snapshot_grow_tree(job->taken, INT64_MAX);
     job->work_us = thread_time_us() - before_us;
@@ -132,7 +148,9 @@ static gboolean poll_recordings(void *data)
 {
     struct feed *feed = data;
     struct feed_private *private = feed->private;
-    if (private->job || (!private->hurry && (feed->wish.paused || feed->wish.moment)))
+    bool rests =
+        feed->wish.paused || feed->wish.moment || g_get_monotonic_time() < private->rests_until;
+    if (private->job || (rests && !private->hurry))
         return G_SOURCE_CONTINUE;
     struct process_key in_focus = process_key_of(feed->shown->process);
     private->job = g_new(struct job, 1);
@@ -176,8 +194,10 @@ static GThreadPool *start_thread(GError **error)
 bool feed_open(struct feed *feed, const char *const *targets, GError **error)
 {
     struct feed_private *private = feed->private = g_new0(struct feed_private, 1);
-    private->targets = targets_resolve(targets, error);
-    struct model *model = private->targets ? model_open(targets, &selection_given, error) : NULL;
+    if (!listing_open(&private->listing, targets, error))
+        return false;
+    private->shown_digest = private->listing.digest;
+    struct model *model = model_open(targets, &selection_given, error);
     if (!model)
         return false;
     const struct process *first = model_main_process(model);
