@@ -103,6 +103,18 @@ def test_it_gives_up_on_a_process_that_stays_in_the_loader(tenure):
     subject.wait()
 
 
+@pytest.mark.long
+def test_it_stops_waiting_for_a_load_that_is_stuck(tenure):
+    subject = start_subject(tenure, "hidden")
+    assert "do not kill gdb" in attach(tenure, subject.pid, status=2, timeout=120).stderr
+    subject.send()
+    wait_until(lambda: "TracerPid:\t0" in Path(f"/proc/{subject.pid}/status").read_text())
+    attach(tenure, subject.pid)
+    subject.send()
+    assert subject.wait().stderr == ""
+    assert live(sites(tenure.report(), "leak_blocks")) == (14, 14 * 1111)
+
+
 def test_refusals(tenure):
     assert "give one pid" in tenure.cli("attach", "searchd", status=2).stderr
     assert "no such process" in attach(tenure, 2**31 - 1, status=2).stderr

@@ -109,6 +109,24 @@ static int obey_inside_loader(struct dl_phdr_info *info, size_t size, void *plug
     return info && size && !obey(plugin);
 }
 
+// Holds the loader's lock until a line comes, further down than tenure looks.
+// NOLINTNEXTLINE(misc-no-recursion)
+__attribute__((noinline)) static int hide_in_loader(struct dl_phdr_info *info, size_t size,
+                                                    void *depth)
+{
+    if ((*(int *)depth)-- == 0)
+        return puts("ready") && getchar();
+    volatile int result = hide_in_loader(info, size, depth);
+    return result;
+}
+
+static void *hold_loader(void *unused)
+{
+    dl_iterate_phdr(hide_in_loader, &(int){1000});
+    ending = 1;
+    return unused;
+}
+
 int main(int count, char **arguments)
 {
     if (count != 3)
@@ -129,6 +147,11 @@ int main(int count, char **arguments)
     pthread_t other;
     events = epoll_create1(0);
     pthread_create(&waiter, NULL, wait_for_events, NULL);
+    if (strcmp(mode, "hidden") == 0) {
+        pthread_create(&other, NULL, hold_loader, NULL);
+        while (!ending)
+            usleep(10000);
+    }
     if (strcmp(mode, "busy") != 0)
         return obey(arguments[2]) != NULL;
     void *failure = NULL;

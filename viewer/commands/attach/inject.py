@@ -1,7 +1,8 @@
 """Run by gdb for `tenure attach`: loads the agent into a process, at a moment when that is safe.
 
-Reads ATTACH_PID, ATTACH_LIBRARY and the TENURE_* settings from the environment, and prints one
-line: "tenure-attach: ok", or "tenure-attach: " and the obstacle.
+Reads ATTACH_PID, ATTACH_LIBRARY and the TENURE_* settings from the environment, and prints its
+verdict: "tenure-attach: ok", or "tenure-attach: " and the obstacle. "tenure-attach-loading" comes
+before the first call into the process.
 
 While one thread makes a call, the others run, so locks that they hold are released. The danger is
 a lock that the calling thread holds itself.
@@ -207,6 +208,7 @@ def attach() -> None:
             restart_interrupted_calls()
             if choose_thread():
                 check_registers_can_be_restored()
+                print("tenure-attach-loading", flush=True)
                 load_agent_keeping_errno()
                 return
         finally:
