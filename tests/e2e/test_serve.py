@@ -99,6 +99,15 @@ def test_metrics_follow_a_process_through_its_life(tenure):
     server.process.wait()
 
 
+def test_a_young_process_that_was_up_is_shown_to_be_down(tenure):
+    server = Server(tenure, tenure.folder)
+    young = tenure.start("cat", options=["--tick=20ms", "--old-after=1h"])
+    wait_until(lambda: server.value("tenure_process_up") == 1)
+    young.wait()
+    assert server.value("tenure_process_up") == server.value("tenure_process_up") == 0
+    assert Server(tenure, tenure.folder).values("tenure_process_up") == []
+
+
 def test_it_finds_processes_and_notices_a_lost_recorder(tenure):
     # A network namespace of its own keeps it from finding what else runs on the machine.
     script = "ip link set lo up && echo ready && exec cat"

@@ -11,6 +11,7 @@ struct fleet {
     GHashTable *discovered; // Paths, kept after their recorders have gone. NULL with targets.
     GHashTable *complaints; // Those of the last look.
     int64_t linger_us;
+    GHashTable *listed; // The processes of the last scrape, by key_of.
 };
 
 static GHashTable *text_set_new(void)
@@ -29,8 +30,12 @@ struct fleet *fleet_new(char **targets, int64_t linger_us, GError **error)
     if (!fixed)
         return NULL;
     struct fleet *fleet = g_new(struct fleet, 1);
-    *fleet = (struct fleet){g_steal_pointer(&folders), fixed, *targets ? NULL : text_set_new(),
-                            text_set_new(), linger_us};
+    *fleet = (struct fleet){g_steal_pointer(&folders),
+                            fixed,
+                            *targets ? NULL : text_set_new(),
+                            text_set_new(),
+                            linger_us,
+                            text_set_new()};
     return fleet;
 }
 
@@ -40,6 +45,7 @@ void fleet_free(struct fleet *fleet)
     g_ptr_array_unref(fleet->fixed);
     g_clear_pointer(&fleet->discovered, g_hash_table_unref);
     g_hash_table_unref(fleet->complaints);
+    g_hash_table_unref(fleet->listed);
     g_free(fleet);
 }
 
@@ -101,15 +107,22 @@ static gboolean is_missing_from(void *path, void *value G_GNUC_UNUSED, void *pat
     return !g_hash_table_contains(paths, path);
 }
 
-// Short-lived children would each bring series that are never seen again. A kill is news, though.
+static char *key_of(const struct process *process)
+{
+    return g_strdup_printf("%" G_GINT64_FORMAT " %s", process->id, process->path);
+}
+
+// Short-lived children would each bring series that are never seen again. A kill is news, though,
+// and so is the end of a process that was shown to be up.
 static bool is_current(const struct fleet *fleet, const struct process *process)
 {
     if (fleet_process_is_up(process))
         return true;
+    g_autofree char *key = key_of(process);
     return g_get_real_time() - process->observed_at < fleet->linger_us &&
            process->state != PROCESS_EXECED &&
            (process->tick > process->old_after_ticks || process->oom_killed > 0 ||
-            process->state == PROCESS_UNKNOWN);
+            process->state == PROCESS_UNKNOWN || g_hash_table_contains(fleet->listed, key));
 }
 
 // Those that are up, then those that have run longest.
@@ -143,6 +156,10 @@ static GPtrArray *choose_processes(struct look *look, bool with_ended)
     g_ptr_array_sort(current, compare_standing);
     look->view.left_out = MAX((int64_t)current->len - FLEET_MAX_PROCESSES, 0);
     g_ptr_array_set_size(current, MIN((int)current->len, FLEET_MAX_PROCESSES));
+    if (with_ended)
+        g_hash_table_remove_all(look->fleet->listed);
+    for (guint i = 0; with_ended && i < current->len; i++)
+        g_hash_table_add(look->fleet->listed, key_of(current->pdata[i]));
     return current;
 }
 
