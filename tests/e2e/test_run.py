@@ -1,5 +1,6 @@
 """`tenure run` as a launcher: whoever starts it should not be able to tell it from the program."""
 
+import ctypes
 import os
 import re
 import select
@@ -116,12 +117,17 @@ def test_each_signal_arrives_once(tenure, send):
 def test_signal_to_the_launcher_and_then_its_group_is_merged(tenure):
     """As timeout sends it. The witness is held, so that the launcher cannot finish in between."""
     launcher, _ = start_echo(tenure)
-    witness = int(Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()[1])
-    os.kill(witness, signal.SIGSTOP)
-    wait_until(lambda: is_stopped(witness))
+    children = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children")
+    witness = int(wait_until(lambda: children.read_text().split()[1:])[0])
+    wait_until(lambda: Path(f"/proc/{witness}/comm").read_text() == "signal-witness\n")
+    # The launcher would undo a SIGSTOP.
+    ptrace, seize, interrupt, detach = ctypes.CDLL(None).ptrace, 0x4206, 0x4207, 17
+    assert ptrace(seize, witness, None, None) == ptrace(interrupt, witness, None, None) == 0
+    os.waitpid(witness, 0)
     os.kill(launcher.pid, signal.SIGINT)
     wait_until(lambda: "ShdPnd:\t" + "0" * 16 in Path(f"/proc/{launcher.pid}/status").read_text())
     os.killpg(launcher.pid, signal.SIGINT)
+    assert ptrace(detach, witness, None, None) == 0
     assert signals_echoed(launcher) == [f"{signal.SIGINT.value} 0"]
 
 
