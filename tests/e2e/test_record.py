@@ -56,6 +56,63 @@ def test_the_address_outlives_a_restart(tenure, ending):
     assert live(sites(tenure.report(), "planted_leak")) == (14, 2 * 7777)
 
 
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_restarted_recorder_does_not_vouch_for_earlier_processes(tenure, terminal, ending):
+    recorder = start_standing(tenure, "--tick=20ms")
+    tenure.start("cat", launch="alone", env=service_environment(tenure))
+    tenure.wait_for_report(lambda report: report["processes"][0]["ticks"])
+    terminal.start("env", "TERM=xterm", TENURE, "top", tenure.recording)
+    terminal.expect("has been running")
+    recorder.popen.send_signal(ending)
+    recorder.wait(None)
+    start_standing(tenure)
+    assert [process["state"] for process in tenure.report()["processes"]] == ["unknown"]
+    terminal.expect("CUT OFF")
+
+
+def test_max_size_makes_room_in_earlier_lives(tenure):
+    script = 'for i in $(seq 100); do "$0" 40 0 </dev/null; done'
+    for _ in range(3):
+        recorder = start_standing(tenure, "--max-size=512k")
+        command = "sh", "-c", script, compile_program("many_sites")
+        tenure.run(*command, launch="alone", env=service_environment(tenure))
+        recorder.popen.terminate()
+        recorder.wait()
+    held = [
+        live(sites(process, "descend"))[0]
+        for process in tenure.report()["processes"]
+        if "many_sites 40" in process["command"]
+    ]
+    assert len(held) == 300 and not any(held[:100]) and held[-10:] == [40] * 10
+    assert tenure.recording.stat().st_size <= 512 << 10
+
+
+def test_an_absent_recorder_is_told_of_once(tenure):
+    recorder = start_standing(tenure)
+    env = service_environment(tenure)
+    children = "for i in 1 2 3; do /bin/true; (sh -c /bin/true &) | cat; done; exec /bin/true"
+    waiting = "sh", "-c", 'echo ready; read line; /bin/true; /bin/true; "$0"; true'
+    waiting += (compile_program("cross_thread_free"),)
+    early = tenure.start(*waiting, launch="alone", env=env)
+    early.expect("ready")
+    recorder.kill()
+    early.send()
+    assert early.wait().stderr == ""
+
+    for more in ({}, {"TENURE_OUTPUT": "own.db"}, {"TENURE_ABSENT": "another"}):
+        (line,) = tenure.run(
+            "sh", "-c", children, launch="alone", env=env | more
+        ).stderr.splitlines()
+        assert line.startswith("tenure: ") and "TENURE_RECORDER" in line and "unmonitored" in line
+
+    late = tenure.start(*waiting, launch="alone", env=env)
+    late.expect("ready")
+    start_standing(tenure)
+    late.send()
+    late.wait()
+    assert live(sites(tenure.report(), "planted_leak")) == (7, 7777)
+
+
 def test_a_program_without_the_token_is_not_recorded(tenure):
     start_standing(tenure)
     env = service_environment(tenure)

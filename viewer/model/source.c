@@ -135,6 +135,11 @@ static enum recorder_state greet(const struct source *source, const char *contro
     return error ? RECORDER_SILENT : RECORDER_ALIVE;
 }
 
+static gboolean has_closed(void *run, void *state, void *open_runs)
+{
+    return GPOINTER_TO_INT(state) != RECORDER_GONE && !g_hash_table_contains(open_runs, run);
+}
+
 // This must come before the processes are read: a recorder that ends in between has by then
 // recorded how they ended. Returns whether anything changed.
 static bool probe_recorders(struct source *source, bool first)
@@ -142,15 +147,18 @@ static bool probe_recorders(struct source *source, bool first)
     g_autoptr(GHashTable) controls = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     // A recorder closes its run whenever nothing is running, and opens it again for a late child.
     int64_t lately = first ? g_get_real_time() - G_TIME_SPAN_MINUTE : INT64_MAX;
+    // A standing recorder keeps its name when it restarts, but not the processes that it watched.
     sqlite3_stmt *row = sql_query(
         source->recording,
-        "SELECT id, control FROM run WHERE (ended_at IS NULL OR ended_at > ?) AND boot_id = ?",
+        "SELECT id, control FROM run WHERE (ended_at IS NULL OR ended_at > ?) AND boot_id = ? AND"
+        " NOT EXISTS (SELECT 1 FROM run later WHERE later.id > run.id AND"
+        " later.control = run.control)",
         sql_int(lately), sql_text(proc_boot_id()));
     while (sql_next(source->recording, row))
         g_hash_table_insert(controls, GINT_TO_POINTER(sqlite3_column_int(row, 0)),
                             column_copy(row, 1, ""));
 
-    bool changed = false;
+    bool changed = g_hash_table_foreach_remove(source->recorders, has_closed, controls) > 0;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, controls);
     for (void *run, *control; g_hash_table_iter_next(&iterator, &run, &control);) {
