@@ -51,7 +51,7 @@ static const struct step {
     {hotspot_read},
     {residency_measure, .needs_process = true},
     {blind_spots_report},
-    {scans_review, .needs_process = true},
+    {scans_review},
 };
 
 void process_observe(struct process *process)

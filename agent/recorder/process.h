@@ -77,6 +77,8 @@ struct process {
 
     struct finished_scan *scan; // The last, or NULL.
     bool being_scanned;
+    bool exit_scan_excused;   // If its run is brief.
+    bool exit_scan_explained; // A warning says why there was none.
     GQueue waiting_scans;
     int64_t scan_due_us;
 

@@ -128,6 +128,50 @@ def test_registers_are_read_only_with_pause(tenure):
     program.wait()
 
 
+SLEEPERS_LOSE = {"lost_in_main": 1, "lost_in_ended_thread": 1, "lost_in_sleeping_thread": 1}
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_single_blocks_beside_sleeping_threads(tenure, level):
+    """Optimised code keeps pointers in registers, so there the answer may wait for the exit."""
+    program = tenure.start(compile_program("scan_sleepers", level), "wait")
+    pid = program.expect(r"ready (\d+)")[1]
+
+    def scanned():
+        tenure.cli("scan", pid)
+        found = losses(tenure.report())
+        assert found.items() <= SLEEPERS_LOSE.items()
+        return level == "-O2" or found == SLEEPERS_LOSE
+
+    wait_until(scanned)
+    program.wait()
+    assert losses(tenure.report()) == SLEEPERS_LOSE
+
+
+def test_block_that_libc_holds_for_a_call_is_not_lost(tenure, tmp_path):
+    source = tmp_path / "sorter.c"
+    source.write_text(
+        "#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n"
+        "static int compare(const void *a, const void *b) {"
+        ' printf("ready %d\\n", getpid()); fflush(stdout); getchar(); _exit(a == b); }\n'
+        "int main(void) { qsort(calloc(999, 8), 999, 8, compare); }"
+    )
+    program = tenure.start(compile_program(source, "-O0"))
+    tenure.cli("scan", program.expect(r"ready (\d+)")[1])
+    assert losses(tenure.report()) == {}
+    program.wait()
+
+
+def test_exit_survives_a_filter_that_kills_for_ptrace(tenure):
+    command = [TENURE, "run", "-o", tenure.recording, compile_program("scan_sleepers", "-O2")]
+    tenure.run(compile_program("forbids_ptrace"), *command, launch="alone")
+    (process,) = tenure.report()["processes"]
+    assert (process["final"], len(process["scans"])) == (True, 1)
+    assert losses(process).items() <= SLEEPERS_LOSE.items()
+    assert "allow ptrace" in "".join(process["warnings"])
+    assert tenure.cli("check", tenure.recording, status=None).returncode != 0
+
+
 @pytest.mark.parametrize("scans", [8, pytest.param(100, marks=pytest.mark.long)])
 def test_moving_pointers_are_never_lost(tenure, scans):
     _, pid = start_waiting(tenure, "scan_juggler")
@@ -161,7 +205,28 @@ def test_a_flood_of_brief_children_is_not_held(tenure):
     assert len(scanned) == 60
     assert all(scanned[:16])
     assert not all(scanned)
+    assert "brief run of a system tool" in tenure.cli("report", tenure.recording).stdout
     assert "Too little of basename" not in tenure.cli("check", tenure.recording, status=None).stdout
+
+
+def test_every_run_of_a_test_program_is_scanned(tenure, tmp_path):
+    source = tmp_path / "case.c"
+    source.write_text(
+        "#include <stdlib.h>\nvoid *volatile kept;\nint main(int count, char **words) {"
+        " (void)count; kept = malloc(10); if (atoi(words[1]) == 30) kept = 0; }"
+    )
+    tenure.run("sh", "-c", 'for i in $(seq 30); do "$0" $i; done', compile_program(source))
+    assert losses(tenure.report())["main"] == 1
+    tenure.cli("check", "--process", "case", tenure.recording, status=1)
+
+
+def test_a_skipped_exit_scan_is_said_and_is_not_clean(tenure):
+    """Even though a smaller run of the same program was scanned."""
+    program = compile_program("linked_blocks")
+    tenure.run(program, 10, "dense")
+    tenure.cli("check", tenure.recording, status=0)
+    tenure.run(program, 400_000, "dense")
+    assert "run it with --scan-at-exit" in tenure.cli("check", tenure.recording, status=2).stdout
 
 
 def test_scan_every(tenure):

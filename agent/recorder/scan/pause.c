@@ -4,6 +4,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -12,6 +13,7 @@
 
 enum {
     STOP_PATIENCE_US = 5000000,
+    EXIT_STOP_PATIENCE_US = 250000,
     VECTOR_STATE_BYTES = 2688,    // Up to and including AVX-512.
     RESTART_UNLESS_HANDLED = 514, // The kernel's ERESTARTNOHAND.
 };
@@ -49,15 +51,17 @@ static void undo_interruption(pid_t id, struct user_regs_struct *registers)
     }
 }
 
-static void read_registers(struct threads *threads, struct thread *thread)
+static void read_registers(struct threads *threads, const struct subject *subject,
+                           struct thread *thread)
 {
     struct user_regs_struct registers;
     if (ptrace(PTRACE_GETREGS, thread->id, NULL, &registers) != 0)
         return;
     undo_interruption(thread->id, &registers);
     g_array_append_vals(threads->registers, &registers, sizeof registers / (sizeof(uint64_t)));
-    thread->stack = registers.rsp - RED_ZONE_BYTES;
-    if ((long long)registers.orig_rax >= 0)
+    bool in_call = (long long)registers.orig_rax >= 0;
+    thread_place(thread, subject, registers.rsp, in_call ? registers.rip : 0);
+    if (in_call)
         return; // No vector register outlasts a call.
     uint64_t vectors[VECTOR_STATE_BYTES / sizeof(uint64_t)];
     struct iovec state = {vectors, sizeof vectors};
@@ -65,7 +69,8 @@ static void read_registers(struct threads *threads, struct thread *thread)
         g_array_append_vals(threads->registers, vectors, state.iov_len / sizeof(uint64_t));
 }
 
-static bool await_stop(struct threads *threads, struct thread *thread, int64_t deadline_us)
+static bool await_stop(struct threads *threads, const struct subject *subject,
+                       struct thread *thread, int64_t deadline_us)
 {
     int status = 0;
     pid_t found = 0;
@@ -75,7 +80,7 @@ static bool await_stop(struct threads *threads, struct thread *thread, int64_t d
     thread->stopped = found > 0 && WIFSTOPPED(status);
     if (thread->stopped) {
         thread->held_signal = status >> 16 ? 0 : WSTOPSIG(status);
-        read_registers(threads, thread);
+        read_registers(threads, subject, thread);
     }
     return found != 0;
 }
@@ -90,7 +95,12 @@ static bool seize_threads(struct threads *threads, const struct subject *subject
         if (!g_hash_table_add(seen, GINT_TO_POINTER(thread.id)))
             continue;
         struct proc_stat stat;
-        if (ptrace(PTRACE_SEIZE, thread.id, NULL, NULL) == 0) {
+        const struct thread *seen_as = &g_array_index(listed->all, struct thread, i);
+        if (seen_as->exact) {
+            g_array_append_vals(threads->all, seen_as, 1);
+            g_array_append_vals(threads->registers, subject->layout.exit_registers,
+                                LEDGER_EXIT_REGISTERS);
+        } else if (ptrace(PTRACE_SEIZE, thread.id, NULL, NULL) == 0) {
             ptrace(PTRACE_INTERRUPT, thread.id, NULL, NULL);
             g_array_append_val(threads->all, thread);
         } else if (errno != ESRCH && proc_stat(thread.id, &stat) && !stat.exiting) {
@@ -100,15 +110,41 @@ static bool seize_threads(struct threads *threads, const struct subject *subject
     return true;
 }
 
+static void *try_ptrace_in_child(void *unused G_GNUC_UNUSED)
+{
+    if (prctl(PR_GET_SECCOMP) == 0)
+        return GINT_TO_POINTER(true);
+    pid_t child = _Fork();
+    if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0); // No core file.
+        ptrace(PTRACE_SEIZE, 0, NULL, NULL);
+        _exit(0);
+    }
+    int status = 0;
+    return GINT_TO_POINTER(child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status));
+}
+
+// A seccomp filter may answer ptrace by killing the caller.
+static bool survives_ptrace(void)
+{
+    static GOnce once = G_ONCE_INIT;
+    return g_once(&once, try_ptrace_in_child, NULL) != NULL;
+}
+
 struct threads *threads_pause(const struct subject *subject, GError **error)
 {
+    if (!survives_ptrace()) {
+        explain_refusal(subject, error);
+        return NULL;
+    }
     if (subject->pid != subject->proc_pid) {
         fail_with(error, "its /proc belongs to another pid namespace; scan without --pause");
         return NULL;
     }
     g_autoptr(Threads) threads = threads_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    int64_t deadline_us = g_get_monotonic_time() + STOP_PATIENCE_US;
+    int64_t deadline_us = g_get_monotonic_time() +
+                          (subject->mode == SCAN_EXIT ? EXIT_STOP_PATIENCE_US : STOP_PATIENCE_US);
     bool going_well = true;
     for (guint known = 0, done = 0; going_well;) {
         going_well = seize_threads(threads, subject, seen, error);
@@ -117,7 +153,7 @@ struct threads *threads_pause(const struct subject *subject, GError **error)
         known = g_hash_table_size(seen);
         for (; done < threads->all->len; done++) {
             struct thread *thread = &g_array_index(threads->all, struct thread, done);
-            if (!await_stop(threads, thread, deadline_us) && going_well)
+            if (!thread->asleep && !await_stop(threads, subject, thread, deadline_us) && going_well)
                 going_well =
                     fail_with(error, "thread %d did not stop; scan without --pause", thread->id);
         }

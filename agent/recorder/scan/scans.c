@@ -10,7 +10,7 @@ enum {
     QUICK_BYTES = 4 << 20, // So little is scanned sooner than a thread is started.
     FORCED_HOLD_MS = 600000,
     RECORDER_BYTES_PER_BLOCK = 32,
-    // After this many runs of one program, a run must have used this much CPU time to be scanned.
+    // After this many runs of a system tool, a run must have used this much CPU time to be scanned.
     BRIEF_RUNS_SCANNED = 16,
     BRIEF_MS = 5,
     MAX_PROGRAMS_COUNTED = 4096,
@@ -71,6 +71,12 @@ void scans_forget(struct process *process)
     g_clear_pointer(&process->scan, g_free);
 }
 
+// In so short a run, nothing but a scan could show a leak.
+static bool is_young(const struct process *process)
+{
+    return process->tick <= settings_old_after_ticks(process->settings);
+}
+
 static void keep_result(struct process *process, const struct finished_scan *scan)
 {
     scans_forget(process);
@@ -79,6 +85,10 @@ static void keep_result(struct process *process, const struct finished_scan *sca
         process_warn(process, false,
                      "A scan could not read its epoll sets, since it has changed its user: a block "
                      "that only epoll data points to looks lost");
+    if (scan->mode == SCAN_EXIT && scan->result->in_doubt)
+        process_warn(process, is_young(process),
+                     "At its exit some blocks had no pointer in memory. They are lost unless "
+                     "another thread had one in a register; allow ptrace, or join those threads");
     if (scan->mode != SCAN_EXIT) { // Otherwise the final observation is near.
         process->observation_unsaved = true;
         rounds_request(process->recorder, 0);
@@ -90,6 +100,21 @@ static void warn_unscanned(struct process *process, const GError *error)
     process_warn(process, false, "It could not be scanned: %s", error->message);
 }
 
+static bool is_due_at_exit(const struct process *process)
+{
+    enum exit_scan wanted = process->settings->scan_at_exit;
+    return wanted == EXIT_SCAN_ALWAYS ||
+           (wanted == EXIT_SCAN_IF_SMALL && process->heap_mode == HEAP_EXACT &&
+            !process->heap_unseen);
+}
+
+static void warn_unscanned_at_exit(struct process *process, const char *reason)
+{
+    process->exit_scan_explained = true;
+    process_warn(process, is_young(process), "It was not scanned for lost blocks at its exit: %s",
+                 reason);
+}
+
 static void answer(struct scan_job *job)
 {
     struct process *process = job->process;
@@ -99,9 +124,10 @@ static void answer(struct scan_job *job)
         request_reply(job->client, "error cannot scan process %d: %s", process->pid,
                       job->error->message);
         close(job->client);
-    } else if (job->error && process_is_running(process) &&
-               (!job->proceed || process->settings->scan_at_exit == EXIT_SCAN_ALWAYS)) {
+    } else if (job->error && process_is_running(process) && !job->proceed) {
         warn_unscanned(process, job->error);
+    } else if (job->error && process_is_running(process) && is_due_at_exit(process)) {
+        warn_unscanned_at_exit(process, job->error->message);
     }
     if (job->proceed && process_is_running(process))
         job->proceed(process);
@@ -176,7 +202,9 @@ static bool prepare(struct scan_job *job, enum scan_mode mode)
     struct exit_size size = mode == SCAN_EXIT ? measure_at_exit(process) : (struct exit_size){0};
     bool unasked = mode == SCAN_EXIT && process->settings->scan_at_exit != EXIT_SCAN_ALWAYS;
     if (unasked && (size.bytes > EXIT_MAX_BYTES || live_blocks(process) > EXIT_MAX_BLOCKS))
-        return fail_with(&job->error, "it is too large");
+        return fail_with(&job->error,
+                         "it held more than %d MB or %d blocks; run it with --scan-at-exit",
+                         EXIT_MAX_BYTES >> 20, EXIT_MAX_BLOCKS);
     reader_read_definitions(process->reader);
     bool is_still = unasked && size.single_threaded && !subject_has_other_allocator(process);
     if (!is_still)
@@ -195,6 +223,8 @@ static bool prepare(struct scan_job *job, enum scan_mode mode)
     subject->max_blocks = unasked ? EXIT_MAX_BLOCKS : 2 * live_blocks(process) + SPARE_BLOCKS;
     if (subject->other_allocator)
         subject_find_runtime_sites(subject, process);
+    if (mode != SCAN_PAUSED && !size.single_threaded)
+        subject_describe_code(subject, process);
     return size.single_threaded && size.bytes <= QUICK_BYTES;
 }
 
@@ -237,9 +267,21 @@ void scans_handle_request(struct recorder *recorder, struct request *request)
                   request->header.pid);
 }
 
-void scans_admit(struct process *process)
+static bool is_system_tool(const char *path)
+{
+    static const char *const folders[] = {"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/"};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
+        if (g_str_has_prefix(path, folders[i]))
+            return true;
+    return false;
+}
+
+// A shell loop runs the same few tools thousands of times. What the user built is always scanned.
+static bool count_run_of_tool(const struct process *process)
 {
     static GHashTable *runs;
+    if (!is_system_tool(process->program))
+        return false;
     if (!runs)
         runs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     if (g_hash_table_size(runs) == MAX_PROGRAMS_COUNTED)
@@ -247,10 +289,16 @@ void scans_admit(struct process *process)
     guint earlier = GPOINTER_TO_UINT(g_hash_table_lookup(runs, process->program));
     if (earlier < BRIEF_RUNS_SCANNED)
         g_hash_table_insert(runs, g_strdup(process->program), GUINT_TO_POINTER(earlier + 1));
+    return earlier == BRIEF_RUNS_SCANNED;
+}
+
+void scans_admit(struct process *process)
+{
     enum exit_scan wanted = process->settings->scan_at_exit;
+    process->exit_scan_excused = wanted == EXIT_SCAN_IF_SMALL && count_run_of_tool(process);
     if (wanted == EXIT_SCAN_NEVER)
         reader_excuse_exit(process->reader, UINT32_MAX);
-    else if (wanted == EXIT_SCAN_IF_SMALL && earlier == BRIEF_RUNS_SCANNED)
+    else if (process->exit_scan_excused)
         reader_excuse_exit(process->reader, BRIEF_MS);
     if (wanted != EXIT_SCAN_ALWAYS)
         return;
@@ -264,16 +312,38 @@ void scans_admit(struct process *process)
 void scans_at_exit(struct process *process, void (*proceed)(struct process *process))
 {
     enum exit_scan wanted = process->settings->scan_at_exit;
-    if (wanted == EXIT_SCAN_NEVER || (wanted == EXIT_SCAN_IF_SMALL && process->being_scanned &&
-                                      process->usage.rss > EXIT_MAX_BYTES)) {
+    bool is_busy = wanted == EXIT_SCAN_IF_SMALL && process->being_scanned &&
+                   process->usage.rss > EXIT_MAX_BYTES;
+    if (is_busy)
+        warn_unscanned_at_exit(process, "another scan was under way; run it with --scan-at-exit");
+    if (is_busy || wanted == EXIT_SCAN_NEVER)
         proceed(process);
+    else
+        begin(process, (struct waiting_scan){SCAN_EXIT, -1, proceed});
+}
+
+static void explain_missing_exit_scan(struct process *process)
+{
+    if (process->outcome.state != PROCESS_EXITED || !is_due_at_exit(process) ||
+        process->exit_scan_explained || live_blocks(process) == 0 ||
+        (process->scan && process->scan->mode == SCAN_EXIT))
         return;
-    }
-    begin(process, (struct waiting_scan){SCAN_EXIT, -1, proceed});
+    if (process->exit_scan_excused && !process->being_scanned)
+        process_warn(process, false,
+                     "It was not scanned for lost blocks at its exit, as a brief run of a system "
+                     "tool that had run %d times before; --scan-at-exit scans every run",
+                     BRIEF_RUNS_SCANNED);
+    else
+        warn_unscanned_at_exit(process, "it did not wait for the scan; --scan-at-exit makes a "
+                                        "process wait for longer");
 }
 
 void scans_review(struct process *process)
 {
+    if (!process_is_running(process)) {
+        explain_missing_exit_scan(process);
+        return;
+    }
     const struct settings *settings = process->settings;
     int64_t due_us = MAX(process->scan_due_us, process->started_us + settings->scan_every_us);
     if (settings->scan_every_us && !process->being_scanned &&

@@ -22,7 +22,8 @@ void scans_admit(struct process *process);
 // For a process that waits at its exit. Calls `proceed` after a scan or, if none is due, at once.
 void scans_at_exit(struct process *process, void (*proceed)(struct process *process));
 
-// A step of each observation: starts the scans of --scan-every.
+// A step of each observation: starts the scans of --scan-every or, at the last, says why there
+// was none at the exit.
 void scans_review(struct process *process);
 
 void scans_forget(struct process *process);

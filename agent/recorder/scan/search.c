@@ -2,9 +2,11 @@
 // memory that has yet to be read to memory that has been; so unless no thread ran, passes are
 // repeated, and a block is lost only if all of them miss it. And it can keep it in a register; so
 // what the registers could account for is not called lost, but given to a root that says so.
+// At an exit there is no work left to disturb, so such doubts are settled by stopping the threads.
 #include "recorder/scan/search.h"
 
 #include "recorder/scan/roots.h"
+#include "recorder/scan/sleepers.h"
 
 enum {
     ENOUGH_CALM_PASSES = 24,
@@ -13,8 +15,8 @@ enum {
     ENOUGH_CALM_US = 500000,
     MAX_SEARCH_US = 1500000,
     EXIT_HASTE = 16, // An exiting process is waiting, so its times are divided by this.
-    // How many blocks of one site a thread is taken to have in registers alone.
-    HELD_WHILE_ASLEEP = 1,
+    // How many blocks of one site a thread is taken to have in registers alone, at most.
+    HELD_WHILE_ASLEEP = 2,
     HELD_WHILE_ACTIVE = 4,
 };
 #define MAX_AREA_BYTES (UINT64_C(1) << 40)
@@ -29,6 +31,8 @@ struct search {
     GArray *suspects;     // The starts of the blocks that every pass has missed.
     GHashTable *restless; // Sites with a block that one pass reached and another missed.
     bool kernel_unread;
+    struct sleepers *sleepers;
+    bool paused;
 
     // Those of the current pass.
     struct space *space;
@@ -68,11 +72,33 @@ static bool check_extent(const GArray *areas, GError **error)
            fail_with(error, "it has more than 1 TB of writable address space");
 }
 
+static struct threads *find_threads(struct search *search, GError **error)
+{
+    const struct subject *subject = search->subject;
+    struct threads *threads = NULL;
+    if (subject->mode == SCAN_PAUSED)
+        threads = threads_pause(subject, error);
+    else if (subject->mode == SCAN_EXIT && search->passes == 1)
+        threads = threads_pause(subject, NULL);
+    search->paused = threads != NULL;
+    return threads || subject->mode == SCAN_PAUSED ? threads : threads_look(subject);
+}
+
+static void inspect_sleepers(struct search *search)
+{
+    for (guint i = 0; i < search->threads->all->len; i++) {
+        struct thread *thread = &g_array_index(search->threads->all, struct thread, i);
+        if (!thread->exact)
+            thread->unread =
+                sleepers_inspect(search->sleepers, search->space, search->areas, thread);
+    }
+}
+
 static bool mark_once(struct search *search, GError **error)
 {
     const struct subject *subject = search->subject;
-    bool paused = subject->mode == SCAN_PAUSED;
-    search->threads = paused ? threads_pause(subject, error) : threads_look(subject);
+    search->threads = find_threads(search, error);
+    bool paused = search->paused;
     if (!search->threads)
         return false;
     search->space = space_new(subject);
@@ -83,8 +109,10 @@ static bool mark_once(struct search *search, GError **error)
     if (!search->graph)
         return fail_with(error, "its heap has too many blocks for the recorder's memory");
     roots_mark(search->graph, search->areas, search->threads);
-    if (has_unreached(search->graph->blocks))
+    if (has_unreached(search->graph->blocks)) {
         search->kernel_unread = !roots_mark_kernel(search->graph, search->threads);
+        inspect_sleepers(search);
+    }
     g_autoptr(Threads) after = paused ? NULL : threads_look(subject);
     search->active_threads = paused ? 0 : threads_count_active(search->threads, after);
     search->passes++;
@@ -126,7 +154,9 @@ static bool needs_another_pass(struct search *search)
     }
     int haste = search->subject->mode == SCAN_EXIT ? EXIT_HASTE : 1;
     const struct blocks *blocks = search->graph->blocks;
-    if (search->active_threads == 0 || !has_unreached(blocks) ||
+    bool would_pause = search->subject->mode == SCAN_EXIT && search->passes == 1 &&
+                       !search->subject->single_threaded;
+    if ((search->active_threads == 0 && !would_pause) || !has_unreached(blocks) ||
         search->calm_passes >= ENOUGH_CALM_PASSES ||
         now_us - search->calm_since_us > ENOUGH_CALM_US / haste ||
         (search->passes > 1 && now_us - search->started_us > MAX_SEARCH_US / haste))
@@ -163,17 +193,19 @@ static GHashTable *count_losses(const struct blocks *blocks)
 
 static int64_t register_allowance(const struct search *search)
 {
-    int64_t allowance = (int64_t)search->active_threads * (HELD_WHILE_ACTIVE - HELD_WHILE_ASLEEP);
-    for (guint i = 0; i < search->threads->all->len; i++)
-        if (!g_array_index(search->threads->all, struct thread, i).exact)
-            allowance += HELD_WHILE_ASLEEP;
+    int64_t allowance = (int64_t)search->active_threads * HELD_WHILE_ACTIVE;
+    for (guint i = 0; i < search->threads->all->len; i++) {
+        const struct thread *thread = &g_array_index(search->threads->all, struct thread, i);
+        allowance += thread->idle ? MIN(thread->unread, HELD_WHILE_ASLEEP) : 0;
+    }
     return allowance;
 }
 
 // A site with few unreached blocks is always given the benefit of the doubt. One with many, which
 // hang from few, gets it if a thread was running or has lately saved a pointer to one of those.
-static void excuse_doubtful(struct search *search, int64_t allowance)
+static void excuse_doubtful(struct search *search)
 {
+    int64_t any_site_allowance = register_allowance(search);
     struct graph *graph = search->graph;
     g_autoptr(GHashTable) losses = count_losses(graph->blocks);
     g_autoptr(GHashTable) traces = roots_find_traces(graph, search->areas, search->threads);
@@ -185,6 +217,8 @@ static void excuse_doubtful(struct search *search, int64_t allowance)
         if (block->state == BLOCK_REACHED)
             continue;
         const struct loss *loss = g_hash_table_lookup(losses, GUINT_TO_POINTER(block->label));
+        int64_t allowance = any_site_allowance +
+                            HELD_WHILE_ASLEEP * sleepers_may_hold(search->sleepers, block->label);
         bool few_heads = loss->blocks - loss->indirect <= allowance;
         if (active && search->calm_passes < CALM_PASSES_FOR_RESTLESS &&
             g_hash_table_contains(search->restless, GUINT_TO_POINTER(block->label)))
@@ -201,12 +235,16 @@ static struct search_result *conclude(struct search *search)
 {
     struct graph *graph = search->graph;
     graph_divide_lost(graph);
-    int64_t allowance = register_allowance(search);
-    if (allowance > 0 && has_unreached(graph->blocks))
-        excuse_doubtful(search, allowance);
+    if (!search->paused && !search->subject->single_threaded && has_unreached(graph->blocks))
+        excuse_doubtful(search);
     struct search_result result = {g_array_ref(graph->roots), g_array_ref(graph->groups),
                                    count_losses(graph->blocks)};
     result.kernel_unread = search->kernel_unread && g_hash_table_size(result.losses) > 0;
+    for (guint i = 0; i < graph->groups->len; i++) {
+        const struct group *group = &g_array_index(graph->groups, struct group, i);
+        result.in_doubt |=
+            g_array_index(graph->roots, struct root, group->root).kind == ROOT_UNREAD_REGISTERS;
+    }
     return g_memdup2(&result, sizeof result);
 }
 
@@ -214,8 +252,9 @@ struct search_result *search_run(const struct subject *subject, GError **error)
 {
     g_autoptr(GArray) suspects = g_array_new(false, false, sizeof(uint64_t));
     g_autoptr(GHashTable) restless = g_hash_table_new(NULL, NULL);
+    g_autoptr(Sleepers) sleepers = sleepers_new(subject);
     struct search search = {subject, g_get_monotonic_time(), .suspects = suspects,
-                            .restless = restless};
+                            .restless = restless, .sleepers = sleepers};
     bool marked = false;
     while ((marked = mark_once(&search, error)) && needs_another_pass(&search))
         end_pass(&search);

@@ -16,6 +16,7 @@ struct search_result {
     GArray *groups;     // The same.
     GHashTable *losses; // Site to struct loss.
     bool kernel_unread; // Something is lost, and the epoll sets could not be read.
+    bool in_doubt;      // Some block is kept only by what unread registers might hold.
 };
 
 struct search_result *search_run(const struct subject *subject, GError **error);

@@ -38,6 +38,15 @@ struct subject {
     uint32_t max_blocks;
     // With another allocator: its own sites and the loader's, whose blocks hang from its memory.
     GHashTable *runtime_sites;
+    // For sleepers.c, unless the registers will be known:
+    GArray *code_files;     // Ranges of struct code_file.
+    GHashTable *libc_calls; // For each site inside libc, the return address that leads out of it.
+};
+
+struct code_file {
+    int descriptor; // Or -1.
+    uint64_t bias;
+    bool is_runtime; // libc, the loader or the agent.
 };
 
 // Where a module was loaded.
@@ -52,6 +61,7 @@ bool subject_has_other_allocator(const struct process *process);
 
 void subject_init(struct subject *subject, struct process *process);
 void subject_find_runtime_sites(struct subject *subject, struct process *process);
+void subject_describe_code(struct subject *subject, struct process *process);
 void subject_clear(struct subject *subject);
 
 typedef struct subject Subject;

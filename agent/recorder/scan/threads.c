@@ -5,7 +5,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SYSCALL_ARGUMENTS = 6 };
+enum { SYSCALL_ARGUMENTS = 6, RED_ZONE_BYTES = 128 };
+
+// A function that calls no other may use the red zone below the stack pointer. Those that make
+// libc's system calls keep no pointer there, but a block that was just lost has often left one.
+void thread_place(struct thread *thread, const struct subject *subject, uint64_t stack_pointer,
+                  uint64_t counter)
+{
+    const struct range *code = ranges_find(subject->claims, counter);
+    bool in_libc = code && GPOINTER_TO_INT(code->value) == AREA_LIBC_GLOBALS;
+    thread->stack = stack_pointer - (in_libc ? 0 : RED_ZONE_BYTES);
+    thread->counter = in_libc ? counter : 0;
+}
 
 // The file holds a call's number, its six arguments, the stack pointer and the program counter. It
 // takes the right to ptrace; without it, the whole stack is a root.
@@ -20,11 +31,8 @@ static void read_system_call(struct threads *threads, const struct subject *subj
         g_array_append_val(threads->registers, word);
         thread->stack = word;
     }
-    // Only a function that calls no other uses the red zone, and libc's keep nothing there.
-    uint64_t counter = strtoull(proc_skip_fields(call, SYSCALL_ARGUMENTS + 2), NULL, 16);
-    const struct range *code = ranges_find(subject->claims, counter);
-    if (!code || GPOINTER_TO_INT(code->value) != AREA_LIBC_GLOBALS)
-        thread->stack -= RED_ZONE_BYTES;
+    thread_place(thread, subject, thread->stack,
+                 strtoull(proc_skip_fields(call, SYSCALL_ARGUMENTS + 2), NULL, 16));
 }
 
 static struct thread exiting_thread(struct threads *threads, const struct subject *subject,
@@ -97,14 +105,17 @@ void threads_free(struct threads *threads)
     g_free(threads);
 }
 
-unsigned threads_count_active(const struct threads *before, const struct threads *after)
+unsigned threads_count_active(struct threads *before, const struct threads *after)
 {
     unsigned idle = 0;
     for (guint i = 0; i < after->all->len; i++) {
         const struct thread *now = &g_array_index(after->all, struct thread, i);
-        const struct thread *then =
+        struct thread *then =
             bsearch(now, before->all->data, before->all->len, sizeof *now, compare_ids);
-        idle += then && then->asleep && now->asleep && then->switches == now->switches;
+        if (then && then->asleep && now->asleep && then->switches == now->switches) {
+            then->idle = true;
+            idle++;
+        }
     }
     return MAX(before->all->len, after->all->len) - idle;
 }

@@ -4,15 +4,15 @@
 #include "recorder/scan/subject.h"
 #include "support/error.h"
 
-// A function may keep this much below the stack pointer.
-enum { RED_ZONE_BYTES = 128 };
-
 struct thread {
     pid_t id;
     bool asleep;
     bool exact;       // All its registers are known.
     int64_t switches; // How often it has left a CPU.
     uint64_t stack;   // The lowest address of its stack that is in use, or zero if unknown.
+    uint64_t counter; // Where it sleeps in a system call that libc made, or zero.
+    unsigned unread;  // How many of its registers may hold pointers that are nowhere else.
+    bool idle;        // Set by threads_count_active.
     bool stopped;     // By threads_pause.
     int held_signal;
 };
@@ -24,6 +24,10 @@ struct threads {
 
 struct threads *threads_new(void);
 
+// Sets `stack` and `counter`. The program counter is zero unless it is in a system call.
+void thread_place(struct thread *thread, const struct subject *subject, uint64_t stack_pointer,
+                  uint64_t counter);
+
 // Lists the threads that have not ended, and disturbs none.
 struct threads *threads_look(const struct subject *subject);
 void threads_free(struct threads *threads);
@@ -31,9 +35,10 @@ typedef struct threads Threads;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Threads, threads_free)
 
 // How many threads may have run between two looks.
-unsigned threads_count_active(const struct threads *before, const struct threads *after);
+unsigned threads_count_active(struct threads *before, const struct threads *after);
 
-// Stops every thread and reads its registers. The calling thread must end soon after it has called
-// threads_resume, or after this has failed: that lets go of any thread that was too late to stop.
+// Stops every thread, but for one that waits at its exit, and reads its registers. The calling
+// thread must end soon after it has called threads_resume, or after this has failed: that lets go
+// of any thread that was too late to stop.
 struct threads *threads_pause(const struct subject *subject, GError **error);
 void threads_resume(const struct threads *threads);
