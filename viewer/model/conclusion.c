@@ -45,10 +45,20 @@ static bool casts(const struct process *process, enum doubt doubt, GHashTable *j
     return process->state != PROCESS_EXITED || !g_hash_table_contains(judged, key);
 }
 
+static const char *first_gap(const struct process *process)
+{
+    for (guint i = 0; i < process->warnings->len; i++) {
+        const struct warning *warning = &g_array_index(process->warnings, struct warning, i);
+        if (warning->incomplete)
+            return warning->text;
+    }
+    return "";
+}
+
 static void list_doubts(const struct model *model, GPtrArray *doubts)
 {
     static const char *const wordings[DOUBT_COUNT][2] = {
-        {"Part of ", " was not seen: the warnings say what."},
+        {"Part of ", " was not seen. "},
         {"The heap of ", " was not watched."},
         {"Too little of ", " was seen to tell a leak from start-up data: watch for longer, use a "
                            "shorter --tick, or scan."},
@@ -72,7 +82,8 @@ static void list_doubts(const struct model *model, GPtrArray *doubts)
         struct words others = words_counted(count - 1, "other", "others");
         g_ptr_array_add(doubts,
                         g_strconcat(wordings[doubt][0], title, count > 1 ? " and " : "",
-                                    count > 1 ? others.text : "", wordings[doubt][1], NULL));
+                                    count > 1 ? others.text : "", wordings[doubt][1],
+                                    doubt == DOUBT_INCOMPLETE ? first_gap(first) : "", NULL));
     }
 }
 

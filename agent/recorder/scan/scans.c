@@ -100,12 +100,13 @@ static void warn_unscanned(struct process *process, const GError *error)
     process_warn(process, false, "It could not be scanned: %s", error->message);
 }
 
+// Every JVM is past the bound, and its leaks are among its objects, where a scan does not look.
 static bool is_due_at_exit(const struct process *process)
 {
     enum exit_scan wanted = process->settings->scan_at_exit;
     return wanted == EXIT_SCAN_ALWAYS ||
            (wanted == EXIT_SCAN_IF_SMALL && process->heap_mode == HEAP_EXACT &&
-            !process->heap_unseen);
+            !process->heap_unseen && !process->status.java_heap_limit);
 }
 
 static void warn_unscanned_at_exit(struct process *process, const char *reason)
