@@ -1,4 +1,4 @@
-// flags: -fno-builtin -fno-ipa-icf -lsqlite3
+// flags: -fno-builtin -lsqlite3
 // random_ledger SEED: threads acquire, resize, trade and release at random, in generations, and
 // some fork. Each process keeps its own books, and ends by printing "PID FUNCTION LIVE BYTES".
 #include <fcntl.h>

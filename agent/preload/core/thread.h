@@ -21,7 +21,7 @@ struct thread {
     struct bucket_cache buckets;
 
     uint32_t number;
-    uint32_t owner_site; // The site of the handle that a hooked call is now acquiring.
+    uint32_t owner_site;         // The site of the handle that a hooked call is now acquiring.
     struct handle *spare_handle; // Vacant, with the shortest row: saves two locks.
     struct journal definitions;
     struct journal events;
