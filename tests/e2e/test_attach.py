@@ -79,6 +79,14 @@ def test_a_process_that_cannot_register_runs_on_and_can_be_tried_again(tenure):
     assert live(sites(tenure.report(), "leak_blocks")) == (14, 14 * 1111)
 
 
+def test_a_process_that_starts_programs_meanwhile(tenure):
+    subject = start_subject(tenure, "spawning")
+    attach(tenure, subject.pid)
+    subject.send()
+    subject.wait()
+    assert live(sites(tenure.report(), "leak_blocks")) == (14, 14 * 1111)
+
+
 def span_of(library):
     segments = re.findall(r"LOAD +\S+ (\S+) \S+ \S+ (\S+)", output_of("readelf", "-lW", library))
     return max(int(start, 16) + int(size, 16) for start, size in segments)

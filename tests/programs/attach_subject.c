@@ -19,6 +19,7 @@ void *plugin_leak(void *to_free)
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <spawn.h>
 #include <sqlite3.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -26,6 +27,7 @@ void *plugin_leak(void *to_free)
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static void *volatile sink;
@@ -109,6 +111,18 @@ static int obey_inside_loader(struct dl_phdr_info *info, size_t size, void *plug
     return info && size && !obey(plugin);
 }
 
+static void *start_programs(void *unused)
+{
+    for (;;) {
+        pid_t child = 0;
+        int status = 0;
+        if (posix_spawn(&child, "/bin/true", NULL, NULL, (char *[]){"true", NULL}, NULL) != 0 ||
+            waitpid(child, &status, 0) != child || status != 0)
+            exit(1);
+    }
+    return unused;
+}
+
 // Holds the loader's lock until a line comes, further down than tenure looks.
 // NOLINTNEXTLINE(misc-no-recursion)
 __attribute__((noinline)) static int hide_in_loader(struct dl_phdr_info *info, size_t size,
@@ -147,6 +161,8 @@ int main(int count, char **arguments)
     pthread_t other;
     events = epoll_create1(0);
     pthread_create(&waiter, NULL, wait_for_events, NULL);
+    if (strcmp(mode, "spawning") == 0)
+        pthread_create(&other, NULL, start_programs, NULL);
     if (strcmp(mode, "hidden") == 0) {
         pthread_create(&other, NULL, hold_loader, NULL);
         while (!ending)

@@ -9,6 +9,7 @@ a lock that the calling thread holds itself.
 """
 
 import contextlib
+import ctypes
 import errno
 import mmap
 import os
@@ -30,6 +31,8 @@ LIBC = "libc.so.6"
 STARTING_FRAMES = 3  # The C library has up to so many at the bottom of every stack.
 SYS_CLOSE, SYS_FUTEX = 3, 202
 FUTEX_WAIT_BITSET = 9  # Conditions, semaphores and joins. The C library's own locks use another.
+PTRACE_SETOPTIONS = 0x4200
+TRACE_ALL_BUT_VFORK = 0x1 | 0x2 | 0x8 | 0x10  # PTRACE_O_TRACE: SYSGOOD, FORK, CLONE and EXEC.
 ERESTARTNOHAND = 514
 INTERRUPTED = {-512, -513, -ERESTARTNOHAND, -516}  # The kernel's codes for a call to restart.
 
@@ -57,6 +60,13 @@ def restart_interrupted_calls() -> None:
             if number >= 0 and number != SYS_CLOSE and evaluate("$rax") == -errno.EINTR:
                 gdb.execute(f"set $rax = {-ERESTARTNOHAND}")
     chosen.switch()
+
+
+def hide_vforks() -> None:
+    """gdb stops the other threads for a vfork, and in the middle of a call never restarts them."""
+    for thread in gdb.selected_inferior().threads():
+        arguments = PTRACE_SETOPTIONS, thread.ptid[1], 0, TRACE_ALL_BUT_VFORK
+        ctypes.CDLL(None).ptrace(*map(ctypes.c_long, arguments))
 
 
 def call(function: str | int, *arguments: int) -> int:
@@ -208,6 +218,7 @@ def attach() -> None:
             restart_interrupted_calls()
             if choose_thread():
                 check_registers_can_be_restored()
+                hide_vforks()
                 print("tenure-attach-loading", flush=True)
                 load_agent_keeping_errno()
                 return
