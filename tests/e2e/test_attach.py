@@ -48,6 +48,7 @@ def test_counts_are_exact_from_then_on(tenure, mode, flags):
     assert live(sites(process, "leak_handles", kind="socket"))[0] == 1
     (warning,) = process["warnings"]
     assert "acquired before is unknown" in warning
+    assert re.search("exited.* after .* or more", tenure.cli("report", tenure.recording).stdout)
 
 
 def test_a_process_that_cannot_load_it_is_as_it_was_and_can_be_tried_again(tenure):

@@ -19,6 +19,7 @@ void *plugin_leak(void *to_free)
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <signal.h>
 #include <spawn.h>
 #include <sqlite3.h>
 #include <stdatomic.h>
@@ -159,6 +160,11 @@ int main(int count, char **arguments)
         return !dl_iterate_phdr(obey_inside_loader, arguments[2]);
     pthread_t waiter;
     pthread_t other;
+    sigset_t
+        child_ended; // Though ignored, it can interrupt a wait while a thread is in posix_spawn.
+    sigemptyset(&child_ended);
+    sigaddset(&child_ended, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child_ended, NULL);
     events = epoll_create1(0);
     pthread_create(&waiter, NULL, wait_for_events, NULL);
     if (strcmp(mode, "spawning") == 0)

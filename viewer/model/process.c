@@ -1,5 +1,6 @@
 #include "model/private.h"
 
+#include "ledger/attached.h"
 #include "text/words.h"
 
 #include <string.h>
@@ -79,14 +80,25 @@ char *process_title(const struct process *process, bool placed)
     return g_string_free(title, false);
 }
 
+// Monitoring began after its start, or its last observations were lost.
+static bool is_older_than_seen(const struct process *process)
+{
+    for (guint i = 0; i < process->warnings->len; i++)
+        if (g_str_has_prefix(g_array_index(process->warnings, struct warning, i).text,
+                             ATTACHED_WARNING))
+            return true;
+    return !process->rewound && !process->final && process->state != PROCESS_RUNNING &&
+           process->state != PROCESS_UNKNOWN;
+}
+
 char *process_fate(const struct process *process)
 {
     struct words age = words_duration((double)(process->observed_at - process->started_at) / 1e6);
+    if (is_older_than_seen(process))
+        g_strlcat(age.text, " or more", sizeof age.text);
     if (process->rewound)
         return g_strdup_printf("had been running for %s at %s", age.text,
                                words_time(process->observed_at).text);
-    if (!process->final && process->state != PROCESS_RUNNING && process->state != PROCESS_UNKNOWN)
-        g_strlcat(age.text, " or more", sizeof age.text); // Its last observations were lost.
     if (process->oom_killed > 0)
         return g_strdup_printf("was killed for lack of memory (OOM) after %s", age.text);
     switch (process->state) {

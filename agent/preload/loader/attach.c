@@ -1,6 +1,7 @@
 // Starts the agent in a program that is already running: `tenure attach` has a debugger dlopen
 // it and call tenure_attach. The loader will not interpose an object that comes so late, so every
 // import is rebound by hand, as for a plugin that was loaded with RTLD_DEEPBIND.
+#include "ledger/attached.h"
 #include "preload/core/process.h"
 #include "preload/core/settings.h"
 #include "preload/core/thread.h"
@@ -48,9 +49,10 @@ static void start_with(char **settings)
     struct thread *thread = thread_enter();
     if (!thread)
         return;
-    JOURNAL_WARN(thread, "Tenure was attached while the program ran: what it had acquired before "
-                         "is unknown, and its memory shows as the allocator's. Calls through "
-                         "function pointers taken before are not seen, nor programs that it execs");
+    JOURNAL_WARN(thread, ATTACHED_WARNING
+                 ": what it had acquired before "
+                 "is unknown, and its memory shows as the allocator's. Calls through "
+                 "function pointers taken before are not seen, nor programs that it execs");
     thread_leave(thread);
 }
 

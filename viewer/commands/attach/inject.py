@@ -228,21 +228,32 @@ def attach() -> None:
     raise Obstacle("no thread came to a point where it could safely load a library; try again")
 
 
-for command in (
-    "set debuginfod enabled off",
-    "set debug-file-directory",
-    "set auto-load no",
-    "set libthread-db-search-path",
-    "set backtrace past-main on",
-    "set unwindonsignal on",
-    "handle all nostop noprint pass",
-    "handle SIGINT nostop noprint pass",
-    f"file /proc/{PID}/exe",  # The slow part, so it comes before the process is stopped.
-    "set language c",
-):
-    gdb.execute(command, to_string=True)
+def has_ended() -> bool:
+    with contextlib.suppress(PermissionError):
+        return not Path(f"/proc/{PID}/exe").exists()
+    return False
+
+
+def prepare() -> None:
+    for command in (
+        "set debuginfod enabled off",
+        "set debug-file-directory",
+        "set auto-load no",
+        "set libthread-db-search-path",
+        "set backtrace past-main on",
+        "set unwindonsignal on",
+        "handle all nostop noprint pass",
+        "handle SIGINT nostop noprint pass",
+        f"file /proc/{PID}/exe",  # The slow part, so it comes before the process is stopped.
+        "set language c",
+    ):
+        gdb.execute(command, to_string=True)
+
+
 try:
+    prepare()
     attach()
     print("tenure-attach: ok")
 except (Obstacle, gdb.error) as obstacle:
-    print("tenure-attach:", *str(obstacle).split())
+    cause = "it has ended" if has_ended() else str(obstacle)
+    print("tenure-attach:", *cause.split())
