@@ -81,11 +81,12 @@ def test_a_process_that_cannot_register_runs_on_and_can_be_tried_again(tenure):
 
 
 def test_a_process_that_starts_programs_meanwhile(tenure):
-    subject = start_subject(tenure, "spawning")
-    attach(tenure, subject.pid)
-    subject.send()
-    subject.wait()
-    assert live(sites(tenure.report(), "leak_blocks")) == (14, 14 * 1111)
+    for _ in range(3):
+        subject = start_subject(tenure, "spawning")
+        attach(tenure, subject.pid)
+        subject.send()
+        subject.wait()
+    assert live(sites(tenure.report(), "leak_blocks")) == (3 * 14, 3 * 14 * 1111)
 
 
 def span_of(library):

@@ -124,6 +124,20 @@ static void *start_programs(void *unused)
     return unused;
 }
 
+// A thread that is frozen in fork holds the allocator's locks.
+static void *fork_children(void *unused)
+{
+    for (;;) {
+        pid_t child = fork();
+        int status = 0;
+        if (child == 0)
+            _exit(0);
+        if (waitpid(child, &status, 0) != child || status != 0)
+            exit(1);
+    }
+    return unused;
+}
+
 // Holds the loader's lock until a line comes, further down than tenure looks.
 // NOLINTNEXTLINE(misc-no-recursion)
 __attribute__((noinline)) static int hide_in_loader(struct dl_phdr_info *info, size_t size,
@@ -167,8 +181,10 @@ int main(int count, char **arguments)
     sigprocmask(SIG_BLOCK, &child_ended, NULL);
     events = epoll_create1(0);
     pthread_create(&waiter, NULL, wait_for_events, NULL);
-    if (strcmp(mode, "spawning") == 0)
+    for (int i = 0; i < 2 && strcmp(mode, "spawning") == 0; i++) {
         pthread_create(&other, NULL, start_programs, NULL);
+        pthread_create(&other, NULL, fork_children, NULL);
+    }
     if (strcmp(mode, "hidden") == 0) {
         pthread_create(&other, NULL, hold_loader, NULL);
         while (!ending)
