@@ -9,12 +9,12 @@
 static sem_t started;
 static sem_t never;
 
-#define SITE(name)                                                                                 \
-    __attribute__((noinline)) static void *name(void)                                              \
-    {                                                                                              \
-        void *block = calloc(1, 72);                                                               \
-        CHECK(block);                                                                              \
-        return block;                                                                              \
+#define SITE(name)                                    \
+    __attribute__((noinline)) static void *name(void) \
+    {                                                 \
+        void *block = calloc(1, 72);                  \
+        CHECK(block);                                 \
+        return block;                                 \
     }
 
 SITE(lost_in_main)

@@ -61,6 +61,23 @@ void edges_list(struct graph *graph)
     edges_flush(&pipeline, add_edge);
 }
 
+void edges_make_sieve(struct graph *graph)
+{
+    const struct blocks *blocks = graph->blocks;
+    uint64_t mask = graph->sieve_mask = (UINT64_C(1) << g_bit_storage(blocks->count)) - 1;
+    g_free(graph->sieve);
+    uint64_t *sieve = graph->sieve = g_new0(uint64_t, mask / 64 + 1);
+    for (const struct block *block = blocks->all; block < blocks->all + blocks->count; block++) {
+        if (block->state == BLOCK_REACHED)
+            continue;
+        uint64_t first = block_start(block) >> SIEVE_CELL_BITS;
+        uint64_t last =
+            (block_start(block) + MAX(block_bytes(blocks, block), 7)) >> SIEVE_CELL_BITS;
+        for (uint64_t cell = first; cell <= MIN(last, first + mask); cell++)
+            sieve[(cell & mask) / 64] |= UINT64_C(1) << (cell & mask) % 64;
+    }
+}
+
 static void double_steps(uint32_t *longer, const uint32_t *shorter, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++) {

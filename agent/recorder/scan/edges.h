@@ -34,6 +34,17 @@ void edges_list(struct graph *graph);
 // is short.
 uint32_t *edges_make_skips(const struct graph *graph);
 
+// Once most blocks are reached, most pointers lead to nothing new. The sieve has a bit set for each
+// cell of addresses that touches any other block, and is small enough to stay in the cache.
+enum { SIEVE_CELL_BITS = 7 };
+void edges_make_sieve(struct graph *graph);
+
+static inline bool edges_pass_sieve(const struct graph *graph, uint64_t address)
+{
+    uint64_t cell = address >> SIEVE_CELL_BITS & graph->sieve_mask;
+    return !graph->sieve || graph->sieve[cell / 64] >> cell % 64 & 1;
+}
+
 // A stale link points to a chunk's header, which may be just past the block before.
 static inline uint32_t edges_target(const struct blocks *blocks, const struct pointer *pointer,
                                     uint32_t guess)
@@ -88,7 +99,8 @@ static inline void edges_read(struct pipeline *pipeline, uint32_t from, uint64_t
         uint64_t stop = space_peek(graph->space, at, MAX(ahead, end), &word);
         for (stop = MIN(stop, end); word && at < stop; at += sizeof *word, word++) {
             uint64_t address = *word ? word_as_address(*word) : 0;
-            const uint32_t *bounds = address ? blocks_near(blocks, address) : NULL;
+            const uint32_t *bounds =
+                address && edges_pass_sieve(graph, address) ? blocks_near(blocks, address) : NULL;
             if (bounds)
                 edges_enter(pipeline,
                             (struct pointer){address, bounds, from, at - start < LINK_BYTES}, take);

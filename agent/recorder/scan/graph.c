@@ -7,6 +7,7 @@ enum {
     SPARE_EDGE_BYTES = 4 << 20,
     MAX_GROUPS = 1 << 18,
     LOOKAHEAD = 8,
+    SIEVES = 6,    // At most, in one spreading.
     FAR = 1 << 14, // Blocks, beyond which a step probably misses the cache.
 };
 
@@ -51,6 +52,7 @@ void graph_free(struct graph *graph)
     sparse_free(graph->edges, graph->edge_capacity * sizeof(uint32_t));
     sparse_free(graph->queue, queue_bytes(graph));
     sparse_free(graph->skips, graph->blocks->count * sizeof(uint32_t));
+    g_free(graph->sieve);
     blocks_free(graph->blocks);
     g_array_unref(graph->roots);
     g_array_unref(graph->groups);
@@ -148,8 +150,12 @@ static void prefetch_after(struct graph *graph, uint32_t from)
         if (all[waiting[2 * LOOKAHEAD]].edge_form == EDGES_LISTED)
             __builtin_prefetch(&graph->edges[all[waiting[2 * LOOKAHEAD]].edges]);
         const struct block *soon = &all[waiting[LOOKAHEAD]];
-        for (int i = 0; i < 2 && soon->edge_form == EDGES_LISTED; i++)
-            __builtin_prefetch(&all[graph->edges[soon->edges + i] & ~LAST_EDGE]);
+        for (int i = 0; i < LOOKAHEAD && soon->edge_form == EDGES_LISTED; i++) {
+            uint32_t edge = graph->edges[soon->edges + i];
+            __builtin_prefetch(&all[edge & ~LAST_EDGE]);
+            if (edge & LAST_EDGE)
+                break;
+        }
         if (soon->edge_form == EDGES_ONE)
             __builtin_prefetch(&all[soon->edges]);
     } else if (graph->skips) {
@@ -181,16 +187,37 @@ static int compare_numbers(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+// Blocks whose edges found no room are read again, which is only quick in order of address.
+static void sort_level(const struct graph *graph, uint32_t *level, uint32_t length)
+{
+    size_t words = graph->blocks->count / 64 + 1;
+    if (length < words / 16) {
+        qsort(level, length, sizeof *level, compare_numbers);
+        return;
+    }
+    g_autofree uint64_t *members = g_new0(uint64_t, words);
+    for (uint32_t i = 0; i < length; i++)
+        members[level[i] / 64] |= UINT64_C(1) << level[i] % 64;
+    for (size_t i = 0; i < words; i++)
+        for (uint64_t bits = members[i]; bits; bits &= bits - 1)
+            *level++ = i * 64 + __builtin_ctzll(bits);
+}
+
 static void drain(struct pipeline *pipeline)
 {
     struct graph *graph = pipeline->graph;
     uint32_t leader = pipeline->leader;
-    enum { SORTED_AT_ONCE = 1 << 20 };
+    uint32_t sieve_due = 0;
     for (uint32_t level_end = 0; graph->queue_head < graph->queue_tail;) {
         uint32_t *waiting = graph->queue + graph->queue_head;
         if (graph->edges_overflowed && graph->queue_head >= level_end) {
-            level_end = MIN(graph->queue_tail, graph->queue_head + SORTED_AT_ONCE);
-            qsort(waiting, level_end - graph->queue_head, sizeof *waiting, compare_numbers);
+            level_end = graph->queue_tail;
+            sort_level(graph, waiting, level_end - graph->queue_head);
+        }
+        if (graph->edges_overflowed && graph->queue_tail > graph->blocks->count / 2 &&
+            graph->queue_head >= sieve_due) {
+            edges_make_sieve(graph);
+            sieve_due = graph->queue_head + graph->blocks->count / SIEVES;
         }
         uint32_t from = graph->queue[graph->queue_head++];
         const struct block *block = &graph->blocks->all[from];

@@ -45,6 +45,8 @@ struct graph {
     bool edges_overflowed;
     uint32_t *skips; // Or NULL: see edges_make_skips.
     uint32_t far_steps;
+    uint64_t *sieve; // Or NULL: see edges_make_sieve.
+    uint64_t sieve_mask;
     uint32_t *queue;
     uint32_t queue_head;
     uint32_t queue_tail;

@@ -1,6 +1,7 @@
 #include "recorder/scan/scans.h"
 
 #include "recorder/probes/ending.h"
+#include "recorder/scan/unscanned.h"
 #include "support/proc.h"
 
 enum {
@@ -10,10 +11,8 @@ enum {
     QUICK_BYTES = 4 << 20, // So little is scanned sooner than a thread is started.
     FORCED_HOLD_MS = 600000,
     RECORDER_BYTES_PER_BLOCK = 32,
-    // After this many runs of a system tool, a run must have used this much CPU time to be scanned.
-    BRIEF_RUNS_SCANNED = 16,
+    // A run that is excused if brief must have used this much CPU time to be scanned.
     BRIEF_MS = 5,
-    MAX_PROGRAMS_COUNTED = 4096,
     SPARE_BLOCKS = 1 << 20,
 };
 
@@ -71,12 +70,6 @@ void scans_forget(struct process *process)
     g_clear_pointer(&process->scan, g_free);
 }
 
-// In so short a run, nothing but a scan could show a leak.
-static bool is_young(const struct process *process)
-{
-    return process->tick <= settings_old_after_ticks(process->settings);
-}
-
 static void keep_result(struct process *process, const struct finished_scan *scan)
 {
     scans_forget(process);
@@ -86,9 +79,7 @@ static void keep_result(struct process *process, const struct finished_scan *sca
                      "A scan could not read its epoll sets, since it has changed its user: a block "
                      "that only epoll data points to looks lost");
     if (scan->mode == SCAN_EXIT && scan->result->in_doubt)
-        process_warn(process, is_young(process),
-                     "At its exit some blocks had no pointer in memory. They are lost unless "
-                     "another thread had one in a register; allow ptrace, or join those threads");
+        unscanned_warn_of_doubt(process);
     if (scan->mode != SCAN_EXIT) { // Otherwise the final observation is near.
         process->observation_unsaved = true;
         rounds_request(process->recorder, 0);
@@ -98,22 +89,6 @@ static void keep_result(struct process *process, const struct finished_scan *sca
 static void warn_unscanned(struct process *process, const GError *error)
 {
     process_warn(process, false, "It could not be scanned: %s", error->message);
-}
-
-// Every JVM is past the bound, and its leaks are among its objects, where a scan does not look.
-static bool is_due_at_exit(const struct process *process)
-{
-    enum exit_scan wanted = process->settings->scan_at_exit;
-    return wanted == EXIT_SCAN_ALWAYS ||
-           (wanted == EXIT_SCAN_IF_SMALL && process->heap_mode == HEAP_EXACT &&
-            !process->heap_unseen && !process->status.java_heap_limit);
-}
-
-static void warn_unscanned_at_exit(struct process *process, const char *reason)
-{
-    process->exit_scan_explained = true;
-    process_warn(process, is_young(process), "It was not scanned for lost blocks at its exit: %s",
-                 reason);
 }
 
 static void answer(struct scan_job *job)
@@ -127,8 +102,8 @@ static void answer(struct scan_job *job)
         close(job->client);
     } else if (job->error && process_is_running(process) && !job->proceed) {
         warn_unscanned(process, job->error);
-    } else if (job->error && process_is_running(process) && is_due_at_exit(process)) {
-        warn_unscanned_at_exit(process, job->error->message);
+    } else if (job->error && process_is_running(process) && unscanned_matters(process)) {
+        unscanned_warn(process, job->error->message);
     }
     if (job->proceed && process_is_running(process))
         job->proceed(process);
@@ -268,35 +243,10 @@ void scans_handle_request(struct recorder *recorder, struct request *request)
                   request->header.pid);
 }
 
-static bool is_system_tool(const char *path)
-{
-    static const char *const folders[] = {"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/"};
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
-        if (g_str_has_prefix(path, folders[i]))
-            return true;
-    return false;
-}
-
-// A shell loop runs the same few tools thousands of times. What the user built is always scanned.
-static bool count_run_of_tool(const struct process *process)
-{
-    static GHashTable *runs;
-    if (!is_system_tool(process->program))
-        return false;
-    if (!runs)
-        runs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    if (g_hash_table_size(runs) == MAX_PROGRAMS_COUNTED)
-        g_hash_table_remove_all(runs);
-    guint earlier = GPOINTER_TO_UINT(g_hash_table_lookup(runs, process->program));
-    if (earlier < BRIEF_RUNS_SCANNED)
-        g_hash_table_insert(runs, g_strdup(process->program), GUINT_TO_POINTER(earlier + 1));
-    return earlier == BRIEF_RUNS_SCANNED;
-}
-
 void scans_admit(struct process *process)
 {
     enum exit_scan wanted = process->settings->scan_at_exit;
-    process->exit_scan_excused = wanted == EXIT_SCAN_IF_SMALL && count_run_of_tool(process);
+    process->exit_scan_excused = wanted == EXIT_SCAN_IF_SMALL && unscanned_count_run(process);
     if (wanted == EXIT_SCAN_NEVER)
         reader_excuse_exit(process->reader, UINT32_MAX);
     else if (process->exit_scan_excused)
@@ -316,33 +266,17 @@ void scans_at_exit(struct process *process, void (*proceed)(struct process *proc
     bool is_busy = wanted == EXIT_SCAN_IF_SMALL && process->being_scanned &&
                    process->usage.rss > EXIT_MAX_BYTES;
     if (is_busy)
-        warn_unscanned_at_exit(process, "another scan was under way; run it with --scan-at-exit");
+        unscanned_warn(process, "another scan was under way; run it with --scan-at-exit");
     if (is_busy || wanted == EXIT_SCAN_NEVER)
         proceed(process);
     else
         begin(process, (struct waiting_scan){SCAN_EXIT, -1, proceed});
 }
 
-static void explain_missing_exit_scan(struct process *process)
-{
-    if (process->outcome.state != PROCESS_EXITED || !is_due_at_exit(process) ||
-        process->exit_scan_explained || live_blocks(process) == 0 ||
-        (process->scan && process->scan->mode == SCAN_EXIT))
-        return;
-    if (process->exit_scan_excused && !process->being_scanned)
-        process_warn(process, false,
-                     "It was not scanned for lost blocks at its exit, as a brief run of a system "
-                     "tool that had run %d times before; --scan-at-exit scans every run",
-                     BRIEF_RUNS_SCANNED);
-    else
-        warn_unscanned_at_exit(process, "it did not wait for the scan; --scan-at-exit makes a "
-                                        "process wait for longer");
-}
-
 void scans_review(struct process *process)
 {
     if (!process_is_running(process)) {
-        explain_missing_exit_scan(process);
+        unscanned_explain(process);
         return;
     }
     const struct settings *settings = process->settings;
