@@ -2,6 +2,7 @@
 
 #include "recorder/probes/ending.h"
 #include "support/proc.h"
+#include "support/programs.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -67,10 +68,15 @@ static const char *elf_obstacle(int descriptor)
     return is_foreign ? "it is a 32-bit program; build it for 64 bits" : NULL;
 }
 
+static char *find_program(const char *name)
+{
+    return strchr(name, '/') ? g_strdup(name) : g_find_program_in_path(name);
+}
+
 // NULL if the file shows no reason.
 static const char *file_obstacle(const char *name)
 {
-    g_autofree char *path = strchr(name, '/') ? g_strdup(name) : g_find_program_in_path(name);
+    g_autofree char *path = find_program(name);
     struct stat status;
     if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return NULL;
@@ -208,11 +214,26 @@ void children_note_end(struct process *process)
                                   .text = known ? exec->path : "The next program"});
 }
 
+// Such as ldconfig, when it has come and gone while the program of interest runs on.
+static bool was_helper(const struct recorder *recorder, const struct expectation *expectation)
+{
+    g_autofree char *path = find_program(expectation->attempt->path);
+    if (!expectation->seen_dead || !path || !program_is_system_command(path))
+        return false;
+    for (guint i = 0; i < recorder->processes->len; i++) {
+        const struct process *other = recorder->processes->pdata[i];
+        if (process_is_running(other) && other->program && !program_is_launcher(other->program))
+            return true;
+    }
+    return false;
+}
+
 static void give_up(struct recorder *recorder, bool is_exec, const struct expectation *expectation)
 {
     const char *path = expectation->attempt->path;
 
-    process_warn(expectation->starter, true, "%s was not followed%s: %s", path,
+    process_warn(expectation->starter, !was_helper(recorder, expectation),
+                 "%s was not followed%s: %s", path,
                  is_exec && !expectation->starter->discarded ? " after exec" : " as a child",
                  expectation->reason ? expectation->reason : children_why_unfollowed(path));
     recorder->children->unregistered -= !is_exec;

@@ -1,6 +1,7 @@
 // Judges every process, and says how far a clean result can be believed.
 #include "model/private.h"
 
+#include "support/programs.h"
 #include "text/progress.h"
 #include "text/words.h"
 
@@ -30,8 +31,15 @@ static char *program_key(const struct process *process)
     return g_strconcat(process->path, "\n", process->program, NULL);
 }
 
+// Such as dirname in a start script, or uname run by a library.
+static bool is_helper(const struct process *process)
+{
+    return program_is_system_command(process->program) &&
+           process->observed_at - process->started_at < G_USEC_PER_SEC;
+}
+
 // A daemon's first process, or a worker that came and went, casts no doubt if another process of
-// its program was `judged`.
+// its program was `judged`. Nor does a helper, if its recording's main program was.
 static bool casts(const struct process *process, enum doubt doubt, GHashTable *judged)
 {
     uint32_t kinds = process->private->source->model->selection->kinds;
@@ -42,7 +50,9 @@ static bool casts(const struct process *process, enum doubt doubt, GHashTable *j
     if (!is_too_young(process) || process->state == PROCESS_EXECED)
         return false;
     g_autofree char *key = program_key(process);
-    return process->state != PROCESS_EXITED || !g_hash_table_contains(judged, key);
+    return process->state != PROCESS_EXITED ||
+           !(g_hash_table_contains(judged, key) ||
+             (is_helper(process) && g_hash_table_contains(judged, process->path)));
 }
 
 static const char *first_gap(const struct process *process)
@@ -66,9 +76,12 @@ static void list_doubts(const struct model *model, GPtrArray *doubts)
     g_autoptr(GHashTable) judged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < model->processes->len; i++) {
         const struct process *process = model->processes->pdata[i];
-        if ((process->tick > process->old_after_ticks || process->scans->len > 0) &&
-            !is_too_young(process))
-            g_hash_table_add(judged, program_key(process));
+        if ((process->tick <= process->old_after_ticks && process->scans->len == 0) ||
+            is_too_young(process))
+            continue;
+        g_hash_table_add(judged, program_key(process));
+        if (process->tick > process->old_after_ticks && !program_is_launcher(process->program))
+            g_hash_table_add(judged, g_strdup(process->path));
     }
     for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++) {
         const struct process *first = NULL;
