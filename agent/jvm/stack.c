@@ -1,6 +1,7 @@
 #include "jvm/stack.h"
 
 #include "jvm/handles/classes.h"
+#include "jvm/handles/labels.h"
 #include "jvm/probes/probes.h"
 
 #include <stdio.h>
@@ -90,6 +91,7 @@ static struct place describe(JNIEnv *env, jmethodID method, jint line)
     char function[2 * CLASS_NAME_BYTES];
     jvm_class_name(class, class_name);
     snprintf(function, sizeof function, "%s.%s", class_name, name);
+    labels_to_utf8(function);
     place.frame = bridge->add_frame(function, JVMTI(GetSourceFileName, class, &file) ? file : "",
                                     (uint32_t)line);
     place.vendor = classes_vendor(class_name);

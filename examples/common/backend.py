@@ -1,6 +1,7 @@
 """backend.py COUNT: plays COUNT search servers on loopback, and prints their ports.
 
 /moved redirects to /search, which answers at once, except on the second server: that one is slow.
+/moved-at-length does the same, with more of a body than a client buffers.
 """
 
 import contextlib
@@ -16,7 +17,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         if self.path.startswith("/moved"):
-            self.answer(302, b"<p>This page has moved.</p>\n" * 20, Location="/search")
+            lines = 1000 if self.path == "/moved-at-length" else 20
+            self.answer(302, b"<p>This page has moved.</p>\n" * lines, Location="/search")
         else:
             time.sleep(self.server.delay_s)
             self.answer(200, b'{"found": 3, "ids": [17, 4, 92]}\n')

@@ -8,9 +8,9 @@ import org.apache.http.impl.client.HttpClients;
 import org.apache.http.util.EntityUtils;
 
 /**
- * Fetch PORT [--fixed]: follows a redirect by hand, with HttpClient 4.5.
+ * Fetch URL [--fixed]: follows a redirect by hand, with HttpClient 4.5.
  *
- * <p>The redirect's body is so small that the client has already read it from the socket, which
+ * <p>If the redirect's body is small, the client has already read it from the socket, which
  * therefore looks just like an idle one.
  */
 public class Fetch {
@@ -39,7 +39,7 @@ public class Fetch {
     public static void main(String[] arguments) throws Exception {
         fixed = arguments.length > 1;
         for (int call = 1; call <= 40; call++) {
-            fetch(URI.create("http://127.0.0.1:" + arguments[0] + "/moved"));
+            fetch(URI.create(arguments[0]));
             Thread.sleep(50);
         }
         System.out.println("40 calls passed");

@@ -3,5 +3,6 @@
 source "$examples/common/java.sh"
 compile_java "$here/Fetch.java" httpclient httpcore commons-logging commons-codec
 start_backend 1
-monitor java Fetch "${ports[0]}" "${mode[@]}"
+# REDIRECT=/moved-at-length leaves part of each body unread in its socket.
+monitor java Fetch "http://127.0.0.1:${ports[0]}${REDIRECT:-/moved}" "${mode[@]}"
 follow -handles

@@ -9,6 +9,7 @@ import signal
 
 import pytest
 from harness import AGENT, TESTS, live, output_of, sites, wait_until
+from harness.recorder import query
 from workloads.jdbc import JdbcMariaDB, JdbcPostgreSQL, class_path
 
 JAVA = os.environ.get("TEST_JAVA", "java")
@@ -19,7 +20,7 @@ def long(*values):
     return pytest.param(*values, marks=pytest.mark.long)
 
 
-COLLECTORS = ["G1", "Z", long("Serial"), long("Parallel")]
+COLLECTORS = ["G1", long("Z"), long("Serial"), long("Parallel")]
 
 
 def start_java(tenure, *arguments, **how):
@@ -63,12 +64,18 @@ def test_native_handles_have_java_frames(tenure):
     assert process["warnings"] == []
 
 
-@pytest.mark.parametrize("launcher", ["POSIX_SPAWN", "FORK", "VFORK"])
+@pytest.mark.parametrize("launcher", ["POSIX_SPAWN", long("FORK"), long("VFORK")])
 def test_it_prints_nothing_and_children_start(tenure, launcher):
     arguments = f"-Djdk.lang.Process.launchMechanism={launcher}", "Descriptors"
     alone = start_java(tenure, *arguments, launch="alone").wait()
     preloaded = start_java(tenure, *arguments, launch="preload").wait()
     assert (preloaded.stdout, preloaded.stderr) == ("child 0\nready\n", alone.stderr)
+
+
+def test_a_jvm_that_exits_before_its_first_tick_is_not_scanned(tenure):
+    start_java(tenure, "-version", options=["--tick", "1m"]).wait()
+    assert query(tenure.recording, "SELECT * FROM scan") == []
+    assert jvm_of(tenure.report())["warnings"] == []
 
 
 def test_a_jvm_can_still_archive_its_classes(tenure):
@@ -128,6 +135,14 @@ def test_garbage_in_the_old_generation_is_no_leak(tenure):
     assert sites(tenure.report(), verdict="leak") == []
 
 
+def test_a_heap_that_fills_too_soon_for_proof_has_a_suspect(tenure):
+    run = start_java(tenure, "-Xmx64m", "Heap", "flood", options=["--tick", "1m", "--quiet"])
+    assert "OutOfMemoryError" in run.wait(status=1).stderr
+    (site,) = sites(jvm_of(tenure.report()), kind="object", verdict="suspect")
+    assert place("Heap", "flood") in site["location"]
+    assert "when the Java heap was all but full" in str(site["evidence"])
+
+
 def check_statements(process, address):
     expected = {"held": (7, "kept"), "dropped": (5, "lost"), "plain": (3, "plain")}
     for mark, (count, name) in expected.items():
@@ -146,8 +161,12 @@ def check_driver(tenure, url, address):
     assert run.wait().stdout == "ready\n"
     process = jvm_of(tenure.report())
     check_statements(process, address)
-    assert live(sites(process, kind="connection"))[0] == 1
+    assert live(sites(process, kind="connection"))[0] == 2
     assert at(process, "connection", "Jdbc", "connect")
+    (forgotten,) = at(process, "connection", "Jdbc", "forgotten")
+    assert forgotten["handles"][0]["state"] == "collected"
+    assert max(site["live"] for site in sites(process, kind="file")) >= 9  # The jars.
+    assert not any(sites(process, kind="file", verdict=one) for one in ("suspect", "leak"))
     return process
 
 
@@ -160,7 +179,7 @@ def test_sqlite_statements_are_counted_once_and_own_their_heap(tenure):
     assert dropped["owned_bytes"] > 0 and held["owned_bytes"] > 0
 
 
-@pytest.mark.parametrize("server", [JdbcMariaDB, JdbcPostgreSQL])
+@pytest.mark.parametrize("server", [long(JdbcMariaDB), JdbcPostgreSQL])
 def test_pure_java_drivers(tenure, server):
     with server(lambda *command: tenure.start(*command, launch="alone"), tenure.folder) as database:
         check_driver(tenure, database.url, database.address)
@@ -187,6 +206,7 @@ def test_rewritten_classes_verify_and_behave_as_before(tenure, program):
     assert jvm_of(tenure.report())["warnings"] == []
 
 
+@pytest.mark.long
 def test_a_class_past_the_limits_is_left_alone_with_a_warning(tenure):
     arms = "".join(f"case {number}: return null;" for number in range(100))
     (tenure.folder / "Many.java").write_text(

@@ -1,19 +1,26 @@
 """Each Java incident gets the right line and diagnosis, and its fix gets none."""
 
+import pytest
 from harness import live, sites
-from test_examples import Example, line_of
+from test_examples import Example, line_of, passes
 
 
-def test_redirect(tenure):
+@pytest.mark.parametrize(
+    ("path", "unread"),
+    [("/moved", 0), pytest.param("/moved-at-length", 20, marks=pytest.mark.long)],
+)
+def test_redirect(tenure, monkeypatch, path, unread):
+    monkeypatch.setenv("REDIRECT", path)
     example = Example(tenure, "java-redirect")
     assert "Timeout waiting for connection from pool" in example.faulty_run.stderr
     assert "40 calls passed" in example.fixed_run.stdout
     assert live(example.assert_blames("java-redirect/Fetch.java", "dropped", "lease"))[0] == 20
     sockets = [h for site in sites(example.faulty, kind="socket") for h in site["handles"]]
-    assert not any(socket["unread_bytes"] for socket in sockets)
+    assert sum(bool(socket["unread_bytes"]) for socket in sockets) == unread
     example.assert_fix_is_clean()
 
 
+@pytest.mark.long
 def test_unreleased(tenure):
     example = Example(tenure, "java-unreleased")
     assert "ConnectionPoolTimeoutException" in example.faulty_run.stderr
@@ -22,6 +29,7 @@ def test_unreleased(tenure):
     example.assert_fix_is_clean()
 
 
+@pytest.mark.long
 def test_slow_shard(tenure):
     example = Example(tenure, "java-slow-shard")
     shard = example.faulty_run.expect(r"slow shard is (\S+)\.")[1]
@@ -32,6 +40,7 @@ def test_slow_shard(tenure):
     example.assert_fix_is_clean()
 
 
+@pytest.mark.long
 def test_indexer(tenure):
     example = Example(tenure, "java-indexer")
     (lookup,) = example.assert_blames("java-indexer/Indexer.java", "never closed", "statement")
@@ -40,10 +49,17 @@ def test_indexer(tenure):
     example.assert_fix_is_clean()
 
 
+@pytest.mark.long
 def test_backlog(tenure):
     example = Example(tenure, "java-backlog")
     assert "OutOfMemoryError" in example.faulty_run.stdout + example.faulty_run.stderr
-    (queued,) = example.assert_blames("java-backlog/Backlog.java", "queued", "object")
+    location = line_of("java-backlog/Backlog.java", "queued")
+    assert location in example.printed_report
+    (queued,), few = (
+        [site for site in sites(report, kind="object") if passes(site, location)]
+        for report in (example.faulty, example.fixed)
+    )
+    assert live(few)[1] < queued["live_bytes"] / 2  # The last of them await a collection.
     assert (queued["acquirer"], queued["verdict"]) == ("byte[]", "leak")
     workers = sites(example.faulty, kind="thread", under="Backlog.main")
     assert live(workers)[0] == 2 and {site["verdict"] for site in workers} == {"bounded"}

@@ -36,11 +36,20 @@ static void routes_give_their_last_host(void **state)
     EXPECT(labels_of_route, "", "");
 }
 
+static void surrogates_are_joined(void **state)
+{
+    (void)state;
+    char text[] = "h\u00e9 \ud55c \xed\xa0\xbd\xed\xb8\x80! \xed\xa0\xbd";
+    labels_to_utf8(text);
+    assert_string_equal(text, "h\u00e9 \ud55c \U0001f600! \xed\xa0\xbd");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(urls_lose_their_passwords),
         cmocka_unit_test(routes_give_their_last_host),
+        cmocka_unit_test(surrogates_are_joined),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -58,7 +58,9 @@ static void say_pattern(GPtrArray *sentences, const struct judgement *judgement,
         say(sentences, "It has grown lately, but not steadily or long enough to tell.");
         break;
     case PATTERN_EXHAUSTED:
-        if (traits->sized)
+        if (site->kind == KIND_OBJECT && process->java_heap_exhausted)
+            say(sentences, "It had grown to %s when the Java heap was all but full.", held.text);
+        else if (traits->sized)
             say(sentences, "It had grown to %s when the process ran out of memory, using %s.",
                 held.text, words_bytes((double)process->memory_exhausted).text);
         else

@@ -18,10 +18,28 @@ struct member {
     uint64_t callers[CALLERS_TOLD_APART];
 };
 
+// The class path's jars stay open for good, whichever line first needed them. Those of a loader
+// that the program made are its own to close.
+static bool is_on_class_path(const struct stack *stack)
+{
+    bool searching = false;
+    for (size_t i = 0; i < stack->depth && stack->frames[i]->role != FRAME_PROGRAM; i++) {
+        const char *function = stack->frames[i]->function ?: "";
+        searching |= g_str_has_prefix(function, "jdk.internal.loader.URLClassPath");
+        if (g_str_has_prefix(function, "java.net.URLClassLoader"))
+            return false;
+        if (g_str_has_prefix(function, "jdk.internal.loader.BuiltinClassLoader"))
+            return searching;
+    }
+    return false;
+}
+
 // Direct buffers are allocated inside the JVM too, but are the application's to release. Its
 // mappings are mostly the Java heap, which is judged by its objects.
 static bool is_jvm_internal(const struct site *site, const struct stack *stack)
 {
+    if (site->kind == KIND_FILE)
+        return is_on_class_path(stack);
     if (site->kind != KIND_MMAP && site->kind != KIND_THREAD &&
         (site->kind != KIND_HEAP || site->live_bytes > JVM_ALLOWANCE_BYTES))
         return false;

@@ -248,8 +248,8 @@ char **site_evidence(const struct site *site)
     const struct timeline *timeline = site->process->private->timeline;
     g_autoptr(GStrvBuilder) evidence = g_strv_builder_new();
     if (site->of_jvm && site->verdict == VERDICT_UNDECIDED)
-        g_strv_builder_add(evidence, "This is the JVM's own native memory, which grows as it loads "
-                                     "and compiles code, so it is not counted as a leak.");
+        g_strv_builder_add(evidence, "This is the JVM's own, and grows as it loads and compiles "
+                                     "code, so it is not counted as a leak.");
     if (site->part && site->part->sites->len > 1) {
         g_autofree char *sentence = g_strdup_printf(
             "It is one of %u sites that were judged together.", site->part->sites->len);

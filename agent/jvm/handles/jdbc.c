@@ -22,6 +22,7 @@ static bool read_text(JNIEnv *env, jobject object, char text[TEXT_BYTES])
         return true;
     jsize length = JNI(GetStringLength, object);
     JNI(GetStringUTFRegion, object, 0, length < MAX_TEXT_CHARS ? length : MAX_TEXT_CHARS, text);
+    labels_to_utf8(text);
     return length <= MAX_TEXT_CHARS;
 }
 
@@ -123,11 +124,28 @@ static void note_executing(JNIEnv *env, jobject statement, jobject sql)
     slots_relabel(tag, text);
 }
 
+// PostgreSQL's driver closes a connection that the program has dropped.
+static bool is_in_own_finalizer(JNIEnv *env, jobject object)
+{
+    enum { CALLER_OF_CLOSE = 2 };
+    JVMTI_OWNED char *name = NULL;
+    jmethodID method = NULL;
+    jlocation location = 0;
+    jclass class = NULL;
+    return JVMTI(GetFrameLocation, NULL, CALLER_OF_CLOSE, &method, &location) &&
+           JVMTI(GetMethodName, method, &name, NULL, NULL) && strcmp(name, "finalize") == 0 &&
+           JVMTI(GetMethodDeclaringClass, method, &class) && JNI(IsInstanceOf, object, class);
+}
+
 // The tag goes first: a pool may lend the object again as soon as the slot is closed.
-static void note_closing(jobject object)
+static void note_closing(JNIEnv *env, jobject object)
 {
     jlong tag = tag_of(object);
-    if (tag && JVMTI(SetTag, object, 0))
+    if (!tag || !JVMTI(SetTag, object, 0))
+        return;
+    if (slots_kind(tag) == KIND_CONNECTION && is_in_own_finalizer(env, object))
+        slots_collected(tag);
+    else
         slots_close(tag);
 }
 
@@ -145,7 +163,7 @@ void JNICALL jdbc_note(JNIEnv *env, jobject receiver, jobject result, jobject se
     else if (event == EVENT_EXECUTING)
         note_executing(env, self, argument);
     else if (event == EVENT_CLOSING || event == EVENT_GIVING_BACK)
-        note_closing(event == EVENT_CLOSING ? self : argument);
+        note_closing(env, event == EVENT_CLOSING ? self : argument);
     bridge->end();
 }
 

@@ -32,6 +32,7 @@ static const struct probe probes[] = {
     {"executeQuery", WITH_SQL "ResultSet;", EVENT_EXECUTING},
     {"executeUpdate", WITH_SQL ")I", EVENT_EXECUTING},
     {"executeLargeUpdate", WITH_SQL ")J", EVENT_EXECUTING},
+    {"addBatch", WITH_SQL ")V", EVENT_EXECUTING},
     {"close", "()V", EVENT_CLOSING},
     {"abort", "(Ljava/util/concurrent/Executor;)V", EVENT_CLOSING},
     {"doGetConnection", "(L*;", EVENT_LEASED, LEASE, HTTP_3},

@@ -263,11 +263,13 @@ void scans_admit(struct process *process)
 void scans_at_exit(struct process *process, void (*proceed)(struct process *process))
 {
     enum exit_scan wanted = process->settings->scan_at_exit;
-    bool is_busy = wanted == EXIT_SCAN_IF_SMALL && process->being_scanned &&
+    // It may exit before the first observation has found out what it is.
+    bool is_jvm = wanted == EXIT_SCAN_IF_SMALL && reader_status(process->reader).java_heap_limit;
+    bool is_busy = wanted == EXIT_SCAN_IF_SMALL && !is_jvm && process->being_scanned &&
                    process->usage.rss > EXIT_MAX_BYTES;
     if (is_busy)
         unscanned_warn(process, "another scan was under way; run it with --scan-at-exit");
-    if (is_busy || wanted == EXIT_SCAN_NEVER)
+    if (is_busy || wanted == EXIT_SCAN_NEVER || is_jvm)
         proceed(process);
     else
         begin(process, (struct waiting_scan){SCAN_EXIT, -1, proceed});

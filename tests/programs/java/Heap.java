@@ -51,6 +51,10 @@ public class Heap {
         case "litter" -> litter(32);
         case "leak" -> grow(Integer.MAX_VALUE, true);
         case "cache" -> grow(5000, false);
+        case "flood" -> {
+            while (true)
+                held.add(new byte[10_000]); // line: flood
+        }
         default -> throw new IllegalArgumentException(arguments[0]);
         }
         System.out.println("ready");

@@ -29,7 +29,10 @@ public class Jdbc {
             connection.prepareStatement("SELECT 1 AS lost").executeQuery(); // line: dropped
         for (int i = 0; i < 3; i++) {
             var statement = connection.createStatement(); // line: plain
-            statement.executeQuery("SELECT 2 AS plain");
+            if (i == 0)
+                statement.addBatch("SELECT 2 AS plain");
+            else
+                statement.executeQuery("SELECT 2 AS plain");
             held.add(statement);
         }
     }
@@ -63,7 +66,10 @@ public class Jdbc {
         leak(connection);
         connection.getMetaData().getTables(null, null, "none", null).close();
         behave();
+        if (pool == null)
+            DriverManager.getConnection(url); // line: forgotten
         System.gc();
+        System.runFinalization();
         System.out.println("ready");
         System.in.read();
     }
