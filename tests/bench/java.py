@@ -29,8 +29,8 @@ def java(options):
     yield "Workload", "Alone (s)", "tenure", "JFR, old objects only"
     with JdbcPostgreSQL(lambda *command: Process(command), None) as server:
         for name, *work, count in (
-            ("Lucene indexing", "LuceneLoad", "index", 50_000),
-            ("JDBC loop on PostgreSQL", "JdbcLoop", server.url, 150_000),
+            ("Lucene indexing", "LuceneLoad", "index", 25_000),
+            ("JDBC loop on PostgreSQL", "JdbcLoop", server.url, 100_000),
         ):
             work.append(int(count * options.scale))
             cost = medians(TOOLS, options.repeat, lambda tool, work=work: run(tool, *work).cpu_s)
