@@ -1,7 +1,7 @@
 """Every way to allocate is counted at its caller, whichever allocator the program brings."""
 
 import pytest
-from harness import BUILD, compile_program, live, sites
+from harness import BUILD, TESTS, compile_program, live, sites
 
 ALLOCATORS = {
     "glibc": [],
@@ -77,3 +77,12 @@ def test_the_ledgers_protocol_has_no_race(tenure):
     # ThreadSanitizer does not know every layout that the kernel may choose.
     run = tenure.run("setarch", "-R", BUILD / "tests/verify/protocol", launch="alone")
     assert (run.stdout, run.stderr) == ("300 of 300 sites agree\n", "")
+
+
+def test_the_agents_memory_follows_the_heap_up_and_down(tenure):
+    blocks, mib = 4_000_000, 1 << 20
+    command = compile_program(TESTS / "bench/hold_blocks.c"), blocks, 24
+    alone, monitored = (tenure.run(*command, launch=how).stdout.split() for how in ("alone", "run"))
+    at_peak, once_freed = (int(b) - int(a) for a, b in zip(alone, monitored, strict=True))
+    assert at_peak < 16 * blocks
+    assert once_freed < 7 * mib

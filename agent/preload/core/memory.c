@@ -30,6 +30,12 @@ static _Atomic(void *) ballast;
 static struct arena inherited_arena;
 static PER_PROCESS struct arena process_arena;
 
+// It lies in the block itself, unless that would bring back a page that the kernel has dropped.
+struct free_block {
+    _Atomic uintptr_t next;
+    void *block;
+};
+
 // Stacks of free blocks by size. Above the address, each word counts changes, against ABA.
 static PER_PROCESS _Atomic uint64_t free_blocks[ADDRESS_BITS];
 
@@ -159,12 +165,16 @@ void *memory_take(size_t bytes)
     unsigned bits = size_bits(bytes);
     uint64_t word = free_blocks[bits];
     while (stack_top(word)) {
-        _Atomic uintptr_t *block = (void *)stack_top(word);
-        uint64_t rest = stack_word(word, stack_top(load_relaxed(block)));
-        if (atomic_compare_exchange_weak(&free_blocks[bits], &word, rest)) {
-            store_relaxed(block, 0);
-            return (void *)block;
-        }
+        struct free_block *entry = (void *)stack_top(word);
+        uint64_t rest = stack_word(word, stack_top(load_relaxed(&entry->next)));
+        if (!atomic_compare_exchange_weak(&free_blocks[bits], &word, rest))
+            continue;
+        void *block = entry->block;
+        store_relaxed(&entry->next, 0);
+        entry->block = NULL;
+        if (block != entry)
+            memory_give_back(entry, sizeof *entry);
+        return block;
     }
     bytes = 1UL << bits;
     return carve(&process_arena, bytes,
@@ -177,14 +187,20 @@ void memory_give_back(void *memory, size_t bytes)
         return;
     unsigned bits = size_bits(bytes);
     bytes = 1UL << bits;
+    struct free_block *entry = NULL;
     // The kernel refuses to drop locked pages.
-    if (bytes < MEMORY_MAX_ALIGNMENT || raw_syscall(SYS_madvise, memory, bytes, MADV_DONTNEED) != 0)
+    if (bytes >= MEMORY_MAX_ALIGNMENT &&
+        raw_syscall(SYS_madvise, memory, bytes, MADV_DONTNEED) == 0)
+        entry = memory_take(sizeof *entry);
+    else
         memset(memory, 0, bytes);
+    entry = entry ? entry : memory;
+    entry->block = memory;
     uint64_t word = free_blocks[bits];
     do
-        store_relaxed((_Atomic uintptr_t *)memory, stack_top(word));
+        store_relaxed(&entry->next, stack_top(word));
     while (!atomic_compare_exchange_weak(&free_blocks[bits], &word,
-                                         stack_word(word, (uintptr_t)memory)));
+                                         stack_word(word, (uintptr_t)entry)));
 }
 
 void *memory_take_inherited(size_t bytes)
