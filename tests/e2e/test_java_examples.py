@@ -7,7 +7,7 @@ from test_examples import Example, line_of, passes
 
 @pytest.mark.parametrize(
     ("path", "unread"),
-    [("/moved", 0), pytest.param("/moved-at-length", 20, marks=pytest.mark.long)],
+    [("/moved", 0), ("/moved-at-length", 20)],
 )
 def test_redirect(tenure, monkeypatch, path, unread):
     monkeypatch.setenv("REDIRECT", path)
@@ -20,7 +20,6 @@ def test_redirect(tenure, monkeypatch, path, unread):
     example.assert_fix_is_clean()
 
 
-@pytest.mark.long
 def test_unreleased(tenure):
     example = Example(tenure, "java-unreleased")
     assert "ConnectionPoolTimeoutException" in example.faulty_run.stderr
@@ -29,7 +28,6 @@ def test_unreleased(tenure):
     example.assert_fix_is_clean()
 
 
-@pytest.mark.long
 def test_slow_shard(tenure):
     example = Example(tenure, "java-slow-shard")
     shard = example.faulty_run.expect(r"slow shard is (\S+)\.")[1]
@@ -40,7 +38,6 @@ def test_slow_shard(tenure):
     example.assert_fix_is_clean()
 
 
-@pytest.mark.long
 def test_indexer(tenure):
     example = Example(tenure, "java-indexer")
     (lookup,) = example.assert_blames("java-indexer/Indexer.java", "never closed", "statement")
@@ -49,7 +46,6 @@ def test_indexer(tenure):
     example.assert_fix_is_clean()
 
 
-@pytest.mark.long
 def test_backlog(tenure):
     example = Example(tenure, "java-backlog")
     assert "OutOfMemoryError" in example.faulty_run.stdout + example.faulty_run.stderr
