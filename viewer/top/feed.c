@@ -1,9 +1,9 @@
 #include "top/feed.h"
 
+#include "support/cpu_time.h"
 #include "top/listing.h"
 
 #include <signal.h>
-#include <time.h>
 
 enum {
     POLL_MS = 250,
@@ -43,13 +43,6 @@ struct job {
     int64_t look_us; // Spent in finding that there was no news.
     GError *error;
 };
-
-static int64_t thread_time_us(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * G_USEC_PER_SEC + now.tv_nsec / 1000;
-}
 
 static struct progress_marks marks_of(const struct model *model, struct process_key in_focus)
 {
@@ -130,17 +123,17 @@ static void work(void *data, G_GNUC_UNUSED void *unused)
 {
     struct job *job = data;
     struct feed_private *private = job->feed->private;
-    int64_t before_us = thread_time_us();
+    int64_t before_us = thread_cpu_us();
     g_clear_pointer(&private->stale, snapshot_free);
     bool is_routine = private->spare != NULL;
-    int64_t looked_from_us = thread_time_us();
+    int64_t looked_from_us = thread_cpu_us();
     if (ready_spare(job) && (job->hurried || has_news(job, private->spare)))
         job->taken = snapshot_take(private->spare, job->wish.focus, job->wish.moment, &job->error);
     else if (is_routine || job->error)
-        job->look_us = thread_time_us() - looked_from_us;
+        job->look_us = thread_cpu_us() - looked_from_us;
     if (job->taken && job->wish.tree)
         snapshot_grow_tree(job->taken, INT64_MAX);
-    job->work_us = thread_time_us() - before_us;
+    job->work_us = thread_cpu_us() - before_us;
     g_idle_add(finish, job);
 }
 
@@ -205,9 +198,9 @@ bool feed_open(struct feed *feed, const char *const *targets, GError **error)
         feed->wish = (struct wish){process_key_of(first), first->observed_at};
     selection_given.moment = (struct moment){0}; // From here on, the wish says when.
 
-    int64_t before_us = thread_time_us();
+    int64_t before_us = thread_cpu_us();
     feed->shown = snapshot_take(model, feed->wish.focus, feed->wish.moment, error);
-    note_work(feed, thread_time_us() - before_us);
+    note_work(feed, thread_cpu_us() - before_us);
     private->thread = feed->shown ? start_thread(error) : NULL;
     g_timeout_add(POLL_MS, poll_recordings, feed);
     return private->thread != NULL;

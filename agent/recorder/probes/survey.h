@@ -2,9 +2,10 @@
 // runs at every tick, and a dear one as often as a fixed allowance of CPU time per tick pays for.
 #pragma once
 
+#include "support/cpu_time.h"
+
 #include <stdbool.h>
 #include <stdint.h>
-#include <time.h>
 
 enum { SURVEY_ALLOWANCE_NS = 1500000 };
 
@@ -13,23 +14,16 @@ struct survey {
     int64_t started_ns;
 };
 
-static inline int64_t survey_cpu_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static inline bool survey_begin(struct survey *survey, int64_t now_us)
 {
     if (now_us < survey->due_us)
         return false;
-    survey->started_ns = survey_cpu_ns();
+    survey->started_ns = thread_cpu_ns();
     return true;
 }
 
 static inline void survey_end(struct survey *survey, int64_t now_us, int64_t tick_us)
 {
-    int64_t ticks_skipped = (survey_cpu_ns() - survey->started_ns) / SURVEY_ALLOWANCE_NS;
+    int64_t ticks_skipped = (thread_cpu_ns() - survey->started_ns) / SURVEY_ALLOWANCE_NS;
     survey->due_us = now_us + ticks_skipped * tick_us + tick_us / 2;
 }

@@ -52,9 +52,9 @@ void residency_measure(struct process *process)
             usage->parts = (struct residency){-1, -1, -1};
         return;
     }
-    int64_t started_ns = survey_cpu_ns();
+    int64_t started_ns = thread_cpu_ns();
     usage->parts = divide(process);
     usage->divided_bytes = own;
     usage->divided_us = process->observed_us;
-    usage->division_cost_ns = survey_cpu_ns() - started_ns;
+    usage->division_cost_ns = thread_cpu_ns() - started_ns;
 }
