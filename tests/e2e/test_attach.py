@@ -4,10 +4,9 @@ import os
 import re
 import resource
 import signal
-from pathlib import Path
 
 import pytest
-from harness import AGENT, compile_program, live, output_of, plugin_of, sites, wait_until
+from harness import AGENT, compile_program, live, output_of, plugin_of, proc_text, sites, wait_until
 
 
 def start_subject(tenure, mode="idle", flags=(), **how):
@@ -53,11 +52,11 @@ def test_counts_are_exact_from_then_on(tenure, mode, flags):
 
 def test_a_process_that_cannot_load_it_is_as_it_was_and_can_be_tried_again(tenure):
     subject = start_subject(tenure)
-    maps = Path(f"/proc/{subject.pid}/maps").read_text()
+    maps = proc_text(subject.pid, "maps")
     limits = resource.prlimit(subject.pid, resource.RLIMIT_NOFILE)
     resource.prlimit(subject.pid, resource.RLIMIT_NOFILE, (0, limits[1]))
     assert "Too many open files" in attach(tenure, subject.pid, status=2).stderr
-    assert Path(f"/proc/{subject.pid}/maps").read_text() == maps
+    assert proc_text(subject.pid, "maps") == maps
     assert not list(tenure.folder.glob("recording.db*"))
     resource.prlimit(subject.pid, resource.RLIMIT_NOFILE, limits)
     attach(tenure, subject.pid)
@@ -66,7 +65,7 @@ def test_a_process_that_cannot_load_it_is_as_it_was_and_can_be_tried_again(tenur
 
 def test_a_process_that_cannot_register_runs_on_and_can_be_tried_again(tenure):
     subject = start_subject(tenure)
-    pages = int(Path(f"/proc/{subject.pid}/statm").read_text().split()[0])
+    pages = int(proc_text(subject.pid, "statm").split()[0])
     limits = resource.prlimit(subject.pid, resource.RLIMIT_AS)
     room_for_the_library = pages * resource.getpagesize() + span_of(AGENT) + (8 << 10)
     resource.prlimit(subject.pid, resource.RLIMIT_AS, (room_for_the_library, limits[1]))
@@ -109,7 +108,7 @@ def test_blocks_from_before_are_roots_of_a_scan(tenure):
 def test_it_gives_up_on_a_process_that_stays_in_the_loader(tenure):
     subject = start_subject(tenure, "loader")
     assert "safely load" in attach(tenure, subject.pid, status=2).stderr
-    assert "libtenure" not in Path(f"/proc/{subject.pid}/maps").read_text()
+    assert "libtenure" not in proc_text(subject.pid, "maps")
     subject.wait()
 
 
@@ -118,7 +117,7 @@ def test_it_stops_waiting_for_a_load_that_is_stuck(tenure):
     subject = start_subject(tenure, "hidden")
     assert "do not kill gdb" in attach(tenure, subject.pid, status=2, timeout=120).stderr
     subject.send()
-    wait_until(lambda: "TracerPid:\t0" in Path(f"/proc/{subject.pid}/status").read_text())
+    wait_until(lambda: "TracerPid:\t0" in proc_text(subject.pid, "status"))
     attach(tenure, subject.pid)
     subject.send()
     assert subject.wait().stderr == ""
@@ -131,7 +130,7 @@ def test_refusals(tenure):
     subject = start_subject(tenure, "loader")
     assert "needs gdb" in attach(tenure, subject.pid, status=2, env={"PATH": "/none"}).stderr
     os.kill(subject.pid, signal.SIGSTOP)
-    wait_until(lambda: "(stopped)" in Path(f"/proc/{subject.pid}/status").read_text())
+    wait_until(lambda: "(stopped)" in proc_text(subject.pid, "status"))
     assert "SIGCONT" in attach(tenure, subject.pid, status=2).stderr
     assert not tenure.recording.exists()
 

@@ -3,11 +3,10 @@
 import sqlite3
 
 import pytest
-from harness import sites
+from harness import SQLITE, sites
 from harness.synthetic import Recording
 
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
-SQLITE = "/usr/lib/x86_64-linux-gnu/libsqlite3.so.0"
 
 
 def drip(tick):

@@ -6,13 +6,12 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import compile_program, live, output_of, sites
+from harness import SQLITE, compile_program, live, output_of, sites
 from harness.paths import TENURE
 from harness.scenarios import handles_of, labels_of, recorded_bytes, run_scenarios
 from workloads.databases import MariaDB, PostgreSQL
 
 KINDS = ("connection", "statement", "result", "lease")
-SQLITE = "/usr/lib/x86_64-linux-gnu/libsqlite3.so.0"
 
 
 def check(tenure, program, *arguments):

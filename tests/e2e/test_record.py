@@ -8,7 +8,18 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import AGENT, BUILD, ROOT, TENURE, compile_program, live, output_of, sites, wait_until
+from harness import (
+    AGENT,
+    BUILD,
+    ROOT,
+    TENURE,
+    children_of,
+    compile_program,
+    live,
+    output_of,
+    sites,
+    wait_until,
+)
 from harness.standing import service_environment, start_standing
 
 PRODUCTION = ROOT / "examples/production"
@@ -162,7 +173,7 @@ def test_a_recorder_in_another_network_namespace_is_alive(tenure):
 
 
 def only_child(pid):
-    return int(wait_until(Path(f"/proc/{pid}/task/{pid}/children").read_text).split()[0])
+    return wait_until(lambda: children_of(pid))[0]
 
 
 def test_launcher_as_a_containers_entry_point(tenure):

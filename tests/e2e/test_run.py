@@ -12,7 +12,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, TENURE, compile_program, is_running, wait_until
+from harness import BUILD, TENURE, children_of, compile_program, is_running, proc_text, wait_until
 
 PYTHON = "/usr/bin/python3"
 
@@ -29,7 +29,7 @@ def signals_echoed(launcher):
 
 
 def is_stopped(pid):
-    return "\nState:\tT" in Path(f"/proc/{pid}/status").read_text()
+    return "\nState:\tT" in proc_text(pid, "status")
 
 
 def recorder_of(tenure):
@@ -117,15 +117,14 @@ def test_each_signal_arrives_once(tenure, send):
 def test_signal_to_the_launcher_and_then_its_group_is_merged(tenure):
     """As timeout sends it. The witness is held, so that the launcher cannot finish in between."""
     launcher, _ = start_echo(tenure)
-    children = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children")
-    witness = int(wait_until(lambda: children.read_text().split()[1:])[0])
-    wait_until(lambda: Path(f"/proc/{witness}/comm").read_text() == "signal-witness\n")
+    witness = wait_until(lambda: children_of(launcher.pid)[1:])[0]
+    wait_until(lambda: proc_text(witness, "comm") == "signal-witness\n")
     # The launcher would undo a SIGSTOP.
     ptrace, seize, interrupt, detach = ctypes.CDLL(None).ptrace, 0x4206, 0x4207, 17
     assert ptrace(seize, witness, None, None) == ptrace(interrupt, witness, None, None) == 0
     os.waitpid(witness, 0)
     os.kill(launcher.pid, signal.SIGINT)
-    wait_until(lambda: "ShdPnd:\t" + "0" * 16 in Path(f"/proc/{launcher.pid}/status").read_text())
+    wait_until(lambda: "ShdPnd:\t" + "0" * 16 in proc_text(launcher.pid, "status"))
     os.killpg(launcher.pid, signal.SIGINT)
     assert ptrace(detach, witness, None, None) == 0
     assert signals_echoed(launcher) == [f"{signal.SIGINT.value} 0"]

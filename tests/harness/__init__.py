@@ -1,8 +1,8 @@
 """Builds programs, runs them under tenure and reads the report."""
 
 from .cache import made_once
-from .paths import AGENT, BUILD, ROOT, TENURE, TESTS
-from .process import Process, is_running, output_of, wait_until
+from .paths import AGENT, BUILD, ROOT, SQLITE, TENURE, TESTS
+from .process import Process, children_of, is_running, output_of, proc_text, wait_until
 from .programs import compile_program, plugin_of
 from .report import functions, live, sites
 from .session import Tenure
@@ -12,11 +12,13 @@ __all__ = [
     "AGENT",
     "BUILD",
     "ROOT",
+    "SQLITE",
     "TENURE",
     "TESTS",
     "Process",
     "Tenure",
     "Terminal",
+    "children_of",
     "compile_program",
     "functions",
     "is_running",
@@ -24,6 +26,7 @@ __all__ = [
     "made_once",
     "output_of",
     "plugin_of",
+    "proc_text",
     "sites",
     "wait_until",
 ]

@@ -8,3 +8,4 @@ ROOT = TESTS.parent
 BUILD = ROOT / os.environ.get("BUILD_DIR", "build")
 TENURE = BUILD / "bin/tenure"
 AGENT = BUILD / "lib/libtenure.so"
+SQLITE = "/usr/lib/x86_64-linux-gnu/libsqlite3.so.0"

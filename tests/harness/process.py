@@ -26,10 +26,19 @@ def wait_until(condition, what=None, timeout=TIMEOUT_S):
     return result
 
 
+def proc_text(pid, name):
+    return Path(f"/proc/{pid}/{name}").read_text(errors="replace")
+
+
+def children_of(pid):
+    """Those of its main thread, oldest first."""
+    return [int(child) for child in proc_text(pid, f"task/{pid}/children").split()]
+
+
 def is_running(pid):
     """Whether the process exists and is not a zombie."""
     try:
-        return "\nState:\tZ" not in Path(f"/proc/{pid}/status").read_text(errors="replace")
+        return "\nState:\tZ" not in proc_text(pid, "status")
     except (FileNotFoundError, ProcessLookupError):
         return False
 
