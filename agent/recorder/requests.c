@@ -2,7 +2,6 @@
 
 #include "recorder/admission.h"
 #include "recorder/children.h"
-#include "recorder/probes/ending.h"
 #include "recorder/probes/probes.h"
 #include "recorder/scan/scans.h"
 #include "recorder/store/store.h"

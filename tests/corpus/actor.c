@@ -122,7 +122,8 @@ int arrivals(struct actor *actor, double rate)
     return (int)(floor(phase + rate) - floor(phase));
 }
 
-size_t any_size(struct actor *actor)
+// A size: fixed for some actors and widely varied for the others.
+static size_t any_size(struct actor *actor)
 {
     double spread = fmax(0, between(actor, SLOT_SIZE_SPREAD, -2, 2));
     return (size_t)(scale(actor, SLOT_SIZE, 16, 2048) * exp(spread * (2 * uniform(actor) - 1))) + 1;

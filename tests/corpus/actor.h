@@ -77,8 +77,6 @@ int poisson(struct actor *actor, double mean);
 int zipf(struct actor *actor, int keys, double skew);
 // Events in this step at `rate`: by clockwork for some actors and by chance for the others.
 int arrivals(struct actor *actor, double rate);
-// A size: fixed for some actors and widely varied for the others.
-size_t any_size(struct actor *actor);
 // True once in `period` steps, at a phase of the actor's own.
 bool every(const struct actor *actor, int period);
 

@@ -3,8 +3,6 @@
 #include "judge/condition.h"
 #include "text/words.h"
 
-#include <string.h>
-
 enum {
     // One or two may be an oddity of a protocol; this many are a habit of the program.
     SEVERAL = 3,

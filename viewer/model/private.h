@@ -105,7 +105,6 @@ int suppression_find(const GPtrArray *suppressions, const struct site *site, GHa
 
 // site_reading.c
 struct site *process_site(const struct process *process, int64_t number);
-void site_free(struct site *site);
 
 // handles.c
 void handles_read(struct process *process);

@@ -12,7 +12,6 @@ enum process_state {
     PROCESS_EXECED,
     PROCESS_DIED,
     PROCESS_UNKNOWN,
-    PROCESS_STATE_COUNT
 };
 
 struct label {

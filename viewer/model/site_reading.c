@@ -17,7 +17,7 @@ struct site *process_site(const struct process *process, int64_t number)
     return found ? *found : NULL;
 }
 
-void site_free(struct site *site)
+static void site_free(struct site *site)
 {
     if (site->scan) {
         g_free(site->scan->root);

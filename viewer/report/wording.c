@@ -86,7 +86,7 @@ char *wording_limit(const struct limit *limit)
         limit_figure(limit, limit->maximum).text, limit->resource, limit->source);
 }
 
-char *wording_forecast(const struct process *process)
+static char *forecast_of(const struct process *process)
 {
     enum { HORIZON_S = 365 * 24 * 3600 };
     const struct limit *limit = process_limit(process, "descriptors");
@@ -113,7 +113,7 @@ char *wording_forecast(const struct process *process)
 char *wording_outlook(const struct process *process, bool has_findings)
 {
     bool ended_well = process->state == PROCESS_EXITED || process->state == PROCESS_EXECED;
-    return has_findings || !ended_well ? wording_forecast(process) : NULL;
+    return has_findings || !ended_well ? forecast_of(process) : NULL;
 }
 
 char *wording_handle(const struct handle *handle)

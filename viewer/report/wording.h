@@ -22,10 +22,8 @@ char *wording_pool_remedy(const struct finding *finding);
 char *wording_growth(enum kind kind, const struct finding_figures *figures);
 
 // "At this rate it reaches its descriptor limit of 1,024 (RLIMIT_NOFILE) in 14 min.", or that a
-// limit was reached. NULL if none is in sight. Needs the samples.
-char *wording_forecast(const struct process *process);
-
-// The same, but NULL too for a process that ended in good order with nothing to blame.
+// limit was reached. NULL if none is in sight, or if the process ended in good order with nothing
+// to blame. Needs the samples.
 char *wording_outlook(const struct process *process, bool has_findings);
 
 // "612 of 1,024 descriptors", "310 MB of 2.0 GB memory (cgroup)".

@@ -8,7 +8,6 @@
 #include <linux/tcp.h>
 #include <linux/unix_diag.h>
 #include <netinet/in.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { STATE_TIME_WAIT = 6, STATE_CLOSE_WAIT = 8, STATE_LAST_ACK, STATE_LISTEN, STATE_CLOSING };

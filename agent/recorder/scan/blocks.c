@@ -1,7 +1,5 @@
 #include "recorder/scan/blocks.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
 enum {

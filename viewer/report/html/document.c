@@ -4,9 +4,6 @@
 
 #include "support/embed.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 extern const char html_template[], html_style[];
 extern const char html_shared[], html_chart[], html_flame[], html_table[], html_main[];
 EMBED_TEXT(html_template, PAGE_FOLDER "/page.html");
