@@ -72,9 +72,3 @@ uint64_t stack_site_id(const struct site *site, const struct stack *stack)
     }
     return id;
 }
-
-uint64_t site_id(const struct site *site)
-{
-    g_autofree struct stack *stack = site_stack(site);
-    return stack_site_id(site, stack);
-}

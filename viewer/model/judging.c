@@ -80,13 +80,6 @@ static void keep_rows(struct site *site, const struct site_facts *facts)
     g_array_append_vals(kept, facts->history, facts->history_count);
 }
 
-GArray *site_history(const struct site *site)
-{
-    size_t count = 0;
-    const struct history_row *rows = rows_of(site, &count);
-    return g_array_append_vals(g_array_new(false, false, sizeof *rows), rows, count);
-}
-
 static int64_t lost_blocks(const struct site *site)
 {
     return site->scan ? MIN(site->scan->lost, site->live) : 0;

@@ -81,7 +81,7 @@ struct site {
     int64_t short_lived;
     const uint8_t *packed_cohorts; // For site_cohorts.
     size_t packed_cohorts_bytes;
-    uint32_t first_kept_row; // For site_history.
+    uint32_t first_kept_row; // Where a short history lies, unpacked, in its process.
     uint32_t kept_rows;
 
     enum verdict verdict; // From its judgement, its handles' diagnosis, its owner and its finding.
@@ -110,9 +110,7 @@ char *stack_site_location(const struct site *site, const struct stack *stack);
 
 // The same for a site of the same kind and call path in any process, machine or rebuild. Line
 // numbers do not count, so two sites can share an id: add them up. Print it as SITE_ID_FORMAT.
-uint64_t site_id(const struct site *site);
-uint64_t stack_site_id(const struct site *site,
-                       const struct stack *stack); // With its stack at hand.
+uint64_t stack_site_id(const struct site *site, const struct stack *stack);
 uint64_t id_mix_text(uint64_t id, const char *text);
 uint64_t id_mix(uint64_t id, uint64_t number);
 #define SITE_ID_FORMAT "%016" G_GINT64_MODIFIER "x"
@@ -121,7 +119,6 @@ uint64_t id_mix(uint64_t id, uint64_t number);
 const char *site_releaser(const struct site *site);
 
 // The caller frees each. They need the process's sites to be loaded.
-GArray *site_history(const struct site *site); // Of struct history_row.
 GArray *site_cohorts(const struct site *site); // Of struct cohort, oldest first.
 char **site_evidence(const struct site *site); // Sentences, for g_strfreev.
 
