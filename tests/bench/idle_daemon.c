@@ -39,7 +39,7 @@ int main(int argc, char **argv)
     for (int i = 0; i < sites; i++)
         blocks[i] = hold_block(i + 1);
 
-    int listener = loopback_listen();
+    int listener = loopback_listen(&(struct sockaddr_in){0}, 1);
     for (int pairs = atoi(argv[2]) / 2; pairs > 0; pairs--)
         loopback_connect(listener);
 

@@ -1,23 +1,11 @@
 // TCP connections whose two ends are in one thread.
 #pragma once
 
-#include <netinet/in.h>
-#include <sys/socket.h>
-
-#include "host.h"
+#include "listener.h"
 
 struct loopback_connection {
     int client, server;
 };
-
-static inline int loopback_listen(void)
-{
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
-    CHECK(bind(listener, (struct sockaddr *)&address, sizeof address) == 0);
-    CHECK(listen(listener, 1) == 0);
-    return listener;
-}
 
 static inline struct loopback_connection loopback_connect(int listener)
 {

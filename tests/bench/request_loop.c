@@ -13,7 +13,7 @@ int main(int argc, char **argv)
 {
     CHECK(argc == 3);
     long per_connection = atol(argv[2]);
-    int listener = loopback_listen();
+    int listener = loopback_listen(&(struct sockaddr_in){0}, 1);
     for (long left = atol(argv[1]); left > 0; left -= per_connection) {
         struct loopback_connection connection = loopback_connect(listener);
         for (long i = 0; i < per_connection; i++) {

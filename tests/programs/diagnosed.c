@@ -1,6 +1,7 @@
 // Holds sockets and files in the states that the diagnoses tell apart, until its input ends.
 // It is its own peer, on loopback.
 #include "host.h"
+#include "listener.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -17,12 +18,8 @@ struct server {
 
 static struct server listen_anywhere(void)
 {
-    struct server server = {socket(AF_INET, SOCK_STREAM, 0),
-                            {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}}};
-    socklen_t size = sizeof server.address;
-    CHECK(bind(server.listener, (struct sockaddr *)&server.address, size) == 0);
-    CHECK(listen(server.listener, POOL) == 0);
-    CHECK(getsockname(server.listener, (struct sockaddr *)&server.address, &size) == 0);
+    struct server server;
+    server.listener = loopback_listen(&server.address, POOL);
     return server;
 }
 

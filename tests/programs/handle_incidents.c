@@ -1,5 +1,6 @@
 // Leaks threads and mappings, beside a healthy pool whose peer has hung up on it.
 #include "host.h"
+#include "listener.h"
 
 #include <netinet/in.h>
 #include <pthread.h>
@@ -8,10 +9,8 @@
 
 __attribute__((noinline)) static void fill_pool(int size)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
-    CHECK(bind(listener, (void *)&address, sizeof address) == 0 && listen(listener, 1) == 0);
-    CHECK(getsockname(listener, (void *)&address, &(socklen_t){sizeof address}) == 0);
+    struct sockaddr_in address;
+    int listener = loopback_listen(&address, 1);
     for (volatile int i = 0; i < size; i = i + 1) {
         char byte = 0;
         int client = socket(AF_INET, SOCK_STREAM, 0);

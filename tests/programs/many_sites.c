@@ -1,6 +1,7 @@
 // many_sites SITES SOCKETS: holds a block at each of that many distinct stacks, and that many
 // connected TCP sockets. Prints "ready", then idles until its input ends.
 #include "host.h"
+#include "listener.h"
 
 #include <arpa/inet.h>
 #include <sys/resource.h>
@@ -27,13 +28,10 @@ static void connect_pairs(long count)
     struct rlimit limit;
     CHECK(getrlimit(RLIMIT_NOFILE, &limit) == 0);
     CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0);
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t length = sizeof address;
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
-    CHECK(bind(listener, (struct sockaddr *)&address, length) == 0 && listen(listener, 1) == 0);
-    CHECK(getsockname(listener, (struct sockaddr *)&address, &length) == 0);
+    struct sockaddr_in address;
+    int listener = loopback_listen(&address, 1);
     for (long i = 0; i < count; i++) {
-        CHECK(connect(socket(AF_INET, SOCK_STREAM, 0), (struct sockaddr *)&address, length) == 0);
+        CHECK(connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&address, sizeof address) == 0);
         CHECK(accept(listener, NULL, NULL) >= 0);
     }
     close(listener);

@@ -1,5 +1,6 @@
 // Does what each line of its input says, and answers it with "done N". It starts with "done 0".
 #include "host.h"
+#include "listener.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -63,11 +64,8 @@ __attribute__((noinline)) static int dial(const struct sockaddr_in *address)
 // Leaves one client waiting for a reply, and one with 5 bytes unread from a peer that hung up.
 static void talk(void)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t length = sizeof address;
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
-    CHECK(bind(listener, (struct sockaddr *)&address, length) == 0 && listen(listener, 2) == 0);
-    CHECK(getsockname(listener, (struct sockaddr *)&address, &length) == 0);
+    struct sockaddr_in address;
+    int listener = loopback_listen(&address, 2);
     CHECK(write(dial(&address), "ask", 3) == 3 && accept(listener, NULL, NULL) >= 0);
     dial(&address);
     int server = accept(listener, NULL, NULL);

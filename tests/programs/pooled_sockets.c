@@ -1,6 +1,7 @@
 // One function connects a pool of four, and another leaves replies unread in three. The peer then
 // closes one of those. Waits for the end of its input.
 #include "host.h"
+#include "listener.h"
 
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -20,10 +21,8 @@ __attribute__((noinline)) static void culprit(int client)
 
 int main(void)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
-    CHECK(bind(listener, (void *)&address, sizeof address) == 0 && listen(listener, 4) == 0);
-    CHECK(getsockname(listener, (void *)&address, &(socklen_t){sizeof address}) == 0);
+    struct sockaddr_in address;
+    int listener = loopback_listen(&address, 4);
     for (volatile int i = 0; i < 4; i = i + 1) {
         int client = first_borrower(&address);
         // With no room for the peer's address, too little, and enough.
