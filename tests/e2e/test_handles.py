@@ -42,6 +42,12 @@ def test_descriptors_beside_valgrind(tenure):
         assert ours == theirs[f"scenario_{name}"], name
 
 
+def test_a_long_wait_at_exit_adds_no_socket(tenure):
+    script = "import os; kept = [bytes(600) for _ in range(300_000)]; os._exit(0)"
+    tenure.run("/usr/bin/python3", "-c", script, options=["--tick", "10ms", "--scan-at-exit"])
+    assert sites(tenure.report(), kind="socket") == []
+
+
 def test_unseen_and_inherited_descriptors(tenure):
     program = tenure.start(compile_program("unseen_descriptors"), options=["--tick", "20ms"])
     parent, child = map(int, program.expect(r"(\d+) (\d+)\n").groups())

@@ -87,7 +87,8 @@ static bool parent_holds(const struct process *process, int descriptor, const ch
 }
 
 // A descriptor may simply be newer than this observation, so it must be found twice. At an exit
-// there is no second time, and only a socket may be the agent's own, on its way to being closed.
+// there is no second time. A socket that is new then may be the agent's own, which stays open for
+// as many ticks as the exit is held.
 static void check_stranger(struct process *process, int folder, int descriptor,
                            GHashTable *strangers)
 {
@@ -97,7 +98,11 @@ static void check_stranger(struct process *process, int folder, int descriptor,
         return;
     bool known =
         process->strangers && g_strcmp0(g_hash_table_lookup(process->strangers, key), target) == 0;
-    if (!known && (!probes_at_exit(process) || kind_of(target) == KIND_SOCKET)) {
+    // Read afresh, as the exit may have begun since this observation did.
+    bool exiting = reader_status(process->reader).ending == ENDING_EXIT;
+    if (!known && exiting && kind_of(target) == KIND_SOCKET)
+        return;
+    if (!known && !probes_at_exit(process)) {
         g_hash_table_insert(strangers, key, g_steal_pointer(&target));
         return;
     }
