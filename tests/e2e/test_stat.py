@@ -43,6 +43,11 @@ def test_replay_ends_with_the_exact_totals(finished):
     assert 0 < int(last["OSOCK"]) < 50
 
 
+def test_an_interval_with_a_unit_needs_no_target(finished):
+    named = finished.cli("stat", finished.recording, "1h", 1).stdout
+    assert finished.cli("stat", "1h", 1).stdout == named
+
+
 def test_rates_add_up_to_what_was_allocated(finished):
     with sqlite3.connect(finished.recording) as recording:
         query = "SELECT observed_at - started_at FROM process"

@@ -89,25 +89,33 @@ static char **translate_jstat(char **words)
     return result;
 }
 
+// A bare number is a pid, so only an interval with a unit can come first.
+static bool is_target(const char *word)
+{
+    int64_t unused = 0;
+    return !word[strspn(word, "0123456789")] || g_file_test(word, G_FILE_TEST_EXISTS) ||
+           !parse_duration(word, 1, &unused, NULL);
+}
+
 static bool parse_table(struct table *table, char **arguments, GError **error)
 {
     guint count = g_strv_length(arguments);
-    if (count > 3)
-        return fail_with(error, "'%s' is one argument too many; give TARGET [INTERVAL [COUNT]]",
-                         arguments[3]);
+    if (count > 2)
+        return fail_with(error, "'%s' is one argument too many; give [TARGET] [INTERVAL [COUNT]]",
+                         arguments[2]);
     if (given.header_every < 0)
         return fail_with(error, "-h needs a number of rows that is not negative");
     if (given.limit && !parse_size(given.limit, &table->memory_limit, error))
         return false;
     if (given.limit && !table->memory_limit)
         return fail_with(error, "--limit must be more than zero");
-    if (count > 1 &&
-        !parse_duration(arguments[1], G_TIME_SPAN_MILLISECOND, &table->interval_us, error))
+    if (count > 0 &&
+        !parse_duration(arguments[0], G_TIME_SPAN_MILLISECOND, &table->interval_us, error))
         return false;
-    if (count > 1 && !table->interval_us)
+    if (count > 0 && !table->interval_us)
         return fail_with(error, "the interval must be more than zero, such as 1000 or 1s");
-    if (count > 2 && !g_ascii_string_to_signed(arguments[2], 10, 1, INT64_MAX, &table->count, NULL))
-        return fail_with(error, "'%s' is not a count; give a number of rows", arguments[2]);
+    if (count > 1 && !g_ascii_string_to_signed(arguments[1], 10, 1, INT64_MAX, &table->count, NULL))
+        return fail_with(error, "'%s' is not a count; give a number of rows", arguments[1]);
     return true;
 }
 
@@ -245,7 +253,8 @@ static int run_stat(char **arguments, GError **error)
     g_auto(Feeders) feeders = {0};
     struct table table = {.count = INT64_MAX, .last_process = UNKNOWN, .feeders = &feeders};
     g_auto(Subject) subject = {0};
-    if (!parse_table(&table, arguments, error) || !subject_open(&subject, *arguments, error))
+    const char *target = *arguments && is_target(*arguments) ? *arguments++ : NULL;
+    if (!parse_table(&table, arguments, error) || !subject_open(&subject, target, error))
         return EXIT_TROUBLE;
     if (!process_load_samples(subject.process, error))
         return EXIT_TROUBLE;
@@ -261,7 +270,7 @@ static int run_stat(char **arguments, GError **error)
     return shown && model_check(subject.model, error) ? 0 : EXIT_TROUBLE;
 }
 
-COMMAND(stat, .order = 30, .arguments = "[TARGET [INTERVAL [COUNT]]]",
+COMMAND(stat, .order = 30, .arguments = "[TARGET] [INTERVAL [COUNT]]",
         .summary = "Print a row of generations and handles per interval, like jstat",
         .description =
             "A running process gives one row, or with INTERVAL (milliseconds, or a number "
