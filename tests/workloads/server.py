@@ -7,12 +7,17 @@ import socket
 import tempfile
 from pathlib import Path
 
-from harness import is_running, wait_until
+from harness import children_of, is_running, wait_until
 
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def _kill(pid):
+    if is_running(pid):
+        os.kill(pid, signal.SIGKILL)
 
 
 class Server:
@@ -53,6 +58,8 @@ class Server:
 
     def stop(self, how=None):
         """Sends the server its usual signal, or another, and waits until it has gone."""
+        for worker in children_of(self.pid):  # A killed server leaves them behind.
+            self.cleanup.callback(_kill, worker)
         os.kill(self.pid, how or self.stop_signal)
         wait_until(lambda: not is_running(self.pid), f"{type(self).__name__} to stop")
         self.process.wait(None if how else self.status)
@@ -69,9 +76,5 @@ class Server:
         assert not self.process.returncode, str(self.process)
         if not self.pid and (pid := self.read_pid()):
             self.pid = pid
-            self.cleanup.callback(self._kill)  # A daemon has left the group of `process`.
+            self.cleanup.callback(_kill, pid)  # A daemon has left the group of `process`.
         return self.pid and self.is_ready()
-
-    def _kill(self):
-        if is_running(self.pid):
-            os.kill(self.pid, signal.SIGKILL)
