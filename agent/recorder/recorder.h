@@ -32,6 +32,7 @@ struct recorder {
 
     GSource *alarm;          // Starts the next round.
     GArray *waiters;         // Connections to answer after it.
+    int64_t began_us;        // When the last round began.
     int64_t finished_us;     // When the last round ended.
     bool continued;          // It has had SIGCONT since then.
     bool observe_everything; // In the next round, due or not.

@@ -50,8 +50,11 @@ static void report_stall(struct process *process, int64_t woke_us)
 {
     const struct recorder *recorder = process->recorder;
     int64_t late_us = woke_us - MAX(process->due_us, recorder->finished_us);
+    // A stop in the middle of the last round has already moved `due_us` on.
     if (recorder->continued)
-        late_us = g_get_monotonic_time() - process->due_us;
+        late_us = g_get_monotonic_time() -
+                  MIN(process->due_us,
+                      MAX(recorder->began_us, process->started_us) + process->settings->tick_us);
     if (late_us > 2 * process->settings->tick_us && (recorder->continued || late_us > STALL_US))
         process_warn(process, true,
                      "The recorder was stopped or starved for a while: the history has a gap, and "
@@ -191,6 +194,7 @@ static gboolean run_round(void *data)
         g_main_loop_quit(recorder->loop);
     if (!running || busy || child_awaited || recorder->waiters->len > 0)
         rounds_request(recorder, running || idle ? POLL_US : 10 * POLL_US);
+    recorder->began_us = woke_us;
     recorder->finished_us = g_get_monotonic_time();
     return G_SOURCE_CONTINUE;
 }
