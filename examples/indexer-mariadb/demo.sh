@@ -20,5 +20,5 @@ INSERT INTO authors SELECT seq, CONCAT('Author ', seq) FROM seq_0_to_999;
 INSERT INTO books SELECT seq, seq % 1000, CONCAT('Volume ', seq) FROM seq_1_to_20000;
 SQL
 
-monitor ./indexer "$private/socket" 5000 "${mode[@]}"
+monitor ./indexer "$private/socket" 2000 "${mode[@]}"
 follow

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <time.h>
 
 #include "catalogue.h"
 
@@ -36,8 +36,15 @@ static struct batch *read_batch(int after)
 static void post_document(const char *title, const char *author)
 {
     bytes_posted += strlen(title) + strlen(author);
-    if (++rows_posted % ROWS_PER_POST == 0)
-        usleep(1000000L * ROWS_PER_POST / rows_per_second);
+    if (rows_posted++ % ROWS_PER_POST != 0)
+        return;
+    static struct timespec due;
+    if (due.tv_sec == 0)
+        clock_gettime(CLOCK_MONOTONIC, &due);
+    due.tv_nsec += 1000000000L * ROWS_PER_POST / rows_per_second;
+    due.tv_sec += due.tv_nsec / 1000000000;
+    due.tv_nsec %= 1000000000;
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
 }
 
 static void index_batch(const struct batch *batch)
