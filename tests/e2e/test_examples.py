@@ -34,6 +34,14 @@ class Example:
         assert self.changes(kind, lambda site: passes(site, location)) == {"fixed"}
         return [site for site in sites(self.faulty, kind=kind) if passes(site, location)]
 
+    def assert_names_slow_shard(self, source, sockets):
+        shard = self.faulty_run.expect(r"slow shard is (\S+)\.")[1]
+        assert f"{sockets} sockets to tcp {shard}" in self.printed_report
+        assert "The peer is slow" in self.printed_report
+        assert line_of(source, "may wait") in self.printed_report
+        assert sites(self.faulty, verdict="leak") == []
+        self.assert_fix_is_clean()
+
     def changes(self, kind, wanted):
         diff = json.loads(self.tenure.cli("diff", "--format", "json", *self.recordings).stdout)
         return {site["change"] for site in diff["sites"] if site["kind"] == kind and wanted(site)}
@@ -99,13 +107,7 @@ def test_redirect(tenure):
 
 
 def test_slow_shard(tenure):
-    example = Example(tenure, "slow-shard")
-    shard = example.faulty_run.expect(r"slow shard is (\S+)\.")[1]
-    assert f"20 sockets to tcp {shard}" in example.printed_report
-    assert "The peer is slow" in example.printed_report
-    assert line_of("slow-shard/front_end.c", "may wait") in example.printed_report
-    assert sites(example.faulty, verdict="leak") == []
-    example.assert_fix_is_clean()
+    Example(tenure, "slow-shard").assert_names_slow_shard("slow-shard/front_end.c", sockets=20)
 
 
 def test_backlog(tenure):

@@ -30,12 +30,7 @@ def test_unreleased(tenure):
 
 def test_slow_shard(tenure):
     example = Example(tenure, "java-slow-shard")
-    shard = example.faulty_run.expect(r"slow shard is (\S+)\.")[1]
-    assert f"4 sockets to tcp {shard}" in example.printed_report
-    assert "The peer is slow" in example.printed_report
-    assert line_of("java-slow-shard/FrontEnd.java", "may wait") in example.printed_report
-    assert sites(example.faulty, verdict="leak") == []
-    example.assert_fix_is_clean()
+    example.assert_names_slow_shard("java-slow-shard/FrontEnd.java", sockets=4)
 
 
 def test_indexer(tenure):
