@@ -2,6 +2,7 @@
 
 #include "schema/definition.h"
 #include "schema/sql.h"
+#include "schema/upgrade.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -122,8 +123,10 @@ static void migrate(struct recording *recording)
     // Another recorder may have been quicker.
     int64_t version = sql_number(recording, "PRAGMA user_version");
     if (version < RECORDING_VERSION) {
-        for (; version < RECORDING_VERSION; version++)
-            sql_script(recording, recording_migrations[version]);
+        if (version == 0)
+            sql_script(recording, recording_tables);
+        else
+            upgrade_in_place(recording);
         sql_script(recording, recording_views);
         g_autofree char *stamp =
             g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
@@ -181,6 +184,8 @@ static bool prepare_reading(struct recording *recording, const struct file_heade
         !has_companion(recording, "-shm") && !connect_to(recording, "?immutable=1", error))
         return false;
     sql_number(recording, "SELECT count(*) FROM run");
+    if (!recording->failure && GUINT32_FROM_BE(header->user_version) < RECORDING_VERSION)
+        upgrade_for_reading(recording);
     return true;
 }
 

@@ -3,6 +3,9 @@
 -- Times named *_at are microseconds since 1970. Ticks are counted per process: observation N sees
 -- what was born in ticks 0 to N-1, so a handle's age in whole ticks is N-1-birth. It is in eden at
 -- age 0 and old from `old_after_ticks`. What is unknown is NULL. All text is valid UTF-8.
+--
+-- Older recordings are upgraded by comparison with this file (upgrade.h). So never remove, rename
+-- or redefine anything here, and add a column only at the end of its table, with a default.
 
 -- One life of one recorder.
 CREATE TABLE run (

@@ -246,7 +246,7 @@ def spoil(recording, how):
     elif how == "cut short":
         os.truncate(recording, recording.stat().st_size // 2)
     elif how == "newer":
-        query(recording, "PRAGMA user_version = 2")
+        query(recording, "PRAGMA user_version = 1000")
     else:
         query(recording, "PRAGMA application_id = 0")
 

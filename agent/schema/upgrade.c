@@ -1,0 +1,89 @@
+#include "schema/upgrade.h"
+
+#include "schema/definition.h"
+#include "schema/sql.h"
+
+#include <string.h>
+
+// An empty recording of the current format. It is kept, as a viewer may open thousands of files.
+static sqlite3 *current_format(void)
+{
+    static sqlite3 *format;
+    if (g_once_init_enter(&format)) {
+        sqlite3 *db = NULL;
+        if (sqlite3_open(":memory:", &db) != SQLITE_OK ||
+            sqlite3_exec(db, recording_tables, NULL, NULL, NULL) != SQLITE_OK)
+            g_error("cannot load the recording's format: %s", sqlite3_errmsg(db));
+        g_once_init_leave(&format, db);
+    }
+    return format;
+}
+
+// A NULL `column` asks for the table itself.
+static bool has(const struct recording *recording, const char *table, const char *column)
+{
+    return sqlite3_table_column_metadata(recording->db, "main", table, column, NULL, NULL, NULL,
+                                         NULL, NULL) == SQLITE_OK;
+}
+
+static void add_columns(struct recording *recording, const char *table, bool in_place,
+                        GString *script)
+{
+    g_autoptr(GString) added = g_string_new(NULL);
+    sqlite3_stmt *row = NULL;
+    sqlite3_prepare_v2(current_format(),
+                       "SELECT name, type || iif(\"notnull\", ' NOT NULL', ''),"
+                       " coalesce(dflt_value, 'NULL') FROM pragma_table_info(?)",
+                       -1, &row, NULL);
+    sqlite3_bind_text(row, 1, table, -1, SQLITE_STATIC);
+    while (sqlite3_step(row) == SQLITE_ROW) {
+        const char *column = sql_column_text(row, 0);
+        const char *fallback = sql_column_text(row, 2);
+        if (has(recording, table, column))
+            continue;
+        if (in_place)
+            g_string_append_printf(script, "ALTER TABLE %s ADD COLUMN %s %s DEFAULT %s;", table,
+                                   column, sql_column_text(row, 1), fallback);
+        else
+            g_string_append_printf(added, ", %s AS %s", fallback, column);
+    }
+    sqlite3_finalize(row);
+    // A temporary view hides the table of the same name.
+    if (added->len > 0)
+        g_string_append_printf(script, "CREATE TEMP VIEW %s AS SELECT *%s FROM main.%s;", table,
+                               added->str, table);
+}
+
+static void upgrade(struct recording *recording, bool in_place)
+{
+    g_autoptr(GString) script = g_string_new(NULL);
+    sqlite3_stmt *row = NULL;
+    sqlite3_prepare_v2(current_format(),
+                       "SELECT name, type = 'table', sql FROM sqlite_schema WHERE sql NOT NULL", -1,
+                       &row, NULL);
+    while (sqlite3_step(row) == SQLITE_ROW) {
+        const char *name = sql_column_text(row, 0);
+        bool is_table = sqlite3_column_int(row, 1);
+        const char *creation = sql_column_text(row, 2);
+        if (is_table && has(recording, name, NULL))
+            add_columns(recording, name, in_place, script);
+        else if (is_table && !in_place)
+            g_string_append_printf(script, "CREATE TEMP%s;", creation + strlen("CREATE"));
+        else if (in_place && !sql_number(recording, "SELECT 1 FROM sqlite_schema WHERE name = ?",
+                                         sql_text(name)))
+            g_string_append_printf(script, "%s;", creation);
+    }
+    sqlite3_finalize(row);
+    sql_script(recording, script->str);
+}
+
+void upgrade_in_place(struct recording *recording)
+{
+    upgrade(recording, true);
+}
+
+void upgrade_for_reading(struct recording *recording)
+{
+    sql_script(recording, "PRAGMA temp_store = MEMORY");
+    upgrade(recording, false);
+}
