@@ -195,7 +195,8 @@ CREATE TABLE scan (
     tick INTEGER NOT NULL,
     started_at INTEGER NOT NULL,
     duration_us INTEGER NOT NULL,
-    mode TEXT NOT NULL          -- concurrent, paused, exit.
+    mode TEXT NOT NULL,         -- concurrent, paused, exit.
+    automatic INTEGER NOT NULL DEFAULT 0        -- Of a running process, and nobody asked for it.
 );
 
 -- Kept for a process's last scan only, for each heap site that held something then.
@@ -210,7 +211,25 @@ CREATE TABLE scan_site (
     retained_bytes INTEGER NOT NULL,
     root TEXT,                  -- The usual path to what is retained: its root,
     path TEXT,                  -- then a JSON array of [site, blocks, bytes], ending at this site.
+    lost_births INTEGER,        -- In how many different ticks its lost blocks were born,
+    first_lost_birth INTEGER,   -- and the first and last of those.
+    last_lost_birth INTEGER,
+    confirmed INTEGER,          -- Lost blocks that the scan before found lost; all, if it is exact.
+    -- Blocks that any earlier scan called lost, and a later one found freed or reachable.
+    refuted INTEGER NOT NULL DEFAULT 0,
+    lost_head INTEGER,          -- The site that heads most of its lost blocks; perhaps itself.
+    cycle TEXT,                 -- If it heads cycles: a JSON array of the sites round one, from it.
     PRIMARY KEY (process, site)
+) WITHOUT ROWID;
+
+-- For each of a process's last 32 scans, the thousand sites that had lost the most blocks.
+CREATE TABLE scan_loss (
+    process INTEGER NOT NULL REFERENCES process,
+    site INTEGER NOT NULL,
+    tick INTEGER NOT NULL,      -- The scan's.
+    lost INTEGER NOT NULL,
+    lost_bytes INTEGER NOT NULL,
+    PRIMARY KEY (process, tick, site)
 ) WITHOUT ROWID;
 
 CREATE TABLE scan_root (

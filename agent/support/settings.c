@@ -100,8 +100,14 @@ static bool parse_scan_at_exit(struct settings *settings, const char *text, GErr
 
 static bool parse_scan_every(struct settings *settings, const char *text, GError **error)
 {
-    return parse_duration(text, 0, &settings->scan_every_us, error) &&
-           (settings->scan_every_us > 0 || fail_with(error, "the interval must be more than zero"));
+    g_autofree char *word = g_strstrip(g_ascii_strdown(text, -1));
+    int64_t us = SETTINGS_SCAN_NEVER;
+    if (!g_str_equal(word, "never") && !parse_duration(text, 0, &us, error))
+        return false;
+    if (us == 0)
+        return fail_with(error, "the interval must be more than zero, or 'never'");
+    settings->scan_every_us = us;
+    return true;
 }
 
 static bool parse_quiet(struct settings *settings, const char *text, GError **error)
@@ -127,8 +133,9 @@ const struct setting setting_table[] = {
     {"scan-at-exit", 0, "TENURE_SCAN_AT_EXIT", NULL,
      "Scan for lost blocks at exit, however large the heap (default: up to 32 MB)",
      parse_scan_at_exit},
-    {"scan-every", 0, "TENURE_SCAN_EVERY", "DURATION",
-     "Scan for lost blocks this often, such as 1h", parse_scan_every},
+    {"scan-every", 0, "TENURE_SCAN_EVERY", "DURATION|never",
+     "Scan for lost blocks this often (default: after 8s, then ever more rarely)",
+     parse_scan_every},
     {"quiet", 'q', "TENURE_QUIET", NULL, "Print nothing but errors", parse_quiet},
     {0},
 };

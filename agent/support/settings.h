@@ -6,7 +6,7 @@
 #include "ledger/control.h"
 #include "support/error.h"
 
-enum { SETTINGS_OLD_AFTER_TICKS = 15, SETTINGS_MIN_TICK_US = 10000 };
+enum { SETTINGS_OLD_AFTER_TICKS = 15, SETTINGS_MIN_TICK_US = 10000, SETTINGS_SCAN_NEVER = -1 };
 
 enum exit_scan { EXIT_SCAN_IF_SMALL, EXIT_SCAN_ALWAYS, EXIT_SCAN_NEVER };
 
@@ -19,7 +19,7 @@ struct settings {
     bool sql_literals;
     int64_t max_bytes; // Zero for no cap.
     enum exit_scan scan_at_exit;
-    int64_t scan_every_us; // Zero for never.
+    int64_t scan_every_us; // Zero for the default schedule, or SETTINGS_SCAN_NEVER.
     bool quiet;
 };
 

@@ -163,7 +163,9 @@ static void write_site_row(struct store *store, const struct summary *summary, v
     if (!number || (!retains && !found))
         return;
     g_autofree char *path = retains ? path_to(summary, held->largest) : NULL;
-    sql_run(store->recording, "REPLACE INTO scan_site VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    sql_run(store->recording,
+            "REPLACE INTO scan_site (process, site, lost, lost_bytes, indirect, indirect_bytes, "
+            "retained, retained_bytes, root, path) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             sql_int(summary->process->row), sql_int(number), sql_amount(loss.blocks),
             sql_amount(loss.bytes), sql_amount(loss.indirect), sql_amount(loss.indirect_bytes),
             sql_amount(retains ? held->blocks : 0), sql_amount(retains ? held->bytes : 0),

@@ -283,7 +283,7 @@ void scans_review(struct process *process)
     }
     const struct settings *settings = process->settings;
     int64_t due_us = MAX(process->scan_due_us, process->started_us + settings->scan_every_us);
-    if (settings->scan_every_us && !process->being_scanned &&
+    if (settings->scan_every_us > 0 && !process->being_scanned &&
         process->observed_us + settings->tick_us / 2 >= due_us)
         begin(process, (struct waiting_scan){SCAN_CONCURRENT, -1});
 }
