@@ -13,10 +13,9 @@ static bool process_matches(const struct process *process, const char *which)
         return g_strcmp0(process_label(process, key), equals + 1) == 0;
     }
     g_autofree char *pid = g_strdup_printf("%d", process->pid);
-    g_autofree char *called = process_called(process);
     return g_str_equal(which, pid) || g_ascii_strcasecmp(which, process->host) == 0 ||
            g_pattern_match_simple(which, process->name) || g_str_equal(which, process->program) ||
-           g_str_equal(which, called);
+           g_pattern_match_simple(which, path_tail(process->program));
 }
 
 bool selection_takes_process(const struct selection *selection, const struct process *process)

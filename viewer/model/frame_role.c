@@ -1,6 +1,8 @@
 // Tells the program's own frames from those of libraries, the system and allocation wrappers.
 #include "model/private.h"
 
+#include "model/pattern.h"
+
 #include <string.h>
 
 // Each list ends with NULL.
@@ -13,6 +15,24 @@ static const char *const jvm_modules[] = {"libjvm.so", "libjli.so", "libjimage.s
 static const char *const allocator_modules[] = {"libjemalloc", "libtcmalloc", "libmimalloc", NULL};
 static const char *const library_folders[] = {
     "/usr/lib/", "/usr/lib64/", "/lib/", "/lib64/", "/usr/local/lib/", "/usr/share/java/", NULL,
+};
+// Where package managers and build tools put what they fetch: sources, objects and jars.
+static const char *const fetched_folders[] = {
+    "/.cargo/registry/", "/.cargo/git/",    "/cargo/registry/", "/rust/deps/",  "/.m2/",
+    "/.gradle/",         "/.ivy2/",         "/BOOT-INF/lib/",   "/.conan",      "/vcpkg",
+    "/site-packages/",   "/dist-packages/", "/node_modules/",   "/go/pkg/mod/", NULL,
+};
+// Where a project keeps its copies of other people's sources.
+static const char *const vendored_folders[] = {
+    "/usr/include/", "/usr/local/include/", "/deps/",       "/_deps/",
+    "/third_party/", "/third-party/",       "/thirdparty/", "/3rdparty/",
+    "/vendor/",      "/vendored/",          "/external/",   "/extern/",
+    "/subprojects/", "/include/boost/",     "/nlohmann/",   NULL,
+};
+// Libraries that come as one file, to be copied among a project's own.
+static const char *const amalgamations[] = {
+    "sqlite3.c", "duckdb.cpp", "mongoose.c", "cJSON.c", "miniz.c", "httplib.h",
+    "simdjson.", "stb_",       "uthash.h",   "khash.h", NULL,
 };
 static const char *const system_sources[] = {"/include/c++/", "/bits/", "/rustc/", NULL};
 static const char *const system_functions[] = {
@@ -39,18 +59,28 @@ static const char *const library_packages[] = {
     "com.google.",
     "com.fasterxml.",
     "io.netty.",
+    "io.grpc.",
+    "io.lettuce.",
+    "redis.clients.",
+    "com.mongodb.",
+    "org.apache.kafka.",
+    "org.apache.catalina.",
+    "org.apache.coyote.",
+    "org.apache.zookeeper.",
+    "ch.qos.logback.",
+    "reactor.",
     "okhttp3.",
     "kotlin.",
     "scala.",
     NULL,
 };
 
-// A function whose name, in lower case, holds one of these hands the block to its caller.
-static const char *const wrapper_words[] = {
+// With few stacks there is no shape to tell a wrapper by (blame.c). These need none: the languages'
+// own allocators, and a function that is called after libc's, as xmalloc and safe_strdup are.
+static const char *const language_allocators[] = {"operator new", "__rust_alloc", "__rdl_alloc",
+                                                  NULL};
+static const char *const libc_allocators[] = {
     "malloc", "calloc", "realloc", "zalloc", "memalign", "strdup", "strndup", "memdup", NULL,
-};
-static const char *const wrapper_names[] = {
-    "operator new", "__rust_alloc", "__rdl_alloc", "ngx_alloc", "xalloc", "g_slice_alloc", NULL,
 };
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
@@ -72,11 +102,29 @@ static bool is_wrapper(const struct frame *frame)
     if (!frame->function)
         return false;
     // Template arguments and parameters name allocators without being one.
-    g_autofree char *name = g_strndup(frame->function, strcspn(frame->function, "<("));
+    g_autofree char *bare = frame_short_name(frame);
+    g_autofree char *name = g_ascii_strdown(bare, -1);
     const char *scope = strrchr(name, ':');
-    const char *last = scope ? scope + 1 : name;
-    return starts_with_any(last, wrapper_names) || holds_any(last, wrapper_words) ||
-           g_str_equal(last, "allocate") || g_str_equal(last, "_M_allocate");
+    char *last = name + (scope ? scope + 1 - name : 0);
+    last[strcspn(last, "<.")] = '\0';
+    bool named_after = false;
+    for (const char *const *word = libc_allocators; *word; word++)
+        named_after |= g_str_has_suffix(last, *word);
+    return (named_after && !g_str_has_suffix(last, "prealloc")) ||
+           starts_with_any(last, language_allocators) || g_str_equal(last, "allocate") ||
+           g_str_equal(last, "_m_allocate");
+}
+
+bool is_foreign_source(const char *file)
+{
+    g_autofree char *path = g_strconcat("/", file, NULL);
+    return holds_any(path, system_sources) || holds_any(path, fetched_folders) ||
+           holds_any(path, vendored_folders) || starts_with_any(path_tail(path), amalgamations);
+}
+
+bool module_is_installed(const char *path)
+{
+    return starts_with_any(path, library_folders) || holds_any(path, fetched_folders);
 }
 
 // A template's demangled name starts with its return type.
@@ -102,12 +150,12 @@ static enum frame_role classify_java(const struct frame *frame)
     if (starts_with_any(frame->function, jdk_packages) ||
         (frame->function && strstr(frame->function, "$$Lambda")))
         return FRAME_SYSTEM;
-    bool library = starts_with_any(frame->function, library_packages) ||
-                   starts_with_any(frame->module, library_folders);
+    bool library =
+        starts_with_any(frame->function, library_packages) || module_is_installed(frame->module);
     return library ? FRAME_LIBRARY : FRAME_PROGRAM;
 }
 
-enum frame_role frame_classify(const struct frame *frame)
+static enum frame_role classify(const struct frame *frame, bool own_code_has_lines)
 {
     if (frame->address == UNKNOWN)
         return classify_java(frame);
@@ -121,9 +169,23 @@ enum frame_role frame_classify(const struct frame *frame)
     if (starts_with_any(module, system_modules) || is_standard_library(frame) ||
         g_strcmp0(frame->function, "_start") == 0)
         return FRAME_SYSTEM;
-    bool installed = strstr(module, ".so") && starts_with_any(frame->module, library_folders);
-    bool from_header = frame->file && g_str_has_prefix(frame->file, "/usr/include/");
-    return installed || from_header ? FRAME_LIBRARY : FRAME_PROGRAM;
+    bool installed = strstr(module, ".so") && module_is_installed(frame->module);
+    bool linked_in = frame->file ? is_foreign_source(frame->file) : own_code_has_lines;
+    return installed || linked_in ? FRAME_LIBRARY : FRAME_PROGRAM;
+}
+
+enum frame_role frame_classify(const struct frame *frame, const struct module *module,
+                               const GPtrArray *apps)
+{
+    enum frame_role role = classify(frame, module->own_code_has_lines);
+    if (!apps || (role != FRAME_PROGRAM && role != FRAME_LIBRARY))
+        return role;
+    const char *texts[] = {frame->function, frame->file, frame->module, frame->module_name};
+    for (guint i = 0; i < apps->len; i++)
+        for (size_t j = 0; j < G_N_ELEMENTS(texts); j++)
+            if (pattern_matches(apps->pdata[i], texts[j]))
+                return FRAME_PROGRAM;
+    return FRAME_LIBRARY;
 }
 
 const char *frame_role_name(enum frame_role role)

@@ -64,10 +64,11 @@ uint64_t line_id(const struct frame *frame)
 uint64_t stack_site_id(const struct site *site, const struct stack *stack)
 {
     uint64_t id = id_mix(kind_id(site->kind, site->acquirer), site->origin);
+    bool has_own = stack->depth && stack_blamed(stack)->role == FRAME_PROGRAM;
     for (size_t i = 0; i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];
         bool named_library = frame->role == FRAME_LIBRARY && frame->function && !frame->inlined;
-        if (frame->role == FRAME_PROGRAM || named_library || i == stack->blamed)
+        if (frame->role == FRAME_PROGRAM || named_library || (i == stack->inmost && !has_own))
             id = mix_frame(id, frame);
     }
     return id;

@@ -23,7 +23,8 @@ GPtrArray *harmless_writers(const struct process *process)
     const GArray *writers = process->private->writers;
     for (guint i = 0; g_hash_table_size(unsettled) > 0 && i < writers->len; i++)
         if (!g_hash_table_contains(unsettled, &g_array_index(writers, int64_t, i)))
-            g_ptr_array_add(stacks, process_stack(process, g_array_index(writers, int64_t, i)));
+            g_ptr_array_add(stacks,
+                            stack_read(process, g_array_index(writers, int64_t, i), WHOLE_STACK));
     return stacks;
 }
 
@@ -42,7 +43,7 @@ static size_t parting(const struct stack *stack, const struct stack *other)
 
 struct stack *last_use_stack(const struct handle *handle, const GPtrArray *harmless)
 {
-    struct stack *stack = process_stack(handle->site->process, handle->use_stack);
+    struct stack *stack = stack_read(handle->site->process, handle->use_stack, WHOLE_STACK);
     size_t blamed = stack->blamed;
     size_t in_main = blamed; // That tells two calls of a faulty function apart, so it comes last.
     for (guint i = 0; stack->depth > 0 && i < harmless->len; i++) {

@@ -16,6 +16,7 @@ struct model *model_new(const struct selection *selection)
         .texts = g_string_chunk_new(1 << 16),
         .retired = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
         .frames = frame_set_new(),
+        .modules = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
     };
     return model;
 }
@@ -27,6 +28,7 @@ void model_free(struct model *model)
     g_ptr_array_unref(model->sources);
     g_ptr_array_unref(model->retired);
     g_hash_table_unref(model->frames);
+    g_hash_table_unref(model->modules);
     g_string_chunk_free(model->texts);
     g_clear_error(&model->failure);
     g_free(model);

@@ -12,6 +12,7 @@ struct model {
     GQueue connected;    // Sources that have their file open, the last used first.
     GStringChunk *texts; // Names that repeat, each kept once.
     GHashTable *frames;  // Of struct frame, likewise.
+    GHashTable *modules; // Of struct module, by id.
     struct conclusion *conclusion;
     GPtrArray *retired; // Arrays that are freed with the conclusion.
     GError *failure;    // For model_check.
@@ -54,6 +55,8 @@ struct process_private {
     struct history_store *history;
     GArray *kept_rows; // Of struct history_row: short histories, unpacked.
     struct timeline *timeline;
+
+    struct shape *shape; // For blame.c.
 
     bool hoards; // An undecided site holds many handles, of which a scan says nothing.
 
@@ -148,12 +151,32 @@ char *finding_departure(const struct finding *finding, const GPtrArray *processe
 GPtrArray *findings_merge(const GPtrArray *processes);
 
 // stack.c
-// Reads only as far as the blamed frame and `beyond` frames after it.
-struct stack *stack_read_head(const struct process *process, int64_t stack, size_t beyond);
+enum { WHOLE_STACK = 1024 };
+// Reads only as far as the program's innermost frame, which it blames, and `beyond` frames more.
+struct stack *stack_read(const struct process *process, int64_t stack, size_t beyond);
 GHashTable *frame_set_new(void);
 
+// blame.c
+// Reads at least as far as the blamed frame and `beyond` frames after it.
+struct stack *stack_read_head(const struct process *process, int64_t stack, size_t beyond);
+// Once the sites are judged, the shape of their stacks moves the blame. It outlasts shedding.
+void shape_expect(struct process *process);
+void shape_forget(struct process *process);
+
+// module.c
+struct module {
+    uint64_t id;
+    const char *name;
+    bool own_code_has_lines; // So what has none was linked in from a static library.
+};
+const struct module *module_of(struct source *source, const struct frame *frame);
+
 // frame_role.c
-enum frame_role frame_classify(const struct frame *frame);
+// `apps` holds the patterns of --app, or is NULL.
+enum frame_role frame_classify(const struct frame *frame, const struct module *module,
+                               const GPtrArray *apps);
+bool is_foreign_source(const char *file);
+bool module_is_installed(const char *path);
 
 // identity.c
 uint64_t place_id(enum kind kind, const char *acquirer, const struct frame *frame);

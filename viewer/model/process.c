@@ -58,16 +58,18 @@ const struct limit *process_nearest_limit(const struct process *process)
 
 char *process_called(const struct process *process)
 {
+    const char *file = *process->program ? path_tail(process->program) : "?";
     g_autofree char *word = g_strndup(process->command, strcspn(process->command, " "));
-    bool renamed = *path_tail(word) && !strstr(process->command, process->name);
-    return g_strdup(renamed ? path_tail(word) : process->name);
+    const char *called = path_tail(word + (*word == '-')); // As a login shell has.
+    bool renamed = *called && !g_str_has_prefix(word, "/proc/") && !g_str_has_suffix(word, ":") &&
+                   !strstr(process->command, file);
+    return g_strdup(renamed ? called : file);
 }
 
 char *process_title(const struct process *process, bool placed)
 {
-    g_autofree char *called = process_called(process);
     GString *title = g_string_new(NULL);
-    g_string_printf(title, "%s %d", called, process->pid);
+    g_string_printf(title, "%s %d", process->name, process->pid);
     if (placed && *process->host)
         g_string_append_printf(title, " on %s", process->host);
     for (guint i = 0; placed && i < process->labels->len; i++) {

@@ -96,7 +96,7 @@ struct process {
     char *host;
     char *control; // Its recorder's socket; NULL unless that is alive.
     char *program;
-    char *name; // The program's base name.
+    char *name; // What it was run as, without the folder.
     char *command;
     GArray *labels; // Of struct label, by key.
     char *heap_mode;

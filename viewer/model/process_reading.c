@@ -102,7 +102,7 @@ static struct process *process_new(struct source *source, sqlite3_stmt *row)
         .scans = array_new_clearing(sizeof(struct scan), scan_clear),
         .private = g_new(struct process_private, 1),
     };
-    process->name = g_path_get_basename(*process->program ? process->program : "?");
+    process->name = process_called(process);
     *process->private = (struct process_private){
         .source = source,
         .run = sqlite3_column_int64(row, RUN),

@@ -99,6 +99,18 @@ static gboolean take_suppressions(G_GNUC_UNUSED const char *option, const char *
     return selection_add_suppressions(&selection_given, value, error);
 }
 
+static gboolean take_app(G_GNUC_UNUSED const char *option, const char *value,
+                         G_GNUC_UNUSED void *data, GError **error)
+{
+    g_autofree char *pattern = g_strstrip(g_strdup(value));
+    if (!*pattern)
+        return fail_with(error, "--app needs part of the name of a function, file or module");
+    if (!selection_given.apps)
+        selection_given.apps = g_ptr_array_new();
+    g_ptr_array_add(selection_given.apps, g_steal_pointer(&pattern));
+    return true;
+}
+
 enum { FIRST_SITE_OPTION = 1, FIRST_PROCESS_OPTION = 3 };
 
 static const GOptionEntry options[] = {
@@ -112,7 +124,9 @@ static const GOptionEntry options[] = {
                               "Only this pid, program, host or KEY=VALUE label; may be repeated",
                               "WHICH"},
     {"suppressions", 's', 0, G_OPTION_ARG_CALLBACK, take_suppressions,
-     "Hide the sites that match this file's leak:PATTERN lines; may be repeated", "FILE"},
+     "Hide the sites that match this LeakSanitizer or Valgrind file; may be repeated", "FILE"},
+    {"app", 0, 0, G_OPTION_ARG_CALLBACK, take_app,
+     "Your own code is in the functions, files or modules that match; may be repeated", "PATTERN"},
     {0},
 };
 

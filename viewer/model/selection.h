@@ -16,6 +16,7 @@ struct selection {
         int64_t us;
     } moment;
     GPtrArray *suppressions; // Of struct suppression.
+    GPtrArray *apps; // Patterns for the code that is the user's own. NULL to go by where it lies.
 };
 
 // One `leak:pattern` line.
@@ -27,7 +28,7 @@ struct suppression {
 // Tables for a command's `more_options`, each of which takes in the next.
 const GOptionEntry *selection_options(void);         // --at
 const GOptionEntry *selection_site_options(void);    // --kind, --older-than
-const GOptionEntry *selection_process_options(void); // --process, --suppressions
+const GOptionEntry *selection_process_options(void); // --process, --suppressions, --app
 
 // What those options chose, for model_open. A command may change it.
 extern struct selection selection_given;

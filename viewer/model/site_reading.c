@@ -219,6 +219,7 @@ bool process_load_sites(struct process *process, GError **error)
     if (!recording)
         return false;
     retire_parts(private);
+    shape_forget(process);
     process_catch_up(process);
     process_load_samples(process, NULL);
     process_activity(process); // While its file is open: a report sorts processes by it.
@@ -229,6 +230,7 @@ bool process_load_sites(struct process *process, GError **error)
     handles_read(process);
     if (!recording->failure) {
         sites_judge(process);
+        shape_expect(process);
         selection_hide_sites(private->source->model->selection, process);
         handles_diagnose(process);
         parts_find(process);
@@ -277,4 +279,5 @@ void process_unload(struct process *process)
     process_shed(process);
     g_clear_pointer(&process->suppressed, g_array_unref);
     retire_parts(process->private);
+    shape_forget(process);
 }

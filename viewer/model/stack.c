@@ -1,10 +1,9 @@
 #include "model/private.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_INLINED = 64, MAX_DEPTH = 1024 };
+enum { MAX_INLINED = 64, MAX_DEPTH = WHOLE_STACK };
 
 // Texts are shared, so their addresses stand for them.
 static guint frame_hash(const void *item)
@@ -27,12 +26,15 @@ GHashTable *frame_set_new(void)
     return g_hash_table_new_full(frame_hash, frames_equal, g_free, NULL);
 }
 
-static const struct frame *share_frame(struct model *model, const struct frame *frame)
+static const struct frame *share_frame(struct source *source, const struct frame *frame)
 {
+    struct model *model = source->model;
     struct frame *shared = g_hash_table_lookup(model->frames, frame);
     if (!shared) {
+        const struct module *module = module_of(source, frame);
         shared = g_memdup2(frame, sizeof *frame);
-        shared->role = frame_classify(shared);
+        shared->module_name = module->name;
+        shared->role = frame_classify(shared, module, model->selection->apps);
         g_hash_table_add(model->frames, shared);
     }
     return shared;
@@ -68,7 +70,7 @@ static const struct frame *const *frames_at(struct source *source, int64_t id)
     frames = g_new0(const struct frame *, count + 1);
     for (size_t i = 0; i < count; i++) {
         found[i].inlined = i + 1 < count;
-        frames[i] = share_frame(source->model, &found[i]);
+        frames[i] = share_frame(source, &found[i]);
     }
     g_hash_table_insert(source->frames, GINT_TO_POINTER(id), frames);
     return frames;
@@ -82,20 +84,14 @@ static size_t find_role(const struct stack *stack, enum frame_role role)
     return index;
 }
 
-// The program's innermost frame is to blame, unless it only set going a native library that does
-// all the work. Java libraries are deep by habit, and always act for their caller.
-static void assign_blame(struct stack *stack)
+static void find_landmarks(struct stack *stack)
 {
-    enum { DEEP_IN_LIBRARY = 16 };
     while (stack->first + 1 < stack->depth && stack->frames[stack->first]->role == FRAME_WRAPPER)
         stack->first++;
     size_t own = find_role(stack, FRAME_PROGRAM);
-    size_t library = find_role(stack, FRAME_LIBRARY);
-    bool remote = own < stack->depth && own > library + DEEP_IN_LIBRARY &&
-                  stack->frames[own]->address != UNKNOWN;
-    size_t inmost = MIN(own, library);
+    size_t inmost = MIN(own, find_role(stack, FRAME_LIBRARY));
     stack->inmost = inmost < stack->depth ? inmost : stack->first;
-    stack->blamed = own < stack->depth && !remote ? own : stack->inmost;
+    stack->blamed = own < stack->depth ? own : stack->inmost;
 }
 
 // The list is a JSON array of integers, but there can be millions of them, too many for Jansson.
@@ -125,7 +121,7 @@ static size_t expand(struct source *source, const char *list, size_t beyond,
     return depth;
 }
 
-struct stack *stack_read_head(const struct process *process, int64_t id, size_t beyond)
+struct stack *stack_read(const struct process *process, int64_t id, size_t beyond)
 {
     struct source *source = process->private->source;
     const struct frame *frames[MAX_DEPTH];
@@ -147,7 +143,7 @@ struct stack *stack_read_head(const struct process *process, int64_t id, size_t 
     struct stack *stack = g_malloc(sizeof *stack + depth * sizeof(void *));
     *stack = (struct stack){.truncated = truncated, .depth = depth};
     memcpy(stack->frames, frames, depth * sizeof(void *));
-    assign_blame(stack);
+    find_landmarks(stack);
     return stack;
 }
 
@@ -170,61 +166,6 @@ void stacks_read_together(const struct process *process, void (*read)(void *cont
         source_end(source, source_late_error(source));
 }
 
-const char *path_tail(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-char *frame_name(const struct frame *frame)
-{
-    if (frame->function)
-        return g_strdup(frame->function);
-    if (!frame->module)
-        return g_strdup("[generated code]");
-    return g_strdup_printf("%s+0x%" PRIx64, path_tail(frame->module), frame->address);
-}
-
-char *frame_place(const struct frame *frame)
-{
-    if (frame->file && frame->line > 0)
-        return g_strdup_printf("%s:%d", path_tail(frame->file), frame->line);
-    if (frame->file)
-        return g_strdup(path_tail(frame->file));
-    return g_strdup(frame->function && frame->module ? path_tail(frame->module) : "");
-}
-
-// A C++ name without its parameters, which would crowd out the place.
-static void drop_parameters(char *name)
-{
-    char *close = strrchr(name, ')');
-    if (!close || (close[1] && !g_str_equal(close + 1, " const")))
-        return;
-    int open = 0;
-    for (char *at = close; at > name; at--) {
-        open += (*at == ')') - (*at == '(');
-        if (open == 0) {
-            *at = '\0';
-            return;
-        }
-    }
-}
-
-char *frame_short_name(const struct frame *frame)
-{
-    char *name = frame_name(frame);
-    if (!g_str_has_suffix(name, "operator()"))
-        drop_parameters(name);
-    return name;
-}
-
-char *frame_location(const struct frame *frame)
-{
-    g_autofree char *name = frame_short_name(frame);
-    g_autofree char *place = frame_place(frame);
-    return *place ? g_strdup_printf("%s (%s)", name, place) : g_steal_pointer(&name);
-}
-
 bool stack_shows(const struct stack *stack, size_t index)
 {
     if (index == stack->blamed || index == stack->inmost ||
@@ -237,4 +178,23 @@ bool stack_shows(const struct stack *stack, size_t index)
     bool no_own_frames = stack_blamed(stack)->role != FRAME_PROGRAM;
     return no_own_frames ||
            (index + 1 < stack->depth && stack->frames[index + 1]->role == FRAME_PROGRAM);
+}
+
+enum fold *stack_fold(const struct stack *stack)
+{
+    enum { SHOWN_CALLERS = 8 };
+    enum fold *folds = g_new(enum fold, stack->depth);
+    size_t own = find_role(stack, FRAME_PROGRAM);
+    size_t callers = 0;
+    bool under_main = false;
+    for (size_t i = 0; i < stack->depth; i++) {
+        if (under_main || !stack_shows(stack, i))
+            folds[i] = FOLD_HIDDEN;
+        else if (i > stack->blamed && ++callers > SHOWN_CALLERS && i != own)
+            folds[i] = FOLD_CUT;
+        else
+            folds[i] = FOLD_SHOWN;
+        under_main |= i >= stack->blamed && g_strcmp0(stack->frames[i]->function, "main") == 0;
+    }
+    return folds;
 }

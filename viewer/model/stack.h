@@ -18,6 +18,7 @@ struct frame {
     const char *file;
     int line; // Zero if unknown.
     const char *module;
+    const char *module_name; // Its file's name, or the name that the program was run by.
     const char *build_id;
     int64_t address; // UNKNOWN for a Java frame.
     bool inlined;
@@ -30,23 +31,42 @@ struct stack {
     size_t depth;
     size_t first;  // The innermost frame that is not a wrapper.
     size_t inmost; // The innermost frame of the program or of a library; otherwise `first`.
-    size_t blamed; // The frame that names the site: the program's own, if it has one.
+    size_t blamed; // The frame that names the site: see blame.c.
     const struct frame *frames[]; // Innermost first.
 };
 
 const char *frame_role_name(enum frame_role role);
 
 // Each returns text for g_free.
-char *frame_name(const struct frame *frame);       // "pool_connect", else "searchd+0x4f2a1".
-char *frame_short_name(const struct frame *frame); // The same without C++ parameters.
+char *frame_name(const struct frame *frame);      // "Cache<int>::put(int)", else "searchd+0x4f2a1".
+char *frame_bare_name(const struct frame *frame); // "Cache<int>::put".
+char *frame_short_name(const struct frame *frame); // "Cache<…>::put".
 char *frame_place(const struct frame *frame);      // "pool.c:88", else "libxapian.so.30", else "".
 char *frame_location(const struct frame *frame);   // "pool_connect (pool.c:88)".
+
+// The same, made safe for a terminal. Outer scopes give way first, and the place never does.
+char *frame_name_within(const struct frame *frame, int columns);
+char *frame_location_within(const struct frame *frame, int columns);
 
 const char *path_tail(const char *path);
 
 // Whether a shortened stack has a frame.
 // Wrappers, the start-up code under main, and the inside of each run of foreign frames fold away.
 bool stack_shows(const struct stack *stack, size_t index);
+
+enum fold {
+    FOLD_SHOWN,
+    FOLD_HIDDEN, // Wrappers, the start-up code under main, and the insides of foreign code.
+    FOLD_CUT,    // Callers for which there is no room.
+};
+
+// For g_free: what a shortened stack does with each frame. It always shows the blamed frame and
+// the program's innermost one.
+enum fold *stack_fold(const struct stack *stack);
+
+// For g_free: the stack of the first of some sites that make one finding in one process. The blame
+// moves to the function that builds what they hold, or to the only caller that leaks it.
+struct stack *stack_blame_among(const GPtrArray *sites);
 
 // The frame that names a stack; NULL if it has none.
 static inline const struct frame *stack_blamed(const struct stack *stack)

@@ -77,7 +77,7 @@ static int match_text(const GPtrArray *suppressions, const char *text)
 static int match_frame(const GPtrArray *suppressions, const struct frame *frame)
 {
     // The short name also serves for a stripped frame, as MODULE+0xOFFSET.
-    g_autofree char *name = frame_short_name(frame);
+    g_autofree char *name = frame_bare_name(frame);
     const char *texts[] = {frame->function, name, frame->file, frame->module};
     int index = UNKNOWN;
     for (size_t i = 0; index == UNKNOWN && i < G_N_ELEMENTS(texts); i++)

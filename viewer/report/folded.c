@@ -32,7 +32,7 @@ static void write_process(struct process *process, void *context)
         for (size_t depth = stack->depth; depth-- > 0;) {
             char *name = g_hash_table_lookup(writer->names, stack->frames[depth]);
             if (!name) {
-                g_autofree char *raw = frame_short_name(stack->frames[depth]);
+                g_autofree char *raw = frame_bare_name(stack->frames[depth]);
                 name = folded_name(raw);
                 g_hash_table_insert(writer->names, (void *)stack->frames[depth], name);
             }

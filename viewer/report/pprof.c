@@ -87,7 +87,7 @@ static uint64_t mapping_id(struct writer *writer, const struct frame *frame)
 
 static uint64_t function_id(struct writer *writer, const struct frame *frame)
 {
-    g_autofree char *name = frame_short_name(frame);
+    g_autofree char *name = frame_bare_name(frame);
     Perftools__Profiles__Function function = MESSAGE(FUNCTION);
     function.name = string_index(writer, name);
     function.filename = string_index(writer, frame->file);

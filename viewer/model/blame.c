@@ -1,0 +1,308 @@
+// Chooses the frame that names a site.
+//
+// The innermost line of the program often serves the whole program: a wrapper around malloc, a
+// pool, a string or a container. Such a line is known by its place in the stacks of a process. Many
+// functions acquire through it, most of them come to no harm, and it does little else. The blame
+// passes over it, to where the leaking stacks part from the sound ones.
+#include "model/private.h"
+
+enum {
+    MOST_SITES_READ = 20000, // What is shared widely shows in any sample.
+    FRAMES_READ = 12,        // Beyond the program's innermost.
+    FEWEST_SOUND_CALLERS = 2,
+    MANY_CALLERS = 5,
+    MOST_INSIDES = 3, // The frames that a shared function may have to itself, beneath it.
+    DEEP_IN_LIBRARY = 16,
+    FEWEST_LAUNCHED = 100,
+};
+
+// A line or a function, as the sites of one kind use it.
+struct place {
+    uint64_t id;
+    uint32_t ways;    // Of a function: the pairs of a line and a callee by which it acquires.
+    uint32_t callers; // Of a line, like all below: the functions that reach it.
+    uint32_t faulty;  // Those with a site at fault.
+    uint32_t keepers; // The others, if what they got outlived the call.
+    int64_t block_bytes;
+    bool sizes_differ;
+};
+
+// One function's use of one line, or one of a function's ways.
+struct use {
+    uint64_t id;
+    struct place *line;
+    bool faulty;
+    bool keeps;
+};
+
+struct shape {
+    GHashTable *places;
+    const struct frame *launcher; // The call that sets going a library which does all the work.
+};
+
+static uint64_t function_id(const struct frame *frame)
+{
+    uint64_t module = id_mix(0, (uintptr_t)frame->module);
+    return frame->function ? id_mix(module, (uintptr_t)frame->function) : line_id(frame);
+}
+
+static uint64_t line_key(enum kind kind, const struct frame *frame)
+{
+    return id_mix(id_mix(line_id(frame), function_id(frame)), kind);
+}
+
+static uint64_t function_key(enum kind kind, const struct frame *frame)
+{
+    return id_mix(function_id(frame), KIND_COUNT + kind);
+}
+
+// Finds or adds an item that starts with its id.
+static void *item_for(GHashTable *table, uint64_t id, size_t bytes)
+{
+    uint64_t *item = g_hash_table_lookup(table, &id);
+    if (!item) {
+        item = g_malloc0(bytes);
+        *item = id;
+        g_hash_table_add(table, item);
+    }
+    return item;
+}
+
+static GHashTable *items_new(void)
+{
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+}
+
+// The next frame outwards that could take the blame from frame `index`; else the stack's depth.
+static size_t next_candidate(const struct stack *stack, size_t index)
+{
+    enum frame_role role = stack->frames[index]->role;
+    for (index++; index < stack->depth; index++)
+        if (stack->frames[index]->role != FRAME_WRAPPER &&
+            stack->frames[index]->role != FRAME_SYSTEM)
+            return stack->frames[index]->role == role ? index : stack->depth;
+    return stack->depth;
+}
+
+static bool is_at_fault(const struct site *site)
+{
+    return site->verdict >= VERDICT_SUSPECT || site->trickle ||
+           (site->scan && site->scan->lost > 0);
+}
+
+static void note_site(struct shape *shape, GHashTable *uses, const struct site *site,
+                      const struct stack *stack)
+{
+    int64_t block_bytes = site->acquired > 0 ? site->acquired_bytes / site->acquired : 0;
+    uint64_t callee = 0;
+    for (size_t at = stack->blamed, next; at < stack->depth; at = next) {
+        const struct frame *frame = stack->frames[at];
+        struct place *line = item_for(shape->places, line_key(site->kind, frame), sizeof *line);
+        line->sizes_differ |= line->block_bytes && block_bytes && line->block_bytes != block_bytes;
+        line->block_bytes = block_bytes ?: line->block_bytes;
+
+        guint known = g_hash_table_size(uses);
+        item_for(uses, id_mix(~line->id, callee), sizeof(struct use));
+        if (g_hash_table_size(uses) > known) {
+            struct place *function =
+                item_for(shape->places, function_key(site->kind, frame), sizeof *function);
+            function->ways++;
+        }
+        callee = function_id(frame);
+
+        next = next_candidate(stack, at);
+        if (next == stack->depth || function_id(stack->frames[next]) == callee)
+            continue;
+        struct use *use =
+            item_for(uses, id_mix(line->id, function_id(stack->frames[next])), sizeof *use);
+        use->line = line;
+        use->faulty |= is_at_fault(site);
+        use->keeps |= site->old > 0 || (site->live > 0 && site->process->final);
+    }
+}
+
+static void count_use(void *item, G_GNUC_UNUSED void *same, G_GNUC_UNUSED void *data)
+{
+    const struct use *use = item;
+    if (!use->line)
+        return;
+    use->line->callers++;
+    use->line->faulty += use->faulty;
+    use->line->keepers += use->keeps && !use->faulty;
+}
+
+static void learn(void *context)
+{
+    const struct process *process = context;
+    struct shape *shape = process->private->shape;
+    const GPtrArray *sites = process->private->sites;
+    g_autoptr(GHashTable) uses = items_new();
+    g_autoptr(GHashTable) sound_sites = g_hash_table_new(NULL, NULL); // By the program's frame.
+    guint stride = sites->len / MOST_SITES_READ + 1;
+    guint enough = MAX(FEWEST_LAUNCHED, sites->len / stride * 2 / 3);
+    for (guint i = 0; i < sites->len; i += stride) {
+        const struct site *site = sites->pdata[i];
+        g_autofree struct stack *stack = stack_read(process, site->stack, FRAMES_READ);
+        if (stack->depth == 0 || site->origin != ORIGIN_SEEN)
+            continue;
+        note_site(shape, uses, site, stack);
+        if (stack->blamed > stack->inmost && !is_at_fault(site)) {
+            void *own = (void *)stack_blamed(stack);
+            guint count = GPOINTER_TO_UINT(g_hash_table_lookup(sound_sites, own)) + 1;
+            g_hash_table_insert(sound_sites, own, GUINT_TO_POINTER(count));
+            shape->launcher = count >= enough ? own : shape->launcher;
+        }
+    }
+    g_hash_table_foreach(uses, count_use, NULL);
+}
+
+void shape_expect(struct process *process)
+{
+    shape_forget(process);
+    process->private->shape = g_new0(struct shape, 1);
+}
+
+void shape_forget(struct process *process)
+{
+    if (process->private->shape)
+        g_clear_pointer(&process->private->shape->places, g_hash_table_unref);
+    g_clear_pointer(&process->private->shape, g_free);
+}
+
+// It is learnt on first use, since no stack of most processes is ever shown.
+static const struct shape *shape_of(const struct process *process)
+{
+    struct shape *shape = process->private->shape;
+    if (shape && !shape->places && process->private->sites) {
+        shape->places = items_new();
+        stacks_read_together(process, learn, (void *)process);
+    }
+    return shape && shape->places ? shape : NULL;
+}
+
+static const struct place *place_of(const struct shape *shape, uint64_t id)
+{
+    static const struct place unknown;
+    return g_hash_table_lookup(shape->places, &id) ?: &unknown;
+}
+
+// A function that leaks a buffer of its own on some path also has sound callers. But they keep
+// nothing, and do not choose the size. One that leaks for most callers is itself at fault.
+static bool is_shared(const struct shape *shape, const struct frame *frame, uint32_t fewest_sound)
+{
+    const struct place *line = place_of(shape, line_key(KIND_HEAP, frame));
+    uint32_t ways = place_of(shape, function_key(KIND_HEAP, frame))->ways;
+    uint32_t sound = line->callers - line->faulty;
+    bool widely = sound >= MANY_CALLERS;
+    return sound >= fewest_sound && (widely || sound >= line->faulty) &&
+           line->callers > MAX(ways, FEWEST_SOUND_CALLERS) &&
+           (widely || line->keepers > 0 || line->sizes_differ);
+}
+
+// The outermost of the shared frames that start at `at`, or that have it for their inside.
+// The stack's depth if there is none.
+static size_t find_shared(const struct shape *shape, const struct stack *stack, size_t at)
+{
+    for (int insides = 0; insides <= MOST_INSIDES && at < stack->depth; insides++) {
+        const struct frame *frame = stack->frames[at];
+        if (is_shared(shape, frame, insides ? MANY_CALLERS : FEWEST_SOUND_CALLERS))
+            return at;
+        const struct place *line = place_of(shape, line_key(KIND_HEAP, frame));
+        if (line->faulty == line->callers) // Nothing sound comes this way.
+            break;
+        at = next_candidate(stack, at);
+    }
+    return stack->depth;
+}
+
+static void blame_by_shape(struct stack *stack, const struct process *process)
+{
+    const struct shape *shape = stack->depth ? shape_of(process) : NULL;
+    if (!shape)
+        return;
+    // Java libraries are deep by habit, and always act for their caller.
+    if (stack_blamed(stack) == shape->launcher && shape->launcher->address != UNKNOWN &&
+        stack->blamed > stack->inmost + DEEP_IN_LIBRARY) {
+        stack->blamed = stack->inmost;
+        return;
+    }
+    for (size_t end = MIN(stack->depth, stack->blamed + FRAMES_READ);;) {
+        size_t shared = find_shared(shape, stack, stack->blamed);
+        size_t caller = shared < end ? next_candidate(stack, shared) : end;
+        if (caller >= end)
+            return;
+        stack->blamed = caller;
+    }
+}
+
+struct stack *stack_read_head(const struct process *process, int64_t id, size_t beyond)
+{
+    struct stack *stack = stack_read(process, id, beyond + FRAMES_READ);
+    blame_by_shape(stack, process);
+    return stack;
+}
+
+static size_t find_function(const struct stack *stack, const struct frame *frame)
+{
+    size_t index = stack->first;
+    while (index < stack->depth && function_id(stack->frames[index]) != function_id(frame))
+        index++;
+    return index;
+}
+
+// Of the functions that the stacks blame, the innermost that most of the others pass through: the
+// one that builds the structure, rather than those that make its pieces. Failing that, the first.
+static guint find_builder(const GPtrArray *stacks)
+{
+    const struct stack *first = stacks->pdata[0];
+    guint builder = 0;
+    size_t nearest = first->depth;
+    for (guint i = 0; i < stacks->len; i++) {
+        const struct frame *blamed = stack_blamed(stacks->pdata[i]);
+        if (!blamed || !blamed->function || blamed->role != stack_blamed(first)->role ||
+            g_str_equal(blamed->function, "main"))
+            continue;
+        size_t distance = find_function(first, blamed);
+        guint through = 0;
+        for (guint j = 0; distance < nearest && j < stacks->len; j++) {
+            const struct stack *other = stacks->pdata[j];
+            through += find_function(other, blamed) < other->depth;
+        }
+        if (through * 2 > stacks->len) {
+            builder = i;
+            nearest = distance;
+        }
+    }
+    return builder;
+}
+
+// The frame at which all the stacks that reach the blamed line leave it, if others keep what they
+// get there and come to no harm. Otherwise the blamed one.
+static size_t find_parting(const struct shape *shape, enum kind kind, const struct stack *stack)
+{
+    const struct place *line = place_of(shape, line_key(kind, stack_blamed(stack)));
+    size_t caller = next_candidate(stack, stack->blamed);
+    bool parts = line->faulty == 1 && line->keepers >= FEWEST_SOUND_CALLERS;
+    return parts && caller < stack->depth ? caller : stack->blamed;
+}
+
+struct stack *stack_blame_among(const GPtrArray *sites)
+{
+    enum { MOST_COMPARED = 64 };
+    const struct site *first = sites->pdata[0];
+    const struct shape *shape = shape_of(first->process);
+    g_autoptr(GPtrArray) stacks = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(stacks, site_stack(first));
+    if (!shape || !stack_blamed(stacks->pdata[0]))
+        return g_ptr_array_steal_index(stacks, 0);
+    for (guint i = 1; i < MIN(sites->len, MOST_COMPARED); i++)
+        if (((struct site *)sites->pdata[i])->kind == first->kind)
+            g_ptr_array_add(stacks, site_stack(sites->pdata[i]));
+    const struct frame *builder = stack_blamed(stacks->pdata[find_builder(stacks)]);
+    struct stack *stack = g_ptr_array_steal_index(stacks, 0);
+    if (function_id(builder) != function_id(stack_blamed(stack)))
+        stack->blamed = find_function(stack, builder);
+    else if (first->kind == KIND_HEAP)
+        stack->blamed = find_parting(shape, first->kind, stack);
+    return stack;
+}
