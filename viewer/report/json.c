@@ -4,6 +4,7 @@
 #include "report/report.h"
 
 enum { FLAGS = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15), BATCH_BYTES = 256 << 10 };
+enum { MAX_HANDLES = 100 };
 
 struct writer {
     const struct report_request *request;
@@ -37,7 +38,7 @@ static void begin_object(struct writer *writer, json_t *object)
 static void write_site(struct writer *writer, const struct site *site)
 {
     g_autofree struct stack *stack = site_stack(site);
-    begin_object(writer, json_of_site(site, stack));
+    begin_object(writer, json_of_site(site, stack, MAX_HANDLES));
     put(writer, ", \"stack\": [");
     for (size_t i = 0; i < stack->depth; i++) {
         char *text = g_hash_table_lookup(writer->frames, stack->frames[i]);

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { MAX_HANDLES = 100, MAX_PEERS = 100 };
+enum { MAX_PEERS = 100 };
 
 static json_t *known(int64_t number)
 {
@@ -229,7 +229,7 @@ static void add_reachability(json_t *object, const struct site *site)
                   known(scan->retained_bytes), "root", scan->root, "path", path));
 }
 
-json_t *json_of_site(const struct site *site, const struct stack *stack)
+json_t *json_of_site(const struct site *site, const struct stack *stack, guint most_handles)
 {
     bool handles_unknown = site->process->rewound && kind_traits[site->kind].labelled;
     g_autofree char *location = stack_site_location(site, stack);
@@ -244,7 +244,7 @@ json_t *json_of_site(const struct site *site, const struct stack *stack)
         known(site->inherited), "peak", known(site->peak), "peak_bytes", known(site->peak_bytes),
         "acquired", known(site->acquired), "acquired_bytes", known(site->acquired_bytes),
         "short_lived", known(site->short_lived), "handles",
-        handles_unknown ? json_null() : list_pointers(site->handles, MAX_HANDLES, of_handle));
+        handles_unknown ? json_null() : list_pointers(site->handles, most_handles, of_handle));
     if (site->owner)
         json_object_set_new(object, "owner", known(site->owner->number));
     if (site->owned_bytes)

@@ -11,8 +11,8 @@ json_t *json_of_stack(const struct stack *stack);
 // Without its sites, which must be loaded.
 json_t *json_of_process(const struct process *process);
 
-// Without its frames.
-json_t *json_of_site(const struct site *site, const struct stack *stack);
+// Without its frames, and with only its oldest handles.
+json_t *json_of_site(const struct site *site, const struct stack *stack, guint most_handles);
 
 json_t *json_of_finding(const struct finding *finding);
 

@@ -28,7 +28,7 @@ static bool put_fate(const struct text *text, struct process *process, bool has_
     g_autofree char *fate = process_fate(process);
     g_autofree char *forecast = wording_outlook(process, has_findings);
     g_autofree char *memory = memory_explain(process);
-    page_say(&text->page, 0, process->oom_killed > 0 ? STYLE_ALARM : STYLE_PLAIN, "%s %s.%s%s",
+    page_say(&text->page, 0, process_ended_badly(process) ? STYLE_ALARM : STYLE_PLAIN, "%s %s.%s%s",
              title, fate, forecast ? " " : "", forecast ? forecast : "");
     if (memory)
         page_say(&text->page, TEXT_INDENT, STYLE_PLAIN, "%s", memory);
@@ -52,32 +52,12 @@ static void put_verdict(const struct text *text, const struct conclusion *conclu
         page_say(&text->page, 0, STYLE_PLAIN, "%s", (char *)conclusion->doubts->pdata[i]);
 }
 
-// A warning that many processes share is given once.
-static void put_warnings(const struct text *text)
+static void put_warnings(const struct text *text, const struct conclusion *conclusion)
 {
-    g_autoptr(GHashTable) sharers = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new();
-    g_autoptr(GPtrArray) firsts = g_ptr_array_new();
-    for (guint i = 0; i < text->processes->len; i++) {
-        struct process *process = text->processes->pdata[i];
-        for (guint j = 0; j < process->warnings->len; j++) {
-            char *warning = g_array_index(process->warnings, struct warning, j).text;
-            guint count = GPOINTER_TO_UINT(g_hash_table_lookup(sharers, warning));
-            if (g_hash_table_insert(sharers, warning, GUINT_TO_POINTER(count + 1))) {
-                g_ptr_array_add(warnings, warning);
-                g_ptr_array_add(firsts, process);
-            }
-        }
-    }
+    g_autoptr(GPtrArray) warnings = report_warnings(text->processes, conclusion);
     guint shown = text_quota(text, warnings->len, USUAL_WARNINGS);
-    for (guint i = 0; i < shown; i++) {
-        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(sharers, warnings->pdata[i]));
-        g_autofree char *who = count == 1 ? process_title(firsts->pdata[i], text->placed)
-                                          : g_strdup_printf("%u processes", count);
-        bool several = text->processes->len > 1;
-        page_say(&text->page, 0, STYLE_CAUTION, "Warning%s%s: %s", several ? " for " : "",
-                 several ? who : "", (char *)warnings->pdata[i]);
-    }
+    for (guint i = 0; i < shown; i++)
+        page_say(&text->page, 0, STYLE_CAUTION, "%s", (char *)warnings->pdata[i]);
     text_more(text, 0, warnings->len - shown, "warning", "warnings");
 }
 
@@ -153,7 +133,7 @@ bool report_write_text(const struct report_request *request, GError **error)
         if (!put_fate(&text, processes->pdata[i], conclusion->findings->len > 0, error))
             return false;
     text_more(&text, 0, processes->len - shown, "process", "processes");
-    put_warnings(&text);
+    put_warnings(&text, conclusion);
     if (request->ranking == RANK_LEAK ? !put_findings(&text, conclusion, processes, error)
                                       : !text_ranking(&text, error))
         return false;

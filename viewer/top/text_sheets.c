@@ -1,6 +1,7 @@
 // The sheets that are only words: help, and warnings.
 #include "top/top.h"
 
+#include "report/report.h"
 #include "top/chart.h"
 
 void sheet_heading(struct area area, int *row, const char *title)
@@ -88,9 +89,13 @@ int warnings_sheet_draw(const struct top *top, struct area area)
         sheet_paragraph(area, &row, INK_PLAIN, "%s", memory);
     row++;
     sheet_heading(area, &row, "Warnings");
-    for (guint i = 0; i < process->warnings->len; i++, row++)
-        sheet_paragraph(area, &row, INK_CAUTION, "%s",
-                        g_array_index(process->warnings, struct warning, i).text);
+    for (guint i = 0; i < process->warnings->len; i++) {
+        const char *warning = g_array_index(process->warnings, struct warning, i).text;
+        if (report_doubts_quote(top->feed.shown->conclusion, warning))
+            continue;
+        sheet_paragraph(area, &row, INK_CAUTION, "%s", warning);
+        row++;
+    }
     for (guint i = 0; i < doubts->len; i++, row++)
         sheet_paragraph(area, &row, INK_PLAIN, "%s", (char *)doubts->pdata[i]);
     if (process->warnings->len + doubts->len == 0)

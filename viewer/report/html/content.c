@@ -6,15 +6,27 @@
 #include "text/words.h"
 
 enum {
-    MAX_FINDINGS = 50,
     MAX_PROCESSES = 40,
     MAX_PARTS = 12,
     MAX_WARNINGS = 20,
-    MAX_ROOTS = 5,
-    FINDING_LABELS = 5,
     FINDING_HANDLES = 4,
     MOST_SITES = 2000, // Of the first process. Each after it has half as many,
     FEWEST_SITES = 24, // down to this.
+};
+
+static const struct member conclusion_members[] = {
+    {"leaks"},
+    {"suppressed_sites"},
+    {"doubts", MAX_WARNINGS},
+    {0},
+};
+static const struct member finding_members[] = {
+    {"verdict"},      {"kind"},      {"location"},
+    {"release_with"}, {"departure"}, {"stack_is_last_use"},
+    {"evidence", 20}, {"labels", 5}, {0},
+};
+static const struct member process_members[] = {
+    {"command"}, {"memory"}, {"warnings", MAX_WARNINGS}, {"roots", 5}, {0},
 };
 
 static json_t *of_parts(const struct content *content, const struct finding *finding)
@@ -38,17 +50,15 @@ static json_t *of_finding(struct content *content, const struct finding *finding
                           ? content_series(lead->process, finding->kind,
                                            sites_generations(sites, lead->sites->len))
                           : json_null();
-    return json_pack(
-        "{ss ss so so so so sb so so so so so so si si so}", "verdict",
-        verdict_name(finding->verdict), "kind", kind_traits[finding->kind].name, "headline",
-        content_take(wording_finding(finding)), "location", content_text(finding->location),
-        "place", content_take(wording_place(finding)), "remedy",
-        content_take(wording_pool_remedy(finding)), "lastUse", lead->last_use, "evidence",
-        content_sentences(lead->evidence), "departure", content_text(finding->departure), "labels",
-        content_labels(lead->labels, FINDING_LABELS), "handles",
-        content_handles(sites[0]->handles, FINDING_HANDLES), "stack",
-        content_stack(content, lead->stack), "parts", of_parts(content, finding), "partCount",
-        (int)finding->parts->len, "stackCount", (int)lead->sites->len, "history", history);
+    return content_extend(
+        json_of_finding(finding), finding_members,
+        json_pack(
+            "{so so so so so so si si so}", "headline", content_take(wording_finding(finding)),
+            "place", content_take(wording_place(finding)), "remedy",
+            content_take(wording_pool_remedy(finding)), "handles",
+            content_handles(sites[0]->handles, FINDING_HANDLES), "stack",
+            content_stack(content, lead->stack), "parts", of_parts(content, finding), "part_count",
+            (int)finding->parts->len, "stack_count", (int)lead->sites->len, "history", history));
 }
 
 static json_t *of_limits(const struct process *process)
@@ -64,50 +74,51 @@ static json_t *of_limits(const struct process *process)
     return limits;
 }
 
-static json_t *of_resident(const struct process *process)
+// Its gravest finding, or NULL. If it ran out of memory, one of memory comes first.
+static const struct finding *finding_in(const GPtrArray *findings, const struct process *process)
 {
-    json_t *array = json_array();
-    const struct sample *sample = memory_last_sample(process);
-    int64_t parts[MEMORY_PART_COUNT];
-    if (sample && memory_split(sample, parts))
-        for (enum memory_part part = 0; part < MEMORY_PART_COUNT; part++)
-            json_array_append_new(
-                array, json_pack("[s I]", memory_part_name(part), (json_int_t)parts[part]));
-    return array;
+    const struct finding *gravest = NULL;
+    for (guint i = 0; i < findings->len; i++) {
+        const struct finding *finding = findings->pdata[i];
+        for (guint j = 0; j < finding->parts->len; j++) {
+            if (((struct finding_part *)finding->parts->pdata[j])->process != process)
+                continue;
+            if (process->oom_killed <= 0 || kind_traits[finding->kind].sized)
+                return finding;
+            gravest = gravest ? gravest : finding;
+        }
+    }
+    return gravest;
 }
 
-static json_t *of_process(const struct content *content, const struct process *process,
-                          bool has_findings)
+static json_t *of_process(const struct content *content, const struct process *process)
 {
     json_t *series = json_array();
     for (enum kind kind = KIND_HEAP; kind < KIND_COUNT; kind++) {
         json_t *one = content_series(process, kind, process_generations(process, kind));
-        if (json_object_set_new(one, "kind", json_string(kind_traits[kind].name)) == 0)
-            json_array_append_new(series, one);
+        if (json_is_null(one))
+            continue;
+        const struct limit *limit = process_limit(process, "java heap");
+        if (limit && kind == KIND_OBJECT)
+            json_object_set_new(one, "limit", json_integer(limit->maximum));
+        json_array_append_new(series, one);
     }
-    json_t *warnings = json_array();
-    for (guint i = 0; i < MIN(process->warnings->len, MAX_WARNINGS); i++)
-        json_array_append_new(
-            warnings, content_text(g_array_index(process->warnings, struct warning, i).text));
-    json_t *roots = json_array();
-    for (guint i = 0; i < MIN(process->roots->len, MAX_ROOTS); i++) {
-        const struct root *root = &g_array_index(process->roots, struct root, i);
-        json_array_append_new(
-            roots, json_pack("[o I]", content_text(root->name), (json_int_t)root->retained_bytes));
-    }
-    return json_pack(
-        "{so so so sb so so ss so so so so so}", "title",
-        content_take(process_title(process, content->placed)), "command",
-        content_text(process->command), "fate", content_take(process_fate(process)), "killed",
-        process->oom_killed > 0, "forecast", content_take(wording_outlook(process, has_findings)),
-        "memory", content_take(memory_explain(process)), "observed",
-        words_time(process->observed_at).text, "warnings", warnings, "limits", of_limits(process),
-        "resident", of_resident(process), "roots", roots, "series", series);
+    const GPtrArray *findings = content->conclusion->findings;
+    const struct finding *finding = finding_in(findings, process);
+    return content_extend(
+        json_of_process(process), process_members,
+        json_pack("{so so sb ss? ss so ss so so}", "title",
+                  content_take(process_title(process, content->placed)), "fate",
+                  content_take(process_fate(process)), "killed", process_ended_badly(process),
+                  "verdict", finding ? verdict_name(finding->verdict) : NULL, "leading_kind",
+                  kind_traits[finding ? finding->kind : KIND_HEAP].name, "forecast",
+                  content_take(wording_outlook(process, findings->len > 0)), "observed",
+                  words_time(process->observed_at).text, "limits", of_limits(process), "series",
+                  series));
 }
 
 struct gathering {
     struct content content;
-    bool has_findings;
     GPtrArray *described; // The most interesting processes, in order.
     json_t *processes;
     json_t *rows[MAX_PROCESSES];
@@ -121,33 +132,36 @@ static void gather(struct process *process, void *context)
     guint index = 0;
     if (!g_ptr_array_find(gathering->described, process, &index))
         return;
-    json_array_set_new(gathering->processes, index,
-                       of_process(&gathering->content, process, gathering->has_findings));
+    json_array_set_new(gathering->processes, index, of_process(&gathering->content, process));
     gathering->rows[index] = json_array();
     content_add_sites(&gathering->content, gathering->rows[index], process, index,
                       MAX(MOST_SITES >> MIN(index, 16), FEWEST_SITES));
 }
 
-static json_t *of_conclusion(struct content *content, const struct conclusion *conclusion)
+static json_t *of_conclusion(struct content *content)
 {
+    const struct conclusion *conclusion = content->conclusion;
     json_t *findings = json_array();
-    for (guint i = 0; i < MIN(conclusion->findings->len, MAX_FINDINGS); i++)
+    for (guint i = 0; i < MIN(conclusion->findings->len, CONTENT_MAX_FINDINGS); i++)
         json_array_append_new(findings, of_finding(content, conclusion->findings->pdata[i]));
-    json_t *doubts = json_array();
-    for (guint i = 0; i < conclusion->doubts->len; i++)
-        json_array_append_new(doubts, content_text(conclusion->doubts->pdata[i]));
+    g_autoptr(GPtrArray) sentences =
+        report_warnings(model_processes(content->request->model), conclusion);
+    json_t *warnings = json_array();
+    for (guint i = 0; i < MIN(sentences->len, MAX_WARNINGS); i++)
+        json_array_append_new(warnings, content_text(sentences->pdata[i]));
     json_t *counts = json_object();
     for (int verdict = VERDICT_COUNT; verdict-- > 0;)
         json_object_set_new(counts, verdict_name(verdict),
                             json_integer(conclusion->sites[verdict]));
     const struct selection *selection = content->request->selection;
-    return json_pack("{so sb so sb sI so si so ss ss}", "verdict",
-                     content_take(wording_verdict(conclusion)), "leaks", conclusion->leaks > 0,
-                     "doubts", doubts, "filtered",
-                     selection && (selection->kinds || selection->older_than_s > 0), "suppressed",
-                     (json_int_t)conclusion->suppressed_sites, "findings", findings, "findingCount",
-                     (int)conclusion->findings->len, "siteCounts", counts, "ranking",
-                     ranking_name(content->request->ranking), "version", TENURE_VERSION);
+    return content_extend(
+        json_of_conclusion(conclusion), conclusion_members,
+        json_pack("{so so si sb so si so ss ss}", "verdict",
+                  content_take(wording_verdict(conclusion)), "warnings", warnings, "warning_count",
+                  (int)sentences->len, "filtered",
+                  selection && (selection->kinds || selection->older_than_s > 0), "findings",
+                  findings, "finding_count", (int)conclusion->findings->len, "site_counts", counts,
+                  "ranking", ranking_name(content->request->ranking), "version", TENURE_VERSION));
 }
 
 json_t *content_of_report(const struct report_request *request, GError **error)
@@ -160,13 +174,13 @@ json_t *content_of_report(const struct report_request *request, GError **error)
     g_autoptr(GPtrArray) described = report_processes_by_interest(all, conclusion);
     g_ptr_array_set_size(described, (int)MIN(described->len, MAX_PROCESSES));
     struct gathering gathering = {
-        .content = {request, report_processes_differ_in_place(all), json_array(), frame_places},
-        .has_findings = conclusion->findings->len > 0,
+        .content = {request, conclusion, report_processes_differ_in_place(all), json_array(),
+                    frame_places},
         .described = described,
         .processes = json_array(),
         .flames = flames_new(request),
     };
-    json_t *report = of_conclusion(&gathering.content, conclusion);
+    json_t *report = of_conclusion(&gathering.content);
     for (guint i = 0; i < described->len; i++)
         json_array_append_new(gathering.processes, json_null());
     bool read = report_each_process(request, gather, &gathering, error);
@@ -177,7 +191,7 @@ json_t *content_of_report(const struct report_request *request, GError **error)
         json_decref(gathering.rows[i]);
     }
     json_object_update_new(report, json_pack("{so si so so so}", "processes", gathering.processes,
-                                             "processCount", (int)all->len, "sites", sites,
+                                             "process_count", (int)all->len, "sites", sites,
                                              "frames", gathering.content.frames, "flames",
                                              flames_finish(gathering.flames)));
     if (!read)

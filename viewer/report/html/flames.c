@@ -51,6 +51,28 @@ static struct call_node *program_node(struct flames *flames, const struct proces
     return call_tree_child(flames->tree, flames->tree->root, frame);
 }
 
+// A site that was never seen to hold anything is not stored, but its process counted its calls.
+static void charge_unstored(struct flames *flames, struct call_node *program,
+                            const struct process *process)
+{
+    static const struct frame others = {.function = "(other sites)", .role = FRAME_SYSTEM};
+    if (process->rewound || process->samples->len == 0 ||
+        !report_profiles_kind(flames->request, KIND_HEAP))
+        return;
+    int64_t rest =
+        g_array_index(process->samples, struct sample, process->samples->len - 1).allocations;
+    for (guint i = 0; i < process->sites->len; i++) {
+        const struct site *site = process->sites->pdata[i];
+        rest -= site->kind == KIND_HEAP ? site->acquired : 0;
+    }
+    if (rest <= 0)
+        return;
+    struct charge charge = {call_tree_child(flames->tree, program, &others)};
+    for (size_t m = 0; m < G_N_ELEMENTS(measures); m++)
+        charge.weights[m] = measures[m].ranking == RANK_ALLOCATIONS ? rest : 0;
+    g_array_append_val(flames->charges, charge);
+}
+
 void flames_add(struct flames *flames, const struct process *process)
 {
     struct call_node *program = program_node(flames, process);
@@ -70,6 +92,7 @@ void flames_add(struct flames *flames, const struct process *process)
     }
     if (batched)
         process_end_batch(process);
+    charge_unstored(flames, program, process);
 }
 
 // It is never more than its parent's.

@@ -32,12 +32,34 @@ json_t *content_take(char *text)
     return content_text(taken);
 }
 
-json_t *content_sentences(char *const *texts)
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than the report's objects.
+json_t *content_bounded(json_t *value, size_t most_items)
 {
-    json_t *array = json_array();
-    for (; *texts; texts++)
-        json_array_append_new(array, content_text(*texts));
-    return array;
+    if (json_is_string(value)) {
+        json_auto_t *text = value;
+        return content_text(json_string_value(text));
+    }
+    while (json_array_size(value) > most_items)
+        json_array_remove(value, json_array_size(value) - 1);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        json_array_set_new(value, i,
+                           content_bounded(json_incref(json_array_get(value, i)), most_items));
+    for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
+        json_object_iter_set_new(
+            value, at, content_bounded(json_incref(json_object_iter_value(at)), most_items));
+    return value;
+}
+
+json_t *content_extend(json_t *reported, const struct member *members, json_t *own)
+{
+    for (; members->name; members++) {
+        json_t *value = json_object_get(reported, members->name);
+        if (value && !json_is_null(value))
+            json_object_set_new(own, members->name,
+                                content_bounded(json_incref(value), members->most_items));
+    }
+    json_decref(reported);
+    return own;
 }
 
 // Once the table is full, only frames that are `needed` join it. UNKNOWN for the others.
@@ -81,17 +103,6 @@ json_t *content_stack(struct content *content, const struct stack *stack)
                      stack->truncated || next < stack->depth);
 }
 
-json_t *content_labels(const GArray *labels, guint most)
-{
-    json_t *array = json_array();
-    for (guint i = 0; labels && i < MIN(labels->len, most); i++) {
-        const struct label_count *count = &g_array_index(labels, struct label_count, i);
-        json_array_append_new(
-            array, json_pack("[s o]", words_count(count->live).text, content_text(count->label)));
-    }
-    return array;
-}
-
 json_t *content_handles(const GPtrArray *handles, guint most)
 {
     json_t *array = json_array();
@@ -120,7 +131,8 @@ json_t *content_series(const struct process *process, enum kind kind, GArray *po
                                               (json_int_t)figures[GENERATION_SURVIVOR],
                                               (json_int_t)figures[GENERATION_EDEN]));
     }
-    return json_pack("{so sb sb sf so}", "name", content_take(wording_series(kind)), "estimated",
+    return json_pack("{ss so sb sb sf so}", "kind", kind_traits[kind].name, "name",
+                     content_take(wording_series(kind)), "estimated",
                      process_estimates(process, kind), "sized", kind_traits[kind].sized, "seconds",
                      (double)(process->observed_at - process->started_at) / 1e6, "held", held);
 }

@@ -19,8 +19,9 @@ function timeScale(seconds, ticks) {
 function drawChart(series, layers, width, height) {
   const [left, right, top, bottom] = [56, width - 14, 8, height - 20];
   const peak = Math.max(...series.held.map(total));
-  const step = roundStep(peak / (height > 150 ? 5 : 3), series.sized);
-  const most = Math.ceil(peak / step) * step;
+  const tallest = Math.max(peak, series.limit ?? 0);
+  const step = roundStep(tallest / (height > 150 ? 5 : 3), series.sized);
+  const most = Math.ceil(tallest / step) * step;
   const x = (share) => left + share * (right - left);
   const y = (held) => bottom - (held / most) * (bottom - top);
   const svg = makeSvg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img" });
@@ -45,6 +46,9 @@ function drawChart(series, layers, width, height) {
     const points = `${left},${bottom} ${tops.join(" ")} ${right},${bottom}`;
     svg.append(makeSvg("polygon", { class: layers[layer][0], points }));
   }
+
+  if (series.limit)
+    svg.append(makeSvg("line", { class: "limit", x1: left, x2: right, y1: y(series.limit), y2: y(series.limit) }));
 
   const cursor = makeSvg("line", { class: "cursor", y1: top, y2: bottom });
   svg.onpointermove = (event) => {
@@ -71,6 +75,7 @@ function legend(series, layers, index, title) {
     layers.map(([swatch, name], layer) =>
       make(`span.key.${swatch}`, `${name} ${amount(held[layer], series.sized)}`),
     ),
+    series.limit > 0 && make("span.key.limit", `limit ${amount(series.limit, series.sized)}`),
   );
 }
 

@@ -2,39 +2,55 @@
 
 const PROCESSES_IN_CONCLUSION = 3;
 const FINDINGS_IN_CONCLUSION = 3;
+const WARNINGS_IN_CONCLUSION = 2;
 const OPEN_FINDINGS = 3;
+const LONG_COMMAND = 120;
+
+const warning = (text) => make("p.warning", text);
 
 // A headline is "LEAK: 20 sockets, +3/h".
 function findingTitle(finding, tag) {
   const [word, ...rest] = finding.headline.split(": ");
-  const tone = finding.verdict === "leak" ? "leak" : "suspect";
-  return [badge(tone, word), make(tag, rest.join(": ")), make("code", finding.location)];
+  return [badge(finding.verdict, word), make(tag, rest.join(": ")), make("code", finding.location)];
+}
+
+function warningList() {
+  const warnings = report.warnings.map(warning);
+  const rest = warnings.splice(WARNINGS_IN_CONCLUSION);
+  const omitted = report.warning_count - report.warnings.length;
+  const title = counted(rest.length + omitted, "more warning", "more warnings");
+  const note = omitted > 0 && make("p.faint", `--format json lists the other ${count(omitted)}.`);
+  return [warnings, rest.length > 0 && folded(title, rest, note)];
 }
 
 function showConclusion() {
-  const clean = !report.findingCount && !report.doubts.length;
+  const clean = !report.finding_count && !report.doubts.length;
   const tone = report.leaks ? "leak" : clean ? "bounded" : "suspect";
   const fate = (process) =>
     make(
       process.killed ? "p.leak.toned" : "p",
       make("b", process.title),
-      [` ${process.fate}.`, process.forecast, process.memory].filter(Boolean).join(" "),
+      [` ${process.fate}.`, process.forecast, process.memory?.explanation].filter(Boolean).join(" "),
     );
   const link = (finding, index) =>
-    Object.assign(make("a.lead", findingTitle(finding, "span")), { href: `#finding-${index + 1}` });
+    findingLink(
+      index,
+      findingTitle(finding, "span"),
+      finding.release_with && make("span.faint", "release with ", make("code", finding.release_with)),
+    );
   const notable = report.processes
     .filter((process, index) => index === 0 || process.killed || process.forecast)
     .slice(0, PROCESSES_IN_CONCLUSION);
-  const others = report.processCount - notable.length;
-  const warnings = new Set(report.processes.flatMap((process) => process.warnings));
+  const others = report.process_count - notable.length;
   fill(
     byId("conclusion"),
     make(`h1.toned.${tone}`, report.verdict),
     notable.map(fate),
     others > 0 && make("p.faint", `And ${counted(others, "more process", "more processes")}.`),
-    report.findings.slice(0, FINDINGS_IN_CONCLUSION).map(link),
-    report.filtered && make("p.warning", "Only the sites that pass the filters were considered."),
-    [...report.doubts, ...warnings].slice(0, 10).map((text) => make("p.warning", text)),
+    report.finding_count > 1 && report.findings.slice(0, FINDINGS_IN_CONCLUSION).map(link),
+    report.filtered && warning("Only the sites that pass the filters were considered."),
+    report.doubts.map(warning),
+    warningList(),
   );
   document.title = `${report.processes[0].title}: ${report.verdict}`;
 }
@@ -58,7 +74,7 @@ function processCharts(process) {
   const others = process.series.filter((series) => series !== java);
   const height = java ? 140 : 210;
   const holder = make("div");
-  const leading = others.findIndex((series) => series.kind === leadingKind);
+  const leading = others.findIndex((series) => series.kind === process.leading_kind);
   const show = (index) => fill(holder, chart(others[index], PROCESS_LAYERS, height));
   return make(
     "div.column",
@@ -69,7 +85,9 @@ function processCharts(process) {
 }
 
 function showProcess(process) {
-  const resident = process.resident.reduce((sum, part) => sum + part[1], 0);
+  const { rss, explanation, ...parts } = process.memory ?? {};
+  const command = make("p", make("code", process.command));
+  const { warnings } = process;
   fill(byId("observed"), process.observed);
   fill(
     byId("process-details"),
@@ -77,15 +95,21 @@ function showProcess(process) {
     make(
       "div.column",
       process.limits.length > 0 && titled("Limits", process.limits.map(meter)),
-      sizes(`Resident: ${bytes(resident)}`, process.resident),
-      sizes("Retained by", process.roots),
-      titled("Command", make("p", make("code", process.command))),
-      report.processCount > 1 && [
+      rss > 0 && sizes(`Resident: ${bytes(rss)}`, Object.entries(parts)),
+      sizes("Retained by", process.roots.map((root) => [root.root, root.retained_bytes])),
+      (process.command.length > LONG_COMMAND ? folded : titled)("Command", command),
+      report.process_count > 1 && [
         make("p", `It ${process.fate}. `, process.forecast),
-        process.warnings.map((text) => make("p.warning", text)),
+        warnings.length > 0 && folded(counted(warnings.length, "warning", "warnings"), warnings.map(warning)),
       ],
     ),
   );
+}
+
+// The marks come first, since a narrow menu cuts the end off.
+function processOption(process) {
+  const marks = [process.verdict, process.killed && "killed"].filter(Boolean).join(", ");
+  return new Option(marks ? `[${marks}] ${process.title}` : process.title);
 }
 
 // The sentence that says where, with the line picked out.
@@ -97,9 +121,9 @@ function advice({ place, location }) {
 
 function findingCard(finding, index) {
   const parts = finding.parts.map(([title, held, growth]) => ["", title, [held, growth].filter(Boolean).join(", ")]);
-  const several = finding.stackCount > 1 && !finding.lastUse;
+  const several = finding.stack_count > 1 && !finding.stack_is_last_use;
   const card = make(
-    `details.card.finding.${finding.verdict === "leak" ? "leak" : "suspect"}`,
+    `details.card.finding.${finding.verdict}`,
     make("summary", findingTitle(finding, "h3")),
     make(
       "div.halves",
@@ -108,15 +132,15 @@ function findingCard(finding, index) {
         make("p", advice(finding)),
         make("p", finding.evidence.join(" ")),
         finding.remedy && make("p", finding.remedy),
-        finding.departure && make("p.warning", finding.departure),
-        titled(several ? `The largest of ${count(finding.stackCount)} stacks` : "Stack", stackList(finding.stack)),
+        finding.departure && warning(finding.departure),
+        titled(several ? `The largest of ${count(finding.stack_count)} stacks` : "Stack", stackList(finding.stack)),
         listing("Oldest handles", finding.handles),
-        report.processCount > 1 && listing(`In ${counted(finding.partCount, "process", "processes")}`, parts, "span"),
+        report.process_count > 1 && listing(`In ${counted(finding.part_count, "process", "processes")}`, parts, "span"),
       ),
       make(
         "div.column",
-        finding.history && chart(finding.history, SITE_LAYERS, 130, finding.partCount > 1 ? `${finding.parts[0][0]}:` : "Held:"),
-        listing("Commonest", finding.labels),
+        finding.history && chart(finding.history, SITE_LAYERS, 130, finding.part_count > 1 ? `${finding.parts[0][0]}:` : "Held:"),
+        labelListing(finding.labels),
       ),
     ),
   );
@@ -124,16 +148,16 @@ function findingCard(finding, index) {
 }
 
 function showFindings() {
-  const { bounded, undecided } = report.siteCounts;
-  const omitted = report.findingCount - report.findings.length;
+  const { bounded, undecided } = report.site_counts;
+  const omitted = report.finding_count - report.findings.length;
   byId("findings").append(
     ...report.findings.map(findingCard),
     make(
       "p.note",
-      !report.findingCount && "There are none. ",
+      !report.finding_count && "There are none. ",
       omitted > 0 && `--format json lists ${counted(omitted, "lesser finding", "lesser findings")} too. `,
       `Of the sites, ${count(bounded)} are bounded and ${count(undecided)} undecided`,
-      report.suppressed > 0 ? `; suppressions hid ${count(report.suppressed)} more.` : ".",
+      report.suppressed_sites > 0 ? `; suppressions hid ${count(report.suppressed_sites)} more.` : ".",
     ),
   );
 }
@@ -141,7 +165,7 @@ function showFindings() {
 byId("plain").remove();
 byId("page").hidden = false;
 showConclusion();
-const processChoice = fill(byId("process"), report.processes.map((process) => new Option(process.title)));
+const processChoice = fill(byId("process"), report.processes.map(processOption));
 processChoice.hidden = report.processes.length < 2;
 processChoice.onchange = () => showProcess(report.processes[processChoice.selectedIndex]);
 showProcess(report.processes[0]);
@@ -151,7 +175,7 @@ if (report.flames.length) setUpFlame();
 setUpTable();
 fill(
   byId("footer"),
-  report.processCount > report.processes.length &&
-    `Charts and rows are of ${report.processes.length} of the ${count(report.processCount)} processes; findings and the flame graph cover all. `,
+  report.process_count > report.processes.length &&
+    `Charts and rows are of ${report.processes.length} of the ${count(report.process_count)} processes; findings and the flame graph cover all. `,
   `Made by tenure ${report.version}.`,
 );

@@ -4,10 +4,6 @@
 const byId = (id) => document.getElementById(id);
 const report = JSON.parse(byId("data").textContent);
 
-// Charts open on memory, unless only handles leak.
-const memoryLeaks = report.flames.some((graph) => !graph.unit && graph.rows[0][3] > 0);
-const leadingKind = memoryLeaks ? "heap" : (report.findings[0]?.kind ?? "heap");
-
 // make("p.note", "text", [more, children]). Children that are null, false or empty are left out.
 function make(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -31,6 +27,9 @@ const count = (number) => Math.round(number).toLocaleString("en-US");
 const counted = (number, singular, plural) => `${count(number)} ${number === 1 ? singular : plural}`;
 const amount = (number, sized) => (sized ? bytes(number) : count(number));
 
+// Where there is little room, a name goes without its package, which every neighbour shares.
+const brief = (name) => name.replace(/^([a-z]\w*\.){2,}(?=[A-Z])/, "");
+
 function bytes(number) {
   const units = ["B", "KB", "MB", "GB", "TB", "PB"];
   let unit = 0;
@@ -42,14 +41,15 @@ function percent(share) {
   return share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
 }
 
-function showTip(event, ...lines) {
+// `at` is a pointer's event, or anything else with a clientX and a clientY.
+function showTip(at, ...lines) {
   const tip = fill(byId("tip"), lines);
   tip.hidden = false;
   tip.style.left = "0";
   const room = document.documentElement.clientWidth - tip.offsetWidth - 8;
-  const below = event.clientY + 18 + tip.offsetHeight < innerHeight;
-  tip.style.left = `${Math.min(event.clientX + 14, room)}px`;
-  tip.style.top = `${event.clientY + (below ? 18 : -8 - tip.offsetHeight)}px`;
+  const below = at.clientY + 18 + tip.offsetHeight < innerHeight;
+  tip.style.left = `${Math.max(Math.min(at.clientX + 14, room), 0)}px`;
+  tip.style.top = `${at.clientY + (below ? 18 : -8 - tip.offsetHeight)}px`;
 }
 
 function hideTip() {
@@ -80,6 +80,16 @@ function listing(title, rows, label = "code") {
   return rows.length ? titled(title, make("table.listing", rows.map(row))) : null;
 }
 
+const labelListing = (labels = []) => listing("Commonest", labels.map(({ live, label }) => [count(live), label]));
+const folded = (title, ...children) => make("details", make("summary.faint", title), make("div.column", children));
+
+function findingLink(index, ...children) {
+  const link = make("a.lead", children);
+  link.href = `#finding-${index + 1}`;
+  link.addEventListener("click", () => (byId(`finding-${index + 1}`).open = true));
+  return link;
+}
+
 function stackList(stack) {
   const items = stack.frames.map((index, depth) => {
     const [name, place, own] = report.frames[index];
@@ -99,6 +109,8 @@ function stackList(stack) {
     const button = make("button", `show ${counted(stack.folded.length, "more frame", "more frames")}`);
     button.onclick = () => {
       list.classList.add("whole");
+      list.tabIndex = -1;
+      list.focus({ preventScroll: true });
       button.parentNode.remove();
     };
     list.append(make("li", button));
