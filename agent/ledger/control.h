@@ -70,7 +70,7 @@ enum control_hello_descriptor {
 enum heap_mode { HEAP_EXACT, HEAP_SAMPLED, HEAP_OFF };
 
 // Followed by NUL-terminated strings: `argument_count` arguments, then each TENURE_*=VALUE of the
-// environment. Whatever does not fit in CONTROL_MESSAGE_BYTES is left out.
+// environment, then PWD=FOLDER. Whatever does not fit in CONTROL_MESSAGE_BYTES is left out.
 struct control_hello {
     struct control_request request;
     uint64_t image;       // Random, and so a name for this ledger.

@@ -145,9 +145,12 @@ enum ledger_row_flags {
 
 enum ledger_label_format {
     LABEL_TEXT,
-    LABEL_SQL,       // Raw and perhaps cut short. The recorder removes its literals.
-    LABEL_SQL_MYSQL, // The same, where backslashes escape and double quotes make strings.
-    LABEL_SOCKET,    // A ledger_socket_label.
+    // SQL is raw and perhaps cut short. The recorder removes its literals: see sql_tokens.h.
+    LABEL_SQL, // Of an unknown dialect.
+    LABEL_SQL_MYSQL,
+    LABEL_SOCKET, // A ledger_socket_label.
+    LABEL_SQL_SQLITE,
+    LABEL_SQL_POSTGRESQL,
 };
 
 // One labelled handle. The agent makes `sequence` odd, writes the row, then makes it even again;

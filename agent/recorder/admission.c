@@ -1,6 +1,7 @@
 #include "recorder/admission.h"
 
 #include "recorder/children.h"
+#include "recorder/probes/command_line.h"
 #include "recorder/probes/ending.h"
 #include "recorder/scan/scans.h"
 #include "support/proc.h"
@@ -12,41 +13,27 @@
 // Long enough for most forked children to have execed, and for a burst of them to share a commit.
 enum { FIRST_ROW_DELAY_US = 30000 };
 
-static char *without_passwords(const char *argument)
-{
-    static GRegex *secret;
-    if (!strchr(argument, '@') && !strcasestr(argument, "passw") && !strcasestr(argument, "pwd="))
-        return g_strdup(argument);
-    if (!secret)
-        secret = g_regex_new("://[^/:@\\s]*:\\K[^/\\s]+(?=@)|(?:passw(?:or)?d|\\bpwd)=\\K[^;&\\s]+",
-                             G_REGEX_CASELESS, 0, NULL);
-    return g_regex_replace_literal(secret, argument, -1, 0, "***", 0, NULL);
-}
-
 static void read_strings(struct process *process, const struct request *request)
 {
     const char *end = request->bytes + request->length;
+    g_autoptr(GPtrArray) arguments = g_ptr_array_new();
     g_autoptr(GPtrArray) variables = g_ptr_array_new();
-    GString *command = g_string_new(NULL);
-    bool after_password_option = false;
-    uint32_t count = 0;
     for (const char *text = request->bytes + sizeof request->hello; text < end;
-         text = strchr(text, '\0') + 1) {
-        if (count++ >= request->hello.argument_count) {
-            g_ptr_array_add(variables, (char *)text);
-            continue;
-        }
-        g_autofree char *valid = g_utf8_make_valid(text, -1);
-        g_autofree char *shown =
-            after_password_option && *text != '-' ? g_strdup("***") : without_passwords(valid);
-        g_string_append_printf(command, "%s%s", count > 1 ? " " : "", shown);
-        after_password_option = g_ascii_strcasecmp(text, "--password") == 0;
-    }
-    process->command = g_string_free(command, false);
+         text = strchr(text, '\0') + 1)
+        g_ptr_array_add(arguments->len < request->hello.argument_count ? arguments : variables,
+                        (char *)text);
+    g_ptr_array_add(arguments, NULL);
     g_ptr_array_add(variables, NULL);
+    char **environment = (char **)variables->pdata;
     g_autoptr(GError) error = NULL;
-    if (!settings_read_environment(process->settings, (char **)variables->pdata, &error))
+    if (!settings_read_environment(process->settings, environment, &error))
         process_warn(process, false, "A setting was ignored: %s", error->message);
+    g_autofree char *command =
+        process->settings->arguments
+            ? g_strjoinv(" ", (char **)arguments->pdata)
+            : command_line_without_values((char **)arguments->pdata, process->proc_pid,
+                                          g_environ_getenv(environment, "PWD"));
+    process->command = g_utf8_make_valid(command, -1);
 }
 
 static char *program_path(const struct process *process)

@@ -78,6 +78,11 @@ static bool parse_sql_literals(struct settings *settings, const char *text, GErr
     return parse_switch(text, &settings->sql_literals, error);
 }
 
+static bool parse_arguments(struct settings *settings, const char *text, GError **error)
+{
+    return parse_switch(text, &settings->arguments, error);
+}
+
 static bool parse_max_size(struct settings *settings, const char *text, GError **error)
 {
     int64_t bytes = 0;
@@ -128,6 +133,8 @@ const struct setting setting_table[] = {
      parse_labels, .repeatable = true},
     {"sql-literals", 0, "TENURE_SQL_LITERALS", NULL,
      "Keep the literals in SQL instead of replacing them with ?", parse_sql_literals},
+    {"arguments", 0, "TENURE_ARGUMENTS", NULL,
+     "Keep whole command lines, with any secrets that they hold", parse_arguments},
     {"max-size", 0, "TENURE_MAX_SIZE", "SIZE",
      "Thin history further to keep the recording under SIZE, such as 100M", parse_max_size},
     {"scan-at-exit", 0, "TENURE_SCAN_AT_EXIT", NULL,

@@ -17,6 +17,7 @@ struct settings {
     enum heap_mode heap;
     GHashTable *labels;
     bool sql_literals;
+    bool arguments;
     int64_t max_bytes; // Zero for no cap.
     enum exit_scan scan_at_exit;
     int64_t scan_every_us; // Zero for the default schedule, or SETTINGS_SCAN_NEVER.

@@ -92,7 +92,7 @@ def test_max_size_makes_room_in_earlier_lives(tenure):
     held = [
         live(sites(process, "descend"))[0]
         for process in tenure.report()["processes"]
-        if "many_sites 40" in process["command"]
+        if process["command"].endswith("many_sites ? ?")
     ]
     assert len(held) == 300 and not any(held[:100]) and held[-10:] == [40] * 10
     assert tenure.recording.stat().st_size <= 512 << 10

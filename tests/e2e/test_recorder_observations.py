@@ -132,11 +132,9 @@ def test_child_that_forks_only_to_exec_has_one_row(tenure):
     assert query(tenure.recording, "SELECT parent FROM processes WHERE command = 'true'") == [(1,)]
 
 
-def test_labels_and_passwords(tenure):
-    arguments = ["--password=hunter2", "pg://me:hunter2@db/x", "--password", "hunter2"]
-    tenure.run("true", *arguments, options=["--label", "shard=1", "--label", 'role=a "b"'])
-    [(command, labels)] = query(tenure.recording, "SELECT command, labels FROM processes")
-    assert command == "true --password=*** pg://me:***@db/x --password ***"
+def test_labels(tenure):
+    tenure.run("true", options=["--label", "shard=1", "--label", 'role=a "b"'])
+    [(labels,)] = query(tenure.recording, "SELECT labels FROM processes")
     assert json.loads(labels) == {"shard": "1", "role": 'a "b"'}
 
 

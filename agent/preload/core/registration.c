@@ -73,6 +73,19 @@ static bool append_text(const char *text, size_t limit)
     return true;
 }
 
+// By the time that the recorder could look, the program may have moved or ended.
+static void append_folder(void)
+{
+    char *variable = message.text + text_bytes;
+    size_t name_bytes = strlen("PWD=");
+    if (text_bytes + name_bytes >= sizeof message.text)
+        return;
+    long bytes = raw_syscall(SYS_getcwd, mempcpy(variable, "PWD=", name_bytes),
+                             sizeof message.text - text_bytes - name_bytes);
+    if (bytes > 0)
+        text_bytes += name_bytes + (size_t)bytes;
+}
+
 static void compose_hello(char **arguments, char **environment)
 {
     message.hello.request = (struct control_request){CONTROL_VERSION, REQUEST_HELLO};
@@ -84,6 +97,7 @@ static void compose_hello(char **arguments, char **environment)
     for (; *environment; environment++)
         if (strncmp(*environment, "TENURE_", strlen("TENURE_")) == 0)
             append_text(*environment, sizeof message.text);
+    append_folder();
 }
 
 static bool start_recorder(const char *program, char **environment)
