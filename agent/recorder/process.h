@@ -6,6 +6,7 @@
 #include "recorder/probes/limits.h"
 #include "recorder/probes/survey.h"
 #include "recorder/recorder.h"
+#include "recorder/scan/state.h"
 #include "recorder/tally/handles.h"
 
 enum process_state { PROCESS_RUNNING, PROCESS_EXITED, PROCESS_EXECED, PROCESS_DIED };
@@ -75,12 +76,7 @@ struct process {
     bool has_successor;
     int64_t child_started_us; // When it was last seen to have started one.
 
-    struct finished_scan *scan; // The last, or NULL.
-    bool being_scanned;
-    bool exit_scan_excused;   // If its run is brief.
-    bool exit_scan_explained; // A warning says why there was none.
-    GQueue waiting_scans;
-    int64_t scan_due_us;
+    struct scan_state scans;
 
     // What the store knows.
     int64_t row;

@@ -133,17 +133,10 @@ SLEEPERS_LOSE = {"lost_in_main": 1, "lost_in_ended_thread": 1, "lost_in_sleeping
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_single_blocks_beside_sleeping_threads(tenure, level):
-    """Optimised code keeps pointers in registers, so there the answer may wait for the exit."""
+    """A register may hold any one block, so the answer waits for the exit."""
     program = tenure.start(compile_program("scan_sleepers", level), "wait")
-    pid = program.expect(r"ready (\d+)")[1]
-
-    def scanned():
-        tenure.cli("scan", pid)
-        found = losses(tenure.report())
-        assert found.items() <= SLEEPERS_LOSE.items()
-        return level == "-O2" or found == SLEEPERS_LOSE
-
-    wait_until(scanned)
+    assert "--pause tells" in tenure.cli("scan", program.expect(r"ready (\d+)")[1]).stdout
+    assert losses(tenure.report()) == {}
     program.wait()
     assert losses(tenure.report()) == SLEEPERS_LOSE
 

@@ -37,6 +37,7 @@ struct usage usage_unknown(void)
                           {NULL, -1, -1},
                           -1,
                           -1,
+                          .cpu_us = -1,
                           .parts = {-1, -1, -1},
                           .oom_kills = {-1, -1},
                           .host_oom_kills = {-1, -1}};
@@ -143,6 +144,17 @@ static int64_t status_bytes(const char *status, const char *key)
     return kilobytes < 0 ? -1 : kilobytes * 1024;
 }
 
+struct limit usage_shared_memory(const struct usage *usage)
+{
+    g_autofree char *machine = proc_read("/proc/meminfo");
+    int64_t ram = status_bytes(machine, "MemTotal:");
+    struct limit nearest = {NULL, -1, -1};
+    consider(&nearest, "RAM", ram - MAX(status_bytes(machine, "MemAvailable:"), 0), ram);
+    if (usage->cgroup)
+        consider_cgroups(&nearest, usage, ram > 0 ? ram : INT64_MAX);
+    return nearest;
+}
+
 // Since Linux 6.2 the folder's size is the count. Otherwise the last survey's figure must do.
 static int64_t count_descriptors(const struct process *process)
 {
@@ -151,6 +163,15 @@ static int64_t count_descriptors(const struct process *process)
     if (stat(path, &status) == 0 && status.st_size > 0)
         return status.st_size;
     return g_hash_table_size(process->handles->descriptors) + process->standard_streams;
+}
+
+static int64_t cpu_time_us(pid_t pid)
+{
+    clockid_t clock = 0;
+    struct timespec used;
+    if (pid <= 0 || clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        return -1;
+    return used.tv_sec * G_USEC_PER_SEC + used.tv_nsec / 1000;
 }
 
 void usage_measure(struct process *process)
@@ -187,12 +208,14 @@ void usage_measure(struct process *process)
     int64_t oom_kills = count_oom_kills(usage);
     int64_t host_oom_kills = process->recorder->address_file ? count_host_oom_kills() : -1;
     if (!ending_is_far(process)) {
-        usage->rss = usage->rss_files = usage->memory.used = usage->descriptors.used = -1;
+        usage->rss = usage->cpu_us = usage->rss_files = usage->memory.used =
+            usage->descriptors.used = -1;
         return;
     }
     usage->memory = memory;
     usage->descriptors = descriptors;
     usage->rss = rss;
+    usage->cpu_us = cpu_time_us(process->pid);
     usage->rss_files = status_bytes(status, "RssFile:");
     usage->rss_shared = status_bytes(status, "RssShmem:");
     usage->oom_kills[0] = usage->oom_kills[1];

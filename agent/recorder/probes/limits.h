@@ -25,6 +25,7 @@ struct usage {
     int64_t rss_files;
     uint32_t tick; // The last that these figures stand for.
     int64_t rss_shared;
+    int64_t cpu_us; // So far, by all its threads.
 
     // For residency_measure: the parts, when they were last told apart, and what that cost.
     struct residency parts;
@@ -44,6 +45,10 @@ struct usage usage_unknown(void);
 void usage_clear(struct usage *usage);
 void usage_start(struct process *process);
 void usage_measure(struct process *process);
+
+// The nearest limit, now, on the memory that the process shares with the recorder: its group's or
+// the machine's.
+struct limit usage_shared_memory(const struct usage *usage);
 
 // Whether the kernel killed for memory since the process was last seen well; -1 if unknown.
 int usage_saw_oom_kill(const struct usage *usage);

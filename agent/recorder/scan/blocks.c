@@ -25,6 +25,13 @@ struct census {
     GArray *wanted;
     GByteArray *copies;
     bool overflowed;
+
+    // For blocks_read_births: the first blocks that choosing buckets and reading them have not
+    // passed.
+    take_block_birth *take;
+    void *context;
+    uint32_t next_wanted;
+    uint32_t next_taken;
 };
 
 void *sparse_new(size_t bytes)
@@ -63,6 +70,28 @@ static void add_block(struct census *census, uint64_t start, const struct block_
                        .newborn = entry.birth >= census->buckets->subject->tick};
 }
 
+// The start of the first unreached block at or after the address. `cursor` only moves forward.
+static uint64_t next_unreached(const struct blocks *blocks, uint32_t *cursor, uint64_t address)
+{
+    for (; *cursor < blocks->count; ++*cursor) {
+        const struct block *block = &blocks->all[*cursor];
+        if (block->state != BLOCK_REACHED && block_start(block) >= address)
+            return block_start(block);
+    }
+    return UINT64_MAX;
+}
+
+static void take_entry(struct census *census, uint64_t start, const struct block_map_bucket *bucket,
+                       struct block_map_entry entry)
+{
+    const struct block *all = census->blocks->all;
+    if (!census->take)
+        add_block(census, start, bucket, entry);
+    else if (next_unreached(census->blocks, &census->next_taken, start) == start &&
+             all[census->next_taken].label == entry.site)
+        census->take(census->context, &all[census->next_taken], entry.birth);
+}
+
 static void add_bucket(struct census *census, uint64_t kib, const struct block_map_bucket *bucket)
 {
     uint64_t present[BUCKET_KEYS / 64] = {0};
@@ -75,8 +104,8 @@ static void add_bucket(struct census *census, uint64_t kib, const struct block_m
     for (size_t half = 0; half < G_N_ELEMENTS(present); half++) {
         for (uint64_t left = present[half]; left; left &= left - 1) {
             size_t key = half * 64 + __builtin_ctzl(left);
-            add_block(census, kib + (key << BLOCK_MAP_GRAIN_BITS), bucket,
-                      block_map_entries(bucket)[places[key]]);
+            take_entry(census, kib + (key << BLOCK_MAP_GRAIN_BITS), bucket,
+                       block_map_entries(bucket)[places[key]]);
         }
     }
 }
@@ -141,6 +170,10 @@ static void read_directory(struct census *census, size_t level, uint64_t table, 
     table &= ~UINT64_C(7);
     if (table >> BLOCK_MAP_ADDRESS_BITS)
         return;
+    if (census->take && level > 0 &&
+        (next_unreached(census->blocks, &census->next_wanted, covered) - covered) >>
+            levels[level - 1].shift)
+        return;
     if (level == G_N_ELEMENTS(levels)) {
         g_array_append_vals(census->wanted, &(struct wanted_bucket){table, census->wanted->len}, 1);
         g_array_append_val(census->covered, covered);
@@ -200,6 +233,24 @@ static void build_index(struct blocks *blocks)
     }
 }
 
+static void take_census(struct census *census)
+{
+    const struct subject *subject = census->directories->subject;
+    g_autofree struct space *buckets = census->buckets = space_new(subject);
+    g_autoptr(GArray) covered = census->covered = g_array_new(false, false, sizeof(uint64_t));
+    g_autoptr(GArray) wanted = census->wanted =
+        g_array_new(false, false, sizeof(struct wanted_bucket));
+    g_autoptr(GByteArray) copies = census->copies = g_byte_array_new();
+    read_directory(census, 0, subject->layout.block_map, 0);
+    read_batch(census);
+}
+
+void blocks_read_births(struct blocks *blocks, struct space *space, take_block_birth *take,
+                        void *context)
+{
+    take_census(&(struct census){blocks, space, .take = take, .context = context});
+}
+
 struct blocks *blocks_read(struct space *space)
 {
     struct blocks *blocks = g_new0(struct blocks, 1);
@@ -207,13 +258,8 @@ struct blocks *blocks_read(struct space *space)
     blocks->all = sparse_new(blocks->capacity * sizeof(struct block));
     blocks->huge = g_hash_table_new(NULL, NULL);
     blocks->index_memory = g_ptr_array_new_with_free_func(g_free);
-    g_autofree struct space *buckets = space_new(space->subject);
-    g_autoptr(GArray) covered = g_array_new(false, false, sizeof(uint64_t));
-    g_autoptr(GArray) wanted = g_array_new(false, false, sizeof(struct wanted_bucket));
-    g_autoptr(GByteArray) copies = g_byte_array_new();
-    struct census census = {blocks, space, buckets, covered, wanted, copies, !blocks->all};
-    read_directory(&census, 0, space->subject->layout.block_map, 0);
-    read_batch(&census);
+    struct census census = {blocks, space, .overflowed = !blocks->all};
+    take_census(&census);
     if (census.overflowed) {
         blocks_free(blocks);
         return NULL;

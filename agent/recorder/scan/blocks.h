@@ -42,6 +42,12 @@ struct blocks {
 struct blocks *blocks_read(struct space *space);
 void blocks_free(struct blocks *blocks);
 
+// Reads the map again for the blocks that were not reached, and hands over, in order, those that
+// are still there. Births are not kept, since few are ever wanted.
+typedef void take_block_birth(void *context, const struct block *block, uint32_t birth);
+void blocks_read_births(struct blocks *blocks, struct space *space, take_block_birth *take,
+                        void *context);
+
 // Zeroed memory that costs nothing until it is used. NULL if there is none.
 void *sparse_new(size_t bytes);
 void sparse_free(void *memory, size_t bytes);

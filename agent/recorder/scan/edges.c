@@ -61,6 +61,25 @@ void edges_list(struct graph *graph)
     edges_flush(&pipeline, add_edge);
 }
 
+static void add_target(struct graph *graph, uint32_t from, uint32_t to,
+                       uint32_t leader G_GNUC_UNUSED)
+{
+    if (to != from && graph->blocks->all[to].state != BLOCK_REACHED)
+        g_array_append_val(graph->targets, to);
+}
+
+void edges_to_lost(struct graph *graph, uint32_t from, GArray *targets)
+{
+    graph->targets = g_array_set_size(targets, 0);
+    if (graph->blocks->all[from].edge_form == EDGES_UNREAD) {
+        struct pipeline pipeline = {graph};
+        edges_read(&pipeline, from, 0, add_target);
+        edges_flush(&pipeline, add_target);
+    } else {
+        edges_take_listed(graph, from, NO_BLOCK, add_target);
+    }
+}
+
 void edges_make_sieve(struct graph *graph)
 {
     const struct blocks *blocks = graph->blocks;

@@ -30,6 +30,9 @@ typedef void take_edge(struct graph *graph, uint32_t from, uint32_t to, uint32_t
 // Gives each block its `edge_form` and `edges`.
 void edges_list(struct graph *graph);
 
+// Sets `targets` to the other blocks that it points to and that were not reached.
+void edges_to_lost(struct graph *graph, uint32_t from, GArray *targets);
+
 // For each block, the one that lies eight steps further along a singly linked list. NULL if memory
 // is short.
 uint32_t *edges_make_skips(const struct graph *graph);
@@ -83,6 +86,21 @@ static inline void edges_flush(struct pipeline *pipeline, take_edge *take)
     for (size_t i = 0; pipeline->count > 0 && i < PIPELINE; i++)
         edges_enter(pipeline, (struct pointer){0}, take);
     pipeline->count = 0;
+}
+
+// For a block whose edges were read.
+static inline void edges_take_listed(struct graph *graph, uint32_t from, uint32_t leader,
+                                     take_edge *take)
+{
+    const struct block *block = &graph->blocks->all[from];
+    if (block->edge_form == EDGES_ONE) {
+        take(graph, from, block->edges, leader);
+    } else if (block->edge_form == EDGES_LISTED) {
+        const uint32_t *edge = graph->edges + block->edges;
+        do
+            take(graph, from, *edge & ~LAST_EDGE, leader);
+        while (!(*edge++ & LAST_EDGE));
+    }
 }
 
 // Finds one block's edges, which reach `take` in order but late. It may read on up to `ahead`.

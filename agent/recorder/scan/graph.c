@@ -11,11 +11,6 @@ enum {
     FAR = 1 << 14, // Blocks, beyond which a step probably misses the cache.
 };
 
-static guint hash_group_key(const void *key)
-{
-    return GPOINTER_TO_SIZE(key) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
-}
-
 static size_t queue_bytes(const struct graph *graph)
 {
     return (graph->blocks->count + 1) * sizeof(uint32_t);
@@ -35,7 +30,7 @@ struct graph *graph_read(struct space *space, size_t spared_bytes)
                             .edge_capacity = edge_bytes / sizeof(uint32_t),
                             .roots = g_array_new(false, false, sizeof(struct root)),
                             .groups = g_array_new(false, false, sizeof(struct group)),
-                            .group_numbers = g_hash_table_new(hash_group_key, NULL),
+                            .group_numbers = g_hash_table_new(hash_pair, NULL),
                             .last_top_group = NO_GROUP};
     graph->queue = sparse_new(queue_bytes(graph));
     if (!graph->edges || !graph->queue) {
@@ -222,14 +217,9 @@ static void drain(struct pipeline *pipeline)
         uint32_t from = graph->queue[graph->queue_head++];
         const struct block *block = &graph->blocks->all[from];
         prefetch_after(graph, from);
-        if (block->edge_form == EDGES_ONE) {
-            follow(graph, from, block->edges, leader);
-        } else if (block->edge_form == EDGES_LISTED) {
-            const uint32_t *edge = graph->edges + block->edges;
-            do
-                follow(graph, from, *edge & ~LAST_EDGE, leader);
-            while (!(*edge++ & LAST_EDGE));
-        } else if (block->edge_form == EDGES_UNREAD) {
+        if (block->edge_form != EDGES_UNREAD) {
+            edges_take_listed(graph, from, leader, follow);
+        } else {
             const struct space *space = graph->space;
             bool is_read = block_start(block) - space->start < space->end - space->start;
             edges_read(pipeline, from, is_read ? 0 : read_ahead_for(graph, from, level_end),

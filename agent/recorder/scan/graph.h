@@ -54,7 +54,25 @@ struct graph {
     GArray *groups;
     GHashTable *group_numbers;
     uint32_t last_top_group;
+    GArray *targets; // For edges_to_lost.
 };
+
+// For a key that packs two numbers of 32 bits.
+static inline guint hash_pair(const void *key)
+{
+    return GPOINTER_TO_SIZE(key) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+}
+
+static inline const struct root *graph_root_of(const struct graph *graph, const struct group *group)
+{
+    return &g_array_index(graph->roots, struct root, group->root);
+}
+
+// What it keeps may be lost all the same.
+static inline bool root_is_doubt(const struct root *root)
+{
+    return root->kind == ROOT_MOVING || root->kind == ROOT_UNREAD_REGISTERS;
+}
 
 // Reads the blocks and their edges, leaving `spared_bytes` of the memory that they may cost to the
 // caller. NULL as for blocks_read.

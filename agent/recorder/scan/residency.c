@@ -46,7 +46,7 @@ void residency_measure(struct process *process)
     bool has_moved = ABS(own - usage->divided_bytes) > own / NOTABLE_SHARE;
     int64_t rest_us = usage->division_cost_ns / 1000 * (has_moved ? SHORT_REST : USUAL_REST);
     // A scan shares the descriptor of the list of mappings, and so its position.
-    if (usage->rss < 0 || process->being_scanned ||
+    if (usage->rss < 0 || process->scans.job ||
         process->observed_us < usage->divided_us + rest_us) {
         if (has_moved)
             usage->parts = (struct residency){-1, -1, -1};

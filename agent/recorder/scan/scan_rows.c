@@ -1,11 +1,12 @@
 // Names a scan's roots, chooses each site's path, and stores it all.
 #include "recorder/scan/scans.h"
+#include "recorder/scan/schedule.h"
 #include "recorder/store/writers.h"
 #include "schema/roots.h"
 
 #include <string.h>
 
-enum { MAX_PATH_STEPS = 12 };
+enum { PATH_FIRST_STEPS = 4, PATH_LAST_STEPS = 8, LOSS_SCANS_KEPT = 32, LOSS_SITES_KEPT = 1000 };
 
 static const char *const mode_names[] = {
     [SCAN_CONCURRENT] = "concurrent", [SCAN_PAUSED] = "paused", [SCAN_EXIT] = "exit"};
@@ -34,15 +35,21 @@ struct holding {
     const struct group *largest;
 };
 
+struct descent {
+    uint32_t depth;
+    uint32_t early; // The group itself or, if it lies deeper, the last of its path's first steps.
+};
+
 // The result's groups, added up by what a reader sees: one global may be many of its roots.
 struct summary {
     struct process *process;
     const struct search_result *result;
     GStringChunk *texts;
-    const char **names;  // Of each root. Equal names are equal pointers.
-    GHashTable *by_root; // Name to struct holding.
-    GHashTable *by_site; // Site to struct holding. `largest` is that of its largest share.
-    GHashTable *shares;  // struct share to struct holding.
+    const char **names;       // Of each root. Equal names are equal pointers.
+    GHashTable *by_root;      // Name to struct holding.
+    GHashTable *by_site;      // Site to struct holding. `largest` is that of its largest share.
+    GHashTable *shares;       // struct share to struct holding.
+    struct descent *descents; // Of each group.
 };
 
 struct share {
@@ -115,6 +122,10 @@ static void add_up(struct summary *summary)
     const GArray *groups = summary->result->groups;
     for (guint i = 0; i < groups->len; i++) {
         const struct group *group = &g_array_index(groups, struct group, i);
+        struct descent above =
+            group->parent == NO_GROUP ? (struct descent){0} : summary->descents[group->parent];
+        summary->descents[i] =
+            (struct descent){above.depth + 1, above.depth < PATH_FIRST_STEPS ? i : above.early};
         struct share key = {name_root(summary, group->root), group->site};
         add_group(summary->by_root, key.root, 0, group);
         struct holding *share = add_group(summary->shares, &key, sizeof key, group);
@@ -137,11 +148,12 @@ static uint32_t number_of(const struct summary *summary, uint32_t id)
 // A long path keeps both of its ends.
 static char *path_to(const struct summary *summary, const struct group *group)
 {
+    const struct group *groups = (const struct group *)summary->result->groups->data;
     GString *path = g_string_new("]");
     for (unsigned steps = 1;; steps++) {
         const struct holding *share = share_of(summary, group);
         bool is_first = group->parent == NO_GROUP;
-        if (is_first || (steps < MAX_PATH_STEPS && share->blocks > 0)) {
+        if (is_first || share->blocks > 0) {
             g_autofree char *step =
                 g_strdup_printf("%c[%u,%ld,%ld]", is_first ? '[' : ',',
                                 number_of(summary, group->site), share->blocks, share->bytes);
@@ -149,9 +161,21 @@ static char *path_to(const struct summary *summary, const struct group *group)
         }
         if (is_first)
             return g_string_free(path, false);
-        group = &g_array_index(summary->result->groups, struct group, group->parent);
+        group = &groups[steps < PATH_LAST_STEPS ? group->parent
+                                                : summary->descents[group->parent].early];
     }
 }
+
+static char *spell_cycle(const struct summary *summary, const GArray *sites)
+{
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < sites->len; i++)
+        g_string_append_printf(text, "%c%u", i ? ',' : '[',
+                               number_of(summary, g_array_index(sites, uint32_t, i)));
+    return g_string_free(g_string_append_c(text, ']'), false);
+}
+
+#define EARLIER_HOLDER "FROM scan_site WHERE process = ?1 AND site = ?2 AND ?3 = 0"
 
 static void write_site_row(struct store *store, const struct summary *summary, void *id)
 {
@@ -163,20 +187,52 @@ static void write_site_row(struct store *store, const struct summary *summary, v
     if (!number || (!retains && !found))
         return;
     g_autofree char *path = retains ? path_to(summary, held->largest) : NULL;
+    g_autofree char *cycle = loss.cycle ? spell_cycle(summary, loss.cycle) : NULL;
     sql_run(store->recording,
             "REPLACE INTO scan_site (process, site, lost, lost_bytes, indirect, indirect_bytes, "
-            "retained, retained_bytes, root, path) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "retained, retained_bytes, root, path, lost_births, first_lost_birth, last_lost_birth, "
+            "confirmed, refuted, lost_head, cycle) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, "
+            "coalesce(?9, (SELECT root " EARLIER_HOLDER
+            ")), coalesce(?10, (SELECT path " EARLIER_HOLDER
+            ")), ?11, ?12, ?13, ?14, ?15, ?16, ?17)",
             sql_int(summary->process->row), sql_int(number), sql_amount(loss.blocks),
             sql_amount(loss.bytes), sql_amount(loss.indirect), sql_amount(loss.indirect_bytes),
             sql_amount(retains ? held->blocks : 0), sql_amount(retains ? held->bytes : 0),
-            sql_text(retains ? summary->names[held->largest->root] : NULL), sql_text(path));
+            sql_text(retains ? summary->names[held->largest->root] : NULL), sql_text(path),
+            sql_int(loss.births), sql_known(loss.births ? (int64_t)loss.first_birth : -1),
+            sql_known(loss.births ? (int64_t)loss.last_birth : -1), sql_int(loss.confirmed),
+            sql_int(loss.refuted),
+            sql_id(loss.blocks ? number_of(summary, loss.head) ?: number : 0), sql_text(cycle));
+}
+
+static void write_losses(struct recording *recording, const struct process *process)
+{
+    struct sql_value row = sql_int(process->row);
+    sql_run(
+        recording,
+        "DELETE FROM scan_loss WHERE process = ?1 AND (tick = ?2 OR tick < (SELECT tick FROM scan "
+        "WHERE process = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?3))",
+        row, sql_int(process->tick), sql_int(LOSS_SCANS_KEPT - 1));
+    sql_run(recording,
+            "INSERT INTO scan_loss (process, site, tick, lost, lost_bytes) SELECT process, site, "
+            "?2, lost, "
+            "lost_bytes FROM scan_site WHERE process = ?1 AND lost > 0 ORDER BY lost DESC LIMIT ?3",
+            row, sql_int(process->tick), sql_int(LOSS_SITES_KEPT));
 }
 
 static void write_results(struct store *store, const struct summary *summary)
 {
     struct recording *recording = store->recording;
     struct sql_value process = sql_int(summary->process->row);
-    sql_run(recording, "DELETE FROM scan_site WHERE process = ?", process);
+    // An exit may follow a tidy shutdown. Who held a site's blocks before that is still of use.
+    sql_run(recording, "DELETE FROM scan_site WHERE process = ? AND (root IS NULL OR NOT ?)",
+            process, sql_int(summary->process->scans.last->mode == SCAN_EXIT));
+    sql_run(recording,
+            "REPLACE INTO scan_site (process, site, lost, lost_bytes, indirect, indirect_bytes, "
+            "retained, "
+            "retained_bytes, root, path) SELECT process, site, 0, 0, 0, 0, 0, 0, root, path FROM "
+            "scan_site WHERE process = ?",
+            process);
     sql_run(recording, "DELETE FROM scan_root WHERE process = ?", process);
     GHashTableIter walk;
     void *key = NULL;
@@ -199,16 +255,17 @@ static void write_results(struct store *store, const struct summary *summary)
 
 void write_scan(struct store *store, struct process *process)
 {
-    struct finished_scan *scan = process->scan;
+    struct finished_scan *scan = process->scans.last;
     // The sites of an exit scan are only stored with the final observation.
     if (!scan || scan->row || (scan->mode == SCAN_EXIT && process_is_running(process)))
         return;
-    sql_run(
-        store->recording,
-        "INSERT INTO scan (process, tick, started_at, duration_us, mode) VALUES (?, ?, ?, ?, ?)",
-        sql_int(process->row), sql_int(process->tick),
-        sql_int(scan->started_us + process->clock_offset_us), sql_int(scan->duration_us),
-        sql_text(mode_names[scan->mode]));
+    int64_t started_ns = thread_cpu_ns();
+    sql_run(store->recording,
+            "INSERT INTO scan (process, tick, started_at, duration_us, mode, automatic) VALUES (?, "
+            "?, ?, ?, ?, ?)",
+            sql_int(process->row), sql_int(process->tick),
+            sql_int(scan->started_us + process->clock_offset_us), sql_int(scan->duration_us),
+            sql_text(mode_names[scan->mode]), sql_int(scan->automatic));
     store_take_id(store, &scan->row);
 
     g_autoptr(GStringChunk) texts = g_string_chunk_new(PAGE_BYTES);
@@ -216,7 +273,13 @@ void write_scan(struct store *store, struct process *process)
     g_autoptr(GHashTable) by_root = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) by_site = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) shares = g_hash_table_new_full(hash_share, shares_equal, g_free, g_free);
-    struct summary summary = {process, scan->result, texts, names, by_root, by_site, shares};
+    g_autofree struct descent *descents = g_new0(struct descent, scan->result->groups->len);
+    struct summary summary = {process, scan->result, texts,  names,
+                              by_root, by_site,      shares, descents};
     add_up(&summary);
     write_results(store, &summary);
+    if (g_hash_table_size(scan->result->losses) > 0)
+        write_losses(store->recording, process);
+    if (scan->automatic)
+        schedule_charge(thread_cpu_ns() - started_ns);
 }

@@ -1,6 +1,7 @@
 #include "recorder/scan/scans.h"
 
 #include "recorder/probes/ending.h"
+#include "recorder/scan/schedule.h"
 #include "recorder/scan/unscanned.h"
 #include "support/proc.h"
 
@@ -11,27 +12,33 @@ enum {
     QUICK_BYTES = 4 << 20, // So little is scanned sooner than a thread is started.
     FORCED_HOLD_MS = 600000,
     RECORDER_BYTES_PER_BLOCK = 32,
+    RECORDER_BYTES_PER_SCAN = 2 << 20,
+    AUTOMATIC_MAX_SWAPPED_KB = 16 << 10, // A scan would bring them back in.
     // A run that is excused if brief must have used this much CPU time to be scanned.
     BRIEF_MS = 5,
     SPARE_BLOCKS = 1 << 20,
 };
 
-struct scan_job {
-    struct process *process;
-    struct subject subject;
-    struct finished_scan scan;
-    GError *error;
+struct scan_order {
+    enum scan_mode mode;
     int client; // Or -1.
     void (*proceed)(struct process *process);
+    int64_t allowance_ns; // Zero unless it is automatic.
 };
 
-struct waiting_scan {
-    enum scan_mode mode;
-    int client;
-    void (*proceed)(struct process *process);
+struct scan_job {
+    struct process *process;
+    struct scan_order order;
+    struct subject subject;
+    struct finished_scan scan;
+    int64_t cost_ns;
+    GError *error;
 };
 
-static void begin(struct process *process, struct waiting_scan order);
+static bool automatic_scan_is_under_way;
+
+static void begin(struct process *process, struct scan_order order);
+static void consider_automatic_scan(struct recorder *recorder);
 
 static int64_t live_blocks(const struct process *process)
 {
@@ -51,36 +58,63 @@ static bool check_scannable(const struct process *process, GError **error)
         return fail_with(error, "tenure does not see all of its heap; 'tenure report' says why");
     if (live_blocks(process) == BLOCKS_MAX)
         return fail_with(error, "it has more than %d blocks", BLOCKS_MAX);
-    // The recorder shares the program's cgroup, and must not be what gets it killed.
-    const struct limit *memory = &process->usage.memory;
-    int64_t needed = live_blocks(process) * RECORDER_BYTES_PER_BLOCK;
-    if (memory->source && !g_str_has_prefix(memory->source, "RLIMIT") && memory->used >= 0 &&
-        needed > (memory->maximum - memory->used) / 2)
-        return fail_with(error,
-                         "a scan needs %ld MB, and that is too near its memory limit (%s); "
-                         "raise the limit",
-                         needed >> 20, memory->source);
     return true;
+}
+
+// The recorder shares the program's cgroup, and must not be what gets it killed.
+static bool check_room(const struct process *process, GError **error)
+{
+    int64_t needed = live_blocks(process) * RECORDER_BYTES_PER_BLOCK + RECORDER_BYTES_PER_SCAN;
+    struct limit memory = usage_shared_memory(&process->usage);
+    return !memory.source || needed <= (memory.maximum - memory.used) / 2 ||
+           fail_with(error,
+                     "a scan needs %ld MB, and that is too near its memory limit (%s); "
+                     "raise the limit",
+                     needed >> 20, memory.source);
+}
+
+static bool check_resident(const struct process *process, GError **error)
+{
+    g_autofree char *status = proc_read("/proc/%d/status", process->proc_task);
+    return proc_number(status, "VmSwap:") <= AUTOMATIC_MAX_SWAPPED_KB ||
+           fail_with(error, "it is swapped out");
+}
+
+// An automatic scan gives way to anything else, and is not waited for.
+static void abandon_automatic_scan(struct process *process)
+{
+    struct scan_job *job = process->scans.job;
+    if (job && job->scan.automatic) {
+        job->subject.abandoned = true;
+        process->scans.job = NULL;
+    }
+}
+
+static void forget_last(struct process *process)
+{
+    if (process->scans.last)
+        search_result_unref(process->scans.last->result);
+    g_clear_pointer(&process->scans.last, g_free);
 }
 
 void scans_forget(struct process *process)
 {
-    if (process->scan)
-        search_result_free(process->scan->result);
-    g_clear_pointer(&process->scan, g_free);
+    abandon_automatic_scan(process);
+    forget_last(process);
 }
 
 static void keep_result(struct process *process, const struct finished_scan *scan)
 {
-    scans_forget(process);
-    process->scan = g_memdup2(scan, sizeof *scan);
-    if (scan->result->kernel_unread)
+    forget_last(process);
+    process->scans.last = g_memdup2(scan, sizeof *scan);
+    search_result_ref(scan->result);
+    if (scan->result->kernel_unread && !scan->automatic)
         process_warn(process, false,
                      "A scan could not read its epoll sets, since it has changed its user: a block "
                      "that only epoll data points to looks lost");
     if (scan->mode == SCAN_EXIT && scan->result->in_doubt)
         unscanned_warn_of_doubt(process);
-    if (scan->mode != SCAN_EXIT) { // Otherwise the final observation is near.
+    if (scan->mode != SCAN_EXIT && !scan->automatic) { // Those go with the next observation.
         process->observation_unsaved = true;
         rounds_request(process->recorder, 0);
     }
@@ -94,49 +128,66 @@ static void warn_unscanned(struct process *process, const GError *error)
 static void answer(struct scan_job *job)
 {
     struct process *process = job->process;
-    if (job->client >= 0 && !job->error) {
-        rounds_reply_when_stored(process->recorder, job->client, false);
-    } else if (job->client >= 0) {
-        request_reply(job->client, "error cannot scan process %d: %s", process->pid,
+    if (job->order.client >= 0 && !job->error) {
+        rounds_reply_when_stored(process->recorder, job->order.client, false);
+    } else if (job->order.client >= 0) {
+        request_reply(job->order.client, "error cannot scan process %d: %s", process->pid,
                       job->error->message);
-        close(job->client);
-    } else if (job->error && process_is_running(process) && !job->proceed) {
+        close(job->order.client);
+    } else if (job->error && process_is_running(process) && !job->order.proceed) {
         warn_unscanned(process, job->error);
     } else if (job->error && process_is_running(process) && unscanned_matters(process)) {
         unscanned_warn(process, job->error->message);
     }
-    if (job->proceed && process_is_running(process))
-        job->proceed(process);
+    if (job->order.proceed && process_is_running(process))
+        job->order.proceed(process);
+}
+
+static void conclude(struct scan_job *job)
+{
+    struct process *process = job->process;
+    if (job->scan.result && process->retired)
+        fail_with(&job->error, "it ended during the scan");
+    else if (job->scan.result)
+        keep_result(process, &job->scan);
+    if (!job->scan.automatic)
+        answer(job);
+    int64_t every_us = process->settings->scan_every_us;
+    if (every_us > 0) // However short the interval, scanning takes at most half of the time.
+        process->scans.due_us =
+            MAX(job->scan.started_us + every_us, g_get_monotonic_time() + job->scan.duration_us);
+    else if (job->scan.mode != SCAN_EXIT)
+        schedule_next(process, !job->error);
+    process->scans.job = NULL;
+    g_autofree struct scan_order *next = g_queue_pop_head(&process->scans.waiting);
+    if (next)
+        begin(process, *next);
 }
 
 static gboolean finish(void *data)
 {
     g_autofree struct scan_job *job = data;
-    struct process *process = job->process;
-    if (job->scan.result && process->retired) {
-        search_result_free(job->scan.result);
-        fail_with(&job->error, "it ended during the scan");
-    } else if (job->scan.result) {
-        keep_result(process, &job->scan);
+    if (!job->subject.abandoned)
+        conclude(job);
+    if (job->scan.automatic) {
+        schedule_charge(job->cost_ns);
+        automatic_scan_is_under_way = false;
+        consider_automatic_scan(job->process->recorder);
     }
-    answer(job);
-    // However short the interval, scanning takes at most half of the time.
-    process->scan_due_us = MAX(job->scan.started_us + process->settings->scan_every_us,
-                               g_get_monotonic_time() + job->scan.duration_us);
-    process->being_scanned = false;
+    g_clear_pointer(&job->scan.result, search_result_unref);
+    g_clear_pointer(&job->subject.earlier, search_result_unref);
     subject_clear(&job->subject);
     g_clear_error(&job->error);
-    g_autofree struct waiting_scan *next = g_queue_pop_head(&process->waiting_scans);
-    if (next)
-        begin(process, *next);
-    process_unref(process);
+    process_unref(job->process);
     return G_SOURCE_REMOVE;
 }
 
 static void work(struct scan_job *job)
 {
+    int64_t started_ns = thread_cpu_ns();
     job->scan.result = search_run(&job->subject, &job->error);
     job->scan.duration_us = g_get_monotonic_time() - job->scan.started_us;
+    job->cost_ns += thread_cpu_ns() - started_ns;
 }
 
 static void *work_apart(void *job)
@@ -183,9 +234,12 @@ static bool prepare(struct scan_job *job, enum scan_mode mode)
                          EXIT_MAX_BYTES >> 20, EXIT_MAX_BLOCKS);
     reader_read_definitions(process->reader);
     bool is_still = unasked && size.single_threaded && !subject_has_other_allocator(process);
-    if (!is_still)
+    if (!is_still && !job->scan.automatic)
         observe_first(process);
-    if (!check_scannable(process, &job->error))
+    bool is_quick = size.single_threaded && size.bytes <= QUICK_BYTES;
+    if (!check_scannable(process, &job->error) ||
+        (!is_quick && !check_room(process, &job->error)) ||
+        (job->scan.automatic && !check_resident(process, &job->error)))
         return false;
     subject_init(subject, process);
     if (subject->memory < 0 || subject->maps < 0 || subject->pagemap < 0)
@@ -199,24 +253,25 @@ static bool prepare(struct scan_job *job, enum scan_mode mode)
     subject->max_blocks = unasked ? EXIT_MAX_BLOCKS : 2 * live_blocks(process) + SPARE_BLOCKS;
     if (subject->other_allocator)
         subject_find_runtime_sites(subject, process);
-    if (mode != SCAN_PAUSED && !size.single_threaded)
-        subject_describe_code(subject, process);
-    return size.single_threaded && size.bytes <= QUICK_BYTES;
+    subject->earlier = process->scans.last ? search_result_ref(process->scans.last->result) : NULL;
+    subject->allowance_ns = job->order.allowance_ns;
+    return is_quick;
 }
 
-static void begin(struct process *process, struct waiting_scan order)
+static void begin(struct process *process, struct scan_order order)
 {
-    if (process->being_scanned) {
-        g_queue_push_tail(&process->waiting_scans, g_memdup2(&order, sizeof order));
+    abandon_automatic_scan(process);
+    if (process->scans.job) {
+        g_queue_push_tail(&process->scans.waiting, g_memdup2(&order, sizeof order));
         return;
     }
-    process->being_scanned = true;
-    struct scan_job *job = g_new(struct scan_job, 1);
-    *job =
-        (struct scan_job){process_ref(process), .client = order.client, .proceed = order.proceed};
-    int64_t started_us = g_get_monotonic_time();
+    int64_t started_ns = thread_cpu_ns();
+    struct scan_job *job = process->scans.job = g_new(struct scan_job, 1);
+    *job = (struct scan_job){
+        process_ref(process), order,
+        .scan = {NULL, order.mode, g_get_monotonic_time(), .automatic = order.allowance_ns > 0}};
     bool is_quick = check_scannable(process, &job->error) && prepare(job, order.mode);
-    job->scan = (struct finished_scan){NULL, order.mode, started_us};
+    job->cost_ns = thread_cpu_ns() - started_ns;
     GThread *thread = NULL;
     if (is_quick)
         work(job);
@@ -228,6 +283,26 @@ static void begin(struct process *process, struct waiting_scan order)
         finish(job);
 }
 
+static guint automatic_scan_source;
+
+static gboolean begin_automatic_scan(void *recorder)
+{
+    automatic_scan_source = 0;
+    struct scan_order order = {SCAN_CONCURRENT, -1};
+    struct process *process = schedule_pick(recorder, &order.allowance_ns);
+    automatic_scan_is_under_way = process != NULL;
+    if (process)
+        begin(process, order);
+    return G_SOURCE_REMOVE;
+}
+
+// It waits until the recorder has nothing else to do.
+static void consider_automatic_scan(struct recorder *recorder)
+{
+    if (!automatic_scan_is_under_way && !automatic_scan_source)
+        automatic_scan_source = g_idle_add(begin_automatic_scan, recorder);
+}
+
 void scans_handle_request(struct recorder *recorder, struct request *request)
 {
     for (guint i = 0; i < recorder->processes->len; i++) {
@@ -235,7 +310,7 @@ void scans_handle_request(struct recorder *recorder, struct request *request)
         if (process->pid == request->header.pid && process_is_running(process) &&
             !ending_check(process)) {
             enum scan_mode mode = request->header.status ? SCAN_PAUSED : SCAN_CONCURRENT;
-            begin(process, (struct waiting_scan){mode, g_steal_fd(&request->connection)});
+            begin(process, (struct scan_order){mode, g_steal_fd(&request->connection)});
             return;
         }
     }
@@ -246,10 +321,10 @@ void scans_handle_request(struct recorder *recorder, struct request *request)
 void scans_admit(struct process *process)
 {
     enum exit_scan wanted = process->settings->scan_at_exit;
-    process->exit_scan_excused = wanted == EXIT_SCAN_IF_SMALL && unscanned_count_run(process);
+    process->scans.exit_excused = wanted == EXIT_SCAN_IF_SMALL && unscanned_count_run(process);
     if (wanted == EXIT_SCAN_NEVER)
         reader_excuse_exit(process->reader, UINT32_MAX);
-    else if (process->exit_scan_excused)
+    else if (process->scans.exit_excused)
         reader_excuse_exit(process->reader, BRIEF_MS);
     if (wanted != EXIT_SCAN_ALWAYS)
         return;
@@ -263,27 +338,32 @@ void scans_admit(struct process *process)
 void scans_at_exit(struct process *process, void (*proceed)(struct process *process))
 {
     enum exit_scan wanted = process->settings->scan_at_exit;
+    abandon_automatic_scan(process);
+    process->scans.due_us = INT64_MAX;
     // It may exit before the first observation has found out what it is.
     bool is_jvm = wanted == EXIT_SCAN_IF_SMALL && reader_status(process->reader).java_heap_limit;
-    bool is_busy = wanted == EXIT_SCAN_IF_SMALL && !is_jvm && process->being_scanned &&
+    bool is_busy = wanted == EXIT_SCAN_IF_SMALL && !is_jvm && process->scans.job &&
                    process->usage.rss > EXIT_MAX_BYTES;
     if (is_busy)
         unscanned_warn(process, "another scan was under way; run it with --scan-at-exit");
     if (is_busy || wanted == EXIT_SCAN_NEVER || is_jvm)
         proceed(process);
     else
-        begin(process, (struct waiting_scan){SCAN_EXIT, -1, proceed});
+        begin(process, (struct scan_order){SCAN_EXIT, -1, proceed});
 }
 
 void scans_review(struct process *process)
 {
     if (!process_is_running(process)) {
+        abandon_automatic_scan(process);
         unscanned_explain(process);
         return;
     }
+    if (schedule_is_due(process))
+        consider_automatic_scan(process->recorder);
     const struct settings *settings = process->settings;
-    int64_t due_us = MAX(process->scan_due_us, process->started_us + settings->scan_every_us);
-    if (settings->scan_every_us > 0 && !process->being_scanned &&
+    int64_t due_us = MAX(process->scans.due_us, process->started_us + settings->scan_every_us);
+    if (settings->scan_every_us > 0 && !process->scans.job &&
         process->observed_us + settings->tick_us / 2 >= due_us)
-        begin(process, (struct waiting_scan){SCAN_CONCURRENT, -1});
+        begin(process, (struct scan_order){SCAN_CONCURRENT, -1});
 }

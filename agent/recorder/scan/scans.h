@@ -10,6 +10,7 @@ struct finished_scan {
     enum scan_mode mode;
     int64_t started_us;
     int64_t duration_us;
+    bool automatic;
     int64_t row;
 };
 
@@ -22,7 +23,7 @@ void scans_admit(struct process *process);
 // For a process that waits at its exit. Calls `proceed` after a scan or, if none is due, at once.
 void scans_at_exit(struct process *process, void (*proceed)(struct process *process));
 
-// A step of each observation: starts the scans of --scan-every or, at the last, says why there
+// A step of each observation: starts the scans that are due or, at the last, says why there
 // was none at the exit.
 void scans_review(struct process *process);
 

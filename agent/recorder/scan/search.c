@@ -6,7 +6,7 @@
 #include "recorder/scan/search.h"
 
 #include "recorder/scan/roots.h"
-#include "recorder/scan/sleepers.h"
+#include "recorder/scan/structures.h"
 
 enum {
     ENOUGH_CALM_PASSES = 24,
@@ -24,14 +24,14 @@ enum {
 struct search {
     const struct subject *subject;
     int64_t started_us;
+    int64_t started_cpu_ns;
     int64_t calm_since_us;
     unsigned passes;
     unsigned calm_passes; // In a row, that reached no suspect.
     unsigned active_threads;
     GArray *suspects;     // The starts of the blocks that every pass has missed.
-    GHashTable *restless; // Sites with a block that one pass reached and another missed.
+    GHashTable *restless; // Sites with a block that one pass missed and a later one reached.
     bool kernel_unread;
-    struct sleepers *sleepers;
     bool paused;
 
     // Those of the current pass.
@@ -84,16 +84,6 @@ static struct threads *find_threads(struct search *search, GError **error)
     return threads || subject->mode == SCAN_PAUSED ? threads : threads_look(subject);
 }
 
-static void inspect_sleepers(struct search *search)
-{
-    for (guint i = 0; i < search->threads->all->len; i++) {
-        struct thread *thread = &g_array_index(search->threads->all, struct thread, i);
-        if (!thread->exact)
-            thread->unread =
-                sleepers_inspect(search->sleepers, search->space, search->areas, thread);
-    }
-}
-
 static bool mark_once(struct search *search, GError **error)
 {
     const struct subject *subject = search->subject;
@@ -109,14 +99,12 @@ static bool mark_once(struct search *search, GError **error)
     if (!search->graph)
         return fail_with(error, "its heap has too many blocks for the recorder's memory");
     roots_mark(search->graph, search->areas, search->threads);
-    if (has_unreached(search->graph->blocks)) {
+    if (has_unreached(search->graph->blocks))
         search->kernel_unread = !roots_mark_kernel(search->graph, search->threads);
-        inspect_sleepers(search);
-    }
     g_autoptr(Threads) after = paused ? NULL : threads_look(subject);
     search->active_threads = paused ? 0 : threads_count_active(search->threads, after);
     search->passes++;
-    return true;
+    return !subject->abandoned || fail_with(error, "it was abandoned");
 }
 
 // Marks what is new, or was reached by an earlier pass. Returns whether a suspect was reached.
@@ -133,7 +121,7 @@ static bool compare_with_earlier_passes(struct search *search)
         bool suspect = next < search->suspects->len && suspects[next] == block_start(block);
         bool reached = block->state == BLOCK_REACHED;
         bool changed = search->passes > 1 && !block->newborn && suspect == reached;
-        if (changed)
+        if (changed && reached)
             g_hash_table_add(search->restless, GUINT_TO_POINTER(graph_site_of(graph, block)));
         rescued |= changed && reached;
         if (!reached && (changed || block->newborn))
@@ -141,6 +129,18 @@ static bool compare_with_earlier_passes(struct search *search)
     }
     graph_spread(graph);
     return rescued;
+}
+
+static int64_t pass_cost_ns(const struct search *search)
+{
+    return (thread_cpu_ns() - search->started_cpu_ns) / search->passes;
+}
+
+static bool can_afford_pass(const struct search *search)
+{
+    int64_t allowance_ns = search->subject->allowance_ns;
+    return !allowance_ns || search->passes == 1 ||
+           pass_cost_ns(search) * (search->passes + 1) <= allowance_ns;
 }
 
 static bool needs_another_pass(struct search *search)
@@ -157,7 +157,7 @@ static bool needs_another_pass(struct search *search)
     bool would_pause = search->subject->mode == SCAN_EXIT && search->passes == 1 &&
                        !search->subject->single_threaded;
     if ((search->active_threads == 0 && !would_pause) || !has_unreached(blocks) ||
-        search->calm_passes >= ENOUGH_CALM_PASSES ||
+        !can_afford_pass(search) || search->calm_passes >= ENOUGH_CALM_PASSES ||
         now_us - search->calm_since_us > ENOUGH_CALM_US / haste ||
         (search->passes > 1 && now_us - search->started_us > MAX_SEARCH_US / haste))
         return false;
@@ -169,45 +169,50 @@ static bool needs_another_pass(struct search *search)
     return true;
 }
 
-static GHashTable *count_losses(const struct blocks *blocks)
-{
-    GHashTable *losses = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    for (uint32_t i = 0; i < blocks->count; i++) {
-        const struct block *block = &blocks->all[i];
-        if (block->state == BLOCK_REACHED)
-            continue;
-        struct loss *loss = g_hash_table_lookup(losses, GUINT_TO_POINTER(block->label));
-        if (!loss)
-            g_hash_table_insert(losses, GUINT_TO_POINTER(block->label),
-                                loss = g_new0(struct loss, 1));
-        int64_t bytes = (int64_t)block_bytes(blocks, block);
-        loss->blocks++;
-        loss->bytes += bytes;
-        if (block->state == BLOCK_LOST_INDIRECTLY) {
-            loss->indirect++;
-            loss->indirect_bytes += bytes;
-        }
-    }
-    return losses;
-}
-
-static int64_t register_allowance(const struct search *search)
+// A thread that has slept since the earlier scan holds no block that was born after that.
+static int64_t register_allowance(const struct search *search, const struct search_result *since)
 {
     int64_t allowance = (int64_t)search->active_threads * HELD_WHILE_ACTIVE;
     for (guint i = 0; i < search->threads->all->len; i++) {
         const struct thread *thread = &g_array_index(search->threads->all, struct thread, i);
-        allowance += thread->idle ? MIN(thread->unread, HELD_WHILE_ASLEEP) : 0;
+        if (thread->idle && !thread->exact &&
+            !(since && thread_slept_between(thread, since->threads)))
+            allowance += HELD_WHILE_ASLEEP;
     }
     return allowance;
+}
+
+struct recent_heads {
+    uint32_t since_tick;
+    GHashTable *by_site; // To struct loss.
+};
+
+static void count_if_recent(void *context, const struct block *block, uint32_t birth)
+{
+    const struct recent_heads *recent = context;
+    if (birth > recent->since_tick && block->state == BLOCK_LOST)
+        losses_of(recent->by_site, block->label)->blocks++;
+}
+
+// For each site, how many of the blocks that nothing points to were born after the earlier scan.
+static GHashTable *count_recent_heads(struct graph *graph)
+{
+    const struct search_result *earlier = graph->space->subject->earlier;
+    struct recent_heads recent = {earlier ? earlier->tick : 0, losses_new()};
+    if (earlier)
+        blocks_read_births(graph->blocks, graph->space, count_if_recent, &recent);
+    return recent.by_site;
 }
 
 // A site with few unreached blocks is always given the benefit of the doubt. One with many, which
 // hang from few, gets it if a thread was running or has lately saved a pointer to one of those.
 static void excuse_doubtful(struct search *search)
 {
-    int64_t any_site_allowance = register_allowance(search);
+    int64_t allowance = register_allowance(search, NULL);
+    int64_t recent_allowance = register_allowance(search, search->subject->earlier);
     struct graph *graph = search->graph;
-    g_autoptr(GHashTable) losses = count_losses(graph->blocks);
+    g_autoptr(GHashTable) recent = count_recent_heads(graph);
+    g_autoptr(GHashTable) losses = losses_count(graph->blocks);
     g_autoptr(GHashTable) traces = roots_find_traces(graph, search->areas, search->threads);
     uint32_t registers = graph_add_root(graph, (struct root){ROOT_UNREAD_REGISTERS});
     uint32_t moving = graph_add_root(graph, (struct root){ROOT_MOVING});
@@ -216,10 +221,9 @@ static void excuse_doubtful(struct search *search)
         const struct block *block = &graph->blocks->all[i];
         if (block->state == BLOCK_REACHED)
             continue;
-        const struct loss *loss = g_hash_table_lookup(losses, GUINT_TO_POINTER(block->label));
-        int64_t allowance = any_site_allowance +
-                            HELD_WHILE_ASLEEP * sleepers_may_hold(search->sleepers, block->label);
-        bool few_heads = loss->blocks - loss->indirect <= allowance;
+        const struct loss *loss = losses_of(losses, block->label);
+        bool few_heads = loss->blocks - loss->indirect <= allowance &&
+                         losses_of(recent, block->label)->blocks <= recent_allowance;
         if (active && search->calm_passes < CALM_PASSES_FOR_RESTLESS &&
             g_hash_table_contains(search->restless, GUINT_TO_POINTER(block->label)))
             graph_reach(graph, i, moving);
@@ -233,34 +237,37 @@ static void excuse_doubtful(struct search *search)
 
 static struct search_result *conclude(struct search *search)
 {
+    const struct subject *subject = search->subject;
     struct graph *graph = search->graph;
     graph_divide_lost(graph);
-    if (!search->paused && !search->subject->single_threaded && has_unreached(graph->blocks))
+    if (!search->paused && !subject->single_threaded && has_unreached(graph->blocks))
         excuse_doubtful(search);
-    struct search_result result = {g_array_ref(graph->roots), g_array_ref(graph->groups),
-                                   count_losses(graph->blocks)};
-    result.kernel_unread = search->kernel_unread && g_hash_table_size(result.losses) > 0;
+    struct search_result *result = g_atomic_rc_box_new(struct search_result);
+    *result = (struct search_result){
+        g_array_ref(graph->roots), g_array_ref(graph->groups), structures_describe(graph),
+        .threads = g_array_ref(search->threads->all), .tick = subject->tick};
+    result->kernel_unread = search->kernel_unread && g_hash_table_size(result->losses) > 0;
+    result->remembered = losses_weigh(result->losses, graph, subject->mode != SCAN_CONCURRENT);
     for (guint i = 0; i < graph->groups->len; i++) {
         const struct group *group = &g_array_index(graph->groups, struct group, i);
-        result.in_doubt |=
-            g_array_index(graph->roots, struct root, group->root).kind == ROOT_UNREAD_REGISTERS;
+        result->in_doubt |= graph_root_of(graph, group)->kind == ROOT_UNREAD_REGISTERS;
     }
-    return g_memdup2(&result, sizeof result);
+    result->pass_cost_ns = pass_cost_ns(search);
+    return result;
 }
 
 struct search_result *search_run(const struct subject *subject, GError **error)
 {
     g_autoptr(GArray) suspects = g_array_new(false, false, sizeof(uint64_t));
     g_autoptr(GHashTable) restless = g_hash_table_new(NULL, NULL);
-    g_autoptr(Sleepers) sleepers = sleepers_new(subject);
-    struct search search = {subject, g_get_monotonic_time(), .suspects = suspects,
-                            .restless = restless, .sleepers = sleepers};
+    struct search search = {subject, g_get_monotonic_time(), thread_cpu_ns(), .suspects = suspects,
+                            .restless = restless};
     bool marked = false;
     while ((marked = mark_once(&search, error)) && needs_another_pass(&search))
         end_pass(&search);
     struct search_result *result = marked ? conclude(&search) : NULL;
     if (search.space && space_is_gone(search.space)) {
-        g_clear_pointer(&result, search_result_free);
+        g_clear_pointer(&result, search_result_unref);
         g_clear_error(error);
         fail_with(error, "it ended during the scan");
     }
@@ -268,10 +275,22 @@ struct search_result *search_run(const struct subject *subject, GError **error)
     return result;
 }
 
-void search_result_free(struct search_result *result)
+struct search_result *search_result_ref(struct search_result *result)
 {
+    return g_atomic_rc_box_acquire(result);
+}
+
+static void clear_result(void *data)
+{
+    struct search_result *result = data;
     g_array_unref(result->roots);
     g_array_unref(result->groups);
     g_hash_table_unref(result->losses);
-    g_free(result);
+    g_array_unref(result->remembered);
+    g_array_unref(result->threads);
+}
+
+void search_result_unref(struct search_result *result)
+{
+    g_atomic_rc_box_release_full(result, clear_result);
 }

@@ -1,23 +1,22 @@
 // One scan, from reading the process to knowing what is lost. It may run in any thread.
 #pragma once
 
-#include "recorder/scan/graph.h"
+#include "recorder/scan/losses.h"
 #include "support/error.h"
 
-struct loss {
-    int64_t blocks;
-    int64_t bytes;
-    int64_t indirect;
-    int64_t indirect_bytes;
-};
-
+// It never changes, and is reference counted, since the next scan's thread reads it too.
 struct search_result {
     GArray *roots;      // See graph.h.
     GArray *groups;     // The same.
     GHashTable *losses; // Site to struct loss.
+    GArray *remembered; // From losses_weigh.
+    GArray *threads;    // Of struct thread.
+    uint32_t tick;      // The subject's.
+    int64_t pass_cost_ns;
     bool kernel_unread; // Something is lost, and the epoll sets could not be read.
     bool in_doubt;      // Some block is kept only by what unread registers might hold.
 };
 
 struct search_result *search_run(const struct subject *subject, GError **error);
-void search_result_free(struct search_result *result);
+struct search_result *search_result_ref(struct search_result *result);
+void search_result_unref(struct search_result *result);

@@ -57,6 +57,8 @@ uint64_t space_load(struct space *space, uint64_t address, uint64_t ahead, const
 {
     *words = NULL;
     ahead = MAX(ahead & ~UINT64_C(7), address + sizeof(uint64_t));
+    if (space->subject->abandoned)
+        return ahead;
     uint64_t end = page_floor(address) + PAGE_BYTES;
     bool wanted = ahead - address < PAGE_BYTES / 2 || has_data(space, address, ahead);
     uint64_t furthest = wanted ? MIN(ahead, address + SPACE_WINDOW_BYTES) : ahead;

@@ -111,52 +111,6 @@ void subject_find_runtime_sites(struct subject *subject, struct process *process
     }
 }
 
-static bool is_runtime(const struct module *module)
-{
-    return is_named(module, "libc.so") || is_named(module, "ld-linux") ||
-           is_named(module, "libtenure.so");
-}
-
-static void note_libc_call(struct subject *subject, const struct process *process, uint32_t id)
-{
-    struct site_definition site;
-    if (!reader_site(process->reader, id, &site))
-        return;
-    struct frame_definition frame;
-    const struct module *module = NULL;
-    unsigned depth = 0;
-    while ((module = module_of(process, &site, depth, &frame)) && is_runtime(module))
-        depth++;
-    if (module && depth > 0)
-        g_hash_table_insert(subject->libc_calls, GUINT_TO_POINTER(id),
-                            GSIZE_TO_POINTER(frame.address));
-}
-
-static void clear_code_range(void *range)
-{
-    g_autofree struct code_file *file = ((struct range *)range)->value;
-    close(file->descriptor);
-}
-
-void subject_describe_code(struct subject *subject, struct process *process)
-{
-    subject->code_files = ranges_new();
-    g_array_set_clear_func(subject->code_files, clear_code_range);
-    g_autoptr(GHashTable) starts = g_hash_table_new(NULL, NULL);
-    for (guint i = process->placements->len; i-- > 0;) { // The latest at an address is the one.
-        const struct placement *placed = &g_array_index(process->placements, struct placement, i);
-        if (!g_hash_table_add(starts, GSIZE_TO_POINTER(placed->start)))
-            continue;
-        struct code_file file = {fcntl(placed->module->file, F_DUPFD_CLOEXEC, 0), placed->bias,
-                                 is_runtime(placed->module)};
-        ranges_add(subject->code_files, placed->start, placed->end, g_memdup2(&file, sizeof file));
-    }
-    ranges_sort(subject->code_files);
-    subject->libc_calls = g_hash_table_new(NULL, NULL);
-    for (uint32_t id = 0; (id = reader_next_site(process->reader, id));)
-        note_libc_call(subject, process, id);
-}
-
 void subject_clear(struct subject *subject)
 {
     if (!subject->claims)
@@ -166,6 +120,4 @@ void subject_clear(struct subject *subject)
     close(subject->pagemap);
     g_clear_pointer(&subject->claims, g_array_unref);
     g_clear_pointer(&subject->runtime_sites, g_hash_table_unref);
-    g_clear_pointer(&subject->code_files, g_array_unref);
-    g_clear_pointer(&subject->libc_calls, g_hash_table_unref);
 }

@@ -5,6 +5,8 @@
 #include "recorder/process.h"
 #include "recorder/symbols/ranges.h"
 
+#include <stdatomic.h>
+
 enum area_kind {
     AREA_GLOBALS,
     AREA_LIBC_GLOBALS, // These hold the allocator's pointers too.
@@ -38,15 +40,9 @@ struct subject {
     uint32_t max_blocks;
     // With another allocator: its own sites and the loader's, whose blocks hang from its memory.
     GHashTable *runtime_sites;
-    // For sleepers.c, unless the registers will be known:
-    GArray *code_files;     // Ranges of struct code_file.
-    GHashTable *libc_calls; // For each site inside libc, the return address that leads out of it.
-};
-
-struct code_file {
-    int descriptor; // Or -1.
-    uint64_t bias;
-    bool is_runtime; // libc, the loader or the agent.
+    struct search_result *earlier; // Or NULL.
+    int64_t allowance_ns;          // CPU time after which no optional pass is made; zero for any.
+    atomic_bool abandoned;         // The main thread no longer wants the result.
 };
 
 // Where a module was loaded.
@@ -61,7 +57,6 @@ bool subject_has_other_allocator(const struct process *process);
 
 void subject_init(struct subject *subject, struct process *process);
 void subject_find_runtime_sites(struct subject *subject, struct process *process);
-void subject_describe_code(struct subject *subject, struct process *process);
 void subject_clear(struct subject *subject);
 
 typedef struct subject Subject;

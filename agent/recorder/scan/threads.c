@@ -15,7 +15,6 @@ void thread_place(struct thread *thread, const struct subject *subject, uint64_t
     const struct range *code = ranges_find(subject->claims, counter);
     bool in_libc = code && GPOINTER_TO_INT(code->value) == AREA_LIBC_GLOBALS;
     thread->stack = stack_pointer - (in_libc ? 0 : RED_ZONE_BYTES);
-    thread->counter = in_libc ? counter : 0;
 }
 
 // The file holds a call's number, its six arguments, the stack pointer and the program counter. It
@@ -105,17 +104,20 @@ void threads_free(struct threads *threads)
     g_free(threads);
 }
 
+bool thread_slept_between(const struct thread *thread, const GArray *other_look)
+{
+    const struct thread *then =
+        bsearch(thread, other_look->data, other_look->len, sizeof *thread, compare_ids);
+    return then && then->asleep && thread->asleep && then->switches == thread->switches;
+}
+
 unsigned threads_count_active(struct threads *before, const struct threads *after)
 {
     unsigned idle = 0;
-    for (guint i = 0; i < after->all->len; i++) {
-        const struct thread *now = &g_array_index(after->all, struct thread, i);
-        struct thread *then =
-            bsearch(now, before->all->data, before->all->len, sizeof *now, compare_ids);
-        if (then && then->asleep && now->asleep && then->switches == now->switches) {
-            then->idle = true;
-            idle++;
-        }
+    for (guint i = 0; i < before->all->len; i++) {
+        struct thread *thread = &g_array_index(before->all, struct thread, i);
+        thread->idle = thread_slept_between(thread, after->all);
+        idle += thread->idle;
     }
     return MAX(before->all->len, after->all->len) - idle;
 }

@@ -10,8 +10,6 @@ struct thread {
     bool exact;       // All its registers are known.
     int64_t switches; // How often it has left a CPU.
     uint64_t stack;   // The lowest address of its stack that is in use, or zero if unknown.
-    uint64_t counter; // Where it sleeps in a system call that libc made, or zero.
-    unsigned unread;  // How many of its registers may hold pointers that are nowhere else.
     bool idle;        // Set by threads_count_active.
     bool stopped;     // By threads_pause.
     int held_signal;
@@ -24,7 +22,7 @@ struct threads {
 
 struct threads *threads_new(void);
 
-// Sets `stack` and `counter`. The program counter is zero unless it is in a system call.
+// Sets `stack`. The program counter is zero unless it is in a system call.
 void thread_place(struct thread *thread, const struct subject *subject, uint64_t stack_pointer,
                   uint64_t counter);
 
@@ -33,6 +31,9 @@ struct threads *threads_look(const struct subject *subject);
 void threads_free(struct threads *threads);
 typedef struct threads Threads;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Threads, threads_free)
+
+// Whether it slept all the time between its own look and the other.
+bool thread_slept_between(const struct thread *thread, const GArray *other_look);
 
 // How many threads may have run between two looks.
 unsigned threads_count_active(struct threads *before, const struct threads *after);

@@ -21,7 +21,7 @@ bool unscanned_matters(const struct process *process)
 
 void unscanned_warn(struct process *process, const char *reason)
 {
-    process->exit_scan_explained = true;
+    process->scans.exit_explained = true;
     process_warn(process, is_young(process), "It was not scanned for lost blocks at its exit: %s",
                  reason);
 }
@@ -54,10 +54,10 @@ bool unscanned_count_run(const struct process *process)
 void unscanned_explain(struct process *process)
 {
     if (process->outcome.state != PROCESS_EXITED || !unscanned_matters(process) ||
-        process->exit_scan_explained || process->sites->totals[KIND_HEAP].live <= 0 ||
-        (process->scan && process->scan->mode == SCAN_EXIT))
+        process->scans.exit_explained || process->sites->totals[KIND_HEAP].live <= 0 ||
+        (process->scans.last && process->scans.last->mode == SCAN_EXIT))
         return;
-    if (process->exit_scan_excused && !process->being_scanned)
+    if (process->scans.exit_excused && !process->scans.job)
         process_warn(process, false,
                      "It was not scanned for lost blocks at its exit, as a brief run of a system "
                      "tool that had run %d times before; --scan-at-exit scans every run",
