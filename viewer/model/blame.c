@@ -19,12 +19,14 @@ enum {
 // A line or a function, as the sites of one kind use it.
 struct place {
     uint64_t id;
-    uint32_t ways;    // Of a function: the pairs of a line and a callee by which it acquires.
+    uint32_t ways;    // Of a function: the paths from it to the allocator.
     uint32_t callers; // Of a line, like all below: the functions that reach it.
     uint32_t faulty;  // Those with a site at fault.
     uint32_t keepers; // The others, if what they got outlived the call.
     int64_t block_bytes;
     bool sizes_differ;
+    bool serves_sound; // Some site that comes this way is not at fault.
+    bool serves_lost;
 };
 
 // One function's use of one line, or one of a function's ways.
@@ -94,24 +96,27 @@ static void note_site(struct shape *shape, GHashTable *uses, const struct site *
                       const struct stack *stack)
 {
     int64_t block_bytes = site->acquired > 0 ? site->acquired_bytes / site->acquired : 0;
-    uint64_t callee = 0;
+    uint64_t way = 0;
     for (size_t at = stack->blamed, next; at < stack->depth; at = next) {
         const struct frame *frame = stack->frames[at];
         struct place *line = item_for(shape->places, line_key(site->kind, frame), sizeof *line);
         line->sizes_differ |= line->block_bytes && block_bytes && line->block_bytes != block_bytes;
         line->block_bytes = block_bytes ?: line->block_bytes;
 
+        line->serves_sound |= !is_at_fault(site);
+        line->serves_lost |= site->scan && site->scan->lost > 0;
+
         guint known = g_hash_table_size(uses);
-        item_for(uses, id_mix(~line->id, callee), sizeof(struct use));
+        way = id_mix(way, ~line->id);
+        item_for(uses, way, sizeof(struct use));
         if (g_hash_table_size(uses) > known) {
             struct place *function =
                 item_for(shape->places, function_key(site->kind, frame), sizeof *function);
             function->ways++;
         }
-        callee = function_id(frame);
 
         next = next_candidate(stack, at);
-        if (next == stack->depth || function_id(stack->frames[next]) == callee)
+        if (next == stack->depth || function_id(stack->frames[next]) == function_id(frame))
             continue;
         struct use *use =
             item_for(uses, id_mix(line->id, function_id(stack->frames[next])), sizeof *use);
@@ -139,7 +144,8 @@ static void learn(void *context)
     g_autoptr(GHashTable) uses = items_new();
     g_autoptr(GHashTable) sound_sites = g_hash_table_new(NULL, NULL); // By the program's frame.
     guint stride = sites->len / MOST_SITES_READ + 1;
-    guint enough = MAX(FEWEST_LAUNCHED, sites->len / stride * 2 / 3);
+    guint launched = 0;
+    guint most = 0;
     for (guint i = 0; i < sites->len; i += stride) {
         const struct site *site = sites->pdata[i];
         g_autofree struct stack *stack = stack_read(process, site->stack, FRAMES_READ);
@@ -150,9 +156,13 @@ static void learn(void *context)
             void *own = (void *)stack_blamed(stack);
             guint count = GPOINTER_TO_UINT(g_hash_table_lookup(sound_sites, own)) + 1;
             g_hash_table_insert(sound_sites, own, GUINT_TO_POINTER(count));
-            shape->launcher = count >= enough ? own : shape->launcher;
+            shape->launcher = count > most ? own : shape->launcher;
+            most = MAX(most, count);
+            launched++;
         }
     }
+    if (most < FEWEST_LAUNCHED || most * 2 < launched)
+        shape->launcher = NULL;
     g_hash_table_foreach(uses, count_use, NULL);
 }
 
@@ -186,30 +196,41 @@ static const struct place *place_of(const struct shape *shape, uint64_t id)
     return g_hash_table_lookup(shape->places, &id) ?: &unknown;
 }
 
-// A function that leaks a buffer of its own on some path also has sound callers. But they keep
-// nothing, and do not choose the size. One that leaks for most callers is itself at fault.
-static bool is_shared(const struct shape *shape, const struct frame *frame, uint32_t fewest_sound)
+static uint32_t ways_of(const struct shape *shape, const struct frame *frame)
 {
-    const struct place *line = place_of(shape, line_key(KIND_HEAP, frame));
-    uint32_t ways = place_of(shape, function_key(KIND_HEAP, frame))->ways;
-    uint32_t sound = line->callers - line->faulty;
-    bool widely = sound >= MANY_CALLERS;
-    return sound >= fewest_sound && (widely || sound >= line->faulty) &&
-           line->callers > MAX(ways, FEWEST_SOUND_CALLERS) &&
-           (widely || line->keepers > 0 || line->sizes_differ);
+    return place_of(shape, function_key(KIND_HEAP, frame))->ways;
 }
 
-// The outermost of the shared frames that start at `at`, or that have it for their inside.
-// The stack's depth if there is none.
+static bool is_widely_shared(const struct place *line)
+{
+    return line->callers - line->faulty >= MANY_CALLERS;
+}
+
+// A function that leaks a buffer of its own on some path also has sound callers. But they keep
+// nothing, and do not choose the size. One that leaks for most callers is itself at fault.
+static bool is_shared(const struct place *line, uint32_t ways)
+{
+    uint32_t sound = line->callers - line->faulty;
+    return line->callers > MAX(ways, FEWEST_SOUND_CALLERS) &&
+           (is_widely_shared(line) || (sound >= MAX(line->faulty, FEWEST_SOUND_CALLERS) &&
+                                       (line->keepers > 0 || line->sizes_differ)));
+}
+
+// The shared frame that is at `at`, or that has it for its inside. Else the stack's depth.
 static size_t find_shared(const struct shape *shape, const struct stack *stack, size_t at)
 {
+    // If one of a constructor's several pieces is lost, its destructor may have forgotten it.
+    bool lost_piece = false;
     for (int insides = 0; insides <= MOST_INSIDES && at < stack->depth; insides++) {
-        const struct frame *frame = stack->frames[at];
-        if (is_shared(shape, frame, insides ? MANY_CALLERS : FEWEST_SOUND_CALLERS))
-            return at;
-        const struct place *line = place_of(shape, line_key(KIND_HEAP, frame));
-        if (line->faulty == line->callers) // Nothing sound comes this way.
+        const struct place *line = place_of(shape, line_key(KIND_HEAP, stack->frames[at]));
+        uint32_t ways = ways_of(shape, stack->frames[at]);
+        if (!line->serves_sound)
             break;
+        lost_piece |= line->serves_lost && ways > 1;
+        bool plain = !lost_piece &&
+                     (insides == 0 || (insides == 1 && line->keepers >= FEWEST_SOUND_CALLERS));
+        if (is_shared(line, ways) && (plain || is_widely_shared(line)))
+            return at;
         at = next_candidate(stack, at);
     }
     return stack->depth;
@@ -276,13 +297,32 @@ static guint find_builder(const GPtrArray *stacks)
     return builder;
 }
 
-// The frame at which all the stacks that reach the blamed line leave it, if others keep what they
-// get there and come to no harm. Otherwise the blamed one.
-static size_t find_parting(const struct shape *shape, enum kind kind, const struct stack *stack)
+// Whether the stacks come by every way that a function acquires, so that all it makes is leaked.
+static bool cover_function(const struct shape *shape, const GPtrArray *stacks,
+                           const struct frame *frame)
 {
-    const struct place *line = place_of(shape, line_key(kind, stack_blamed(stack)));
+    g_autoptr(GHashTable) ways = items_new();
+    for (guint i = 0; i < stacks->len; i++) {
+        const struct stack *stack = stacks->pdata[i];
+        size_t index = find_function(stack, frame);
+        uint64_t way = 0;
+        for (size_t at = stack->inmost; at <= index && index < stack->depth; at++)
+            way = id_mix(way, line_id(stack->frames[at]));
+        if (way)
+            item_for(ways, way, sizeof way);
+    }
+    return g_hash_table_size(ways) >= ways_of(shape, frame);
+}
+
+// The only caller that leaks what the blamed function makes, if others keep it and come to no harm.
+// Otherwise the blamed frame.
+static size_t find_parting(const struct shape *shape, const GPtrArray *stacks)
+{
+    const struct stack *stack = stacks->pdata[0];
+    const struct place *line = place_of(shape, line_key(KIND_HEAP, stack_blamed(stack)));
     size_t caller = next_candidate(stack, stack->blamed);
-    bool parts = line->faulty == 1 && line->keepers >= FEWEST_SOUND_CALLERS;
+    bool parts = line->faulty == 1 && line->keepers >= FEWEST_SOUND_CALLERS &&
+                 cover_function(shape, stacks, stack_blamed(stack));
     return parts && caller < stack->depth ? caller : stack->blamed;
 }
 
@@ -293,16 +333,15 @@ struct stack *stack_blame_among(const GPtrArray *sites)
     const struct shape *shape = shape_of(first->process);
     g_autoptr(GPtrArray) stacks = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(stacks, site_stack(first));
-    if (!shape || !stack_blamed(stacks->pdata[0]))
+    if (!shape || first->kind != KIND_HEAP || !stack_blamed(stacks->pdata[0]))
         return g_ptr_array_steal_index(stacks, 0);
     for (guint i = 1; i < MIN(sites->len, MOST_COMPARED); i++)
         if (((struct site *)sites->pdata[i])->kind == first->kind)
             g_ptr_array_add(stacks, site_stack(sites->pdata[i]));
     const struct frame *builder = stack_blamed(stacks->pdata[find_builder(stacks)]);
-    struct stack *stack = g_ptr_array_steal_index(stacks, 0);
+    struct stack *stack = stacks->pdata[0];
     if (function_id(builder) != function_id(stack_blamed(stack)))
         stack->blamed = find_function(stack, builder);
-    else if (first->kind == KIND_HEAP)
-        stack->blamed = find_parting(shape, first->kind, stack);
-    return stack;
+    stack->blamed = find_parting(shape, stacks);
+    return g_ptr_array_steal_index(stacks, 0);
 }

@@ -36,6 +36,7 @@ static char *heap_site_location(const struct feeding *feeding, int64_t number)
         return NULL;
     struct site site = {
         .process = process,
+        .kind = KIND_HEAP,
         .stack = sqlite3_column_int64(row, 0),
         .origin = sqlite3_column_int(row, 1) ? ORIGIN_OVERFLOW : ORIGIN_SEEN,
     };

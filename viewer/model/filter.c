@@ -60,6 +60,14 @@ static void keep_older(struct site *site, double age_s)
     site->hidden |= site->live == 0;
 }
 
+// What a suppressed block holds is suppressed with it, unless its site also loses blocks by itself.
+static bool hangs_from_another(const struct site *site)
+{
+    const struct reachability *scan = site->scan;
+    return scan && scan->head && scan->head != site && scan->lost > 0 &&
+           scan->indirect == scan->lost;
+}
+
 static void suppress(const GPtrArray *suppressions, struct process *process)
 {
     g_autoptr(GHashTable) matches = g_hash_table_new(NULL, NULL);
@@ -69,6 +77,8 @@ static void suppress(const GPtrArray *suppressions, struct process *process)
         int index = site->hidden ? UNKNOWN : suppression_find(suppressions, site, matches);
         if (index == UNKNOWN && !site->hidden && site->owner)
             index = suppression_find(suppressions, site->owner, matches);
+        if (index == UNKNOWN && !site->hidden && hangs_from_another(site))
+            index = suppression_find(suppressions, site->scan->head, matches);
         if (index == UNKNOWN)
             continue;
         site->hidden = true;

@@ -1,6 +1,8 @@
 // The call that gives back what a site acquired.
 #include "model/private.h"
 
+#include <string.h>
+
 // The first row whose kind and pattern match the acquirer decides.
 static const struct {
     enum kind kind;
@@ -51,4 +53,98 @@ const char *site_releaser(const struct site *site)
             g_pattern_match_simple(releasers[i].acquirer, site->acquirer ? site->acquirer : ""))
             return releasers[i].releaser;
     return NULL;
+}
+
+enum language { LANGUAGE_C, LANGUAGE_CPP, LANGUAGE_RUST, LANGUAGE_JAVA };
+
+static bool is_rust(const struct frame *frame)
+{
+    if (frame->file)
+        return g_str_has_suffix(frame->file, ".rs");
+    const char *name = frame->mangled ?: "";
+    return g_str_has_prefix(name, "_R") || g_pattern_match_simple("_ZN*17h????????????????E", name);
+}
+
+static enum language language_of(const struct frame *frame)
+{
+    static const char *const suffixes[] = {".cpp", ".cc", ".cxx", ".hpp", ".hh", NULL};
+    if (frame->address == UNKNOWN)
+        return LANGUAGE_JAVA;
+    if (is_rust(frame))
+        return LANGUAGE_RUST;
+    const char *suffix = frame->file ? strrchr(frame->file, '.') : NULL;
+    bool cpp = (suffix && g_strv_contains(suffixes, suffix)) || frame->mangled ||
+               (frame->function && strstr(frame->function, "::"));
+    return cpp ? LANGUAGE_CPP : LANGUAGE_C;
+}
+
+// What the system hands out, as against a library's handles, whose releasers are known.
+static bool is_plain(enum kind kind)
+{
+    return kind == KIND_HEAP || kind == KIND_FILE || kind == KIND_SOCKET || kind == KIND_MMAP;
+}
+
+static const struct frame *frame_called(const struct stack *stack)
+{
+    return stack->blamed > 0 ? stack->frames[stack->blamed - 1] : NULL;
+}
+
+const struct frame *stack_maker(const struct site *site, const struct stack *stack)
+{
+    const struct frame *called = frame_called(stack);
+    if (!called || !is_plain(site->kind) || language_of(stack_blamed(stack)) == LANGUAGE_JAVA ||
+        language_of(called) == LANGUAGE_RUST)
+        return NULL;
+    return called->role == FRAME_LIBRARY || called->role == FRAME_PROGRAM ? called : NULL;
+}
+
+static const char *java_releaser(const struct site *site)
+{
+    switch (site->kind) {
+    case KIND_HEAP:
+    case KIND_MMAP:
+        return "close on the object that holds it, or drop the last reference to that";
+    case KIND_FILE:
+    case KIND_SOCKET:
+        return "close";
+    case KIND_THREAD:
+        return "shutdown on its executor, or let it return";
+    default:
+        return site_releaser(site);
+    }
+}
+
+static bool is_of_cpp_library(const struct frame *frame)
+{
+    return frame && ((frame->file && strstr(frame->file, "/include/c++/")) ||
+                     (frame->role != FRAME_PROGRAM && frame->function &&
+                      g_str_has_prefix(frame->function, "std::")));
+}
+
+static const char *cpp_releaser(const struct site *site, const struct frame *called)
+{
+    if (is_of_cpp_library(called) && site->kind == KIND_THREAD)
+        return "join or detach";
+    if (is_of_cpp_library(called) && is_plain(site->kind))
+        return "the destructor of the object that holds it";
+    if (site->kind != KIND_HEAP || site->acquirer)
+        return site_releaser(site);
+    return called && g_str_has_prefix(called->function ?: "", "operator new") ? "delete" : "free";
+}
+
+const char *stack_releaser(const struct site *site, const struct stack *stack)
+{
+    const struct frame *called = frame_called(stack);
+    switch (stack->depth ? language_of(stack_blamed(stack)) : LANGUAGE_C) {
+    case LANGUAGE_JAVA:
+        return java_releaser(site);
+    case LANGUAGE_RUST:
+        if (!called || !is_rust(called)) // It called C itself.
+            return site_releaser(site);
+        return site->kind == KIND_THREAD ? "join on its handle" : "drop on the value that owns it";
+    case LANGUAGE_CPP:
+        return cpp_releaser(site, called);
+    default:
+        return site_releaser(site);
+    }
 }

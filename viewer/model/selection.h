@@ -19,10 +19,12 @@ struct selection {
     GPtrArray *apps; // Patterns for the code that is the user's own. NULL to go by where it lies.
 };
 
-// One `leak:pattern` line.
+// One `leak:PATTERN` line, or one of Valgrind's rules.
 struct suppression {
-    char *pattern;
-    GPatternSpec *matcher;
+    char *pattern; // Or the rule's name.
+    char *title;   // "leak:PATTERN", or the rule's name.
+    GArray *steps; // Of a rule, like the next: see suppression.h. NULL for a line.
+    unsigned losses;
 };
 
 // Tables for a command's `more_options`, each of which takes in the next.

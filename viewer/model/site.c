@@ -12,6 +12,13 @@ char *stack_site_location(const struct site *site, const struct stack *stack)
     return stack->depth ? frame_location(stack_blamed(stack)) : g_strdup("[no stack]");
 }
 
+char *stack_site_location_within(const struct site *site, const struct stack *stack, int columns)
+{
+    bool named = site->origin == ORIGIN_SEEN && stack->depth;
+    return named ? frame_location_within(stack_blamed(stack), columns)
+                 : stack_site_location(site, stack);
+}
+
 char *site_location(const struct site *site)
 {
     g_autofree struct stack *stack = stack_read_head(site->process, site->stack, 0);

@@ -43,6 +43,7 @@ struct reachability {
     int64_t lost_bytes;
     int64_t indirect; // Of the lost, those that other lost blocks point to.
     int64_t indirect_bytes;
+    struct site *head; // The site that heads most of its lost blocks, perhaps itself; or NULL.
     int64_t retained;
     int64_t retained_bytes;
     char *root;
@@ -107,6 +108,7 @@ struct stack *process_stack(const struct process *process, int64_t stack);
 // For g_free: "pool_connect (pool.c:88)", or what stands for a site that has no stack.
 char *site_location(const struct site *site);
 char *stack_site_location(const struct site *site, const struct stack *stack);
+char *stack_site_location_within(const struct site *site, const struct stack *stack, int columns);
 
 // The same for a site of the same kind and call path in any process, machine or rebuild. Line
 // numbers do not count, so two sites can share an id: add them up. Print it as SITE_ID_FORMAT.
@@ -117,6 +119,11 @@ uint64_t id_mix(uint64_t id, uint64_t number);
 
 // The call that releases its handles, such as "sqlite3_finalize"; NULL if there is none.
 const char *site_releaser(const struct site *site);
+
+// Advice for the programmer of the blamed frame. A call that `stack_maker` gives has its own way to
+// release what it made. If that is NULL, `stack_releaser` fits "release with ...", or is NULL.
+const struct frame *stack_maker(const struct site *site, const struct stack *stack);
+const char *stack_releaser(const struct site *site, const struct stack *stack);
 
 // The caller frees each. They need the process's sites to be loaded.
 GArray *site_cohorts(const struct site *site); // Of struct cohort, oldest first.

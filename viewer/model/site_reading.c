@@ -126,8 +126,8 @@ static void read_last_scan(struct process *process, struct recording *recording)
         return;
     sqlite3_stmt *row = sql_query(recording,
                                   "SELECT site, lost, lost_bytes, indirect, indirect_bytes, "
-                                  "retained, retained_bytes, root, path FROM scan_site "
-                                  "WHERE process = ?",
+                                  "retained, retained_bytes, root, path, lost_head "
+                                  "FROM scan_site WHERE process = ?",
                                   sql_int(process->id));
     while (sql_next(recording, row)) {
         struct site *site = process_site(process, sqlite3_column_int64(row, 0));
@@ -139,6 +139,7 @@ static void read_last_scan(struct process *process, struct recording *recording)
             .lost_bytes = column_count(row, 2),
             .indirect = column_count(row, 3),
             .indirect_bytes = column_count(row, 4),
+            .head = process_site(process, sql_column_known(row, 9)),
             .retained = column_count(row, 5),
             .retained_bytes = column_count(row, 6),
             .root = column_copy(row, 7, NULL),

@@ -166,11 +166,12 @@ void stacks_read_together(const struct process *process, void (*read)(void *cont
         source_end(source, source_late_error(source));
 }
 
-bool stack_shows(const struct stack *stack, size_t index)
+static bool stack_shows(const struct stack *stack, size_t index)
 {
-    if (index == stack->blamed || index == stack->inmost ||
-        stack->frames[index]->role == FRAME_PROGRAM)
+    if (index == stack->blamed || index == stack->inmost)
         return true;
+    if (stack->frames[index]->role == FRAME_PROGRAM) // But for the bare addresses inside a pool.
+        return index + 1 >= stack->blamed || stack->frames[index]->function;
     if (index + 1 == stack->first) // The one that the program called.
         return true;
     if (index < stack->first || stack->frames[index]->role == FRAME_WRAPPER)

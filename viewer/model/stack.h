@@ -15,6 +15,7 @@ enum frame_role {
 
 struct frame {
     const char *function;
+    const char *mangled; // The linker's name for a C++ or Rust function, or NULL.
     const char *file;
     int line; // Zero if unknown.
     const char *module;
@@ -49,10 +50,6 @@ char *frame_name_within(const struct frame *frame, int columns);
 char *frame_location_within(const struct frame *frame, int columns);
 
 const char *path_tail(const char *path);
-
-// Whether a shortened stack has a frame.
-// Wrappers, the start-up code under main, and the inside of each run of foreign frames fold away.
-bool stack_shows(const struct stack *stack, size_t index);
 
 enum fold {
     FOLD_SHOWN,

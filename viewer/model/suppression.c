@@ -1,7 +1,10 @@
-// LeakSanitizer's suppression files. A pattern matches any part of a frame's function, source file
-// or module; `*` stands for any text, and `^` and `$` anchor it.
-#include "model/private.h"
+// Reads files of suppressions, and finds the one that hides a site. A file may mix LeakSanitizer's
+// lines with Valgrind's rules.
+#include "model/suppression.h"
 
+#include "model/pattern.h"
+
+#include <libiberty/demangle.h>
 #include <string.h>
 
 static char *decode(const char *bytes, size_t length)
@@ -13,28 +16,34 @@ static char *decode(const char *bytes, size_t length)
     return g_utf8_make_valid(bytes, -1);
 }
 
-static void add_pattern(struct selection *selection, const char *pattern)
+static bool read_pattern(const char *line, struct suppression *rule, GError **error)
 {
-    bool from_start = g_str_has_prefix(pattern, "^");
-    bool to_end = g_str_has_suffix(pattern, "$");
-    g_autofree char *glob = g_strdup_printf("%s%.*s%s", from_start ? "" : "*",
-                                            (int)strlen(pattern) - from_start - to_end,
-                                            pattern + from_start, to_end ? "" : "*");
-    struct suppression *suppression = g_new(struct suppression, 1);
-    *suppression = (struct suppression){g_strdup(pattern), g_pattern_spec_new(glob)};
-    if (!selection->suppressions)
-        selection->suppressions = g_ptr_array_new();
-    g_ptr_array_add(selection->suppressions, suppression);
+    g_auto(GStrv) halves = g_strsplit(line, ":", 2);
+    if (g_ascii_strcasecmp(g_strstrip(halves[0]), "leak") != 0 || !halves[1] ||
+        !*g_strstrip(halves[1]))
+        return fail_with(error, "expected leak:PATTERN or Valgrind's '{', but found '%.80s'", line);
+    rule->pattern = g_strdup(halves[1]);
+    rule->title = g_strconcat("leak:", halves[1], NULL);
+    return true;
 }
 
 // Editors and web pages leave byte order marks and no-break spaces where nobody can see them.
+// The lines come without those, comments and margins.
 static char **split_lines(const char *text)
 {
     g_autoptr(GString) clean = g_string_new(text);
     g_string_replace(clean, "\ufeff", "", 0);
     g_string_replace(clean, "\u00a0", " ", 0);
     g_string_replace(clean, "\r\n", "\n", 0);
-    return g_strsplit_set(clean->str, "\r\n", -1);
+    char **lines = g_strsplit_set(clean->str, "\r\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_strstrip(g_strdelimit(*line, "\t", ' '));
+        char *comment = **line == '#' ? *line : strstr(*line, " #");
+        if (comment)
+            *comment = '\0';
+        g_strchomp(*line);
+    }
+    return lines;
 }
 
 bool selection_add_suppressions(struct selection *selection, const char *path, GError **error)
@@ -46,49 +55,58 @@ bool selection_add_suppressions(struct selection *selection, const char *path, G
         return fail_with(error, "cannot read suppressions: %s", failure->message);
     g_autofree char *text = decode(bytes, length);
     if (!text)
-        return fail_with(error, "%s is not a text file of leak:PATTERN lines", path);
+        return fail_with(error, "%s is not a text file of suppressions", path);
     g_auto(GStrv) lines = split_lines(text);
     for (int i = 0; lines[i]; i++) {
-        char *comment = strstr(g_strdelimit(lines[i], "\t", ' '), " #");
-        if (comment)
-            *comment = '\0';
-        const char *line = g_strstrip(lines[i]);
-        if (!*line || *line == '#')
+        struct suppression rule = {0};
+        if (!*lines[i])
             continue;
-        g_auto(GStrv) halves = g_strsplit(line, ":", 2);
-        if (g_ascii_strcasecmp(g_strstrip(halves[0]), "leak") != 0 || !halves[1] ||
-            !*g_strstrip(halves[1]))
-            return fail_with(error, "%s, line %d: expected leak:PATTERN, but found '%.80s'", path,
-                             i + 1, line);
-        add_pattern(selection, halves[1]);
+        if (g_str_equal(lines[i], "{") ? !valgrind_rule_read(lines, &i, &rule, error)
+                                       : !read_pattern(lines[i], &rule, error)) {
+            g_prefix_error(error, "%s, line %d: ", path, i + 1);
+            return false;
+        }
+        if (!rule.pattern)
+            continue;
+        if (!selection->suppressions)
+            selection->suppressions = g_ptr_array_new();
+        g_ptr_array_add(selection->suppressions, g_memdup2(&rule, sizeof rule));
     }
     return true;
 }
 
 static int match_text(const GPtrArray *suppressions, const char *text)
 {
-    for (guint i = 0; text && i < suppressions->len; i++)
-        if (g_pattern_spec_match_string(((struct suppression *)suppressions->pdata[i])->matcher,
-                                        text))
+    for (guint i = 0; text && i < suppressions->len; i++) {
+        const struct suppression *rule = suppressions->pdata[i];
+        if (!rule->steps && pattern_matches(rule->pattern, text))
             return (int)i;
+    }
     return UNKNOWN;
 }
 
 static int match_frame(const GPtrArray *suppressions, const struct frame *frame)
 {
-    // The short name also serves for a stripped frame, as MODULE+0xOFFSET.
+    // The bare name also serves for a stripped frame, as MODULE+0xOFFSET.
     g_autofree char *name = frame_bare_name(frame);
-    const char *texts[] = {frame->function, name, frame->file, frame->module};
+    g_autofree char *in_file = frame->module && !frame->function
+                                   ? g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x",
+                                                     path_tail(frame->module), frame->address)
+                                   : NULL;
+    g_autofree char *signature =
+        frame->mangled ? cplus_demangle(frame->mangled, DMGL_AUTO | DMGL_ANSI | DMGL_PARAMS) : NULL;
+    const char *texts[] = {frame->function, signature, name, in_file, frame->file, frame->module};
+    // Otherwise a pattern for the C++ library would hide all that `new` allocates.
+    size_t count = is_operator_new(frame) ? 2 : G_N_ELEMENTS(texts);
     int index = UNKNOWN;
-    for (size_t i = 0; index == UNKNOWN && i < G_N_ELEMENTS(texts); i++)
+    for (size_t i = 0; index == UNKNOWN && i < count; i++)
         index = match_text(suppressions, texts[i]);
     return index;
 }
 
-static int match_stack(const GPtrArray *suppressions, const struct process *process, int64_t id,
-                       GHashTable *matches)
+static int match_frames(const GPtrArray *suppressions, const struct stack *stack,
+                        GHashTable *matches)
 {
-    g_autofree struct stack *stack = process_stack(process, id);
     for (size_t i = 0; i < stack->depth; i++) {
         void *index = NULL;
         if (!g_hash_table_lookup_extended(matches, stack->frames[i], NULL, &index)) {
@@ -101,18 +119,35 @@ static int match_stack(const GPtrArray *suppressions, const struct process *proc
     return UNKNOWN;
 }
 
+static int match_site(const GPtrArray *suppressions, const struct site *site, GHashTable *matches)
+{
+    g_autofree struct stack *stack = stack_read(site->process, site->stack, WHOLE_STACK);
+    // A stack starts at the caller of the allocator, whose own frame the sanitizer matches too.
+    bool by_malloc = site->kind == KIND_HEAP && stack->depth && !is_operator_new(stack->frames[0]);
+    int index = match_text(suppressions, site->acquirer);
+    if (index == UNKNOWN && by_malloc)
+        index = match_text(suppressions, "malloc");
+    if (index == UNKNOWN)
+        index = match_frames(suppressions, stack, matches);
+    for (guint i = 0; index == UNKNOWN && i < suppressions->len; i++) {
+        const struct suppression *rule = suppressions->pdata[i];
+        if (rule->steps && valgrind_rule_matches(rule, site, stack))
+            index = (int)i;
+    }
+    return index;
+}
+
 int suppression_find(const GPtrArray *suppressions, const struct site *site, GHashTable *matches)
 {
-    int index = match_text(suppressions, site->acquirer);
-    if (index == UNKNOWN)
-        index = match_stack(suppressions, site->process, site->stack, matches);
+    int index = match_site(suppressions, site, matches);
     if (index != UNKNOWN || !site->handles)
         return index;
     // A finding may name a pool's last user instead of its opener, so that must be a way to hide
     // it.
     for (guint i = 0; i < site->handles->len; i++) {
         const struct handle *handle = site->handles->pdata[i];
-        index = match_stack(suppressions, site->process, handle->use_stack, matches);
+        g_autofree struct stack *stack = stack_read(site->process, handle->use_stack, WHOLE_STACK);
+        index = match_frames(suppressions, stack, matches);
         if (index == UNKNOWN)
             break;
     }

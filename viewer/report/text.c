@@ -84,8 +84,9 @@ static void put_suppressed(const struct text *text, const struct conclusion *con
             }
         }
         if (sum.sites)
-            page_line(&text->page, TEXT_INDENT, STYLE_PLAIN, "leak:%s hid %s with %s, %s",
-                      sum.pattern, words_counted(sum.sites, "site", "sites").text,
+            page_line(&text->page, TEXT_INDENT, STYLE_PLAIN, "%s hid %s with %s, %s",
+                      ((struct suppression *)selection->suppressions->pdata[i])->title,
+                      words_counted(sum.sites, "site", "sites").text,
                       words_counted(sum.live, "handle", "handles").text,
                       words_bytes((double)sum.live_bytes).text);
     }

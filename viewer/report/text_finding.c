@@ -1,21 +1,23 @@
 // One finding as text: what and where, the evidence, who has it, and the stack.
 #include "report/text_parts.h"
 
+#include "report/debug_advice.h"
 #include "report/wording.h"
 #include "text/terminal.h"
 #include "text/words.h"
 
-enum { USUAL_FRAMES = 8, USUAL_LABELS = 3, USUAL_PROCESSES = 8, USUAL_CALLERS = 3 };
+enum { USUAL_LABELS = 3, USUAL_PROCESSES = 8, USUAL_CALLERS = 3 };
 
 // The place stays whole, and the name gives way.
 static void put_frame(const struct text *text, const struct frame *frame, bool blamed)
 {
     enum { INDENT = TEXT_INDENT + 2, MARGIN = 4 };
-    g_autofree char *name =
-        text->request->whole_stacks ? frame_name(frame) : frame_short_name(frame);
+    g_autofree char *name = frame_name(frame);
     g_autofree char *place = frame_place(frame);
     int room = page_room(&text->page, INDENT + MARGIN + terminal_text_columns(place));
-    g_autofree char *fitted = terminal_fit(name, room);
+    g_autofree char *fitted = text->request->whole_stacks && terminal_text_columns(name) <= room
+                                  ? terminal_fit(name, room)
+                                  : frame_name_within(frame, room);
     enum style style = frame->role == FRAME_PROGRAM ? STYLE_PLAIN : STYLE_FAINT;
     const char *mark = frame->role == FRAME_PROGRAM ? "*" : " ";
     page_line(&text->page, INDENT, blamed ? STYLE_STRONG : style, "%s %s  %s", blamed ? ">" : mark,
@@ -25,20 +27,19 @@ static void put_frame(const struct text *text, const struct frame *frame, bool b
 void text_stack(const struct text *text, const struct stack *stack)
 {
     bool whole = text->request->whole_stacks;
-    size_t shown = 0;
+    g_autofree enum fold *folds = stack_fold(stack);
+    bool cutting = false;
+    bool finished = false; // It has reached main.
     for (size_t i = 0; i < stack->depth; i++) {
-        const struct frame *frame = stack->frames[i];
-        if (!whole && !stack_shows(stack, i))
-            continue;
-        if (!whole && i > stack->blamed && shown++ == USUAL_FRAMES) {
+        enum fold fold = whole ? FOLD_SHOWN : folds[i];
+        if (fold == FOLD_SHOWN)
+            put_frame(text, stack->frames[i], i == stack->blamed);
+        else if (fold == FOLD_CUT && !cutting)
             page_line(&text->page, TEXT_INDENT + 4, STYLE_FAINT, "...");
-            return;
-        }
-        put_frame(text, frame, i == stack->blamed);
-        if (!whole && i >= stack->blamed && g_strcmp0(frame->function, "main") == 0)
-            return;
+        cutting = fold == FOLD_HIDDEN ? cutting : fold == FOLD_CUT;
+        finished |= !whole && g_strcmp0(stack->frames[i]->function, "main") == 0;
     }
-    if (stack->truncated)
+    if (stack->truncated && !cutting && !finished)
         page_line(&text->page, TEXT_INDENT + 4, STYLE_FAINT, "(the rest was not recorded)");
 }
 
@@ -125,10 +126,7 @@ void text_finding(const struct text *text, guint number, const struct finding *f
     put_labels(text, lead->labels);
     text_stack(text, lead->stack);
     put_other_paths(text, lead);
-    const struct frame *blamed = stack_blamed(lead->stack);
-    if (number == 1 && blamed && blamed->module && !blamed->file && blamed->address != UNKNOWN)
-        page_say(page, TEXT_INDENT, STYLE_FAINT,
-                 "%s has no line numbers: build it with -g, or give 'tenure symbolize' its debug "
-                 "file.",
-                 path_tail(blamed->module));
+    g_autofree char *advice = number == 1 ? debug_advice(stack_blamed(lead->stack)) : NULL;
+    if (advice)
+        page_say(page, TEXT_INDENT, STYLE_FAINT, "%s", advice);
 }

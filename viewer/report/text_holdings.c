@@ -2,7 +2,10 @@
 #include "report/text_parts.h"
 
 #include "report/wording.h"
+#include "text/terminal.h"
 #include "text/words.h"
+
+#include <string.h>
 
 enum { USUAL_ROWS = 5, USUAL_ROOTS = 3 };
 
@@ -84,10 +87,14 @@ static void put_site(const struct text *text, const struct site *site)
     g_autofree char *bytes =
         g_strconcat(site->estimated ? "~" : "", words_bytes((double)held).text, NULL);
     g_autofree struct stack *stack = site_stack(site);
-    g_autofree char *location = stack_site_location(site, stack);
+    enum { FIGURE_COLUMNS = 43 };
+    int room = page_room(&text->page, TEXT_INDENT + FIGURE_COLUMNS);
+    g_autofree char *location = stack_site_location_within(site, stack, room);
     const struct frame *outer =
         stack->blamed + 1 < stack->depth ? stack->frames[stack->blamed + 1] : NULL;
     g_autofree char *caller = outer && outer->role != FRAME_SYSTEM ? frame_short_name(outer) : NULL;
+    if (caller && terminal_text_columns(location) + (int)strlen(" from ...") >= room)
+        g_clear_pointer(&caller, g_free);
     page_line(&text->page, TEXT_INDENT, STYLE_PLAIN, "%-12s %8s %8s %-11s %s%s%s",
               site->of_jvm ? "the JVM's" : pattern_name(site->pattern),
               traits->sized || held ? bytes : "", words_count(site->live).text,

@@ -67,12 +67,15 @@ static int draw_source(const struct process *process, const struct frame *frame,
     return row;
 }
 
-// If room is short, the file's name gives way before the function's, and the line stays.
+// If room is short, the function's scopes give way, then the file's name. The line stays.
 void frame_draw(struct pen *pen, const struct frame *frame, enum ink name_ink, enum ink place_ink)
 {
     enum { LEAST_OF_FILE = 6 };
-    g_autofree char *name = frame_short_name(frame);
+    enum { LEAST_OF_NAME = 16 };
     g_autofree char *place = frame_place(frame);
+    int columns = pen->end - pen->x;
+    int beside_place = frame->line > 0 ? columns - terminal_text_columns(place) - 1 : columns;
+    g_autofree char *name = frame_name_within(frame, MAX(beside_place, LEAST_OF_NAME));
     char *line = frame->line > 0 ? strrchr(place, ':') : NULL;
     int room = pen->end - pen->x - terminal_text_columns(name) - 1;
     if (!line || terminal_text_columns(place) <= room) {

@@ -30,8 +30,10 @@ static void draw_shared(const struct row *row, struct cells *cells)
 
 static void draw_site(const struct row *row, struct cells *cells)
 {
-    g_autofree char *location = site_location(row->site);
-    cell_say(cells, INK_FAINT, "%s", location);
+    g_autofree struct stack *stack = site_stack(row->site);
+    struct pen pen = cell_take(cells);
+    g_autofree char *location = stack_site_location_within(row->site, stack, pen.end - pen.x);
+    pen_say(&pen, cell_ink(cells, INK_FAINT), "%s", location);
 }
 
 static void list_peers(struct top *top)

@@ -179,7 +179,8 @@ static void print_suppressions(const struct model *model)
             }
         }
         if (sum.sites)
-            page_say(&page, 0, STYLE_PLAIN, "suppressed by leak:%s: %s holding %s", pattern,
+            page_say(&page, 0, STYLE_PLAIN, "suppressed by %s: %s holding %s",
+                     ((struct suppression *)rules->pdata[rule])->title,
                      words_counted(sum.sites, "site", "sites").text,
                      words_counted(sum.live, "handle", "handles").text);
     }

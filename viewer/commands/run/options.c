@@ -47,7 +47,8 @@ const GOptionEntry *run_options(void)
             g_array_append_val(options, entry);
         }
         for (const GOptionEntry *shared = selection_options(); shared->long_name; shared++)
-            if (strcmp(shared->long_name, "suppressions") == 0) // For the summary.
+            if (g_strv_contains((const char *[]){"suppressions", "app", NULL},
+                                shared->long_name)) // For the summary.
                 g_array_append_vals(options, shared, 1);
     }
     return &g_array_index(options, GOptionEntry, 0);

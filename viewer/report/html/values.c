@@ -11,7 +11,6 @@ enum {
     MAX_NAME_COLUMNS = 200,
     MAX_FRAMES = 12000,
     MAX_DEPTH = 48,
-    SHOWN_CALLERS = 7,
     CHART_POINTS = 240,
 };
 
@@ -84,19 +83,15 @@ json_t *content_stack(struct content *content, const struct stack *stack)
     json_t *folded = json_array();
     size_t start = stack->blamed > MAX_DEPTH / 2 ? stack->blamed - MAX_DEPTH / 2 : 0;
     size_t next = start;
-    size_t callers = 0;
-    for (bool enough = false; next < MIN(stack->depth, start + MAX_DEPTH); next++) {
+    g_autofree enum fold *folds = stack_fold(stack);
+    for (; next < MIN(stack->depth, start + MAX_DEPTH); next++) {
         const struct frame *frame = stack->frames[next];
         int64_t index = frame_index(content, frame, next <= stack->blamed);
         if (index == UNKNOWN)
             break;
         json_array_append_new(frames, json_integer(index));
-        if (enough || !stack_shows(stack, next))
+        if (folds[next] != FOLD_SHOWN)
             json_array_append_new(folded, json_integer((json_int_t)(next - start)));
-        else
-            callers += next >= stack->blamed;
-        enough |= next >= stack->blamed &&
-                  (g_strcmp0(frame->function, "main") == 0 || callers > SHOWN_CALLERS);
     }
     return json_pack("{so so si si sb}", "frames", frames, "folded", folded, "blamed",
                      (int)(stack->blamed - start), "skipped", (int)start, "cut",
