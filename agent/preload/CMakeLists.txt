@@ -1,5 +1,3 @@
-pkg_check_modules(LIBUNWIND REQUIRED libunwind-generic)
-
 # Makes TARGET, a libtenure.so of the agent's sources and any further ones.
 function(add_agent target)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/*.c)
@@ -13,7 +11,6 @@ function(add_agent target)
   add_library(${target} SHARED ${sources} ${ARGN})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME tenure)
   target_link_libraries(${target} PRIVATE ledger)
-  target_compile_definitions(${target} PRIVATE LIBUNWIND_SONAME="libunwind-x86_64.so.8")
   # A hook passes on the address of its frame, which a tail call would have given up. Fortified
   # and stack-protected code would call into the C library at moments when it may not be ready.
   target_compile_options(${target} PRIVATE
@@ -21,6 +18,9 @@ function(add_agent target)
   # Lazy binding would run the loader on small stacks and inside signal handlers.
   target_link_options(${target} PRIVATE
     LINKER:-z,now,-z,defs,-z,nodelete,-z,start-stop-visibility=hidden)
+  set(versions ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/versions.map)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${versions})
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${versions})
 endfunction()
 
 add_agent(agent)

@@ -45,7 +45,7 @@ def test_unpacked_package_is_whole_and_works(tenure, package):
 
     depends = re.findall(r"(?:^|, )([^ ,\n]+)", output_of("dpkg-deb", "-f", package, "Depends"))
     provided = {Path(path).name for path in output_of("dpkg", "--listfiles", *depends).split()}
-    needed = {"libunwind-x86_64.so.8"}
+    needed = set()
     for path in [usr / "bin/tenure", usr / "lib/libtenure.so", *usr.glob("lib/tenure/*")]:
         if path.read_bytes().startswith(b"\x7fELF"):
             needed |= set(re.findall(r"NEEDED.*\[(.*)\]", output_of("readelf", "-d", path)))

@@ -1,5 +1,5 @@
 // Linked into a second libtenure.so, which compares every captured stack with what the C++
-// runtime's unwinder finds. That shares no code with the agent's walk, its memos or libunwind.
+// runtime's unwinder finds. That shares no code with the agent's walk or its memos.
 // The outcome reaches the test as warnings in the report.
 #include "preload/loader/image.h"
 #include "preload/stack/capture.h"
@@ -44,7 +44,7 @@ void capture_verify(struct thread *thread, const uintptr_t *frame, uint32_t site
 {
     static PER_PROCESS _Atomic unsigned long compared;
     static PER_PROCESS _Atomic unsigned long differed;
-    if (!site || !unwinder_is_loaded())
+    if (!site)
         return;
     int saved_errno = errno;
     struct comparison comparison = {thread, sites_key_of(sites_record(site)), frame[1]};

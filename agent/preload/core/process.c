@@ -9,7 +9,6 @@
 #include "preload/handles/inheritance.h"
 #include "preload/heap/block_map.h"
 #include "preload/loader/hook.h"
-#include "preload/stack/frames.h"
 #include "preload/stack/modules.h"
 
 #include <errno.h>
@@ -17,6 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum phase { PHASE_NEW, PHASE_STARTING, PHASE_MONITORED, PHASE_OFF };
 
@@ -50,7 +50,6 @@ static bool start_in_child(const struct thread *parents_state)
     memset(__start_tenure_per_process, 0,
            (size_t)(__stop_tenure_per_process - __start_tenure_per_process));
     memory_drop_after_fork(parents_state, sizeof *parents_state);
-    unwinder_recover_after_fork();
     struct ledger_header *parent = pages_set_aside();
     bool registered = was_monitored && !process.confined && registration_send(process.image);
     if (was_monitored && !registered)
@@ -204,27 +203,17 @@ static void at_exit(int status, void *unused)
 void process_finish_starting(void)
 {
     static bool finished;
-    if (finished)
+    bool monitored = finished || process_ensure_started();
+    // A library that does not need libc may be initialised before it, and libc then sets `environ`.
+    if (environ)
+        registration_export_address();
+    if (finished || !monitored)
         return;
-    finished = process_ensure_started();
-    registration_export_address();
-    if (!finished)
-        return;
+    finished = true;
     struct thread *previous = thread_mute();
     // Registered this early, the exit handler runs after all others and after every destructor.
     on_exit(at_exit, NULL);
     pthread_atfork(process_before_fork, process_after_fork_in_parent, process_after_fork_in_child);
-    unwinder_load();
     memory_prepare_for_limits();
     thread_unmute(previous);
-
-    struct thread *thread = thread_enter();
-    if (!thread)
-        return;
-    if (unwinder_is_loaded())
-        frames_relearn(thread);
-    else
-        JOURNAL_WARN(thread, "Stacks have one frame only, because " LIBUNWIND_SONAME
-                             " cannot be loaded: install libunwind");
-    thread_leave(thread);
 }

@@ -25,7 +25,7 @@ bool process_is_dormant(void);
 // a block that one object allocated could otherwise be freed, unseen, by the next.
 bool process_start_late(void (*install_hooks)(void));
 
-// Does the part of starting that needs a working C library. Call it from constructors only.
+// Does the part of starting that takes libc's locks. Call it from constructors only, and from each.
 void process_finish_starting(void);
 
 // Stops counting for good, and says so in the ledger.

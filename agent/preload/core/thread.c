@@ -4,6 +4,7 @@
 #include "preload/core/memory.h"
 #include "preload/core/pages.h"
 #include "preload/core/process.h"
+#include "preload/loader/relocation.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -96,7 +97,8 @@ static struct thread *adopt(void)
     return thread;
 }
 
-struct thread *thread_enter_slowly(void)
+// Not inlined, or the address of a thread-local variable could be loaded too soon.
+static __attribute__((noinline)) struct thread *enter_relocated(void)
 {
     struct thread *thread = NULL;
     do {
@@ -122,6 +124,12 @@ struct thread *thread_enter_slowly(void)
         memo_forget(&thread->memos);
     thread->epoch = epoch;
     return thread;
+}
+
+struct thread *thread_enter_slowly(void)
+{
+    relocation_ensure();
+    return enter_relocated();
 }
 
 struct thread *thread_mute(void)

@@ -25,7 +25,6 @@ struct thread {
     struct handle *spare_handle; // Vacant, with the shortest row: saves two locks.
     struct journal definitions;
     struct journal events;
-    void *side_stack;
     struct trace trace;
 
     struct thread *next;

@@ -18,9 +18,17 @@ typedef char *const *strings;
 // Both are copied on the program's stack.
 enum { MAX_AMENDED_VARIABLES = 512, MAX_FOLDER_BYTES = 512 };
 
+// The kernel answers a bad pointer with EFAULT, so a hook must not follow one. A sandbox may
+// forbid the probe.
+static bool is_readable(const void *pointer)
+{
+    return process.confined || bounds_probe((uintptr_t)pointer);
+}
+
 static bool loads_agent(char *const environment[])
 {
-    const char *preload = settings_find(environment, "LD_PRELOAD");
+    const char *preload =
+        is_readable(environment) ? settings_find(environment, "LD_PRELOAD") : NULL;
     return preload && strstr(preload, basename(image_of_agent()->l_name));
 }
 
@@ -29,9 +37,9 @@ static bool loads_agent(char *const environment[])
 // Returns the room needed to set the address, or zero to leave the environment alone.
 static size_t room_for_address(strings environment)
 {
-    bool lacks_address = process_is_monitored() && !settings_find(environment, CONTROL_VARIABLE) &&
-                         !settings_find(environment, "TENURE_OUTPUT");
-    if (!(lacks_address || process.confined) || !loads_agent(environment))
+    if (!(process_is_monitored() || process.confined) || !loads_agent(environment) ||
+        (!process.confined && (settings_find(environment, CONTROL_VARIABLE) ||
+                               settings_find(environment, "TENURE_OUTPUT"))))
         return 0;
     size_t count = settings_count(environment);
     return count <= MAX_AMENDED_VARIABLES ? count + 2 : 0;
@@ -50,6 +58,7 @@ static void note_program(struct thread *thread, pid_t pid, const char *path,
 {
     // The recorder looks at the file, to say why it was not followed.
     char folder[MAX_FOLDER_BYTES];
+    path = is_readable(path) ? path : NULL;
     bool is_relative = path && path[0] != '/' && strchr(path, '/');
     long length = is_relative ? raw_syscall(SYS_getcwd, folder, sizeof folder) : 0;
     size_t folder_bytes = length > 0 ? (size_t)length : 0;
@@ -99,19 +108,26 @@ EXECUTING(fexecve, (int file, strings argv, strings envp), (file, argv, envp),
 EXECUTING(execveat, (int folder, const char *path, strings argv, strings envp, int flags),
           (folder, path, argv, envp, flags), path)
 
-HOOK(int, execv, const char *path, strings argv)
-{
-    return hook_execve(path, argv, environ);
-}
+// Another preloaded library may wrap only the form that the program chose.
+#define EXECUTING_IN_ENVIRON(function, with_environment)         \
+    HOOK(int, function, const char *path, strings argv)          \
+    {                                                            \
+        __typeof__(&hook_##function) exec = REAL(function);      \
+        if (room_for_address(environ))                           \
+            return hook_##with_environment(path, argv, environ); \
+        note_exec(path, environ, false);                         \
+        int result = exec(path, argv);                           \
+        note_exec(NULL, NULL, true);                             \
+        return result;                                           \
+    }
 
-HOOK(int, execvp, const char *path, strings argv)
-{
-    return hook_execvpe(path, argv, environ);
-}
+EXECUTING_IN_ENVIRON(execv, execve)
+EXECUTING_IN_ENVIRON(execvp, execvpe)
 
 // C cannot pass a variable list on, so these go by way of the forms that take arrays.
-static int exec_list(int (*exec)(const char *, strings, strings), const char *path,
-                     const char *first, va_list rest, bool has_environment)
+// Without `exec`, an environment follows the arguments.
+static int exec_list(int (*exec)(const char *, strings), const char *path, const char *first,
+                     va_list rest)
 {
     va_list counted;
     va_copy(counted, rest);
@@ -123,22 +139,23 @@ static int exec_list(int (*exec)(const char *, strings, strings), const char *pa
     arguments[0] = first;
     for (size_t i = 1; i <= count; i++)
         arguments[i] = va_arg(rest, const char *);
-    return exec(path, (strings)arguments, has_environment ? va_arg(rest, strings) : environ);
+    return exec ? exec(path, (strings)arguments)
+                : hook_execve(path, (strings)arguments, va_arg(rest, strings));
 }
 
-#define EXECUTING_LIST(function, exec, has_environment)                   \
-    HOOK(int, function, const char *path, const char *first, ...)         \
-    {                                                                     \
-        va_list rest;                                                     \
-        va_start(rest, first);                                            \
-        int result = exec_list(exec, path, first, rest, has_environment); \
-        va_end(rest);                                                     \
-        return result;                                                    \
+#define EXECUTING_LIST(function, exec)                            \
+    HOOK(int, function, const char *path, const char *first, ...) \
+    {                                                             \
+        va_list rest;                                             \
+        va_start(rest, first);                                    \
+        int result = exec_list(exec, path, first, rest);          \
+        va_end(rest);                                             \
+        return result;                                            \
     }
 
-EXECUTING_LIST(execl, hook_execve, false)
-EXECUTING_LIST(execle, hook_execve, true)
-EXECUTING_LIST(execlp, hook_execvpe, false)
+EXECUTING_LIST(execl, hook_execv)
+EXECUTING_LIST(execle, NULL)
+EXECUTING_LIST(execlp, hook_execvp)
 
 static void note_spawn(pid_t child, const char *path, char *const environment[])
 {
@@ -151,27 +168,31 @@ static void note_spawn(pid_t child, const char *path, char *const environment[])
     thread_leave(thread);
 }
 
-#define SPAWNING(function)                                                                  \
-    HOOK(int, function, pid_t *pid, const char *path, const void *actions, const void *how, \
-         strings argv, strings envp)                                                        \
-    {                                                                                       \
-        ADD_ADDRESS(envp)                                                                   \
-        pid_t child = 0;                                                                    \
-        pid = pid ? pid : &child;                                                           \
-        int error = REAL(function)(pid, path, actions, how, argv, envp);                    \
-        if (error == 0)                                                                     \
-            note_spawn(*pid, path, envp);                                                   \
-        return error;                                                                       \
+#define SPAWNING(id, function, at, version)                                          \
+    VERSIONED_HOOK(int, id, function, at, version, pid_t *pid, const char *path,     \
+                   const void *actions, const void *how, strings argv, strings envp) \
+    {                                                                                \
+        ADD_ADDRESS(envp)                                                            \
+        pid_t child = 0;                                                             \
+        pid = pid ? pid : &child;                                                    \
+        int error = REAL(id)(pid, path, actions, how, argv, envp);                   \
+        if (error == 0)                                                              \
+            note_spawn(*pid, path, envp);                                            \
+        return error;                                                                \
     }
 
-SPAWNING(posix_spawn)
-SPAWNING(posix_spawnp)
+SPAWNING(posix_spawn, posix_spawn, "@@", "GLIBC_2.15")
+SPAWNING(posix_spawnp, posix_spawnp, "@@", "GLIBC_2.15")
+// These have the shell run a script that has no #! line.
+SPAWNING(old_posix_spawn, posix_spawn, "@", "GLIBC_2.2.5")
+SPAWNING(old_posix_spawnp, posix_spawnp, "@", "GLIBC_2.2.5")
 
 // It runs no atfork handlers.
 HOOK(pid_t, _Fork, void)
 {
+    __typeof__(&hook__Fork) real = REAL(_Fork);
     process_before_fork();
-    pid_t child = REAL(_Fork)();
+    pid_t child = real();
     if (child == 0)
         process_after_fork_in_child();
     else
@@ -181,8 +202,9 @@ HOOK(pid_t, _Fork, void)
 
 HOOK(int, system, const char *command)
 {
+    __typeof__(&hook_system) real = REAL(system);
     note_spawn(0, "/bin/sh", environ);
-    return REAL(system)(command);
+    return real(command);
 }
 
 HOOK(FILE *, popen, const char *command, const char *mode)

@@ -1,4 +1,5 @@
 // Sockets: where they come from, whom they talk to, and who last wrote to them.
+#include "preload/core/thread.h"
 #include "preload/handles/descriptors.h"
 
 #include <errno.h>
@@ -26,17 +27,21 @@ HOOK(int, socketpair, int domain, int type, int protocol, int ends[2])
     return result;
 }
 
-// Taking the peer from the call itself saves a system call.
+// Zero unless it is safe to look: the kernel answers a bad pointer with EFAULT.
+static socklen_t room_for_peer(const void *peer, const socklen_t *peer_bytes)
+{
+    return peer && bounds_contain(&thread_current->stack, peer_bytes) ? *peer_bytes : 0;
+}
+
+// Taking the peer from the call itself saves a system call. The hook never asks for one of its own
+// accord, because accept then fails on sockets that have none.
 #define ACCEPTING(function, parameters, arguments)                                        \
     HOOK(int, function, UNWRAP parameters)                                                \
     {                                                                                     \
-        struct sockaddr_storage unwanted;                                                 \
-        socklen_t unwanted_bytes = sizeof unwanted;                                       \
-        peer_bytes = peer ? peer_bytes : &unwanted_bytes;                                 \
-        peer = peer ? peer : &unwanted;                                                   \
-        socklen_t room = peer_bytes ? *peer_bytes : 0;                                    \
-        int descriptor = REAL(function) arguments;                                        \
-        bool whole = descriptor >= 0 && peer_bytes && *peer_bytes <= room;                \
+        __typeof__(&hook_##function) real = REAL(function);                               \
+        socklen_t room = room_for_peer(peer, peer_bytes);                                 \
+        int descriptor = real arguments;                                                  \
+        bool whole = descriptor >= 0 && room && *peer_bytes <= room;                      \
         return descriptors_accepted(THIS_CALL, descriptor, listener, whole ? peer : NULL, \
                                     whole ? *peer_bytes : 0);                             \
     }

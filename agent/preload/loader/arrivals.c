@@ -2,6 +2,8 @@
 //
 // Nearly every object calls __gmon_start__, if anyone defines it, after the loader has relocated
 // all that the same dlopen brings and before its constructors run. The loader's lock is held.
+#include "preload/loader/arrivals.h"
+
 #include "preload/core/process.h"
 #include "preload/core/thread.h"
 #include "preload/loader/deep_binding.h"
@@ -112,11 +114,9 @@ static void notice_changes(void)
     seen = now;
 }
 
-__attribute__((visibility("default"), constructor)) void __gmon_start__(void);
-
-void __gmon_start__(void)
+void arrivals_notice(void)
 {
-    // The agent's own dlopen comes back here.
+    // A resolver that the agent calls may load something.
     static PER_THREAD bool inside;
     if (inside || process_is_dormant())
         return;
@@ -127,6 +127,28 @@ void __gmon_start__(void)
         notice_changes();
     errno = saved_errno;
     inside = false;
+}
+
+__attribute__((visibility("default"), alias("arrivals_notice"))) void __gmon_start__(void);
+
+static void (*start_profiling)(void);
+
+static void notice_and_profile(void)
+{
+    start_profiling();
+    arrivals_notice();
+}
+
+// A program built with -pg has a __gmon_start__ of its own, which other objects would find first.
+__attribute__((constructor)) static void start_agent(void)
+{
+    arrivals_notice();
+    const Elf64_Sym *rival = image_find_function(image_of_program(), "__gmon_start__");
+    struct image program;
+    if (!rival || !process_is_monitored() || !image_open(image_of_program(), &program))
+        return;
+    start_profiling = image_function_address(program.map, rival);
+    image_redirect_function(&program, "__gmon_start__", notice_and_profile);
 }
 
 WATCH(dlmopen)

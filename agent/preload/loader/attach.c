@@ -5,6 +5,7 @@
 #include "preload/core/process.h"
 #include "preload/core/settings.h"
 #include "preload/core/thread.h"
+#include "preload/loader/arrivals.h"
 #include "preload/loader/deep_binding.h"
 #include "preload/loader/hook.h"
 #include "preload/loader/libraries.h"
@@ -12,8 +13,6 @@
 #include <dlfcn.h>
 
 #define EXPORTED __attribute__((visibility("default")))
-
-void __gmon_start__(void); // In arrivals.c.
 
 // Volatile, as the compiler is told that dlsym never calls back.
 static PER_THREAD char **volatile requested_settings;
@@ -45,7 +44,7 @@ static void start_with(char **settings)
     // Objects that are loaded from now on find the agent's __gmon_start__, and so announce
     // themselves.
     dlopen(image_of_agent()->l_name, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
-    __gmon_start__();
+    arrivals_notice();
     struct thread *thread = thread_enter();
     if (!thread)
         return;

@@ -38,8 +38,10 @@ void deep_binding_start(void)
         bool overridden = hook->library || image_find_function(image_of_program(), hook->name);
         const Elf64_Sym *symbol = overridden ? NULL : image_find_function(libc, hook->name);
         void *real = symbol ? hook_real(hook) : NULL;
-        if (real && (attached || real == image_function_address(libc, symbol)))
-            *entry_for(hook->name) = (struct entry){hook, true};
+        bool is_default = symbol && real == image_function_address(libc, symbol);
+        // A call that is not bound yet may be meant for another version.
+        if (is_default || (real && attached && !hook->version))
+            *entry_for(hook->name) = (struct entry){hook, !hook->version};
     }
 }
 

@@ -1,28 +1,43 @@
 #include "preload/loader/hook.h"
 
+#include "preload/loader/relocation.h"
+
+#include <errno.h>
+
 // The linker's marks for the agent's own extent.
 INTERNAL const char __ehdr_start[];
 INTERNAL const char _etext[];
 
-static void *first_definition(const struct link_map *map, const char *name)
+static void *first_definition(const struct link_map *map, const struct hook *hook)
 {
     for (; map; map = map->l_next) {
-        const Elf64_Sym *symbol = map == image_of_agent() ? NULL : image_find_function(map, name);
-        if (symbol)
+        const Elf64_Sym *symbol = hook->version ? image_find_symbol(map, hook->name, hook->version)
+                                                : image_find_function(map, hook->name);
+        if (symbol && map != image_of_agent())
             return image_function_address(map, symbol);
     }
     return NULL;
+}
+
+// For a function that is newer than this libc, which a program may have probed for and found here.
+static long not_implemented(void)
+{
+    errno = ENOSYS;
+    return -1;
 }
 
 // The loader lists the objects of start-up in search order, so this is RTLD_NEXT. If the agent
 // came last, the definition lies before it.
 void *hook_resolve(struct hook *hook)
 {
+    relocation_ensure();
     const struct link_map *first =
         image_agent_came_late() ? image_of_program()->l_next : image_of_agent();
-    void *real = first_definition(first, hook->name);
+    void *real = first_definition(first, hook);
     if (!real)
-        real = first_definition(image_of_program(), hook->name);
+        real = first_definition(image_of_program(), hook);
+    if (!real)
+        real = (void *)not_implemented;
     store_relaxed(&hook->real, real);
     return real;
 }
@@ -43,11 +58,23 @@ void hook_bind_agent_to_libc(void)
         image_rebind_imports(&agent, libc_function, &libc);
 }
 
+static bool is_in_agent(uintptr_t address)
+{
+    return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_etext;
+}
+
+struct hook *hook_at(const void *address)
+{
+    if (is_in_agent((uintptr_t)address))
+        FOR_EACH_HOOK (hook)
+            if (hook->replacement == address)
+                return hook;
+    return NULL;
+}
+
 bool hook_called_internally(const struct library *library, const uintptr_t *frame)
 {
-    uintptr_t caller = frame[1];
-    return image_contains(&library->image, caller) ||
-           (caller >= (uintptr_t)__ehdr_start && caller < (uintptr_t)_etext);
+    return image_contains(&library->image, frame[1]) || is_in_agent(frame[1]);
 }
 
 void *hook_find_function(const struct library *library, const char *name)

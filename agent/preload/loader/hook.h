@@ -20,6 +20,7 @@ struct hook {
     void *replacement;
     struct library *library; // NULL for the C library.
     _Atomic(void *) real;
+    const char *version; // NULL if it serves them all.
 };
 
 INTERNAL struct hook *const __start_tenure_hooks[];
@@ -28,10 +29,11 @@ INTERNAL struct hook *const __stop_tenure_hooks[];
     for (struct hook *const *row = __start_tenure_hooks, *hook = NULL; \
          row < __stop_tenure_hooks && (hook = *row); row++)
 
-#define HOOK_ROW(owner, function)                                                             \
-    static struct hook slot_##function = {#function, (void *)hook_##function, owner};         \
-    static struct hook *const row_##function __attribute__((section("tenure_hooks"), used)) = \
-        &slot_##function
+#define HOOK_ROW_OF(slot, ...)               \
+    static struct hook slot = {__VA_ARGS__}; \
+    static struct hook *const row_##slot __attribute__((section("tenure_hooks"), used)) = &slot
+#define HOOK_ROW(owner, function) \
+    HOOK_ROW_OF(slot_##function, #function, (void *)hook_##function, owner)
 
 // Each is followed by the function's body.
 #define LIBRARY_HOOK(library, type, function, ...) \
@@ -46,18 +48,34 @@ INTERNAL struct hook *const __stop_tenure_hooks[];
         __attribute__((alias("hook_" #function), visibility("default")));     \
     static type hook_##function(__VA_ARGS__)
 
-// A hook that only looks at the arguments, which the body gets as `argument[0]` to `argument[5]`.
-// The real function is then entered by a jump: it sees its true caller, and may switch stacks.
-#define WATCH(function)                                                         \
-    INTERNAL void hook_##function(void);                                        \
-    HOOK_ROW(NULL, function);                                                   \
-    static void watch_##function(const long argument[6]);                       \
-    __attribute__((used)) static void *enter_##function(const long argument[6]) \
-    {                                                                           \
-        watch_##function(argument);                                             \
-        return hook_real(&slot_##function);                                     \
-    }                                                                           \
-    __asm__(WATCH_ASSEMBLY(#function));                                         \
+// For a function whose versions in libc behave differently: each has a hook, called `id`, and its
+// version is in versions.map. `at` is "@@" for the default version, and otherwise "@".
+#define VERSIONED_HOOK(type, id, function, at, version, ...)                   \
+    static type hook_##id(__VA_ARGS__);                                        \
+    HOOK_ROW_OF(slot_##id, #function, (void *)hook_##id, NULL, NULL, version); \
+    extern __typeof__(hook_##id) exported_##id                                 \
+        __attribute__((alias("hook_" #id), visibility("default")));            \
+    __asm__(".symver exported_" #id ", " #function at version ", remove");     \
+    static type hook_##id(__VA_ARGS__)
+
+// A hook whose body gets the arguments as `argument[0]` to `argument[5]`, and returns the function
+// that is to take the call. That is entered by a jump: it sees its true caller, and may switch
+// stacks.
+#define DIVERT(function)                 \
+    INTERNAL void hook_##function(void); \
+    HOOK_ROW(NULL, function);            \
+    __asm__(WATCH_ASSEMBLY(#function));  \
+    __attribute__((used)) static void *enter_##function(const long argument[6])
+
+// The same, for a hook that only looks at the arguments.
+#define WATCH(function)                                   \
+    static void watch_##function(const long argument[6]); \
+    DIVERT(function)                                      \
+    {                                                     \
+        void *real = hook_real(&slot_##function);         \
+        watch_##function(argument);                       \
+        return real;                                      \
+    }                                                     \
     static void watch_##function(const long argument[6])
 
 // clang-format off
@@ -92,6 +110,9 @@ ALWAYS_INLINE void *hook_real(struct hook *hook)
 
 // For writing many hooks of one shape: removes the brackets from a list of parameters.
 #define UNWRAP(...) __VA_ARGS__
+
+// The hook that starts at the address, or NULL.
+struct hook *hook_at(const void *address);
 
 // Whether the library called itself, through its PLT or as a tail call from a hooked function.
 bool hook_called_internally(const struct library *library, const uintptr_t *frame);

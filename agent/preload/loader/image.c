@@ -86,11 +86,29 @@ static uint64_t dynamic_value(const struct link_map *map, Elf64_Sxword tag)
     return 0;
 }
 
-// The loader relocates these entries, except in a read-only section such as the vDSO's.
+static uint64_t distance(uint64_t from, uint64_t to)
+{
+    return from - to < to - from ? from - to : to - from;
+}
+
+// The loader relocates these entries, except in a read-only section such as the vDSO's. An object
+// may have been linked for any address, below or above the one that it got.
 static const void *dynamic_pointer(const struct link_map *map, Elf64_Sxword tag)
 {
     uint64_t value = dynamic_value(map, tag);
-    return (const void *)(value && value < map->l_addr ? value + map->l_addr : value);
+    uint64_t section = (uintptr_t)map->l_ld;
+    bool is_unrelocated = distance(0, map->l_addr) <= UINT32_MAX
+                              ? (int64_t)value < (int64_t)map->l_addr
+                              : distance(value + map->l_addr, section) < distance(value, section);
+    return (const void *)(value && is_unrelocated ? value + map->l_addr : value);
+}
+
+// Symbols are looked up before the agent can call libc: see relocation.c.
+static bool is_same_name(const char *one, const char *other)
+{
+    for (; *one && *one == *other; one++)
+        other++;
+    return *one == *other;
 }
 
 // The symbols that may have a name: a run of the table.
@@ -127,9 +145,40 @@ static const Elf64_Sym *next_definition(struct candidates *candidates, const cha
 {
     while (candidates->next != candidates->end) {
         const Elf64_Sym *symbol = candidates->next++;
-        unsigned type = ELF64_ST_TYPE(symbol->st_info);
-        if (symbol->st_shndx != SHN_UNDEF && (type == STT_FUNC || type == STT_GNU_IFUNC) &&
-            strcmp(candidates->strings + symbol->st_name, name) == 0)
+        if (symbol->st_shndx != SHN_UNDEF &&
+            is_same_name(candidates->strings + symbol->st_name, name))
+            return symbol;
+    }
+    return NULL;
+}
+
+// NULL for a symbol that has no version.
+static const char *version_name(const struct link_map *map, unsigned index)
+{
+    // The loader never relocates this entry.
+    uint64_t first = dynamic_value(map, DT_VERDEF);
+    const char *entry = (const char *)(map->l_addr + first);
+    for (uint64_t left = index > VER_NDX_GLOBAL ? dynamic_value(map, DT_VERDEFNUM) : 0; left;
+         left--) {
+        const Elf64_Verdef *version = (const void *)entry;
+        if (version->vd_ndx == index)
+            return (const char *)dynamic_pointer(map, DT_STRTAB) +
+                   ((const Elf64_Verdaux *)(entry + version->vd_aux))->vda_name;
+        entry += version->vd_next;
+    }
+    return NULL;
+}
+
+const Elf64_Sym *image_find_symbol(const struct link_map *map, const char *name,
+                                   const char *version)
+{
+    struct candidates candidates = candidates_for(map, name);
+    for (const Elf64_Sym *symbol = NULL; (symbol = next_definition(&candidates, name));) {
+        const Elf64_Versym *versions = dynamic_pointer(map, DT_VERSYM);
+        const Elf64_Sym *symbols = dynamic_pointer(map, DT_SYMTAB);
+        unsigned index = versions ? versions[symbol - symbols] : VER_NDX_GLOBAL;
+        const char *own = version ? version_name(map, index & ~VERSION_HIDDEN) : NULL;
+        if (own ? is_same_name(own, version) : !(index & VERSION_HIDDEN))
             return symbol;
     }
     return NULL;
@@ -137,14 +186,9 @@ static const Elf64_Sym *next_definition(struct candidates *candidates, const cha
 
 const Elf64_Sym *image_find_function(const struct link_map *map, const char *name)
 {
-    struct candidates candidates = candidates_for(map, name);
-    for (const Elf64_Sym *symbol = NULL; (symbol = next_definition(&candidates, name));) {
-        const Elf64_Versym *versions = dynamic_pointer(map, DT_VERSYM);
-        const Elf64_Sym *symbols = dynamic_pointer(map, DT_SYMTAB);
-        if (!versions || !(versions[symbol - symbols] & VERSION_HIDDEN))
-            return symbol;
-    }
-    return NULL;
+    const Elf64_Sym *symbol = image_find_symbol(map, name, NULL);
+    unsigned type = symbol ? ELF64_ST_TYPE(symbol->st_info) : STT_NOTYPE;
+    return type == STT_FUNC || type == STT_GNU_IFUNC ? symbol : NULL;
 }
 
 void *image_function_address(const struct link_map *map, const Elf64_Sym *symbol)
@@ -200,36 +244,49 @@ bool image_redirect_function(const struct image *image, const char *name, void *
     return true;
 }
 
-static void rebind(const struct image *image, const Elf64_Rela *relocations, size_t count,
-                   image_import_visitor *visit, void *context)
+// Most relocations have no name, and linkers put those first.
+ALWAYS_INLINE void visit_relocations(const struct link_map *map, bool all,
+                                     image_relocation_visitor *visit, void *context)
 {
-    const Elf64_Sym *symbols = dynamic_pointer(image->map, DT_SYMTAB);
-    const char *strings = dynamic_pointer(image->map, DT_STRTAB);
-    for (size_t i = 0; i < count; i++) {
-        const Elf64_Rela *relocation = &relocations[i];
-        unsigned type = ELF64_R_TYPE(relocation->r_info);
-        if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64)
-            continue;
-        const void *word = (const void *)(image->map->l_addr + relocation->r_offset);
-        uintptr_t value = 0;
-        memcpy(&value, word, sizeof value);
-        void *replacement =
-            visit(strings + symbols[ELF64_R_SYM(relocation->r_info)].st_name, value, context);
-        if (replacement)
-            store_word(image, word, (uintptr_t)replacement);
+    const Elf64_Sym *symbols = dynamic_pointer(map, DT_SYMTAB);
+    const char *strings = dynamic_pointer(map, DT_STRTAB);
+    for (int calls = 0; calls < 2; calls++) {
+        const Elf64_Rela *table = dynamic_pointer(map, calls ? DT_JMPREL : DT_RELA);
+        size_t count = dynamic_value(map, calls ? DT_PLTRELSZ : DT_RELASZ) / sizeof *table;
+        for (size_t i = calls || all ? 0 : dynamic_value(map, DT_RELACOUNT); i < count; i++)
+            visit(&table[i], strings + symbols[ELF64_R_SYM(table[i].r_info)].st_name, context);
     }
+}
+
+void image_visit_relocations(const struct link_map *map, image_relocation_visitor *visit,
+                             void *context)
+{
+    visit_relocations(map, true, visit, context);
+}
+
+struct rebinding {
+    const struct image *image;
+    image_import_visitor *visit;
+    void *context;
+};
+
+static inline void rebind(const Elf64_Rela *relocation, const char *name, void *context)
+{
+    const struct rebinding *rebinding = context;
+    unsigned type = ELF64_R_TYPE(relocation->r_info);
+    if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64)
+        return;
+    const void *word = (const void *)(rebinding->image->map->l_addr + relocation->r_offset);
+    uintptr_t value = 0;
+    memcpy(&value, word, sizeof value);
+    void *replacement = rebinding->visit(name, value, rebinding->context);
+    if (replacement)
+        store_word(rebinding->image, word, (uintptr_t)replacement);
 }
 
 void image_rebind_imports(const struct image *image, image_import_visitor *visit, void *context)
 {
-    const struct link_map *map = image->map;
-    const Elf64_Rela *data = dynamic_pointer(map, DT_RELA);
-    size_t nameless = dynamic_value(map, DT_RELACOUNT);
-    if (data)
-        rebind(image, data + nameless, dynamic_value(map, DT_RELASZ) / sizeof *data - nameless,
-               visit, context);
-    rebind(image, dynamic_pointer(map, DT_JMPREL), dynamic_value(map, DT_PLTRELSZ) / sizeof *data,
-           visit, context);
+    visit_relocations(image->map, false, rebind, &(struct rebinding){image, visit, context});
 }
 
 size_t image_build_id(const struct image *image, const uint8_t **bytes)

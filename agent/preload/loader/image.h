@@ -31,6 +31,10 @@ static inline bool image_contains(const struct image *image, uintptr_t address)
     return address - image->start < image->end - image->start;
 }
 
+// What the object defines for a reference to that version, or to the default one if it is NULL.
+const Elf64_Sym *image_find_symbol(const struct link_map *map, const char *name,
+                                   const char *version);
+
 // The default version of a function that the object exports, or NULL.
 const Elf64_Sym *image_find_function(const struct link_map *map, const char *name);
 void *image_function_address(const struct link_map *map, const Elf64_Sym *symbol);
@@ -42,6 +46,12 @@ bool image_redirect_function(const struct image *image, const char *name, void *
 // What it returns, unless NULL, is stored there.
 typedef void *image_import_visitor(const char *name, uintptr_t value, void *context);
 void image_rebind_imports(const struct image *image, image_import_visitor *visit, void *context);
+
+// Calls `visit` for every relocation. `name` is its symbol's, or empty.
+typedef void image_relocation_visitor(const Elf64_Rela *relocation, const char *name,
+                                      void *context);
+void image_visit_relocations(const struct link_map *map, image_relocation_visitor *visit,
+                             void *context);
 
 // Returns the length, or zero if it has none.
 size_t image_build_id(const struct image *image, const uint8_t **bytes);

@@ -111,26 +111,9 @@ struct frame_rule frames_learn(struct thread *thread, uintptr_t address)
     if (_dl_find_object((void *)(address - 1), &found) != 0 ||
         !(module = modules_find(thread, found.dlfo_link_map)))
         return (struct frame_rule){.frame = LEDGER_FRAME_GENERATED};
-    struct frame_rule rule = {.step = STEP_UNKNOWN};
-    if (unwinder_is_loaded())
-        rule = unwinder_learn(thread, address, found.dlfo_eh_frame);
+    struct frame_rule rule = unwinder_learn(address, found.dlfo_eh_frame);
     struct frame frame = {{address - found.dlfo_link_map->l_addr}, module};
     return remember(address, rule, frame, found.dlfo_link_map == image_of_agent());
-}
-
-void frames_relearn(struct thread *thread)
-{
-    const struct frame_table *table = frames_table;
-    struct dl_find_object found;
-    for (struct frame_entry *entry = table->entries; entry <= table->entries + table->mask;
-         entry++) {
-        if (!entry->address || _dl_find_object((void *)(entry->address - 1), &found) != 0)
-            continue;
-        struct frame_rule rule = unwinder_learn(thread, entry->address, found.dlfo_eh_frame);
-        rule.frame = entry->rule.frame;
-        entry->rule = rule;
-    }
-    thread_epoch++;
 }
 
 void frames_set_loaded(uint32_t module, bool loaded)

@@ -4,6 +4,8 @@
 
 #include "preload/stack/unwinder.h"
 
+struct thread;
+
 struct frame_entry {
     _Atomic uintptr_t address;
     struct frame_rule rule;
@@ -36,9 +38,6 @@ ALWAYS_INLINE struct frame_rule frames_find(struct thread *thread, uintptr_t add
             return frames_learn(thread, address);
     }
 }
-
-// Finds the rules of the frames that were met before libunwind was loaded.
-void frames_relearn(struct thread *thread);
 
 // Hides a module's frames while other code may be at their addresses.
 void frames_set_loaded(uint32_t module, bool loaded);

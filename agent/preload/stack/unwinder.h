@@ -1,9 +1,7 @@
-// Asks libunwind, once per return address, how to get from that frame to its caller's.
+// Works out, once per return address, how to get from that frame to its caller's.
 #pragma once
 
 #include "preload/core/base.h"
-
-struct thread;
 
 // Where the caller's stack pointer is. Its return address lies just below that.
 enum step {
@@ -24,12 +22,5 @@ struct frame_rule {
     uint64_t frame : 20;    // The frame's id, or zero for the agent's own, which stacks leave out.
 };
 
-// Loads libunwind privately: in the global scope it would displace the C++ runtime's unwinder.
-void unwinder_load(void);
-bool unwinder_is_loaded(void);
-
 // `eh_frame_header` belongs to the object that holds the address. Leaves `frame` zero.
-struct frame_rule unwinder_learn(struct thread *thread, uintptr_t return_address,
-                                 const void *eh_frame_header);
-
-void unwinder_recover_after_fork(void);
+struct frame_rule unwinder_learn(uintptr_t return_address, const void *eh_frame_header);
