@@ -50,7 +50,7 @@ static uint64_t function_id(const struct frame *frame)
 
 static uint64_t line_key(enum kind kind, const struct frame *frame)
 {
-    return id_mix(id_mix(line_id(frame), function_id(frame)), kind);
+    return id_mix(id_mix(kind, line_id(frame)), function_id(frame));
 }
 
 static uint64_t function_key(enum kind kind, const struct frame *frame)

@@ -97,6 +97,20 @@ static bool holds_any(const char *text, const char *const *words)
     return text && *words;
 }
 
+// As xmalloc, g_malloc0 and mg_strdup_ctx are. In realloc_rows and prealloc, the word is a verb.
+static bool is_named_after_libc(const char *name)
+{
+    g_auto(GStrv) words = g_strsplit_set(name, "_0123456789", -1);
+    for (char **word = words; *word; word++) {
+        bool verb = g_str_has_suffix(*word, "prealloc") ||
+                    (g_str_equal(*word, "realloc") && word[1] && strlen(word[1]) > strlen("or"));
+        for (const char *const *libc = libc_allocators; *libc && !verb; libc++)
+            if (g_str_has_suffix(*word, *libc))
+                return true;
+    }
+    return false;
+}
+
 static bool is_wrapper(const struct frame *frame)
 {
     if (!frame->function)
@@ -107,12 +121,8 @@ static bool is_wrapper(const struct frame *frame)
     const char *scope = strrchr(name, ':');
     char *last = name + (scope ? scope + 1 - name : 0);
     last[strcspn(last, "<.")] = '\0';
-    bool named_after = false;
-    for (const char *const *word = libc_allocators; *word; word++)
-        named_after |= g_str_has_suffix(last, *word);
-    return (named_after && !g_str_has_suffix(last, "prealloc")) ||
-           starts_with_any(last, language_allocators) || g_str_equal(last, "allocate") ||
-           g_str_equal(last, "_m_allocate");
+    return is_named_after_libc(last) || starts_with_any(last, language_allocators) ||
+           g_str_equal(last, "allocate") || g_str_equal(last, "_m_allocate");
 }
 
 bool is_foreign_source(const char *file)
