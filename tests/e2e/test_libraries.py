@@ -29,6 +29,7 @@ def test_sqlite(tenure):
     report = check(tenure, "handles_sqlite")
     assert labels_of(report, "every_prepare", "statement") == ["SELECT ?"] * 5 + ["SELECT ?;"]
     assert labels_of(report, "failed_open", "connection") == ["file:/missing/x.db"]
+    assert labels_of(report, "blobs_backups_and_tables", "statement") == ["backup", "blob t.b"]
 
 
 def test_heap_is_shown_under_its_statement(tenure):
@@ -98,6 +99,16 @@ def test_odbc(tenure):
         assert labels_of(report, scenario, "connection") == [
             "odbc Driver=SQLite3 Database=:memory:"
         ]
+
+
+def test_an_odbc_driver_s_own_handles_are_left_out(tenure):
+    with private(MariaDB, tenure) as server:
+        source = f"Driver={{MariaDB Unicode}};Socket={server.socket};Database=test;PWD=hunter2"
+        report = check(tenure, "handles_odbc_driver", source)
+    assert labels_of(report, "catalogue", "connection") == [
+        "odbc Driver={MariaDB Unicode} Database=test"
+    ]
+    assert labels_of(report, "described", "statement") == ["SELECT ? AS a"]
 
 
 def test_apr_and_curl(tenure):

@@ -179,12 +179,14 @@ static void fuzz_blobs(void)
 
 static void fuzz_sql(void)
 {
-    static const char alphabet[] = "'\"`\\$-/*#\n .1eExa=(,?:\xff";
+    static const char alphabet[] = "'\"`\\$-/*#\n .1eExa[]=(,?:\xff";
+    static const enum ledger_label_format dialects[] = {LABEL_SQL, LABEL_SQL_MYSQL,
+                                                        LABEL_SQL_SQLITE, LABEL_SQL_POSTGRESQL};
     size_t bytes = roll(24);
     g_autofree char *sql = g_malloc0(bytes + 1);
     for (size_t i = 0; i < bytes; i++)
         sql[i] = alphabet[roll(sizeof alphabet - 1)];
-    g_autofree char *clean = sql_without_literals(sql, roll(2));
+    g_autofree char *clean = sql_without_literals(sql, dialects[roll(G_N_ELEMENTS(dialects))]);
     CHECK(strlen(clean) <= bytes);
     CHECK(strpbrk(sql, "\"`") || !strchr(clean, '\''));
 }

@@ -78,12 +78,64 @@ SCENARIO(close_is_refused)
     EXPECT_OPEN(connection);
 }
 
-SCENARIO(close_v2_leaves_statements)
+SCENARIO(close_v2_waits_for_statements)
 {
     sqlite3 *connection = open_memory();
     prepare(connection, "SELECT 1");
+    sqlite3_stmt *finalized = prepare(connection, "SELECT 2");
     CHECK(sqlite3_close_v2(connection) == SQLITE_OK);
+    sqlite3_finalize(finalized);
+    EXPECT("connection", 1);
     EXPECT("statement", 1);
+}
+
+static sqlite3_blob *open_blob(sqlite3 *connection)
+{
+    sqlite3_blob *blob = NULL;
+    sqlite3_exec(connection, "CREATE TABLE t (b); INSERT INTO t VALUES (x'00')", NULL, NULL, NULL);
+    CHECK(sqlite3_blob_open(connection, "main", "t", "b", 1, 0, &blob) == SQLITE_OK);
+    return blob;
+}
+
+SCENARIO(last_dependant_frees_the_connection)
+{
+    sqlite3_int64 before = sqlite3_memory_used();
+    sqlite3 *connection = open_memory();
+    sqlite3 *copy = open_memory();
+    sqlite3_exec(connection, "CREATE VIRTUAL TABLE f USING fts5(x); INSERT INTO f VALUES ('a')",
+                 NULL, NULL, NULL);
+    sqlite3_blob *blob = open_blob(connection);
+    sqlite3_stmt *statement = prepare(connection, "SELECT 1");
+    sqlite3_backup *backup = sqlite3_backup_init(copy, "main", connection, "main");
+    CHECK(sqlite3_close_v2(connection) == SQLITE_OK);
+    sqlite3_finalize(statement);
+    sqlite3_blob_close(blob);
+    sqlite3_backup_finish(backup);
+    CHECK(sqlite3_close_v2(copy) == SQLITE_OK && sqlite3_memory_used() == before);
+    EXPECT("connection", 0);
+}
+
+SCENARIO(blobs_backups_and_tables)
+{
+    sqlite3 *connection = open_memory();
+    sqlite3_blob_close(open_blob(connection));
+    open_blob(connection);
+    CHECK(sqlite3_backup_init(open_memory(), "main", connection, "main"));
+    char **tables[2];
+    for (int i = 0; i < 2; i++)
+        CHECK(sqlite3_get_table(connection, "SELECT 'hunter2'", &tables[i], NULL, NULL, NULL) == 0);
+    sqlite3_free_table(tables[0]);
+    CHECK(sqlite3_close_v2(connection) == SQLITE_OK);
+    EXPECT("connection", 2);
+    EXPECT("statement", 2);
+    EXPECT("result", 1);
+}
+
+SCENARIO(opening_what_is_no_path)
+{
+    sqlite3 *connection = NULL;
+    CHECK(sqlite3_open("postgresql://me:hunter2@db/a", &connection) != SQLITE_OK);
+    EXPECT("connection", 1);
 }
 
 SCENARIO(failed_open)

@@ -23,6 +23,10 @@ static void urls_lose_their_passwords(void **state)
     EXPECT(labels_of_url, "jdbc:sqlserver://db;password=secret", "jdbc:sqlserver://db");
     EXPECT(labels_of_url, "jdbc:oracle:thin:me/secret@db:1521:a", "jdbc:oracle:db:1521:a");
     EXPECT(labels_of_url, "jdbc:db2://db/a:password=secret;", "jdbc:db2://db/a:password");
+    EXPECT(labels_of_url, "jdbc:oracle:oci:me/secret", "jdbc:oracle:");
+    EXPECT(labels_of_url, "jdbc:acme://db/a#secret", "jdbc:acme://db/a");
+    EXPECT(labels_of_url, "jdbc:acme://db/a secret", "jdbc:acme://db/a");
+    EXPECT(labels_of_url, "me:secret:db", "");
     EXPECT(labels_of_url, "secret", "");
 }
 

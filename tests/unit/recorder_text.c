@@ -12,23 +12,47 @@ static void literals_become_question_marks(void **state G_GNUC_UNUSED)
     static const struct {
         const char *raw;
         const char *expected;
-        bool mysql;
+        enum ledger_label_format dialect;
     } cases[] = {
         {"SELECT a1 FROM t2 WHERE id = 42", "SELECT a1 FROM t2 WHERE id = ?"},
         {"  select\r\n\t'it''s', x'AB', 1.5e-3, .5, 0xFF; ", "select ?, ?, ?, ?, ?;"},
-        {"SELECT ?1, :2, $3, :name, @v, a::int4", "SELECT ?1, :2, $3, :name, @v, a::int4"},
+        {"SELECT ?1, :2, $3, :name, @v", "SELECT ?1, :2, $3, :name, @v", LABEL_SQL_SQLITE},
+        {"SELECT $3, a::int4, b[1:55]", "SELECT $3, a::int4, b[?:?]", LABEL_SQL_POSTGRESQL},
         {"SELECT 1 -- alice's\n/* bob's */ FROM t", "SELECT ? FROM t"},
-        {"SELECT 'cut short in a secr", "SELECT ?"},
-        {"SELECT $$a'b$$, $x$ $$ $x$, E'a\\'b', 'c\\', d", "SELECT ?, ?, ?, ?, d"},
-        {"SELECT \"a 1\" FROM \"t\" WHERE \"t\".x = \"u\".y",
-         "SELECT \"a 1\" FROM \"t\" WHERE \"t\".x = \"u\".y"},
-        {"UPDATE t SET name = \"alice\"", "UPDATE t SET name = ?"},
+        {"SELECT $$a'b$$, $x$ $$ $x$, E'a\\'b', 'c\\d', d", "SELECT ?, ?, ?, ?, d",
+         LABEL_SQL_POSTGRESQL},
+        {"/* a /* b */ c's */ SELECT \"a\"", "SELECT \"a\"", LABEL_SQL_POSTGRESQL},
+        {"SELECT \"c\", `d 1`, 1--2 # note", "SELECT ?, `d 1`, ?--?", LABEL_SQL_MYSQL},
+        {"SELECT 'c:\\', [a b] FROM t", "SELECT ?, [a b] FROM t", LABEL_SQL_SQLITE},
+        // Double quotes are kept where no string can stand.
+        {"SELECT \"a\" AS \"b\" FROM \"t\" WHERE \"t\".x = \"u\".\"y\"",
+         "SELECT ? AS \"b\" FROM \"t\" WHERE \"t\".x = \"u\".\"y\""},
+        {"UPDATE \"t\" SET \"a\" = \"alice\", \"b\" = 1 WHERE \"bob\" = c",
+         "UPDATE \"t\" SET \"a\" = ?, \"b\" = ? WHERE ? = c"},
         {"INSERT INTO t (\"a\") VALUES (\"alice\", \"bob\")",
          "INSERT INTO t (\"a\") VALUES (?, ?)"},
-        {"SELECT 'a\\'b', \"c\", `d 1`, 1--2 # note", "SELECT ?, ?, `d 1`, ?--?", true},
+        {"SELECT trim(a FROM \"b\"), c IS DISTINCT FROM \"d\"",
+         "SELECT trim(a FROM ?), c IS DISTINCT FROM ?"},
+        {"VACUUM INTO \"file:a?key=b\"", "VACUUM INTO ?", LABEL_SQL_SQLITE},
+        // Values without quotes.
+        {"ATTACH a AS b KEY secret", "ATTACH ?", LABEL_SQL_SQLITE},
+        {"SELECT 1; SET app.token TO secret", "SELECT ?; SET app.token TO ?"},
+        {"CREATE USER a IDENTIFIED BY secret", "CREATE USER a IDENTIFIED ?"},
+        // The rest goes wherever there are two readings.
+        {"SELECT 'cut short in a secr", "SELECT ?"},
+        {"SELECT 'it's secret', a", "SELECT ?"},
+        {"SELECT a AS [owner's], 'secret'", "SELECT a AS ?"},
+        {"SELECT q'[it' secret ']', a", "SELECT ?"},
+        {"SELECT /* a /* b */ secret */ a", "SELECT ?"},
+        {"SELECT a -- b\r, 'c\nsecret'", "SELECT a ?"},
+        {"SELECT $$ secret $$, a", "SELECT ?"},
+        {"SELECT 'c:\\', ' secret '", "SELECT ?", LABEL_SQL_MYSQL},
+        {"SELECT 'c:\\', ' secret '", "SELECT ?", LABEL_SQL_POSTGRESQL},
+        {"SELECT '\x95\\\\', secret '", "SELECT ?", LABEL_SQL_MYSQL},
+        {"SELECT /*! ' */ secret ' */", "SELECT ?", LABEL_SQL_MYSQL},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *found = sql_without_literals(cases[i].raw, cases[i].mysql);
+        g_autofree char *found = sql_without_literals(cases[i].raw, cases[i].dialect ?: LABEL_SQL);
         assert_string_equal(found, cases[i].expected);
     }
 }

@@ -22,6 +22,7 @@ static const struct {
     {KIND_FILE, "mq_open", "mq_close"},
     {KIND_FILE, "*", "close"},
     {KIND_STATEMENT, "sqlite3_blob*", "sqlite3_blob_close"},
+    {KIND_STATEMENT, "sqlite3_backup*", "sqlite3_backup_finish"},
     {KIND_STATEMENT, "sqlite3_*", "sqlite3_finalize"},
     {KIND_STATEMENT, "PQ*", "DEALLOCATE"},
     {KIND_STATEMENT, "mysql_*", "mysql_stmt_close"},

@@ -93,14 +93,29 @@ static bool is_closed_in_sight(JNIEnv *env, jclass class, const char *name)
     return false;
 }
 
+static enum ledger_label_format dialect_of(const char *class_name)
+{
+    static const struct {
+        const char *package;
+        enum ledger_label_format dialect;
+    } drivers[] = {
+        {"com.mysql.", LABEL_SQL_MYSQL},
+        {"org.mariadb.", LABEL_SQL_MYSQL},
+        {"org.postgresql.", LABEL_SQL_POSTGRESQL},
+        {"org.sqlite.", LABEL_SQL_SQLITE},
+    };
+    for (size_t i = 0; i < sizeof drivers / sizeof *drivers; i++)
+        if (strstr(class_name, drivers[i].package))
+            return drivers[i].dialect;
+    return LABEL_SQL;
+}
+
 static void examine(JNIEnv *env, jclass class, struct class_facts *facts)
 {
     jvm_class_name(class, facts->name);
     facts->types = classes_jdbc_types(env, class);
     facts->vendor = classes_vendor(facts->name);
-    facts->sql_format = strstr(facts->name, "mysql") || strstr(facts->name, "mariadb")
-                            ? LABEL_SQL_MYSQL
-                            : LABEL_SQL;
+    facts->sql_format = dialect_of(facts->name);
     if (!(facts->types & (JDBC_STATEMENT | JDBC_CONNECTION)) || JNI(PushLocalFrame, 64) != JNI_OK)
         return;
     facts->is_closed_in_sight = is_closed_in_sight(env, class, facts->name);

@@ -162,6 +162,8 @@ void JNICALL jdbc_note(JNIEnv *env, jobject receiver, jobject result, jobject se
         note_leased(env, result, argument);
     else if (event == EVENT_EXECUTING)
         note_executing(env, self, argument);
+    else if (event == EVENT_CLOSING_ITSELF && slots_kind(tag_of(self)) == KIND_STATEMENT)
+        note_closing(env, self);
     else if (event == EVENT_CLOSING || event == EVENT_GIVING_BACK)
         note_closing(env, event == EVENT_CLOSING ? self : argument);
     bridge->end();

@@ -1,5 +1,6 @@
 #include "jvm/handles/labels.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 // The top four bits of a surrogate's ten are in its second byte, and the rest in its third.
@@ -30,22 +31,43 @@ void labels_to_utf8(char *text)
     *to = '\0';
 }
 
-// Drivers take passwords after ? or ; or as key=value, and before an @. A password may itself hold
-// any of these, so where both forms appear only the driver's name is safe.
+static size_t address_bytes(const char *text)
+{
+    size_t bytes = 0;
+    while ((unsigned char)text[bytes] >= 0x80 ||
+           (text[bytes] && strchr("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+                                  "_-.,:/[]~",
+                                  text[bytes])))
+        bytes++;
+    return bytes;
+}
+
+// In these drivers' URLs, a name or a path may stand where others have "user/password".
+static bool takes_path(const char *url)
+{
+    static const char *const starts[] = {"jdbc:sqlite:", "jdbc:h2:",     "jdbc:hsqldb:",
+                                         "jdbc:derby:",  "jdbc:duckdb:", "jdbc:postgresql:"};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        if (strncmp(url, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
+// Only an address is kept: what follows // or an @, or a path, for as long as it is plain. A
+// password may hold any character, so where an @ follows properties only the driver's name is safe.
 const char *labels_of_url(char *url)
 {
-    char *rest = strchr(url, ':');
-    rest = rest ? strchr(rest + 1, ':') : NULL;
-    if (!rest)
+    char *rest = strncmp(url, "jdbc:", strlen("jdbc:")) ? NULL : strchr(url + strlen("jdbc:"), ':');
+    if (!rest || url + address_bytes(url) < rest)
         return "";
     rest += 1 + strspn(rest + 1, "/");
-    char *properties = rest + strcspn(rest, "?;(=&");
     char *at = strrchr(rest, '@');
-    *properties = '\0';
-    if (at > properties)
-        *rest = '\0';
-    else if (at)
+    bool is_clear = !at || at < rest + strcspn(rest, "?;(=&");
+    if (at)
         memmove(rest, at + 1, strlen(at));
+    rest[is_clear ? address_bytes(rest) : 0] = '\0';
+    if (!at && !takes_path(url) && !strstr(url, "://"))
+        *rest = '\0';
     return url;
 }
 

@@ -34,6 +34,9 @@ static const struct probe probes[] = {
     {"executeLargeUpdate", WITH_SQL ")J", EVENT_EXECUTING},
     {"addBatch", WITH_SQL ")V", EVENT_EXECUTING},
     {"close", "()V", EVENT_CLOSING},
+    // The ways by which H2 and MySQL's Connector/J close a statement on completion.
+    {"closeInternal", "()V", EVENT_CLOSING_ITSELF},
+    {"realClose", "(ZZ)V", EVENT_CLOSING_ITSELF},
     {"abort", "(Ljava/util/concurrent/Executor;)V", EVENT_CLOSING},
     {"doGetConnection", "(L*;", EVENT_LEASED, LEASE, HTTP_3},
     {"freeConnection", "(L*", EVENT_GIVING_BACK, 0, HTTP_3 "$ConnectionPool"},

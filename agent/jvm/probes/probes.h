@@ -9,7 +9,8 @@ enum probe_event {
     EVENT_LEASED,    // A pool of HTTP connections returns one for a route.
     EVENT_EXECUTING, // A statement is given SQL.
     EVENT_CLOSING,
-    EVENT_GIVING_BACK, // A pool of HTTP connections is given one back.
+    EVENT_CLOSING_ITSELF, // A statement is closed by its driver, and perhaps not through close().
+    EVENT_GIVING_BACK,    // A pool of HTTP connections is given one back.
 };
 
 struct probe {

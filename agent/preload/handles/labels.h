@@ -21,7 +21,11 @@ void labels_append(struct label_text *label, const char *text, size_t limit);
 // Replaces the label with at most `limit` characters of UTF-16, keeping the ASCII.
 void labels_narrow(struct label_text *label, const char16_t *text, size_t limit);
 
-// Replaces it with "PRODUCT HOST:PORT/DATABASE", less what is NULL or empty. If a part looks like
-// a piece of a connection string, which may hold a password, only the product is left.
+// Whether it has only the characters of hosts, paths and names, and `signs`. Any other text may be
+// a connection string, which may hold a password.
+bool labels_is_plain(const char *text, size_t limit, const char *signs);
+
+// Replaces it with "PRODUCT HOST:PORT/DATABASE", less what is NULL or empty. Unless every part is
+// plain, only the product is left.
 void labels_name_database(struct label_text *label, const char *product, const char *host,
                           const char *port, const char *database);

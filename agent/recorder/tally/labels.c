@@ -81,12 +81,12 @@ static bool may_hold_password(const char *sql)
 char *label_of_row(const struct ledger_row *row, bool keep_sql_literals)
 {
     const char *text = (const char *)row->label;
-    bool is_sql = row->label_format == LABEL_SQL || row->label_format == LABEL_SQL_MYSQL;
+    bool is_sql = row->label_format != LABEL_TEXT && row->label_format != LABEL_SOCKET;
     struct ledger_socket_label socket;
     g_autofree char *rewritten = NULL;
     if (socket_of_row(row, &socket))
         text = rewritten = label_of_socket(&socket);
     else if (is_sql && (!keep_sql_literals || may_hold_password(text)))
-        text = rewritten = sql_without_literals(text, row->label_format == LABEL_SQL_MYSQL);
+        text = rewritten = sql_without_literals(text, row->label_format);
     return *text ? g_utf8_make_valid(text, -1) : NULL;
 }

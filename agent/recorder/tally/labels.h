@@ -15,6 +15,6 @@ char *label_of_socket(const struct ledger_socket_label *socket);
 // False unless the row describes a socket.
 bool socket_of_row(const struct ledger_row *row, struct ledger_socket_label *socket);
 
-// The statement with ? for each literal, without comments, and with single spaces. One that was
-// cut short inside a literal loses the rest.
-char *sql_without_literals(const char *sql, bool mysql);
+// The statement with ? for each literal, without comments, and with single spaces. A last ? also
+// stands for all that follows a place where the reading is unsure.
+char *sql_without_literals(const char *sql, enum ledger_label_format dialect);

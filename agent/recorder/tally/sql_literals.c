@@ -1,146 +1,128 @@
-// A lexer that knows just enough of SQLite, PostgreSQL and MySQL to find every literal. Where the
-// dialects disagree, it hides more rather than less.
+// Keeps the tokens of SQL that are certainly keywords, names or signs.
+#include "ledger/sql_tokens.h"
 #include "recorder/tally/labels.h"
 
 #include <glib.h>
-#include <string.h>
 
-static bool in_word(char c)
+#define IS_ANY(token, ...) is_any(token, (const char *const[]){__VA_ARGS__, NULL})
+
+// What is known of the statement so far.
+struct statement {
+    enum ledger_label_format dialect;
+    struct sql_token verb;
+    struct sql_token previous;
+    struct sql_token before_previous;
+    unsigned depth;     // Of brackets.
+    uint64_t queries;   // A bit for each depth at which FROM leads to a table, as TRIM's does not.
+    bool in_target;     // Between INSERT INTO and the end of its columns.
+    bool in_assignment; // In UPDATE's SET clause.
+};
+
+static bool is_any(struct sql_token token, const char *const words[])
 {
-    return g_ascii_isalnum(c) || c == '_' || c == '$' || (unsigned char)c >= 0x80;
+    while (*words && !sql_token_is(token, *words))
+        words++;
+    return *words != NULL;
 }
 
-// Each skip function returns what follows the token, or the end if that is missing.
-static const char *skip_past(const char *text, const char *closing)
+static uint64_t depth_bit(const struct statement *statement)
 {
-    const char *found = strstr(text, closing);
-    return found ? found + strlen(closing) : strchr(text, '\0');
+    return statement->depth < 64 ? 1ULL << statement->depth : 0;
 }
 
-static const char *skip_quoted(const char *text, bool backslash_escapes)
+// SQLite reads a "double-quoted" word as a string wherever a value may stand, if no column has
+// that name.
+static bool can_only_be_name(const struct statement *statement, struct sql_token token)
 {
-    char quote = *text++;
-    while (*text) {
-        if ((backslash_escapes && *text == '\\' && text[1]) || (*text == quote && text[1] == quote))
-            text += 2;
-        else if (*text++ == quote)
-            break;
+    struct sql_token previous = statement->previous;
+    struct sql_token next = sql_token_after_blanks(token.end, statement->dialect);
+    if (sql_token_is(previous, ".") || (sql_token_is(next, ".") && next.end[0]))
+        return true;
+    if (sql_token_is(previous, "from"))
+        return (statement->queries & depth_bit(statement)) &&
+               !sql_token_is(statement->before_previous, "distinct");
+    if (sql_token_is(previous, "as"))
+        return statement->queries != 0;
+    if (statement->in_assignment && statement->depth == 0 && IS_ANY(previous, "set", ","))
+        return sql_token_is(next, "=");
+    return statement->in_target || IS_ANY(previous, "join", "update", "table", "index", "exists");
+}
+
+static bool is_harmless(const struct statement *statement, struct sql_token token)
+{
+    if (token.type != TOKEN_QUOTED_NAME && token.type != TOKEN_NAME_OR_STRING)
+        return token.type != TOKEN_LITERAL;
+    return !sql_token_is(statement->previous, "password") &&
+           (token.type == TOKEN_QUOTED_NAME || can_only_be_name(statement, token));
+}
+
+// Some statements take values that need no quotes, such as SQLCipher's PRAGMA key = secret.
+static bool starts_bare_values(const struct statement *statement, struct sql_token token)
+{
+    if (sql_token_is(statement->verb, "pragma"))
+        return IS_ANY(token, "=", "(");
+    if (sql_token_is(statement->verb, "set"))
+        return IS_ANY(statement->previous, "=", "to");
+    return sql_token_is(statement->verb, "attach") ||
+           sql_token_is(statement->previous, "identified");
+}
+
+static void advance(struct statement *statement, struct sql_token token)
+{
+    if (sql_token_is(token, ";")) {
+        *statement = (struct statement){statement->dialect};
+        return;
     }
-    return text;
-}
-
-static const char *skip_word(const char *text)
-{
-    while (in_word(*text))
-        text++;
-    return text;
-}
-
-static const char *skip_number(const char *text)
-{
-    for (text++;; text++) {
-        bool exponent_sign = (*text == '-' || *text == '+') && g_ascii_tolower(text[-1]) == 'e' &&
-                             g_ascii_isdigit(text[1]);
-        if (!in_word(*text) && *text != '.' && !exponent_sign)
-            return text;
+    if (!statement->verb.start)
+        statement->verb = token;
+    if (sql_token_is(token, "(")) {
+        statement->depth++;
+    } else if (sql_token_is(token, ")") && statement->depth > 0) {
+        statement->queries &= ~depth_bit(statement);
+        statement->depth--;
+    } else if (IS_ANY(token, "select", "delete")) {
+        statement->queries |= depth_bit(statement);
     }
+    if (sql_token_is(token, "into"))
+        statement->in_target = IS_ANY(statement->verb, "insert", "replace") && !statement->queries;
+    else if (IS_ANY(token, ")", "values", "value", "select", "set", "with", "="))
+        statement->in_target = false;
+    if (statement->depth == 0 && IS_ANY(token, "set", "from", "where", "returning", "order"))
+        statement->in_assignment = sql_token_is(token, "set");
+    statement->before_previous = statement->previous;
+    statement->previous = token;
 }
 
-// PostgreSQL's $tag$...$tag$. Returns `text` if it is something else, such as $1 or $name.
-static const char *skip_dollar_quoted(const char *text)
+static void append_space(GString *out)
 {
-    const char *end = text + 1;
-    while (in_word(*end) && *end != '$')
-        end++;
-    if (*end != '$' || g_ascii_isdigit(text[1]))
-        return text;
-    g_autofree char *tag = g_strndup(text, end + 1 - text);
-    return skip_past(end + 1, tag);
+    if (out->len > 0 && out->str[out->len - 1] != ' ')
+        g_string_append_c(out, ' ');
 }
 
-static const char *skip_blank(const char *text, bool mysql)
-{
-    if (g_ascii_isspace(*text))
-        return text + 1;
-    if (text[0] == '/' && text[1] == '*')
-        return skip_past(text + 2, "*/");
-    // MySQL reads 1--2 as a subtraction.
-    bool dashes = text[0] == '-' && text[1] == '-' && (!mysql || (unsigned char)text[2] <= ' ');
-    return dashes || (mysql && *text == '#') ? skip_past(text, "\n") : text;
-}
-
-// SQLite reads a "double-quoted" word as a string if no column has that name, so one that stands
-// where a value is expected counts as a literal, unless it qualifies another name.
-static bool is_quoted_value(const char *text, const GString *before, bool in_values)
-{
-    static const char *const leads[] = {"=", "<", ">", "||", " like", " glob", " match", " key"};
-    if (*skip_quoted(text, false) == '.')
-        return false;
-    size_t length = before->len - (before->len && before->str[before->len - 1] == ' ');
-    for (size_t i = 0; i < G_N_ELEMENTS(leads); i++) {
-        size_t bytes = strlen(leads[i]);
-        if (length >= bytes && !g_ascii_strncasecmp(before->str + length - bytes, leads[i], bytes))
-            return true;
-    }
-    return in_values && length > 0 && strchr("(,", before->str[length - 1]);
-}
-
-static const char *skip_literal(const char *text, bool mysql)
-{
-    if (*text == '\'' || (mysql && *text == '"'))
-        return skip_quoted(text, mysql);
-    if (strchr("bBeEnNxX", *text) && text[1] == '\'')
-        return skip_quoted(text + 1, mysql || g_ascii_tolower(*text) == 'e');
-    if (g_ascii_isdigit(*text) || (*text == '.' && g_ascii_isdigit(text[1])))
-        return skip_number(text);
-    return *text == '$' && !mysql ? skip_dollar_quoted(text) : text;
-}
-
-static bool is_word(const char *text, const char *end, const char *word)
-{
-    return (size_t)(end - text) == strlen(word) && !g_ascii_strncasecmp(text, word, end - text);
-}
-
-static const char *skip_other(const char *text)
-{
-    if (*text == '"' || *text == '`')
-        return skip_quoted(text, false);
-    // The digits of ?1 and :1 are no literal.
-    return in_word(*text) || *text == '?' || *text == ':' ? skip_word(text + 1) : text + 1;
-}
-
-// Oracle's IDENTIFIED BY and SQLCipher's PRAGMA key take a secret that needs no quotes.
-static bool precedes_bare_secret(const char *word, const char *end, const GString *so_far)
-{
-    return is_word(word, end, "identified") ||
-           (end - word >= 3 && is_word(end - 3, end, "key") &&
-            !g_ascii_strncasecmp(so_far->str, "pragma ", strlen("pragma ")));
-}
-
-char *sql_without_literals(const char *sql, bool mysql)
+char *sql_without_literals(const char *sql, enum ledger_label_format dialect)
 {
     GString *out = g_string_new(NULL);
-    bool in_values = false;
-    for (const char *end = NULL; *sql; sql = end) {
-        if ((end = skip_blank(sql, mysql)) != sql) {
-            if (out->len > 0 && out->str[out->len - 1] != ' ')
-                g_string_append_c(out, ' ');
-        } else if ((end = skip_literal(sql, mysql)) != sql) {
+    struct statement statement = {dialect};
+    for (struct sql_token token = sql_token_at(sql, dialect); token.type != TOKEN_END;
+         token = sql_token_at(token.end, dialect)) {
+        if (token.unsure) {
             g_string_append_c(out, '?');
-        } else if (*sql == '"' && is_quoted_value(sql, out, in_values)) {
-            end = skip_quoted(sql, false);
-            g_string_append_c(out, '?');
-        } else {
-            end = skip_other(sql);
-            if (is_word(sql, end, "values") || is_word(sql, end, "in"))
-                in_values = true;
-            else if (is_word(sql, end, "select") || is_word(sql, end, "on") ||
-                     is_word(sql, end, "returning") || is_word(sql, end, "by"))
-                in_values = false;
-            g_string_append_len(out, sql, end - sql);
-            if (precedes_bare_secret(sql, end, out))
-                return g_string_free(g_string_append(out, " ?"), false);
+            break;
         }
+        if (token.type == TOKEN_BLANK) {
+            append_space(out);
+            continue;
+        }
+        if (starts_bare_values(&statement, token)) {
+            append_space(out);
+            g_string_append_c(out, '?');
+            break;
+        }
+        if (is_harmless(&statement, token))
+            g_string_append_len(out, token.start, token.end - token.start);
+        else
+            g_string_append_c(out, '?');
+        advance(&statement, token);
     }
     return g_strchomp(g_string_free(out, false));
 }

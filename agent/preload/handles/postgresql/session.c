@@ -55,7 +55,7 @@ static void settle_first(struct thread *thread, struct session *session, bool su
     if (succeeded && first->type == COMMAND_PREPARE)
         track_add_member(thread, name, session->scope,
                          &(struct ledger_row){.kind = KIND_STATEMENT, .site = first->site},
-                         (struct label){LABEL_SQL, first->text, first->bytes});
+                         (struct label){LABEL_SQL_POSTGRESQL, first->text, first->bytes});
     else if (succeeded && first->type == COMMAND_DEALLOCATE)
         table_remove(name);
     else if (succeeded)
@@ -92,7 +92,8 @@ void session_expect(const void *connection, struct call call, const struct comma
     if (!session)
         return;
     bool prepares = command->type == COMMAND_PREPARE;
-    size_t bytes = prepares ? track_label(LABEL_SQL, command->text, command->bytes).bytes : 0;
+    size_t bytes =
+        prepares ? track_label(LABEL_SQL_POSTGRESQL, command->text, command->bytes).bytes : 0;
     struct expectation *added = memory_take(sizeof *added + bytes);
     if (added) {
         *added = (struct expectation){NULL, session->begun, tag, command->type, command->name};

@@ -94,7 +94,8 @@ static void begin_query(struct call call, const void *connection, struct request
                                    commands_name_key(request.name), request.sql, SIZE_MAX};
         session_expect(connection, call, &command, "");
     }
-    while (!request.name && request.sql && commands_next(&request.sql, &command))
+    struct command_text text = {request.sql};
+    while (!request.name && request.sql && commands_next(&text, &command))
         session_expect(connection, call, &command, tags[command.type]);
 }
 
@@ -123,7 +124,7 @@ static bool read_result(const void *connection, const void *result)
         if (followed)                                                                           \
             session_end_query(connection, read_result(connection, result));                     \
         track_end(acquisition, result, track_pointer(result),                                   \
-                  track_label(LABEL_SQL, request.sql, SIZE_MAX));                               \
+                  track_label(LABEL_SQL_POSTGRESQL, request.sql, SIZE_MAX));                    \
         return result;                                                                          \
     }                                                                                           \
     LIBRARY_HOOK(libpq, int, sending, void *connection, UNWRAP parameters)                      \

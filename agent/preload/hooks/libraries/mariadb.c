@@ -20,19 +20,27 @@ LIBRARY_CREATING(mariadb, mysql_list_fields, KIND_RESULT,
                  (void *connection, const char *table, const char *like), (connection, table, like),
                  NULL)
 
-// The non-blocking calls return zero once they are done.
+// The non-blocking calls of both libraries return zero once they are done.
 #define STORING_IN_STEPS(function, parameters, arguments)                                         \
-    LIBRARY_HOOK(mariadb, int, function, void **result, UNWRAP parameters)                        \
+    LIBRARY_HOOK(mariadb, int, function, UNWRAP parameters)                                       \
     {                                                                                             \
         struct acquisition acquisition = track_begin_outermost(&mariadb, THIS_CALL, KIND_RESULT); \
-        int awaited = REAL(function)(result, UNWRAP arguments);                                   \
+        int awaited = REAL(function) arguments;                                                   \
         void *stored = awaited ? NULL : *result;                                                  \
         track_end(acquisition, stored, track_pointer(stored), (struct label){0});                 \
         return awaited;                                                                           \
     }
 
-STORING_IN_STEPS(mysql_store_result_start, (void *connection), (connection))
-STORING_IN_STEPS(mysql_store_result_cont, (void *connection, int ready), (connection, ready))
+STORING_IN_STEPS(mysql_store_result_start, (void **result, void *connection), (result, connection))
+STORING_IN_STEPS(mysql_store_result_cont, (void **result, void *connection, int ready),
+                 (result, connection, ready))
+STORING_IN_STEPS(mysql_list_fields_start,
+                 (void **result, void *connection, const char *table, const char *like),
+                 (result, connection, table, like))
+STORING_IN_STEPS(mysql_list_fields_cont, (void **result, void *connection, int ready),
+                 (result, connection, ready))
+STORING_IN_STEPS(mysql_store_result_nonblocking, (void *connection, void **result),
+                 (connection, result))
 
 // Calls whose heap belongs to `handle`. `relabel` is an expression.
 #define USING(type, function, parameters, arguments, relabel)                    \
@@ -67,6 +75,13 @@ USING(void *, mysql_real_connect, (LOGIN_PARAMETERS), (LOGIN),
       name_connection(handle, host, port, database))
 USING(int, mysql_real_connect_start, (void **done, LOGIN_PARAMETERS), (done, LOGIN),
       name_connection(handle, host, port, database))
+USING(int, mysql_real_connect_nonblocking, (LOGIN_PARAMETERS), (LOGIN),
+      name_connection(handle, host, port, database))
+USING(void *, mysql_real_connect_dns_srv,
+      (void *handle, const char *service, const char *user, const char *password,
+       const char *database, unsigned long flags),
+      (handle, service, user, password, database, flags),
+      name_connection(handle, service, 0, database))
 
 // The length is all ones for terminated text.
 static void name_statement(const void *statement, const char *sql, size_t bytes)
@@ -84,6 +99,18 @@ USING(char, mysql_stmt_bind_param, (void *handle, void *binds), (handle, binds),
 USING(char, mysql_stmt_bind_result, (void *handle, void *binds), (handle, binds), (void)0)
 USING(int, mysql_stmt_execute, (void *handle), (handle), (void)0)
 USING(int, mysql_stmt_store_result, (void *handle), (handle), (void)0)
+USING(char, mysql_stmt_bind_named_param, (void *handle, void *binds, unsigned count, void *names),
+      (handle, binds, count, names), (void)0)
+USING(int, mysql_stmt_execute_start, (int *done, void *handle), (done, handle), (void)0)
+USING(int, mysql_stmt_store_result_start, (int *done, void *handle), (done, handle), (void)0)
+
+#define CONTINUING(function) \
+    USING(int, function, (void *done, void *handle, int ready), (done, handle, ready), (void)0)
+
+CONTINUING(mysql_real_connect_cont)
+CONTINUING(mysql_stmt_prepare_cont)
+CONTINUING(mysql_stmt_execute_cont)
+CONTINUING(mysql_stmt_store_result_cont)
 
 // To reconnect, the library closes the live handle and then fills it again.
 LIBRARY_HOOK(mariadb, void, mysql_close, void *connection)
@@ -109,4 +136,5 @@ LIBRARY_HOOK(mariadb, void, mysql_free_result, void *result)
 RELEASING(char, mysql_stmt_close, (void *handle), (handle))
 RELEASING(int, mysql_stmt_close_start, (char *done, void *handle), (done, handle))
 RELEASING(int, mysql_free_result_start, (void *handle), (handle))
+RELEASING(int, mysql_free_result_nonblocking, (void *handle), (handle))
 RELEASING(int, mysql_close_start, (void *handle), (handle))

@@ -8,6 +8,12 @@ enum { SQL_HANDLE_DBC = 2, SQL_HANDLE_STMT = 3, SQL_DROP = 1 };
 
 static struct library odbc = {"ODBC", "SQLAllocHandle", .file_name = "libodbc.so"};
 
+// A driver may make handles of its own library in any call.
+static struct acquisition begin_use(const void *handle)
+{
+    return track_hide_inner(track_begin_use(track_pointer(handle)));
+}
+
 static bool succeeded(short result)
 {
     return result == 0 || result == 1;
@@ -20,7 +26,7 @@ static struct acquisition begin(struct call call, short type, const void *parent
     struct acquisition acquisition = track_begin_outermost(
         &odbc, call, type == SQL_HANDLE_DBC ? KIND_CONNECTION : KIND_STATEMENT);
     acquisition.group = type == SQL_HANDLE_STMT ? track_key(parent) : 0;
-    return acquisition;
+    return track_hide_inner(acquisition);
 }
 
 #define ALLOCATING(function, parameters, arguments, type)                               \
@@ -41,8 +47,10 @@ ALLOCATING(SQLAllocStmt, (void *parent), (parent), SQL_HANDLE_STMT)
 #define FREEING(function, parameters, arguments, frees)                                       \
     LIBRARY_HOOK(odbc, short, function, UNWRAP parameters)                                    \
     {                                                                                         \
+        struct acquisition acquisition = begin_use(pointer);                                  \
         struct handle *handle = (frees) ? track_begin_release(track_pointer(pointer)) : NULL; \
         short result = REAL(function) arguments;                                              \
+        track_end_use(acquisition);                                                           \
         track_end_release(handle, succeeded(result));                                         \
         return result;                                                                        \
     }
@@ -59,14 +67,9 @@ LIBRARY_HOOK(odbc, short, SQLDisconnect, void *connection)
     return result;
 }
 
-// The dialect is unknown, so the text is cut where dialects disagree on what a literal is.
 static void name_statement(const void *statement, const char *sql, size_t limit)
 {
-    struct label label = track_label(LABEL_SQL_MYSQL, sql, limit);
-    for (size_t i = 0; i < label.bytes; i++)
-        if (strchr("\\$#", sql[i]) || (sql[i] == '-' && i + 1 < label.bytes && sql[i + 1] == '-'))
-            label.bytes = i;
-    track_relabel(track_pointer(statement), label);
+    track_relabel(track_pointer(statement), track_label(LABEL_SQL, sql, limit));
 }
 
 static void name_source(const void *connection, const char *source, size_t limit)
@@ -84,9 +87,10 @@ static bool is_harmless_attribute(const char *text, size_t bytes)
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         size_t length = strlen(keys[i]);
         if (bytes > length && strncasecmp(text, keys[i], length) == 0) {
-            while (length < bytes && !strchr("=;@?", text[length]))
-                length++;
-            return length == bytes;
+            // A brace that is still open hides the semicolon.
+            bool is_braced = text[length] == '{' && text[bytes - 1] == '}';
+            return labels_is_plain(text + length + is_braced, bytes - length - (is_braced ? 2 : 0),
+                                   "()\\");
         }
     }
     return false;
@@ -125,15 +129,15 @@ static __attribute__((noinline)) void name_wide(namer *name, const void *handle,
     name(handle, narrowed.text, narrowed.bytes);
 }
 
-#define USING(function, parameters, arguments, relabel)                                            \
-    LIBRARY_HOOK(odbc, short, function, UNWRAP parameters)                                         \
-    {                                                                                              \
-        struct acquisition acquisition = track_hide_inner(track_begin_use(track_pointer(handle))); \
-        short result = REAL(function) arguments;                                                   \
-        track_end_use(acquisition);                                                                \
-        if (result >= 0)                                                                           \
-            (relabel);                                                                             \
-        return result;                                                                             \
+#define USING(function, parameters, arguments, relabel)     \
+    LIBRARY_HOOK(odbc, short, function, UNWRAP parameters)  \
+    {                                                       \
+        struct acquisition acquisition = begin_use(handle); \
+        short result = REAL(function) arguments;            \
+        track_end_use(acquisition);                         \
+        if (result >= 0)                                    \
+            (relabel);                                      \
+        return result;                                      \
     }
 
 // A negative length means that the text is terminated.
@@ -141,7 +145,6 @@ static __attribute__((noinline)) void name_wide(namer *name, const void *handle,
     USING(function, parameters, arguments, name(handle, text, (size_t)length)) \
     USING(function##W, parameters, arguments, name_wide(name, handle, text, (size_t)length))
 
-USING(SQLExecute, (void *handle), (handle), (void)0)
 NAMING(SQLPrepare, (void *handle, const void *text, int length), (handle, text, length),
        name_statement)
 NAMING(SQLExecDirect, (void *handle, const void *text, int length), (handle, text, length),
@@ -157,3 +160,46 @@ NAMING(SQLDriverConnect,
 NAMING(SQLBrowseConnect,
        (void *handle, const void *text, short length, void *out, short room, short *out_length),
        (handle, text, length, out, room, out_length), name_attributes)
+
+// The other calls that may reach the server. All their parameters are integers and pointers, and a
+// function ignores the registers that it does not take.
+#define PARAMETERS_6 void *handle, long b, long c, long d, long e, long f
+#define PARAMETERS_7 PARAMETERS_6, long g
+#define PARAMETERS_9 PARAMETERS_7, long h, long i
+#define PARAMETERS_10 PARAMETERS_9, long j
+#define PARAMETERS_13 PARAMETERS_10, long k, long l, long m
+#define ARGUMENTS_6 handle, b, c, d, e, f
+#define ARGUMENTS_7 ARGUMENTS_6, g
+#define ARGUMENTS_9 ARGUMENTS_7, h, i
+#define ARGUMENTS_10 ARGUMENTS_9, j
+#define ARGUMENTS_13 ARGUMENTS_10, k, l, m
+#define PASSING(function, count) USING(function, (PARAMETERS_##count), (ARGUMENTS_##count), (void)0)
+#define PASSING_TEXT(function, count) PASSING(function, count) PASSING(function##W, count)
+
+PASSING(SQLBulkOperations, 6)
+PASSING(SQLCloseCursor, 6)
+PASSING(SQLDescribeParam, 6)
+PASSING(SQLExecute, 6)
+PASSING(SQLExtendedFetch, 6)
+PASSING(SQLFetch, 6)
+PASSING(SQLFetchScroll, 6)
+PASSING(SQLMoreResults, 6)
+PASSING(SQLNumParams, 6)
+PASSING(SQLNumResultCols, 6)
+PASSING(SQLParamData, 6)
+PASSING(SQLPutData, 6)
+PASSING(SQLSetPos, 6)
+PASSING_TEXT(SQLColAttribute, 7)
+PASSING_TEXT(SQLColAttributes, 7)
+PASSING_TEXT(SQLColumnPrivileges, 9)
+PASSING_TEXT(SQLColumns, 9)
+PASSING_TEXT(SQLDescribeCol, 9)
+PASSING_TEXT(SQLForeignKeys, 13)
+PASSING_TEXT(SQLGetTypeInfo, 6)
+PASSING_TEXT(SQLPrimaryKeys, 7)
+PASSING_TEXT(SQLProcedureColumns, 9)
+PASSING_TEXT(SQLProcedures, 7)
+PASSING_TEXT(SQLSpecialColumns, 10)
+PASSING_TEXT(SQLStatistics, 9)
+PASSING_TEXT(SQLTablePrivileges, 7)
+PASSING_TEXT(SQLTables, 9)
