@@ -64,10 +64,10 @@ static struct family families[METRIC_COUNT] = {
 
 struct scrape {
     GHashTable *identities; // A set of label strings.
-    GHashTable *subjects;   // From process to struct subject.
+    GHashTable *exported;   // From process to struct exported_process.
 };
 
-struct subject {
+struct exported_process {
     const char *labels;
     int findings[VERDICT_COUNT];
     int listed;
@@ -78,20 +78,21 @@ static void put(enum metric metric, const GString *labels, double value)
     exposition_sample(&families[metric], labels, value);
 }
 
-static GString *labels_with(const struct subject *subject, const char *name, const char *value)
+static GString *labels_with(const struct exported_process *exported, const char *name,
+                            const char *value)
 {
-    GString *labels = g_string_new(subject->labels);
+    GString *labels = g_string_new(exported->labels);
     exposition_label(labels, name, value);
     return labels;
 }
 
-static void put_holdings(const struct subject *subject, const struct process *process)
+static void put_holdings(const struct exported_process *exported, const struct process *process)
 {
     if (process->samples->len == 0)
         return;
     const struct sample *last =
         &g_array_index(process->samples, struct sample, process->samples->len - 1);
-    g_autoptr(GString) own = g_string_new(subject->labels);
+    g_autoptr(GString) own = g_string_new(exported->labels);
     put(RESIDENT, own, (double)last->rss);
     if (process_sees_heap(process))
         put(ALLOCATED, own, (double)last->allocated_bytes);
@@ -100,7 +101,7 @@ static void put_holdings(const struct subject *subject, const struct process *pr
         if ((kind == KIND_HEAP && !process_sees_heap(process)) ||
             (kind == KIND_OBJECT && total->live == 0))
             continue;
-        g_autoptr(GString) labels = labels_with(subject, "kind", kind_traits[kind].name);
+        g_autoptr(GString) labels = labels_with(exported, "kind", kind_traits[kind].name);
         put(LIVE, labels, (double)total->live);
         put(OLD, labels, (double)total->old);
         if (kind_traits[kind].sized) {
@@ -110,11 +111,11 @@ static void put_holdings(const struct subject *subject, const struct process *pr
     }
 }
 
-static void put_limits(const struct subject *subject, const struct process *process)
+static void put_limits(const struct exported_process *exported, const struct process *process)
 {
     for (guint i = 0; i < process->limits->len; i++) {
         const struct limit *limit = &g_array_index(process->limits, struct limit, i);
-        g_autoptr(GString) labels = labels_with(subject, "resource", limit->resource);
+        g_autoptr(GString) labels = labels_with(exported, "resource", limit->resource);
         put(LIMIT, labels, (double)limit->maximum);
         put(LIMIT_USED, labels, (double)limit->used);
         put(EXHAUSTION, labels, limit->exhausted_in_s);
@@ -122,31 +123,31 @@ static void put_limits(const struct subject *subject, const struct process *proc
 }
 
 // Clients come and go without end, so only the peers that the process connected to are named.
-static void put_peers(const struct subject *subject, const struct process *process)
+static void put_peers(const struct exported_process *exported, const struct process *process)
 {
     g_autoptr(GHashTable) named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     int64_t others = 0;
     for (guint i = 0; i < process->peers->len; i++) {
         const struct peer *peer = process->peers->pdata[i];
-        g_autoptr(GString) labels = labels_with(subject, "peer", peer->label);
+        g_autoptr(GString) labels = labels_with(exported, "peer", peer->label);
         if (peer->outgoing && g_hash_table_size(named) < MAX_PEERS &&
             g_hash_table_add(named, g_strdup(labels->str)))
             put(PEER_SOCKETS, labels, (double)peer->live);
         else
             others += peer->live;
     }
-    g_autoptr(GString) labels = labels_with(subject, "peer", "other");
+    g_autoptr(GString) labels = labels_with(exported, "peer", "other");
     put(PEER_SOCKETS, labels, (double)others);
 }
 
 static void put_process(struct process *process, void *context)
 {
     struct scrape *scrape = context;
-    struct subject *subject = g_new0(struct subject, 1);
-    subject->labels = identity_labels(process, scrape->identities);
-    g_hash_table_insert(scrape->subjects, process, subject);
+    struct exported_process *exported = g_new0(struct exported_process, 1);
+    exported->labels = identity_labels(process, scrape->identities);
+    g_hash_table_insert(scrape->exported, process, exported);
 
-    g_autoptr(GString) labels = g_string_new(subject->labels);
+    g_autoptr(GString) labels = g_string_new(exported->labels);
     put(UP, labels, fleet_process_is_up(process));
     put(RECORDED, labels, process->state == PROCESS_RUNNING);
     put(INCOMPLETE, labels, process->incomplete);
@@ -155,14 +156,14 @@ static void put_process(struct process *process, void *context)
     put(OBSERVED, labels, (double)process->observed_at / G_USEC_PER_SEC);
     if (process->state != PROCESS_RUNNING)
         return; // Its last figures would pass for present ones.
-    put_holdings(subject, process);
-    put_limits(subject, process);
-    put_peers(subject, process);
+    put_holdings(exported, process);
+    put_limits(exported, process);
+    put_peers(exported, process);
 }
 
 // A finding has several parts in one process if its sockets go to several peers.
 static void put_finding(const struct finding *finding, const struct process *process,
-                        struct subject *subject)
+                        struct exported_process *exported)
 {
     struct finding_figures sum = {0};
     enum verdict verdict = VERDICT_SUSPECT;
@@ -176,11 +177,11 @@ static void put_finding(const struct finding *finding, const struct process *pro
         sum.growth_per_hour += part->figures.growth_per_hour;
         sum.growth_bytes_per_hour += part->figures.growth_bytes_per_hour;
     }
-    subject->findings[verdict]++;
-    if (subject->listed++ >= MAX_FINDINGS)
+    exported->findings[verdict]++;
+    if (exported->listed++ >= MAX_FINDINGS)
         return;
     g_autofree char *id = g_strdup_printf(SITE_ID_FORMAT, finding->id);
-    g_autoptr(GString) labels = labels_with(subject, "kind", kind_traits[finding->kind].name);
+    g_autoptr(GString) labels = labels_with(exported, "kind", kind_traits[finding->kind].name);
     exposition_label(labels, "verdict", verdict_name(verdict));
     exposition_label(labels, "site", id);
     exposition_label(labels, "location", finding->location);
@@ -200,7 +201,7 @@ static void put_findings(const struct scrape *scrape, const struct conclusion *c
         for (guint j = 0; j < finding->parts->len; j++) {
             struct process *process = ((struct finding_part *)finding->parts->pdata[j])->process;
             if (process->state == PROCESS_RUNNING && g_hash_table_add(seen, process))
-                put_finding(finding, process, g_hash_table_lookup(scrape->subjects, process));
+                put_finding(finding, process, g_hash_table_lookup(scrape->exported, process));
         }
     }
 }
@@ -208,12 +209,12 @@ static void put_findings(const struct scrape *scrape, const struct conclusion *c
 static void put_finding_counts(void *process, void *value, void *data G_GNUC_UNUSED)
 {
     static const enum verdict verdicts[] = {VERDICT_LEAK, VERDICT_SUSPECT};
-    const struct subject *subject = value;
+    const struct exported_process *exported = value;
     if (((struct process *)process)->state != PROCESS_RUNNING)
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(verdicts); i++) {
-        g_autoptr(GString) labels = labels_with(subject, "verdict", verdict_name(verdicts[i]));
-        put(FINDINGS, labels, subject->findings[verdicts[i]]);
+        g_autoptr(GString) labels = labels_with(exported, "verdict", verdict_name(verdicts[i]));
+        put(FINDINGS, labels, exported->findings[verdicts[i]]);
     }
 }
 
@@ -221,14 +222,14 @@ bool metrics_write(struct fleet *fleet, const struct selection *selection, FILE 
                    GError **error)
 {
     g_autoptr(GHashTable) identities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) subjects = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct scrape scrape = {identities, subjects};
+    g_autoptr(GHashTable) exported = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    struct scrape scrape = {identities, exported};
     struct fleet_view view = fleet_look(fleet, selection, true, put_process, &scrape);
     g_autoptr(Model) model = view.model;
     const struct conclusion *conclusion = model_conclude(model, error);
     if (conclusion)
         put_findings(&scrape, conclusion);
-    g_hash_table_foreach(subjects, put_finding_counts, NULL);
+    g_hash_table_foreach(exported, put_finding_counts, NULL);
 
     g_autoptr(GString) none = g_string_new(NULL);
     put(RECORDINGS, none, (double)view.recordings);

@@ -1,8 +1,8 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "commands/stat/columns.h"
+#include "commands/stat/follower.h"
 #include "commands/stat/jstat.h"
-#include "commands/stat/subject.h"
 #include "model/java.h"
 #include "support/units.h"
 
@@ -211,17 +211,17 @@ static bool print_latest(struct table *table, struct process *process, GError **
     return cli_flush(error);
 }
 
-static bool watch(struct table *table, struct subject *subject, GError **error)
+static bool watch(struct table *table, struct follower *follower, GError **error)
 {
     for (int64_t due = 0;;) {
         bool changed = false;
-        if (!model_refresh(subject->model, &changed, error) || !subject_follow(subject, error))
+        if (!model_refresh(follower->model, &changed, error) || !follower_follow(follower, error))
             return false;
-        if (subject->process->state != PROCESS_RUNNING)
-            return print_latest(table, subject->process, error);
+        if (follower->process->state != PROCESS_RUNNING)
+            return print_latest(table, follower->process, error);
         int64_t now = g_get_monotonic_time();
         if (now >= due) {
-            if (!print_latest(table, subject->process, error))
+            if (!print_latest(table, follower->process, error))
                 return false;
             if (table->rows == table->count)
                 return true;
@@ -252,22 +252,22 @@ static int run_stat(char **arguments, GError **error)
 
     g_auto(Feeders) feeders = {0};
     struct table table = {.count = INT64_MAX, .last_process = UNKNOWN, .feeders = &feeders};
-    g_auto(Subject) subject = {0};
+    g_auto(Follower) follower = {0};
     const char *target = *arguments && is_target(*arguments) ? *arguments++ : NULL;
-    if (!parse_table(&table, arguments, error) || !subject_open(&subject, target, error))
+    if (!parse_table(&table, arguments, error) || !follower_open(&follower, target, error))
         return EXIT_TROUBLE;
-    if (!process_load_samples(subject.process, error))
+    if (!process_load_samples(follower.process, error))
         return EXIT_TROUBLE;
-    if (!given.native && has_counters(subject.process))
+    if (!given.native && has_counters(follower.process))
         given.set = jstat_set_for(given.set);
     stat_print_header(given.set, given.with_time);
-    bool live = subject.process->state == PROCESS_RUNNING;
+    bool live = follower.process->state == PROCESS_RUNNING;
     if (live && !table.interval_us)
         table.count = 1;
-    bool shown = live ? watch(&table, &subject, error) : replay(&table, subject.process, error);
-    if (shown && subject.process->state == PROCESS_UNKNOWN)
+    bool shown = live ? watch(&table, &follower, error) : replay(&table, follower.process, error);
+    if (shown && follower.process->state == PROCESS_UNKNOWN)
         cli_say("the recorder was killed, so the rows stop before the process did");
-    return shown && model_check(subject.model, error) ? 0 : EXIT_TROUBLE;
+    return shown && model_check(follower.model, error) ? 0 : EXIT_TROUBLE;
 }
 
 COMMAND(stat, .order = 30, .arguments = "[TARGET] [INTERVAL [COUNT]]",

@@ -3,19 +3,19 @@
 
 #include "model/model.h"
 
-struct subject {
+struct follower {
     struct model *model;
     struct process *process;
     struct selection whole; // What was given, but for every process.
 };
 
 // `target` may be NULL. A bare pid that has gone stands for the process that carries on from it.
-bool subject_open(struct subject *subject, const char *target, GError **error);
+bool follower_open(struct follower *follower, const char *target, GError **error);
 
 // If the process has ended, moves on to the image that it execed or the daemon that it left.
 // Otherwise, or if there is none, `process` is the same process, perhaps at another address.
-bool subject_follow(struct subject *subject, GError **error);
+bool follower_follow(struct follower *follower, GError **error);
 
-void subject_close(struct subject *subject);
-typedef struct subject Subject; // For g_auto.
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Subject, subject_close)
+void follower_close(struct follower *follower);
+typedef struct follower Follower; // For g_auto.
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Follower, follower_close)

@@ -1,4 +1,4 @@
-#include "commands/stat/subject.h"
+#include "commands/stat/follower.h"
 
 #include "cli/output.h"
 
@@ -33,19 +33,19 @@ static struct process *heir_of(const struct model *model, const struct process *
 }
 
 // A fresh model has the whole recording, with the processes that registered a moment ago.
-static bool reopen(struct subject *subject, GError **error)
+static bool reopen(struct follower *follower, GError **error)
 {
-    const char *targets[] = {subject->process->path, NULL};
-    struct model *model = model_open(targets, &subject->whole, error);
+    const char *targets[] = {follower->process->path, NULL};
+    struct model *model = model_open(targets, &follower->whole, error);
     if (!model)
         return false;
     const GPtrArray *processes = model_processes(model);
     for (guint i = 0; i < processes->len; i++) {
         struct process *process = processes->pdata[i];
-        if (process->id == subject->process->id) {
-            subject_close(subject);
-            subject->model = model;
-            subject->process = process;
+        if (process->id == follower->process->id) {
+            follower_close(follower);
+            follower->model = model;
+            follower->process = process;
             return true;
         }
     }
@@ -54,54 +54,54 @@ static bool reopen(struct subject *subject, GError **error)
     return false;
 }
 
-bool subject_follow(struct subject *subject, GError **error)
+bool follower_follow(struct follower *follower, GError **error)
 {
-    if (is_running(subject->process))
+    if (is_running(follower->process))
         return true;
-    if (!reopen(subject, error))
+    if (!reopen(follower, error))
         return false;
     struct process *heir = NULL;
-    while (!is_running(subject->process) && (heir = heir_of(subject->model, subject->process))) {
-        g_autofree char *from = process_title(subject->process, false);
+    while (!is_running(follower->process) && (heir = heir_of(follower->model, follower->process))) {
+        g_autofree char *from = process_title(follower->process, false);
         g_autofree char *to = process_title(heir, false);
         cli_say("following %s, which carries on from %s", to, from);
-        subject->process = heir;
+        follower->process = heir;
     }
     return true;
 }
 
-static bool has_rivals(const struct subject *subject)
+static bool has_rivals(const struct follower *follower)
 {
-    const GPtrArray *processes = model_processes(subject->model);
+    const GPtrArray *processes = model_processes(follower->model);
     for (guint i = 0; i < processes->len; i++)
-        if (((struct process *)processes->pdata[i])->pid != subject->process->pid)
+        if (((struct process *)processes->pdata[i])->pid != follower->process->pid)
             return true;
     return false;
 }
 
-bool subject_open(struct subject *subject, const char *target, GError **error)
+bool follower_open(struct follower *follower, const char *target, GError **error)
 {
-    subject->whole = (struct selection){.suppressions = selection_given.suppressions};
-    subject->model = model_open((const char *[]){target, NULL}, &selection_given, error);
-    if (!subject->model)
+    follower->whole = (struct selection){.suppressions = selection_given.suppressions};
+    follower->model = model_open((const char *[]){target, NULL}, &selection_given, error);
+    if (!follower->model)
         return false;
-    subject->process = model_main_process(subject->model);
+    follower->process = model_main_process(follower->model);
     bool is_pid = target && !target[strspn(target, "0123456789")];
-    if (is_pid && !subject_follow(subject, error))
+    if (is_pid && !follower_follow(follower, error))
         return false;
-    g_autofree char *title = process_title(subject->process, false);
-    if (!is_pid && has_rivals(subject))
+    g_autofree char *title = process_title(follower->process, false);
+    if (!is_pid && has_rivals(follower))
         cli_say("showing %s; FILE:PID or --process chooses another", title);
-    const GArray *warnings = subject->process->warnings;
+    const GArray *warnings = follower->process->warnings;
     for (guint i = 0; i < warnings->len; i++)
         if (g_array_index(warnings, struct warning, i).incomplete)
             cli_say("warning: %s", g_array_index(warnings, struct warning, i).text);
-    if (g_str_equal(subject->process->heap_mode, "sampled"))
+    if (g_str_equal(follower->process->heap_mode, "sampled"))
         cli_say("the heap of %s is sampled, so its figures are estimates", title);
     return true;
 }
 
-void subject_close(struct subject *subject)
+void follower_close(struct follower *follower)
 {
-    g_clear_pointer(&subject->model, model_free);
+    g_clear_pointer(&follower->model, model_free);
 }
