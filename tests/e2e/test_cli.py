@@ -40,6 +40,14 @@ def test_misuse_is_one_line(tenure, words):
     assert re.fullmatch(r"tenure: .*\n", result.stderr)
 
 
+def test_a_mistyped_command_gets_the_nearest(tenure):
+    slips = {"reprot": "report", "tpo": "top", "stats": "stat", "symbolise": "symbolize"}
+    for typed, meant in (slips | {"RUN": "run", "att": "attach"}).items():
+        assert f"did you mean 'tenure {meant}'" in tenure.cli(typed, status=2).stderr
+    for typed in "frobnicate", "x" * 100, "":
+        assert "did you mean" not in tenure.cli(typed, status=2).stderr
+
+
 def test_a_switch_takes_no_value(tenure):
     result = tenure.cli("run", "--scan-at-exit=no", "true", status=125)
     assert "--scan-at-exit takes no value" in result.stderr

@@ -47,7 +47,7 @@ def test_targets(tenure, recording):
     assert names("--process", "helper", ".") == ["helper"]
     assert "no process 5" in error_of(tenure, f"{recording}:5")
     assert "not a tenure recording" in error_of(tenure, "unrelated.db")
-    assert "not monitored" in error_of(tenure, os.getpid())
+    assert f"'tenure attach {os.getpid()}'" in error_of(tenure, os.getpid())
     assert "matches --process" in error_of(tenure, "--process", "nobody")
 
 
@@ -60,7 +60,45 @@ def test_filters(tenure, recording):
         assert live(sites(report, "sort")) == (5000, 500_000)
     assert "not a kind" in error_of(tenure, "--kind", "heaps,bogus")
     assert "not a moment" in error_of(tenure, "--at", "noon")
-    assert "later --at" in error_of(tenure, "--at", "0s")
+    assert "later --at" in error_of(tenure, "--at", "-300s")
+
+
+@pytest.mark.parametrize(("moment", "shown"), [(0, 32), (30, 32), (47, 32), (49, 64), (99, 96)])
+def test_any_moment_is_shown_at_the_nearest_observation(tenure, moment, shown):
+    with Recording(tenure.recording) as written:
+        written.process(ticks=100, stored=[32, 64, 96, 100]).site("grow a.c:1", lambda tick: tick)
+    assert live(sites(tenure.report(f"--at={moment}s", tenure.recording), "grow"))[0] == shown
+    assert f"running for {shown} s at" in tenure.cli("report", f"--at={moment}s").stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "names", "others"),
+    [
+        ("python3.11 -X dev -u /srv/index.py in.txt", ["index.py", "index", "ind*"], ["in.txt"]),
+        ("python3 -m http.server", ["http.server"], []),
+        ("python3 -c ? index.py", [], ["index.py"]),
+        ("java -cp lib.jar -Xmx1g org.books.Main", ["org.books.Main", "Main"], ["lib.jar"]),
+        ("java --add-modules ? -jar start.jar", ["start.jar"], []),
+        ("dash ./nightly.sh", ["nightly.sh", "./nightly.sh"], []),
+        ("cat index.py", [], ["index.py"]),
+    ],
+)
+def test_process_matches_a_script(tenure, command, names, others):
+    with Recording(tenure.recording) as written:
+        written.process(command.split()[0], ticks=1, command=command)
+    for name in names:
+        tenure.cli("report", "--process", name)
+    for name in others:
+        assert "matches --process" in error_of(tenure, "--process", name)
+
+
+def test_the_output_is_what_its_name_promises(tenure, recording):
+    for name in "flame.svg", "HEAP.PNG", "report.pdf":
+        assert ".html" in error_of(tenure, "-o", name)
+        assert not (tenure.folder / name).exists()
+    for name, start in ("page.HTM", "<!DOCTYPE"), ("notes.log", "1 leak"):
+        tenure.cli("report", "-o", name, recording)
+        assert (tenure.folder / name).read_text().startswith(start)
 
 
 @pytest.mark.parametrize(

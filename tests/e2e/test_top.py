@@ -253,3 +253,13 @@ def test_recordings_that_come_to_a_directory_and_leave_it(top, tenure):
     terminal.expect(r"sleep .*second\.db")
     (folder / "first.db").unlink()
     wait_until(lambda: "searchd" not in terminal.screen())
+
+
+def test_with_nothing_to_show_it_lists_the_monitored_processes(tenure):
+    (tenure.folder / "elsewhere").mkdir()
+    tenure.recording = tenure.folder / "elsewhere/cat.db"
+    tenure.start("sleep", "600")
+    (process,) = tenure.wait_for_report(lambda report: report["processes"])["processes"]
+    result = tenure.cli("top", status=2)
+    assert f"{process['pid']}  sleep" in result.stdout
+    assert "as in 'tenure top " in result.stderr

@@ -9,12 +9,61 @@
 extern const struct command *const first_command[] __asm__("__start_tenure_commands");
 extern const struct command *const commands_end[] __asm__("__stop_tenure_commands");
 
+enum { LONGEST_TYPO = 32 };
+
+// How many letters must be added, dropped, changed or swapped. Both are shorter than LONGEST_TYPO.
+static int edit_distance(const char *a, const char *b)
+{
+    int costs[LONGEST_TYPO][LONGEST_TYPO] = {0};
+    int rows = (int)strlen(a);
+    int columns = (int)strlen(b);
+    for (int i = 0; i <= rows; i++) {
+        for (int j = 0; j <= columns; j++) {
+            int cost = MAX(i, j);
+            if (i && j)
+                cost = MIN(MIN(costs[i - 1][j], costs[i][j - 1]) + 1,
+                           costs[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                cost = MIN(cost, costs[i - 2][j - 2] + 1);
+            costs[i][j] = cost;
+        }
+    }
+    return costs[rows][columns];
+}
+
+// NULL if none is near. A command's beginning, or a word that begins with it, is one slip away.
+static const char *nearest_command(const char *name)
+{
+    g_autofree char *typed = g_ascii_strdown(name + strspn(name, "-"), -1);
+    size_t letters = strlen(typed);
+    if (letters >= LONGEST_TYPO)
+        return NULL;
+    g_autoptr(GPtrArray) commands = commands_listed();
+    const char *nearest = NULL;
+    int least = letters > 4 ? 3 : 2;
+    for (guint i = 0; i < commands->len; i++) {
+        const char *known = ((const struct command *)commands->pdata[i])->name;
+        int distance = edit_distance(typed, known);
+        if (letters > 2 && (g_str_has_prefix(known, typed) || g_str_has_prefix(typed, known)))
+            distance = MIN(distance, 1);
+        if (distance < least) {
+            least = distance;
+            nearest = known;
+        }
+    }
+    return nearest;
+}
+
 const struct command *command_named(const char *name, GError **error)
 {
     for (const struct command *const *entry = first_command; entry != commands_end; entry++)
         if (strcmp((*entry)->name, name) == 0)
             return *entry;
-    cli_fail(error, "there is no command '%s'; 'tenure --help' lists them", name);
+    const char *nearest = nearest_command(name);
+    if (nearest)
+        cli_fail(error, "there is no command '%s'; did you mean 'tenure %s'?", name, nearest);
+    else
+        cli_fail(error, "there is no command '%s'; 'tenure --help' lists them", name);
     return NULL;
 }
 

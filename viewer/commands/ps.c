@@ -1,8 +1,7 @@
 #include "cli/command.h"
-#include "cli/output.h"
-#include "model/model.h"
-#include "text/terminal.h"
-#include "text/words.h"
+#include "report/running.h"
+
+#include <stdio.h>
 
 static gboolean only_pids;
 
@@ -11,57 +10,12 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-static int compare_pids(const void *left, const void *right)
-{
-    return (*(struct process *const *)left)->pid - (*(struct process *const *)right)->pid;
-}
-
-static void print_processes(const GPtrArray *processes)
-{
-    static const char format[] = "%7s  %-15s %11s  %s%*s  %s\n";
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    int path_columns = terminal_text_columns("RECORDING");
-    for (guint i = 0; i < processes->len; i++) {
-        g_ptr_array_add(paths, terminal_safe(((struct process *)processes->pdata[i])->path));
-        path_columns = MAX(path_columns, terminal_text_columns(paths->pdata[i]));
-    }
-    printf(format, "PID", "PROGRAM", "UPTIME", "RECORDING",
-           path_columns - terminal_text_columns("RECORDING"), "", "COMMAND");
-    for (guint i = 0; i < processes->len; i++) {
-        const struct process *process = processes->pdata[i];
-        g_autofree char *pid = g_strdup_printf("%d", process->pid);
-        g_autofree char *name = terminal_safe(process->name);
-        g_autofree char *command = terminal_safe(process->command);
-        double uptime_s = (double)(g_get_real_time() - process->started_at) / G_USEC_PER_SEC;
-        printf(format, pid, name, words_duration(uptime_s).text, (char *)paths->pdata[i],
-               path_columns - terminal_text_columns(paths->pdata[i]), "", command);
-    }
-}
-
-// One unreadable recording does not hide the others.
-static struct model *open_live_recordings(void)
-{
-    struct model *model = model_new(NULL);
-    g_autoptr(GPtrArray) targets = targets_live();
-    for (guint i = 0; i < targets->len; i++) {
-        g_autoptr(GError) error = NULL;
-        if (!model_add(model, targets->pdata[i], &error))
-            cli_say("%s", error->message);
-    }
-    return model;
-}
-
 static int run_ps(char **arguments G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
-    g_autoptr(Model) model = open_live_recordings();
-    const GPtrArray *all = model_processes(model);
-    g_autoptr(GPtrArray) running = g_ptr_array_new();
-    for (guint i = 0; i < all->len; i++)
-        if (((struct process *)all->pdata[i])->state == PROCESS_RUNNING)
-            g_ptr_array_add(running, all->pdata[i]);
-    g_ptr_array_sort(running, compare_pids);
+    g_autoptr(Model) model = running_open();
+    g_autoptr(GPtrArray) running = running_processes(model);
     if (!only_pids)
-        print_processes(running);
+        running_print(running);
     for (guint i = 0; only_pids && i < running->len; i++)
         printf("%d\n", ((struct process *)running->pdata[i])->pid);
     return 0;

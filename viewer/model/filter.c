@@ -15,7 +15,8 @@ static bool process_matches(const struct process *process, const char *which)
     g_autofree char *pid = g_strdup_printf("%d", process->pid);
     return g_str_equal(which, pid) || g_ascii_strcasecmp(which, process->host) == 0 ||
            g_pattern_match_simple(which, process->name) || g_str_equal(which, process->program) ||
-           g_pattern_match_simple(which, path_tail(process->program));
+           g_pattern_match_simple(which, path_tail(process->program)) ||
+           process_runs_script(process, which);
 }
 
 bool selection_takes_process(const struct selection *selection, const struct process *process)

@@ -141,14 +141,14 @@ static bool explain_no_process(const struct model *model, GError **error)
     const struct source *first = model->sources->pdata[0];
     const char *where = model->sources->len == 1 ? first->path : "these recordings";
     if (first->moment && !model->selection->processes)
-        return fail_with(error,
-                         "%s keeps no observation as early as %s; choose a later --at or --from",
+        return fail_with(error, "no process in %s had started by %s; choose a later --at or --from",
                          where, words_time(first->moment).text);
     if (model->selection->processes)
-        return fail_with(error,
-                         "no process in %s matches --process; give a pid, a program's name, a "
-                         "host or KEY=VALUE",
-                         where);
+        return fail_with(
+            error,
+            "no process in %s matches --process; give a pid, a program's or script's name, a "
+            "host or KEY=VALUE",
+            where);
     return fail_with(
         error, "no process was recorded in %s; a static or setuid program cannot be monitored",
         where);

@@ -3,6 +3,7 @@
 #include "ledger/attached.h"
 #include "text/words.h"
 
+#include <signal.h>
 #include <string.h>
 
 const char *process_state_name(enum process_state state)
@@ -26,6 +27,22 @@ void process_end_batch(const struct process *process)
 bool process_sees_heap(const struct process *process)
 {
     return g_str_equal(process->heap_mode, "exact") || g_str_equal(process->heap_mode, "sampled");
+}
+
+static bool asks_to_end(int signal)
+{
+    return signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGPIPE;
+}
+
+bool process_ended_badly(const struct process *process)
+{
+    return process->oom_killed > 0 ||
+           (process->state == PROCESS_DIED && process->signal > 0 && !asks_to_end(process->signal));
+}
+
+double process_seen_s(const struct process *process)
+{
+    return (double)(process->observed_at - process->started_at) / G_USEC_PER_SEC;
 }
 
 const struct limit *process_limit(const struct process *process, const char *resource)
@@ -95,7 +112,7 @@ static bool is_older_than_seen(const struct process *process)
 
 char *process_fate(const struct process *process)
 {
-    struct words age = words_duration((double)(process->observed_at - process->started_at) / 1e6);
+    struct words age = words_duration(process_seen_s(process));
     if (is_older_than_seen(process))
         g_strlcat(age.text, " or more", sizeof age.text);
     if (process->rewound)
@@ -115,8 +132,9 @@ char *process_fate(const struct process *process)
     case PROCESS_DIED:
         if (!sigabbrev_np(process->signal) || process->signal <= 0)
             return g_strdup_printf("died after %s", age.text);
-        return g_strdup_printf("was killed by SIG%s after %s", sigabbrev_np(process->signal),
-                               age.text);
+        return g_strdup_printf("was %s by SIG%s after %s",
+                               asks_to_end(process->signal) ? "ended" : "killed",
+                               sigabbrev_np(process->signal), age.text);
     default:
         return g_strdup_printf("%s after %s", process->final ? "ended" : "was last seen", age.text);
     }

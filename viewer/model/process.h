@@ -170,6 +170,18 @@ const char *process_state_name(enum process_state state);
 // False if its heap figures are unknown, rather than zero.
 bool process_sees_heap(const struct process *process);
 
+// Whether it is known to have crashed or been killed, rather than been asked to end.
+bool process_ended_badly(const struct process *process);
+
+// For how long it was observed.
+double process_seen_s(const struct process *process);
+
+// For g_free: the script, module, jar or main class that an interpreter was given. NULL if none.
+char *process_script(const struct process *process);
+
+// Whether a pattern names that script: by its path, its file's name, or that without its extension.
+bool process_runs_script(const struct process *process, const char *pattern);
+
 // NULL if there is none.
 const struct limit *process_limit(const struct process *process, const char *resource);
 const char *process_label(const struct process *process, const char *key);

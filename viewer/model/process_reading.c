@@ -186,21 +186,22 @@ static void read_scans(struct process *process, struct recording *recording)
                                 1);
 }
 
-// Goes back to the last observation by then that the sites' history can also answer for.
+// Goes back to the nearest observation that the sites' history can also answer for. The last one
+// may follow a shutdown, so it stands for an earlier moment only if no other is kept.
 static void rewind_to(struct process *process, struct recording *recording, int64_t moment)
 {
+    process->private->unborn = moment < process->started_at;
     sqlite3_stmt *row = sql_query(
         recording,
-        "SELECT tick, observed_at FROM sample WHERE process = ?1 AND observed_at <= ?2 AND "
+        "SELECT tick, observed_at FROM sample WHERE process = ?1 AND tick < ?3 AND "
         "coalesce((SELECT first_tick FROM history WHERE process = ?1 AND tick > sample.tick "
-        "ORDER BY tick LIMIT 1) > sample.tick, true) ORDER BY tick DESC LIMIT 1",
-        sql_int(process->id), sql_int(moment));
-    process->private->unborn = !sql_next(recording, row);
-    if (!process->private->unborn) {
-        process->tick = sqlite3_column_int(row, 0);
-        process->observed_at = column_figure(row, 1);
-        sqlite3_reset(row);
-    }
+        "ORDER BY tick LIMIT 1) > sample.tick, true) ORDER BY abs(observed_at - ?2), tick LIMIT 1",
+        sql_int(process->id), sql_int(moment), sql_int(process->tick));
+    if (!sql_next(recording, row))
+        return;
+    process->tick = sqlite3_column_int(row, 0);
+    process->observed_at = column_figure(row, 1);
+    sqlite3_reset(row);
     process->rewound = true;
     process->state = PROCESS_RUNNING;
     process->final = false;

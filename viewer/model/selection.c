@@ -120,9 +120,9 @@ static const GOptionEntry options[] = {
                            "Only these kinds, such as heap,socket", "KINDS"},
     {"older-than", 0, 0, G_OPTION_ARG_CALLBACK, take_age,
      "Count only handles that are at least this old", "DURATION"},
-    [FIRST_PROCESS_OPTION] = {"process", 'p', 0, G_OPTION_ARG_CALLBACK, take_process,
-                              "Only this pid, program, host or KEY=VALUE label; may be repeated",
-                              "WHICH"},
+    [FIRST_PROCESS_OPTION] =
+        {"process", 'p', 0, G_OPTION_ARG_CALLBACK, take_process,
+         "Only this pid, program, script, host or KEY=VALUE label; may be repeated", "WHICH"},
     {"suppressions", 's', 0, G_OPTION_ARG_CALLBACK, take_suppressions,
      "Hide the sites that match this LeakSanitizer or Valgrind file; may be repeated", "FILE"},
     {"app", 0, 0, G_OPTION_ARG_CALLBACK, take_app,

@@ -175,10 +175,11 @@ static bool resolve_pid(GPtrArray *targets, int pid, GError **error)
         }
     }
     if (exists)
-        return fail_with(error,
-                         "process %d (%s) is not monitored, or not by this user; 'tenure ps' lists "
-                         "those that are",
-                         pid, status.name);
+        return fail_with(
+            error,
+            "process %d (%s) is not monitored, or not by this user; 'tenure attach %d' "
+            "monitors it, and 'tenure ps' lists those that are",
+            pid, status.name, pid);
     return fail_with(error,
                      "there is no process %d, and no recording in this directory holds it; name "
                      "its recording as FILE:%d",

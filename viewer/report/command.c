@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,14 +30,35 @@ static const GOptionEntry options[] = {
     {0},
 };
 
+static const struct report_format *format_of_output(GError **error)
+{
+    static const char *const pictures[] = {".svg", ".svgz", ".png", ".jpg", ".jpeg",
+                                           ".gif", ".webp", ".bmp", ".tif", ".tiff",
+                                           ".pdf", ".ps",   ".eps", NULL};
+    g_autofree char *name = g_ascii_strdown(output ? output : "", -1);
+    const char *extension = strrchr(name, '.');
+    if (extension && g_strv_contains(pictures, extension)) {
+        cli_fail(error,
+                 "tenure writes no %s; a name that ends in .html gives charts and a flame "
+                 "graph, and .folded the input of flamegraph.pl",
+                 extension);
+        return NULL;
+    }
+    g_autofree char *spelt_out =
+        g_strconcat(name, g_strcmp0(extension, ".htm") == 0 ? "l" : "", NULL);
+    for (const struct report_format *format = report_formats; format->name; format++)
+        if (g_str_has_suffix(spelt_out, format->extension))
+            return format;
+    return report_formats;
+}
+
 static const struct report_format *choose_format(GError **error)
 {
-    for (const struct report_format *format = report_formats; format->name; format++)
-        if (format_name ? g_ascii_strcasecmp(format_name, format->name) == 0
-                        : output && g_str_has_suffix(output, format->extension))
-            return format;
     if (!format_name)
-        return report_formats;
+        return format_of_output(error);
+    for (const struct report_format *format = report_formats; format->name; format++)
+        if (g_ascii_strcasecmp(format_name, format->name) == 0)
+            return format;
     cli_fail(error, "there is no format '%s'; choose from %s", format_name,
              options[0].arg_description);
     return NULL;

@@ -1,15 +1,6 @@
 // How a report for a person names and orders processes, and passes on their warnings.
 #include "report/report.h"
 
-#include <signal.h>
-
-bool process_ended_badly(const struct process *process)
-{
-    int signal = process->state == PROCESS_DIED ? process->signal : 0;
-    return process->oom_killed > 0 || (signal > 0 && signal != SIGTERM && signal != SIGINT &&
-                                       signal != SIGHUP && signal != SIGPIPE);
-}
-
 bool report_processes_differ_in_place(const GPtrArray *processes)
 {
     for (guint i = 0; i < processes->len; i++) {
@@ -73,32 +64,49 @@ bool report_doubts_quote(const struct conclusion *conclusion, const char *warnin
     return false;
 }
 
-GPtrArray *report_warnings(const GPtrArray *processes, const struct conclusion *conclusion)
+static void shared_warning_clear(void *item)
 {
+    g_free(((struct shared_warning *)item)->who);
+}
+
+GArray *report_shared_warnings(const GPtrArray *processes)
+{
+    GArray *shared = g_array_new(false, false, sizeof(struct shared_warning));
+    g_array_set_clear_func(shared, shared_warning_clear);
     g_autoptr(GHashTable) sharers = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GPtrArray) texts = g_ptr_array_new();
-    g_autoptr(GPtrArray) firsts = g_ptr_array_new();
+    bool placed = report_processes_differ_in_place(processes);
     for (guint i = 0; i < processes->len; i++) {
-        struct process *process = processes->pdata[i];
+        const struct process *process = processes->pdata[i];
         for (guint j = 0; j < process->warnings->len; j++) {
-            char *text = g_array_index(process->warnings, struct warning, j).text;
-            guint count = GPOINTER_TO_UINT(g_hash_table_lookup(sharers, text));
-            if (g_hash_table_insert(sharers, text, GUINT_TO_POINTER(count + 1)) &&
-                !report_doubts_quote(conclusion, text)) {
-                g_ptr_array_add(texts, text);
-                g_ptr_array_add(firsts, process);
-            }
+            const struct warning *warning = &g_array_index(process->warnings, struct warning, j);
+            guint count = GPOINTER_TO_UINT(g_hash_table_lookup(sharers, warning->text));
+            if (g_hash_table_insert(sharers, warning->text, GUINT_TO_POINTER(count + 1)))
+                g_array_append_vals(
+                    shared, &(struct shared_warning){warning, process_title(process, placed)}, 1);
         }
     }
-    bool placed = report_processes_differ_in_place(processes);
+    for (guint i = 0; i < shared->len; i++) {
+        struct shared_warning *one = &g_array_index(shared, struct shared_warning, i);
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(sharers, one->warning->text));
+        if (count > 1) {
+            g_free(one->who);
+            one->who = g_strdup_printf("%u processes", count);
+        }
+    }
+    return shared;
+}
+
+GPtrArray *report_warnings(const GPtrArray *processes, const struct conclusion *conclusion)
+{
+    g_autoptr(GArray) shared = report_shared_warnings(processes);
     bool several = processes->len > 1;
     GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < texts->len; i++) {
-        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(sharers, texts->pdata[i]));
-        g_autofree char *who = count == 1 ? process_title(firsts->pdata[i], placed)
-                                          : g_strdup_printf("%u processes", count);
-        g_ptr_array_add(sentences, g_strconcat("Warning", several ? " for " : "",
-                                               several ? who : "", ": ", texts->pdata[i], NULL));
+    for (guint i = 0; i < shared->len; i++) {
+        const struct shared_warning *one = &g_array_index(shared, struct shared_warning, i);
+        if (!report_doubts_quote(conclusion, one->warning->text))
+            g_ptr_array_add(sentences,
+                            g_strconcat("Warning", several ? " for " : "", several ? one->who : "",
+                                        ": ", one->warning->text, NULL));
     }
     return sentences;
 }

@@ -42,15 +42,20 @@ GPtrArray *report_ranked_sites(const struct report_request *request, const struc
 // A profile adds its sites up, so unless kinds were chosen it takes only the two heaps.
 bool report_profiles_kind(const struct report_request *request, enum kind kind);
 
-// Whether it is known to have crashed or been killed, rather than been asked to end.
-bool process_ended_badly(const struct process *process);
-
 // Whether titles must say which host, labels or recording a process has.
 bool report_processes_differ_in_place(const GPtrArray *processes);
 
 // Those that ran out of memory, the one with the gravest finding, those that crashed or were
 // killed, those with other findings, and then the busiest. The caller frees the array.
 GPtrArray *report_processes_by_interest(const GPtrArray *all, const struct conclusion *conclusion);
+
+struct shared_warning {
+    const struct warning *warning;
+    char *who; // A process's title, or "10 processes".
+};
+
+// Of struct shared_warning: each distinct one, once. The caller frees the array.
+GArray *report_shared_warnings(const GPtrArray *processes);
 
 // Whether one of the conclusion's doubts quotes this warning, so that it need not be given again.
 bool report_doubts_quote(const struct conclusion *conclusion, const char *warning);

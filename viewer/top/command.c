@@ -1,5 +1,7 @@
 // tenure top: sets things up, and runs the main loop.
 #include "cli/command.h"
+#include "cli/output.h"
+#include "report/running.h"
 #include "text/progress.h"
 #include "top/top.h"
 
@@ -48,8 +50,25 @@ static gboolean on_ending(void *signal_number)
     return G_SOURCE_CONTINUE;
 }
 
+static int offer_processes(GError **error)
+{
+    g_autoptr(Model) model = running_open();
+    g_autoptr(GPtrArray) running = running_processes(model);
+    if (running->len == 0)
+        return cli_fail(error, "there is no recording in this directory, and nothing is monitored; "
+                               "start with 'tenure run -- PROGRAM' or 'tenure attach PID'");
+    running_print(running);
+    return cli_fail(error,
+                    "there is no recording in this directory; name one of these processes, as in "
+                    "'tenure top %d'",
+                    processes_main(running)->pid);
+}
+
 static int run_top(char **arguments, GError **error)
 {
+    g_autoptr(GPtrArray) newest = *arguments ? NULL : targets_resolve(NULL, NULL);
+    if (!*arguments && !newest)
+        return offer_processes(error);
     top = (struct top){
         .feed.on_news = on_news,
         .loop = g_main_loop_new(NULL, false),
@@ -82,5 +101,6 @@ COMMAND(top, .order = 40, .arguments = "[TARGET...]",
             "Shows a running process or a finished recording: whether it leaks, where, and how "
             "long is left. Enter opens a site, ? lists the keys and q quits.\n\n"
             "A TARGET is a pid, a recording, FILE:PID or a directory of recordings. The default is "
-            "the newest recording in the current directory.",
+            "the newest recording in the current directory; if there is none, the "
+            "monitored processes are listed.",
         .more_options = selection_options, .run = run_top);
