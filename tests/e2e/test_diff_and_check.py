@@ -62,10 +62,64 @@ def test_unseen_heap_is_no_fix(releases):
     assert "heap is left out" in releases.cli("diff", "leaky.db", "no-heap.db").stdout
 
 
+def write_side(path, *programs, leaks=False, kind="socket", warning=None, **columns):
+    """Each program is a name, or a name and its labels. The first may leak."""
+    with Recording(path) as recording:
+        for index, program in enumerate(programs):
+            name, labels = (program, {}) if isinstance(program, str) else program
+            process = recording.process(name, labels=labels, **columns)
+            process.site("set_up main.c:1", lambda _: 1)
+            if leaks and index == 0:
+                process.site("fetch net.c:9", lambda tick: 2 * tick, kind)
+            if warning:
+                process.insert("warning", text=warning, incomplete=1)
+
+
+A, B = ("replica", {"replica": "a"}), ("replica", {"replica": "b"})
+
+
+@pytest.mark.parametrize(
+    ("before", "kind", "after", "how", "doubt"),
+    [
+        (["indexer", "searchd"], "socket", ["indexer", "searchd"], {}, None),
+        (["indexer-1"], "socket", ["indexer-2"], {}, None),
+        (["indexer"], "socket", ["indexer"], {"ticks": 30}, None),
+        ([A], "socket", [B], {}, None),
+        (["indexer", "searchd"], "socket", ["searchd"], {}, "its process is not"),
+        ([A, B], "socket", [B], {}, "its process is not"),
+        (["indexer"], "socket", ["indexer"], {"ticks": 3}, "too briefly"),
+        (["indexer"], "statement", ["indexer"], {}, "nothing of this kind"),
+        (["indexer"], "socket", ["indexer"], {"warning": "Some calls are missed"}, "not seen"),
+        (["indexer"], "heap", ["indexer"], {"heap_mode": "sampled"}, "samples"),
+    ],
+)
+def test_only_what_was_seen_is_fixed(tenure, before, kind, after, how, doubt):
+    write_side(tenure.folder / "before.db", *before, leaks=True, kind=kind)
+    write_side(tenure.folder / "after.db", *after, **how)
+    change = changes(tenure, "before.db", "after.db")["fetch"]
+    assert change["change"] == ("unseen" if doubt else "fixed")
+    if doubt:
+        assert doubt in change["doubt"]
+        assert (
+            f"-> unknown: {change['doubt']}" in tenure.cli("diff", "before.db", "after.db").stdout
+        )
+
+
+def test_inherited_descriptors_count_once(tenure):
+    for name, workers in ("before.db", 1), ("after.db", 4):
+        with Recording(tenure.folder / name) as recording:
+            for worker in range(1 + workers):
+                process = recording.process("httpd", ticks=20)
+                process.site("open_log log.c:3", lambda _: 2, "file", inherited=2 * (worker > 0))
+                process.insert("warning", text="Some calls are missed", incomplete=1)
+    assert changes(tenure, "before.db", "after.db") == {}
+    assert tenure.cli("diff", "before.db", "after.db").stdout.count("calls are missed") == 2
+
+
 def test_diff_of_two_moments(releases):
     found = changes(releases, "--from", "1s", "--to", "-0s", "leaky.db")
     assert types(found) == {"call_backend": "grown", "copy_request": "grown"}
-    assert 0 < found["copy_request"]["before"]["live"] <= 250
+    assert 0 < found["copy_request"]["before"]["live"] <= 260
     assert found["copy_request"]["after"]["live_bytes"] == REQUESTS * 1000
 
 

@@ -1,23 +1,30 @@
 #include "commands/diff/changes.h"
 
+#include "commands/diff/coverage.h"
 #include "commands/diff/match.h"
+#include "report/report.h"
 #include "text/progress.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 const char *const change_names[] = {
-    [CHANGE_NEW] = "new",     [CHANGE_GROWN] = "grown",    [CHANGE_SHRUNK] = "shrunk",
-    [CHANGE_FIXED] = "fixed", [CHANGE_NONE] = "unchanged",
+    [CHANGE_NEW] = "new",     [CHANGE_GROWN] = "grown",   [CHANGE_SHRUNK] = "shrunk",
+    [CHANGE_FIXED] = "fixed", [CHANGE_UNSEEN] = "unseen", [CHANGE_NONE] = "unchanged",
 };
 
-static void warn(struct comparison *comparison, enum side_name side, const struct process *process,
-                 const char *text)
+// A warning that many processes share is given once.
+static void note_warnings(struct comparison *comparison, enum side_name side)
 {
-    g_autofree char *title = process_title(process, true);
-    g_ptr_array_add(
-        comparison->warnings,
-        g_strdup_printf("%s, %s: %s", side == BEFORE ? "before" : "after", title, text));
+    const GPtrArray *processes = model_processes(comparison->sides[side].model);
+    g_autoptr(GArray) shared = report_shared_warnings(processes);
+    for (guint i = 0; i < shared->len; i++) {
+        const struct shared_warning *one = &g_array_index(shared, struct shared_warning, i);
+        if (one->warning->incomplete)
+            g_ptr_array_add(comparison->warnings,
+                            g_strdup_printf("%s, %s: %s", side == BEFORE ? "before" : "after",
+                                            one->who, one->warning->text));
+    }
 }
 
 static void note_process(struct comparison *comparison, enum side_name name,
@@ -25,23 +32,15 @@ static void note_process(struct comparison *comparison, enum side_name name,
 {
     struct side *side = &comparison->sides[name];
     side->processes++;
-    side->running_s =
-        MAX(side->running_s, (double)(process->observed_at - process->started_at) / G_USEC_PER_SEC);
+    side->running_s = MAX(side->running_s, process_seen_s(process));
     side->heap_unseen |= !process_sees_heap(process);
-    if (process->state == PROCESS_UNKNOWN)
-        warn(comparison, name, process, "its recording stops before it did");
-    for (guint i = 0; i < process->warnings->len; i++) {
-        const struct warning *warning = &g_array_index(process->warnings, struct warning, i);
-        if (warning->incomplete)
-            warn(comparison, name, process, warning->text);
-    }
     for (guint i = 0; i < process->suppressed->len; i++)
         comparison->suppressed_sites +=
             g_array_index(process->suppressed, struct suppressed, i).sites;
 }
 
 static bool read_side(struct comparison *comparison, enum side_name side, struct matcher *matcher,
-                      GError **error)
+                      Coverage *coverage, GError **error)
 {
     struct model *model = comparison->sides[side].model;
     const GPtrArray *processes = model_processes(model);
@@ -50,12 +49,14 @@ static bool read_side(struct comparison *comparison, enum side_name side, struct
     for (; done < processes->len && process_load_sites(processes->pdata[done], error); done++) {
         struct process *process = processes->pdata[done];
         note_process(comparison, side, process);
+        coverage_add(coverage, side, process);
         for (guint i = 0; i < process->sites->len; i++)
             matcher_add(matcher, side, process->sites->pdata[i]);
         process_shed(process);
         progress_update(&progress, done, processes->len);
     }
     progress_finish(&progress);
+    note_warnings(comparison, side);
     return done == processes->len && model_check(model, error);
 }
 
@@ -119,10 +120,11 @@ static bool is_nameless(const struct change *change)
     return blamed && !blamed->function;
 }
 
-static void classify_all(struct comparison *comparison)
+static void classify_all(struct comparison *comparison, Coverage *coverage)
 {
     bool heap_unseen =
         comparison->sides[BEFORE].heap_unseen || comparison->sides[AFTER].heap_unseen;
+    coverage_finish(coverage, comparison->changes);
     bool nameless[CHANGE_TYPE_COUNT] = {0};
     for (guint i = comparison->changes->len; i-- > 0;) {
         struct change *change = comparison->changes->pdata[i];
@@ -133,13 +135,23 @@ static void classify_all(struct comparison *comparison)
         else
             nameless[change->type] |= is_nameless(change);
     }
+    for (guint i = 0; i < comparison->changes->len; i++) {
+        struct change *change = comparison->changes->pdata[i];
+        if (change->type != CHANGE_FIXED)
+            continue;
+        change->doubt = coverage_doubt(coverage, change);
+        if (!change->doubt && nameless[CHANGE_NEW] && is_nameless(change) &&
+            !change->held[AFTER].process)
+            change->doubt = "it has no name to match it by";
+        change->type = change->doubt ? CHANGE_UNSEEN : CHANGE_FIXED;
+    }
     if (heap_unseen)
         g_ptr_array_add(comparison->warnings,
                         g_strdup("the heap is left out, as it was not followed in every process"));
     if (nameless[CHANGE_NEW] && nameless[CHANGE_FIXED])
         g_ptr_array_add(comparison->warnings,
                         g_strdup("sites without function names cannot be matched across a rebuild, "
-                                 "so the same one may be both fixed and new; add debug files"));
+                                 "so the same one may be both unseen and new; add debug files"));
     g_ptr_array_sort(comparison->changes, compare_changes);
 }
 
@@ -147,11 +159,12 @@ bool comparison_make(struct comparison *comparison, GError **error)
 {
     comparison->warnings = g_ptr_array_new_with_free_func(g_free);
     struct matcher *matcher = matcher_new();
-    bool read = read_side(comparison, BEFORE, matcher, error) &&
-                read_side(comparison, AFTER, matcher, error);
+    g_autoptr(Coverage) coverage = coverage_new();
+    bool read = read_side(comparison, BEFORE, matcher, coverage, error) &&
+                read_side(comparison, AFTER, matcher, coverage, error);
     comparison->changes = matcher_finish(matcher);
     if (read)
-        classify_all(comparison);
+        classify_all(comparison, coverage);
     return read;
 }
 

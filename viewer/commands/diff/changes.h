@@ -19,6 +19,9 @@ struct holding {
     int64_t owned_bytes;
     enum verdict verdict; // The gravest of its sites.
     bool estimated;
+    // Of the gravest and largest of its sites. NULL if this side has none.
+    const struct process *process;
+    double first_held_s;
 };
 
 enum change_type {
@@ -26,6 +29,7 @@ enum change_type {
     CHANGE_GROWN,
     CHANGE_SHRUNK,
     CHANGE_FIXED,
+    CHANGE_UNSEEN, // It would be fixed, if the later side had seen enough.
     CHANGE_NONE,
     CHANGE_TYPE_COUNT
 };
@@ -40,12 +44,13 @@ struct change {
     struct stack *stack;
     bool owned; // Heap that belongs to a statement or a connection.
     struct holding held[SIDE_COUNT];
+    const char *doubt; // Why it is unseen.
 };
 
 struct comparison {
     struct side sides[SIDE_COUNT];
-    GPtrArray *changes; // Of struct change: by type, then leaks and large changes first.
-    GPtrArray *warnings;
+    GPtrArray *changes;  // Of struct change: by type, then leaks and large changes first.
+    GPtrArray *warnings; // Sentences.
     int64_t suppressed_sites;
 };
 

@@ -98,7 +98,8 @@ static int run_diff(char **arguments, GError **error)
 
 COMMAND(diff, .order = 60, .arguments = "[BEFORE] [AFTER]",
         .summary = "Compare two recordings, or two moments of one",
-        .description = "Lists the sites that are new, grown, shrunk and fixed, and matches them "
-                       "across a rebuild. Each side is a recording, FILE:PID or a directory of "
-                       "recordings. For two moments of one recording, give --from.",
+        .description =
+            "Lists the sites that are new, grown, shrunk, fixed or unseen, and matches them "
+            "across a rebuild. Each side is a recording, FILE:PID or a directory of "
+            "recordings. For two moments of one recording, give --from.",
         .options = options, .more_options = selection_site_options, .run = run_diff);

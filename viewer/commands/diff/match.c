@@ -40,11 +40,36 @@ static uint64_t innermost_key(uint64_t id, const struct site *site, const struct
 
 static void add_holding(struct holding *sum, const struct holding *part)
 {
+    if (part->process && (!sum->process || part->verdict > sum->verdict ||
+                          (part->verdict == sum->verdict && part->live > sum->live))) {
+        sum->process = part->process;
+        sum->first_held_s = part->first_held_s;
+    }
     sum->live += part->live;
     sum->live_bytes += part->live_bytes;
     sum->owned_bytes += part->owned_bytes;
     sum->verdict = MAX(sum->verdict, part->verdict);
     sum->estimated |= part->estimated;
+}
+
+// What a process inherited is counted once, with the process that acquired it.
+static struct holding holding_of(const struct site *site)
+{
+    struct holding held = {MAX(site->live - site->inherited, 0),
+                           site->live_bytes,
+                           site->owned_bytes,
+                           site->verdict,
+                           site->estimated,
+                           site->process};
+    for (guint i = 0; site->handles && i < site->handles->len; i++) {
+        const struct handle *handle = site->handles->pdata[i];
+        held.live_bytes -= handle->inherited ? CLAMP(handle->bytes, 0, held.live_bytes) : 0;
+    }
+    int empty_points = 0;
+    while (empty_points < SITE_TREND_POINTS && site->trend[empty_points] == 0)
+        empty_points++;
+    held.first_held_s = process_seen_s(site->process) * empty_points / SITE_TREND_POINTS;
+    return held;
 }
 
 static void change_free(void *item)
@@ -80,9 +105,8 @@ void matcher_add(struct matcher *matcher, enum side_name side, const struct site
         g_ptr_array_add(matcher->candidates, candidate);
     }
     candidate->on_side[side] = true;
-    add_holding(&candidate->change.held[side],
-                &(struct holding){site->live, site->live_bytes, site->owned_bytes, site->verdict,
-                                  site->estimated});
+    struct holding held = holding_of(site);
+    add_holding(&candidate->change.held[side], &held);
 }
 
 static bool is_paired(const struct candidate *candidate)

@@ -19,10 +19,10 @@ static json_t *holding_json(const struct holding *held)
 
 static json_t *change_json(const struct change *change)
 {
-    return json_pack("{ss ss so ss sb so so so}", "change", change_names[change->type], "kind",
-                     kind_traits[change->kind].name, "id", json_sprintf(SITE_ID_FORMAT, change->id),
-                     "location", change->location, "owned", change->owned, "before",
-                     holding_json(&change->held[BEFORE]), "after",
+    return json_pack("{ss ss* ss so ss sb so so so}", "change", change_names[change->type], "doubt",
+                     change->doubt, "kind", kind_traits[change->kind].name, "id",
+                     json_sprintf(SITE_ID_FORMAT, change->id), "location", change->location,
+                     "owned", change->owned, "before", holding_json(&change->held[BEFORE]), "after",
                      holding_json(&change->held[AFTER]), "stack", json_of_stack(change->stack));
 }
 

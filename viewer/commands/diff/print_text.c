@@ -34,7 +34,12 @@ static void print_change(const struct change *change)
     printf("\n      ");
     print_holding(change->kind, &change->held[BEFORE]);
     printf(" -> ");
-    print_holding(change->kind, &change->held[AFTER]);
+    if (!change->doubt || change->held[AFTER].live)
+        print_holding(change->kind, &change->held[AFTER]);
+    else
+        printf("unknown");
+    if (change->doubt)
+        printf(": %s", change->doubt);
     putchar('\n');
 }
 
