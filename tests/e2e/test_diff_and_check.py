@@ -105,6 +105,20 @@ def test_only_what_was_seen_is_fixed(tenure, before, kind, after, how, doubt):
         )
 
 
+def test_a_site_that_debug_files_rename_is_not_fixed(tenure):
+    with Recording(tenure.folder / "stripped.db") as recording:
+        process = recording.process()
+        process.site("set_up < main", lambda _: 9)
+        process.site("fetch < main", lambda tick: tick, "socket")
+    with Recording(tenure.folder / "debug.db", build_id="b2") as recording:
+        recording.process().site("add_row rows.c:3 < set_up a.c:1 < main a.c:9", lambda _: 9)
+    assert types(changes(tenure, "stripped.db", "debug.db")) == {
+        "add_row": "new",
+        "fetch": "fixed",
+        "set_up": "unseen",
+    }
+
+
 def test_inherited_descriptors_count_once(tenure):
     for name, workers in ("before.db", 1), ("after.db", 4):
         with Recording(tenure.folder / name) as recording:

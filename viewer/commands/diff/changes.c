@@ -120,38 +120,85 @@ static bool is_nameless(const struct change *change)
     return blamed && !blamed->function;
 }
 
+// What the sites that found no partner are like, on one side.
+struct strays {
+    bool nameless;
+    bool with_lines; // These two are of the program's own code.
+    bool without_lines;
+    uint32_t leaking_kinds; // Bit N is kind N.
+};
+
+static void note_stray(struct strays *strays, const struct change *change, enum side_name side)
+{
+    const struct frame *blamed = stack_blamed(change->stack);
+    bool own = blamed && blamed->role == FRAME_PROGRAM;
+    strays->nameless |= is_nameless(change);
+    strays->with_lines |= own && blamed->file;
+    strays->without_lines |= own && !blamed->file;
+    strays->leaking_kinds |= (uint32_t)(change->held[side].verdict >= VERDICT_SUSPECT)
+                             << change->kind;
+}
+
+// Whether only one side has debug information, and so inlined and static functions' names.
+static bool are_named_differently(const struct strays strays[SIDE_COUNT])
+{
+    bool stripped[SIDE_COUNT];
+    for (enum side_name side = BEFORE; side < SIDE_COUNT; side++)
+        stripped[side] = strays[side].without_lines && !strays[side].with_lines;
+    return (stripped[BEFORE] && strays[AFTER].with_lines) ||
+           (stripped[AFTER] && strays[BEFORE].with_lines);
+}
+
+// A leak is fixed whichever of the new sites it has become, if none of them leaks.
+static bool may_be_among_new(const struct change *change, const struct strays strays[SIDE_COUNT])
+{
+    if (change->held[AFTER].process || (change->held[BEFORE].verdict == VERDICT_LEAK &&
+                                        !(strays[AFTER].leaking_kinds & 1U << change->kind)))
+        return false;
+    return are_named_differently(strays) || (strays[AFTER].nameless && is_nameless(change));
+}
+
+static void doubt_fixes(struct comparison *comparison, const Coverage *coverage)
+{
+    const GPtrArray *changes = comparison->changes;
+    struct strays strays[SIDE_COUNT] = {0};
+    for (guint i = 0; i < changes->len; i++) {
+        const struct change *change = changes->pdata[i];
+        enum side_name side = change->held[BEFORE].process ? BEFORE : AFTER;
+        if (side == AFTER || !change->held[AFTER].process)
+            note_stray(&strays[side], change, side);
+    }
+    for (guint i = 0; i < changes->len; i++) {
+        struct change *change = changes->pdata[i];
+        if (change->type != CHANGE_FIXED)
+            continue;
+        change->doubt = coverage_doubt(coverage, change);
+        if (!change->doubt && may_be_among_new(change, strays))
+            change->doubt = "without debug files, it cannot be told from the new sites";
+        change->type = change->doubt ? CHANGE_UNSEEN : CHANGE_FIXED;
+    }
+    if (are_named_differently(strays) || (strays[BEFORE].nameless && strays[AFTER].nameless))
+        g_ptr_array_add(comparison->warnings,
+                        g_strdup("sites without function names cannot be matched across a rebuild, "
+                                 "so the same one may be both unseen and new; add debug files"));
+}
+
 static void classify_all(struct comparison *comparison, Coverage *coverage)
 {
     bool heap_unseen =
         comparison->sides[BEFORE].heap_unseen || comparison->sides[AFTER].heap_unseen;
     coverage_finish(coverage, comparison->changes);
-    bool nameless[CHANGE_TYPE_COUNT] = {0};
     for (guint i = comparison->changes->len; i-- > 0;) {
         struct change *change = comparison->changes->pdata[i];
         change->type = classify(change);
         if ((heap_unseen && change->kind == KIND_HEAP) ||
             !(is_present(&change->held[BEFORE]) || is_present(&change->held[AFTER])))
             g_ptr_array_remove_index_fast(comparison->changes, i);
-        else
-            nameless[change->type] |= is_nameless(change);
-    }
-    for (guint i = 0; i < comparison->changes->len; i++) {
-        struct change *change = comparison->changes->pdata[i];
-        if (change->type != CHANGE_FIXED)
-            continue;
-        change->doubt = coverage_doubt(coverage, change);
-        if (!change->doubt && nameless[CHANGE_NEW] && is_nameless(change) &&
-            !change->held[AFTER].process)
-            change->doubt = "it has no name to match it by";
-        change->type = change->doubt ? CHANGE_UNSEEN : CHANGE_FIXED;
     }
     if (heap_unseen)
         g_ptr_array_add(comparison->warnings,
                         g_strdup("the heap is left out, as it was not followed in every process"));
-    if (nameless[CHANGE_NEW] && nameless[CHANGE_FIXED])
-        g_ptr_array_add(comparison->warnings,
-                        g_strdup("sites without function names cannot be matched across a rebuild, "
-                                 "so the same one may be both unseen and new; add debug files"));
+    doubt_fixes(comparison, coverage);
     g_ptr_array_sort(comparison->changes, compare_changes);
 }
 
