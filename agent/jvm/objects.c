@@ -34,10 +34,9 @@ static jint interval_bytes;
 static sem_t pauses;
 static _Atomic(struct newborn *) arrivals;
 
-static pthread_mutex_t sweeping = PTHREAD_MUTEX_INITIALIZER; // Guards these three.
-static struct newborn *newborns;
+static pthread_mutex_t sweeping = PTHREAD_MUTEX_INITIALIZER; // Guards these two.
+static struct newborn *newborns;                             // Youngest first.
 static struct survivor *survivors;
-static unsigned collections_finished;
 
 void JNICALL objects_on_sample(jvmtiEnv *tools, JNIEnv *env, jthread thread, jobject object,
                                jclass class, jlong bytes)
@@ -108,20 +107,16 @@ static void promote(JNIEnv *env, const struct newborn *newborn)
     survivors = sample;
 }
 
-static void note_finished(unsigned collections)
+// A sample has survived a collection if one has begun and ended since its birth, or if a younger
+// sample has been freed. The count of collections alone would not show the second: a concurrent
+// one is counted some time before it starts to mark.
+static void sweep_newborns(JNIEnv *env, unsigned finished)
 {
-    if ((int)(collections - collections_finished) > 0)
-        collections_finished = collections;
-}
-
-// Returns whether it learnt of a finished collection, which more of them may have survived.
-static bool sweep_newborns(JNIEnv *env)
-{
-    unsigned finished = collections_finished;
+    bool younger_was_freed = false;
     for (struct newborn **link = &newborns, *sample = NULL; (sample = *link);) {
         if (forget_if_collected(env, sample->object)) {
-            note_finished(sample->collections + 1);
-        } else if ((int)(finished - sample->collections) > 0) {
+            younger_was_freed |= bridge->hotspot.collects_concurrently && sample->object;
+        } else if (younger_was_freed || (int)(finished - sample->collections) > 0) {
             promote(env, sample);
         } else {
             link = &sample->next;
@@ -130,7 +125,6 @@ static bool sweep_newborns(JNIEnv *env)
         *link = sample->next;
         free(sample);
     }
-    return finished != collections_finished;
 }
 
 static void sweep(JNIEnv *env)
@@ -138,18 +132,15 @@ static void sweep(JNIEnv *env)
     pthread_mutex_lock(&sweeping);
     unsigned started = *bridge->hotspot.collections;
     JNI(IsSameObject, NULL, NULL); // Waits for any pause to end.
-    // A concurrent collection is known to be over only once it has freed something, or the next
-    // has started.
-    note_finished(started - bridge->hotspot.collects_concurrently);
-    for (struct newborn *sample = atomic_exchange(&arrivals, NULL), *next = NULL; sample;
-         sample = next) {
-        next = sample->next;
-        sample->next = newborns;
-        newborns = sample;
-    }
+    struct newborn *arrived = atomic_exchange(&arrivals, NULL);
+    struct newborn **end = &arrived;
+    while (*end)
+        end = &(*end)->next;
+    *end = newborns;
+    newborns = arrived;
     sweep_survivors(env);
-    if (sweep_newborns(env))
-        sweep_newborns(env);
+    // A concurrent collection is known to be over only once the next has started.
+    sweep_newborns(env, started - bridge->hotspot.collects_concurrently);
     pthread_mutex_unlock(&sweeping);
 }
 
@@ -203,6 +194,12 @@ void objects_start(JNIEnv *env)
         .can_generate_sampled_object_alloc_events = 1,
         .can_generate_garbage_collection_events = 1,
     };
+    // A sample would keep alive all that it points to, however few samples there were.
+    if (bridge->hotspot.young_collections_keep_weak) {
+        WARN("Java objects are not seen, because generational ZGC would keep each one that is "
+             "watched alive; use another collector to find their lines");
+        return;
+    }
     uint64_t share = bridge->hotspot.max_heap_bytes / SAMPLES_PER_HEAP;
     interval_bytes = (jint)fmax(MIN_INTERVAL_BYTES, fmin((double)share, MAX_INTERVAL_BYTES));
     if (!bridge->hotspot.collections || !JVMTI(AddCapabilities, &capabilities)) {

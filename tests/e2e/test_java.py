@@ -4,6 +4,7 @@ TEST_JAVA names another `java` to run them on.
 """
 
 import os
+import re
 import shutil
 import signal
 
@@ -20,7 +21,11 @@ def long(*values):
     return pytest.param(*values, marks=pytest.mark.long)
 
 
-COLLECTORS = ["G1", long("Z"), long("Serial"), long("Parallel")]
+JDK = int(re.search(r"\d+", output_of(JAVA, "--version"))[0])
+COLLECTORS = ["G1", long("Shenandoah"), long("Serial"), long("Parallel")]
+if JDK < 23:
+    COLLECTORS.append(long("Z"))
+SHENANDOAH = "-XX:+UseShenandoahGC", *(["-XX:ShenandoahGCMode=generational"] if JDK >= 25 else [])
 
 
 def start_java(tenure, *arguments, **how):
@@ -107,6 +112,27 @@ def test_garbage_that_no_collection_has_seen_is_not_counted(tenure):
     assert sites(finish(tenure, "-Xmn256m", "Heap", "litter"), kind="object") == []
 
 
+def test_zgc_frees_as_much_as_it_does_alone(tenure):
+    process = finish(tenure, "-XX:+UseZGC", "-Xmx256m", "-Xlog:gc:file=gc.log", "Heap", "churn")
+    left = re.findall(r"->(\d+)M", (tenure.folder / "gc.log").read_text())
+    # What is allocated during a collection is left too, so some leave more.
+    assert min(map(int, left[len(left) // 2 :])) < 40
+    assert ("generational ZGC" in str(process["warnings"])) == (JDK >= 23)
+
+
+@pytest.mark.long
+def test_shenandoah_s_garbage_is_no_leak(tenure):
+    process = finish(tenure, *SHENANDOAH, "-Xms256m", "-Xmx256m", "Heap", "churn")
+    assert sites(process, kind="object", verdict="leak") == []
+    assert live(at(process, "object", "Heap", "short-lived"))[1] < 8 * MB
+
+
+@pytest.mark.long
+def test_a_leak_is_found_under_shenandoah(tenure):
+    start_java(tenure, *SHENANDOAH, "-Xmx1g", "Heap", "leak")
+    wait_for_verdict(tenure, "leak")
+
+
 def wait_for_verdict(tenure, verdict):
     def entries(report):
         found = at(jvm_of(report) or {"sites": []}, "object", "Heap", "entry")
@@ -168,6 +194,10 @@ def check_driver(tenure, url, address):
     assert max(site["live"] for site in sites(process, kind="file")) >= 9  # The jars.
     assert not any(sites(process, kind="file", verdict=one) for one in ("suspect", "leak"))
     return process
+
+
+def test_h2(tenure):
+    check_statements(finish(tenure, "Jdbc", "jdbc:h2:mem:a;USER=me", "direct"), "jdbc:h2:mem:a")
 
 
 def test_sqlite_statements_are_counted_once_and_own_their_heap(tenure):

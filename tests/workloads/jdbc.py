@@ -9,7 +9,7 @@ from .databases import MariaDB, PostgreSQL
 
 JARS = (
     *("sqlite-jdbc", "mariadb-java-client", "postgresql", "HikariCP", "slf4j-api", "slf4j-nop"),
-    *("commons-dbcp2", "commons-pool2", "commons-logging", "lucene-core-8*"),
+    *("commons-dbcp2", "commons-pool2", "commons-logging", "lucene-core-8*", "h2"),
 )
 
 

@@ -1,5 +1,6 @@
 #include "model/java.h"
 
+#include <glib.h>
 #include <jansson.h>
 #include <math.h>
 
@@ -29,9 +30,26 @@ const struct sample *java_last_counters(const struct process *process)
     return NULL;
 }
 
-// A concurrent cycle has at least two pauses, and its first frees nothing under ZGC.
+bool java_sees_objects(const struct process *process)
+{
+    for (guint i = process->samples->len; i-- > 0;)
+        if (g_array_index(process->samples, struct sample, i).kinds[KIND_OBJECT].bytes > 0)
+            return true;
+    return false;
+}
+
+static bool was_asked_to_collect(const struct sample *sample)
+{
+    const char *cause = java_cause(sample, "LGCC");
+    return g_strcmp0(cause, "System.gc()") == 0 || g_strcmp0(cause, "Diagnostic Command") == 0;
+}
+
+// A concurrent cycle has at least two pauses, and its first frees nothing under ZGC. Generational
+// Shenandoah counts all its pauses alike, but takes in the old generation whenever it is asked.
 static double old_collections(const struct sample *sample)
 {
+    if (json_object_get(sample->hotspot, "FGC_counts_young") && !was_asked_to_collect(sample))
+        return 0;
     return fmax(java_counter(sample, "FGC"), 0) + floor(fmax(java_counter(sample, "CGC"), 0) / 2);
 }
 

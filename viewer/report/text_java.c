@@ -27,11 +27,11 @@ static const struct series_row {
     const char *name;
     const char *prefix;
     double (*bytes)(const struct sample *sample);
-    bool needs_heap;
+    bool (*is_seen)(const struct process *process); // NULL if it always is.
 } rows[] = {
     {"Java heap in use", "", java_heap_used},
-    {"Java heap surviving", "~", surviving, .needs_heap = true},
-    {"Native heap", "", native, .needs_heap = true},
+    {"Java heap surviving", "~", surviving, java_sees_objects},
+    {"Native heap", "", native, process_sees_heap},
     {"Resident", "", resident},
 };
 
@@ -63,8 +63,7 @@ void text_java(const struct text *text, const struct process *process)
     for (const struct series_row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
         g_string_truncate(line, 0);
         for (size_t i = 0; i < count; i++) {
-            double bytes =
-                row->needs_heap && !process_sees_heap(process) ? NAN : row->bytes(moments[i]);
+            double bytes = row->is_seen && !row->is_seen(process) ? NAN : row->bytes(moments[i]);
             g_autofree char *figure = isnan(bytes)
                                           ? g_strdup("-")
                                           : g_strconcat(row->prefix, words_bytes(bytes).text, NULL);

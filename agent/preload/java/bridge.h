@@ -24,6 +24,7 @@ struct hotspot_facts {
     ptrdiff_t thread_state_offset;
     const volatile unsigned *collections; // Raised as each collection starts.
     bool collects_concurrently;
+    bool young_collections_keep_weak; // They take every weak reference for a strong one.
     bool checks_jni;
     uint64_t max_heap_bytes;
     const void *counters; // What jstat reads.

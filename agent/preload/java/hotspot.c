@@ -75,6 +75,14 @@ static bool flag_is_set(const struct tables *tables, const char *name)
     return value && *value;
 }
 
+// ZGC has had generations since JDK 21, and since 24 no option to be without them.
+static bool is_generational_zgc(const struct tables *tables)
+{
+    const bool *chosen = find_flag(tables, "ZGenerational");
+    return flag_is_set(tables, "UseZGC") &&
+           (chosen ? *chosen : find_flag(tables, "ZYoungCompactionLimit") != NULL);
+}
+
 bool hotspot_examine(void *library, struct hotspot_facts *facts)
 {
     struct tables tables = {
@@ -95,6 +103,7 @@ bool hotspot_examine(void *library, struct hotspot_facts *facts)
         .collects_concurrently = !flag_is_set(&tables, "UseG1GC") &&
                                  !flag_is_set(&tables, "UseParallelGC") &&
                                  !flag_is_set(&tables, "UseSerialGC"),
+        .young_collections_keep_weak = is_generational_zgc(&tables),
         .checks_jni = flag_is_set(&tables, "CheckJNICalls"),
         .max_heap_bytes = max_heap_bytes ? *max_heap_bytes : 0,
         .counters = static_word(&tables, "PerfMemory", "_start"),

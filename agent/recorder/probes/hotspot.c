@@ -115,6 +115,13 @@ static json_t *value_of(const struct entry *entry, const char *start)
     return json_integer(number);
 }
 
+// No counter gives Shenandoah's mode, but two hold the JVM's options, cut to a limit.
+static bool may_choose_generations(const char *options)
+{
+    enum { MOST_BYTES = 1024 };
+    return strlen(options) >= MOST_BYTES || strstr(options, "ShenandoahGCMode=generational");
+}
+
 // An object of the counters that may matter, by their own names.
 static json_t *parse(const char *copy, const struct prologue *prologue)
 {
@@ -129,6 +136,9 @@ static json_t *parse(const char *copy, const struct prologue *prologue)
         const char *name = copy + at + entry.name_offset;
         if (g_str_has_prefix(name, "sun.gc.") || g_str_has_prefix(name, "sun.os.hrt."))
             json_object_set_new(found, name, value_of(&entry, copy + at));
+        else if (g_str_has_prefix(name, "java.rt.vm") &&
+                 may_choose_generations(copy + at + entry.data_offset))
+            json_object_set_new(found, "generational", json_true());
     }
     return found;
 }
@@ -150,6 +160,9 @@ static void take_counters(struct hotspot *hotspot, const json_t *found)
         if (counter->meaning == HEAP_USED)
             hotspot->heap.used += json_integer_value(value);
     }
+    const char *collector = json_string_value(json_object_get(found, "sun.gc.collector.1.name"));
+    if (g_strcmp0(collector, "Shenandoah full") == 0 && json_object_get(found, "generational"))
+        json_object_set_new(columns, "FGC_counts_young", json_true());
     hotspot->counters = json_dumps(columns, JSON_COMPACT | JSON_REAL_PRECISION(15));
 }
 

@@ -45,10 +45,22 @@ public class Heap {
         }
     }
 
+    /** Holds 2 MB at a time, amid 2 GB of garbage that is large enough to be sampled often. */
+    static void churn() throws Exception {
+        var window = new byte[64][];
+        for (int round = 0; round < 2000; round++) {
+            window[round % window.length] = new byte[32 << 10];
+            for (int i = 0; i < 32; i++)
+                garbage = new byte[32 << 10]; // line: short-lived
+            Thread.sleep(1);
+        }
+    }
+
     public static void main(String[] arguments) throws Exception {
         switch (arguments[0]) {
         case "hold" -> hold();
         case "litter" -> litter(32);
+        case "churn" -> churn();
         case "leak" -> grow(Integer.MAX_VALUE, true);
         case "cache" -> grow(5000, false);
         case "flood" -> {

@@ -64,6 +64,11 @@ public class Jdbc {
         var connection = connect();
         held.add(connection);
         leak(connection);
+        var completing = connection.prepareStatement("SELECT 5 AS closed_on_completion");
+        completing.closeOnCompletion();
+        completing.executeQuery().close();
+        if (!completing.isClosed())
+            completing.close();
         connection.getMetaData().getTables(null, null, "none", null).close();
         behave();
         if (pool == null)
