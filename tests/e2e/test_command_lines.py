@@ -37,6 +37,7 @@ def recorded(tenure, program, *arguments, **how):
             "java -Xmx4g -Dkey=? -cp a.jar:b.jar Main ?",
         ),
         ("java -cp lib/* org.example.Main -Dhush=1", "java -cp ? org.example.Main -D?"),
+        ("java --password Hush", "java --password ?"),
         ("java -jar a.jar Hush", "java -jar a.jar ?"),
         ("java -p a.jar -m app/org.example.Main Hush", "java -p a.jar -m app/org.example.Main ?"),
         ("java @app.conf Hush", "java @app.conf ?"),

@@ -40,6 +40,7 @@ static void literals_become_question_marks(void **state G_GNUC_UNUSED)
         {"CREATE USER a IDENTIFIED BY secret", "CREATE USER a IDENTIFIED ?"},
         // The rest goes wherever there are two readings.
         {"SELECT 'cut short in a secr", "SELECT ?"},
+        {"SELECT a, 'users' secret'", "SELECT a, ?"},
         {"SELECT 'it's secret', a", "SELECT ?"},
         {"SELECT a AS [owner's], 'secret'", "SELECT a AS ?"},
         {"SELECT q'[it' secret ']', a", "SELECT ?"},

@@ -147,7 +147,7 @@ static void take_java_options(struct line *line)
     bool may_have_ended = false; // A file of arguments may hold the main class.
     while (*line->next && (**line->next == '-' || **line->next == '@')) {
         const char *argument = *line->next;
-        if (may_have_ended && matched_bytes(SECRET_OPTION, argument))
+        if ((may_have_ended || argument[1] == '-') && matched_bytes(SECRET_OPTION, argument))
             return;
         may_have_ended |= *argument == '@';
         size_t bytes = matched_bytes(JVM_OPTION, argument) + matched_bytes(JVM_PROPERTY, argument);

@@ -3,6 +3,7 @@
 #include "recorder/tally/labels.h"
 
 #include <glib.h>
+#include <string.h>
 
 #define IS_ANY(token, ...) is_any(token, (const char *const[]){__VA_ARGS__, NULL})
 
@@ -103,9 +104,16 @@ char *sql_without_literals(const char *sql, enum ledger_label_format dialect)
 {
     GString *out = g_string_new(NULL);
     struct statement statement = {dialect};
+    size_t first_string = SIZE_MAX;
     for (struct sql_token token = sql_token_at(sql, dialect); token.type != TOKEN_END;
          token = sql_token_at(token.end, dialect)) {
+        bool is_string = memchr(token.start, '\'', MIN(token.end - token.start, 2)) != NULL;
+        if (is_string)
+            first_string = MIN(first_string, out->len);
         if (token.unsure) {
+            // If the last string is not closed, any of the quotes before it may be the odd one.
+            if (is_string && !*token.end)
+                g_string_truncate(out, first_string);
             g_string_append_c(out, '?');
             break;
         }
