@@ -309,8 +309,8 @@ def test_markup_stays_text(tenure, report):
         ("#flame", ["function"]),
         ("#sites", ["statement", "file", "thread", "socket", "function"]),
     ):
-        for word in whose:
-            assert f"{word} {markup}" in page.texts(part)[0]
+        for word in whose:  # A function's name has what looks like template arguments folded.
+            assert f"{word} {'<' if word == 'function' else markup}" in page.texts(part)[0]
     assert markup in page.browser.title
     assert page.texts("img") == []
     assert len(page.texts("script")) == 2
