@@ -47,6 +47,11 @@ def write_hostile(path, text):
             site = process.site("FUNCTION FILE:1 < main main.c:1", lambda tick: tick, kind)
             process.handles(site, 200, f"{kind} {text}")
         process.site("FUNCTION FILE:1 < main main.c:1", lambda tick: tick, size=10_000)
+        # As in Java, since a native name is cut at its last space.
+        recording.db.execute(
+            "UPDATE frame SET address = NULL"
+            " WHERE id IN (SELECT frame FROM symbol WHERE function = 'FUNCTION')"
+        )
         recording.db.execute(
             "UPDATE symbol SET function = ?, file = ? WHERE function = 'FUNCTION'",
             (f"function {text}", f"file {text.replace('/', '')}"),
