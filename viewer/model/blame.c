@@ -23,6 +23,7 @@ struct place {
     uint32_t callers; // Of a line, like all below: the functions that reach it.
     uint32_t faulty;  // Those with a site at fault.
     uint32_t keepers; // The others, if what they got outlived the call.
+    uint32_t served;  // Those with a sound site, whatever else they have.
     int64_t block_bytes;
     bool sizes_differ;
     bool serves_sound; // Some site that comes this way is not at fault.
@@ -35,6 +36,7 @@ struct use {
     struct place *line;
     bool faulty;
     bool keeps;
+    bool served;
 };
 
 struct shape {
@@ -121,6 +123,7 @@ static void note_site(struct shape *shape, GHashTable *uses, const struct site *
         struct use *use =
             item_for(uses, id_mix(line->id, function_id(stack->frames[next])), sizeof *use);
         use->line = line;
+        use->served |= !is_at_fault(site);
         use->faulty |= is_at_fault(site);
         use->keeps |= site->old > 0 || (site->live > 0 && site->process->final);
     }
@@ -132,6 +135,7 @@ static void count_use(void *item, G_GNUC_UNUSED void *same, G_GNUC_UNUSED void *
     if (!use->line)
         return;
     use->line->callers++;
+    use->line->served += use->served;
     use->line->faulty += use->faulty;
     use->line->keepers += use->keeps && !use->faulty;
 }
@@ -152,7 +156,7 @@ static void learn(void *context)
         if (stack->depth == 0 || site->origin != ORIGIN_SEEN)
             continue;
         note_site(shape, uses, site, stack);
-        if (stack->blamed > stack->inmost && !is_at_fault(site)) {
+        if (stack->blamed > stack->inmost && site->verdict < VERDICT_SUSPECT) {
             void *own = (void *)stack_blamed(stack);
             guint count = GPOINTER_TO_UINT(g_hash_table_lookup(sound_sites, own)) + 1;
             g_hash_table_insert(sound_sites, own, GUINT_TO_POINTER(count));
@@ -201,9 +205,11 @@ static uint32_t ways_of(const struct shape *shape, const struct frame *frame)
     return place_of(shape, function_key(KIND_HEAP, frame))->ways;
 }
 
+// The callers of a pool may be wrappers themselves, which all serve both sound and leaking code.
 static bool is_widely_shared(const struct place *line)
 {
-    return line->callers - line->faulty >= MANY_CALLERS;
+    return line->callers - line->faulty >= MANY_CALLERS ||
+           (line->served >= MANY_CALLERS && line->sizes_differ);
 }
 
 // A function that leaks a buffer of its own on some path also has sound callers. But they keep
@@ -271,6 +277,19 @@ static size_t find_function(const struct stack *stack, const struct frame *frame
     return index;
 }
 
+// In a stripped program, the nearest exported function says more than an address does.
+static struct stack *named_stack(const struct site *site)
+{
+    struct stack *stack = site_stack(site);
+    size_t end = MIN(stack->depth, stack->blamed + FRAMES_READ);
+    size_t at = stack->blamed;
+    while (at < end && !stack->frames[at]->function)
+        at = next_candidate(stack, at);
+    if (at < end && !g_str_equal(stack->frames[at]->function, "main"))
+        stack->blamed = at;
+    return stack;
+}
+
 // Of the functions that the stacks blame, the innermost that most of the others pass through: the
 // one that builds the structure, rather than those that make its pieces. Failing that, the first.
 static guint find_builder(const GPtrArray *stacks)
@@ -332,12 +351,12 @@ struct stack *stack_blame_among(const GPtrArray *sites)
     const struct site *first = sites->pdata[0];
     const struct shape *shape = shape_of(first->process);
     g_autoptr(GPtrArray) stacks = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(stacks, site_stack(first));
+    g_ptr_array_add(stacks, named_stack(first));
     if (!shape || first->kind != KIND_HEAP || !stack_blamed(stacks->pdata[0]))
         return g_ptr_array_steal_index(stacks, 0);
     for (guint i = 1; i < MIN(sites->len, MOST_COMPARED); i++)
         if (((struct site *)sites->pdata[i])->kind == first->kind)
-            g_ptr_array_add(stacks, site_stack(sites->pdata[i]));
+            g_ptr_array_add(stacks, named_stack(sites->pdata[i]));
     const struct frame *builder = stack_blamed(stacks->pdata[find_builder(stacks)]);
     struct stack *stack = stacks->pdata[0];
     if (function_id(builder) != function_id(stack_blamed(stack)))

@@ -93,7 +93,6 @@ char *frame_short_name(const struct frame *frame)
     if (!frame->function)
         return g_steal_pointer(&name);
     GString *text = g_string_new(NULL);
-    int nesting = 0;
     for (const char *at = name; *at; at++) {
         size_t length = operator_length(name, at);
         g_string_append_len(text, at, (gssize)length);
@@ -106,11 +105,7 @@ char *frame_short_name(const struct frame *frame)
             at = g_str_has_prefix(end + 1, " const::") ? end + strlen(" const") : end;
         } else if (g_str_has_prefix(at, "[abi:") && strchr(at, ']')) {
             at = strchr(at, ']');
-        } else if (*at == ' ' && nesting == 0 && !strstr(text->str, "operator") &&
-                   frame->address != UNKNOWN && *name != '[') {
-            g_string_truncate(text, 0); // That was a template's return type.
         } else {
-            nesting += (strchr("<({", *at) != NULL) - (strchr(">)}", *at) != NULL);
             g_string_append_c(text, *at);
         }
     }

@@ -26,12 +26,16 @@ static bool own_code_has_lines(struct source *source, const struct frame *frame)
         sql_text(frame->module), sql_text(frame->build_id ?: ""));
     bool some_lines = false;
     bool bare_main = false;
+    bool in_rust = false; // Its compiler writes a main that has no source.
     while (sql_next(source->recording, row)) {
         const char *file = sql_column_text(row, 0);
         bare_main |= !file;
-        some_lines = some_lines || (file && !is_foreign_source(file));
+        if (file && !is_foreign_source(file)) {
+            some_lines = true;
+            in_rust |= g_str_has_suffix(file, ".rs");
+        }
     }
-    return some_lines && !bare_main;
+    return some_lines && (in_rust || !bare_main);
 }
 
 const struct module *module_of(struct source *source, const struct frame *frame)

@@ -122,15 +122,16 @@ static bool is_of_cpp_library(const struct frame *frame)
                       g_str_has_prefix(frame->function, "std::")));
 }
 
-static const char *cpp_releaser(const struct site *site, const struct frame *called)
+static const char *cpp_releaser(const struct site *site, const struct stack *stack)
 {
+    const struct frame *called = frame_called(stack);
     if (is_of_cpp_library(called) && site->kind == KIND_THREAD)
         return "join or detach";
     if (is_of_cpp_library(called) && is_plain(site->kind))
         return "the destructor of the object that holds it";
     if (site->kind != KIND_HEAP || site->acquirer)
         return site_releaser(site);
-    return called && g_str_has_prefix(called->function ?: "", "operator new") ? "delete" : "free";
+    return stack->by_new ? "delete" : "delete or free";
 }
 
 const char *stack_releaser(const struct site *site, const struct stack *stack)
@@ -144,7 +145,7 @@ const char *stack_releaser(const struct site *site, const struct stack *stack)
             return site_releaser(site);
         return site->kind == KIND_THREAD ? "join on its handle" : "drop on the value that owns it";
     case LANGUAGE_CPP:
-        return cpp_releaser(site, called);
+        return cpp_releaser(site, stack);
     default:
         return site_releaser(site);
     }

@@ -29,6 +29,7 @@ struct frame {
 // The frames last as long as the model, and equal frames are one and the same.
 struct stack {
     bool truncated;
+    bool by_new; // Its first frame called C++'s `new`, whose own frames are not recorded.
     size_t depth;
     size_t first;  // The innermost frame that is not a wrapper.
     size_t inmost; // The innermost frame of the program or of a library; otherwise `first`.

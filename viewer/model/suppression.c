@@ -96,10 +96,8 @@ static int match_frame(const GPtrArray *suppressions, const struct frame *frame)
     g_autofree char *signature =
         frame->mangled ? cplus_demangle(frame->mangled, DMGL_AUTO | DMGL_ANSI | DMGL_PARAMS) : NULL;
     const char *texts[] = {frame->function, signature, name, in_file, frame->file, frame->module};
-    // Otherwise a pattern for the C++ library would hide all that `new` allocates.
-    size_t count = is_operator_new(frame) ? 2 : G_N_ELEMENTS(texts);
     int index = UNKNOWN;
-    for (size_t i = 0; index == UNKNOWN && i < count; i++)
+    for (size_t i = 0; index == UNKNOWN && i < G_N_ELEMENTS(texts); i++)
         index = match_text(suppressions, texts[i]);
     return index;
 }
@@ -123,10 +121,9 @@ static int match_site(const GPtrArray *suppressions, const struct site *site, GH
 {
     g_autofree struct stack *stack = stack_read(site->process, site->stack, WHOLE_STACK);
     // A stack starts at the caller of the allocator, whose own frame the sanitizer matches too.
-    bool by_malloc = site->kind == KIND_HEAP && stack->depth && !is_operator_new(stack->frames[0]);
     int index = match_text(suppressions, site->acquirer);
-    if (index == UNKNOWN && by_malloc)
-        index = match_text(suppressions, "malloc");
+    if (index == UNKNOWN && site->kind == KIND_HEAP)
+        index = match_text(suppressions, stack->by_new ? "operator new(unsigned long)" : "malloc");
     if (index == UNKNOWN)
         index = match_frames(suppressions, stack, matches);
     for (guint i = 0; index == UNKNOWN && i < suppressions->len; i++) {

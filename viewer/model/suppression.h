@@ -19,9 +19,3 @@ struct step {
 bool valgrind_rule_read(char **lines, int *index, struct suppression *rule, GError **error);
 bool valgrind_rule_matches(const struct suppression *rule, const struct site *site,
                            const struct stack *stack);
-
-// The agent sees C++'s `new` call malloc, where LeakSanitizer and Valgrind put their own `new`.
-static inline bool is_operator_new(const struct frame *frame)
-{
-    return frame->function && g_str_has_prefix(frame->function, "operator new");
-}

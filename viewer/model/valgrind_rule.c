@@ -174,12 +174,9 @@ bool valgrind_rule_matches(const struct suppression *rule, const struct site *si
     unsigned losses = losses_of(site);
     if (site->kind != KIND_HEAP || !(rule->losses & (losses & LOSS_DIRECT ?: losses)))
         return false;
-    size_t news = 0;
-    while (news < stack->depth && is_operator_new(stack->frames[news]))
-        news++;
 
     // Position 0 is the allocator. On a mismatch, the last "..." takes one more frame.
-    size_t positions = stack->depth - news + 1;
+    size_t positions = stack->depth + 1;
     guint resumed_step = 0;
     size_t resumed_position = 0;
     size_t position = 0;
@@ -190,8 +187,8 @@ bool valgrind_rule_matches(const struct suppression *rule, const struct site *si
             resumed_position = position;
         } else if (position >= positions) {
             return false;
-        } else if (position ? matches_frame(step, stack->frames[news + position - 1])
-                            : matches_allocator(step, news > 0)) {
+        } else if (position ? matches_frame(step, stack->frames[position - 1])
+                            : matches_allocator(step, stack->by_new)) {
             i++;
             position++;
         } else if (resumed_step) {

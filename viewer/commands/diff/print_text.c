@@ -21,14 +21,16 @@ static void print_holding(enum kind kind, const struct holding *held)
 // Sites that share a line differ in their callers.
 static void print_change(const struct change *change)
 {
-    g_autofree char *location = terminal_safe(change->location);
-    printf("  %s", location);
+    enum { LOCATION_COLUMNS = 78 };
     const struct stack *stack = change->stack;
+    g_autofree char *location = stack->depth
+                                    ? frame_location_within(stack_blamed(stack), LOCATION_COLUMNS)
+                                    : terminal_safe(change->location);
+    printf("  %s", location);
     for (size_t i = stack->blamed + 1; i < MIN(stack->depth, stack->blamed + 1 + CALLERS_SHOWN);
          i++) {
-        g_autofree char *name = frame_name(stack->frames[i]);
-        g_autofree char *caller = terminal_fit(name, 40);
-        if (stack->frames[i]->role != FRAME_SYSTEM && strcmp(name, "_start") != 0)
+        g_autofree char *caller = frame_name_within(stack->frames[i], 40);
+        if (stack->frames[i]->role != FRAME_SYSTEM)
             printf(" < %s", caller);
     }
     printf("\n      ");

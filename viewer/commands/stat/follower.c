@@ -81,7 +81,8 @@ static bool has_rivals(const struct follower *follower)
 
 bool follower_open(struct follower *follower, const char *target, GError **error)
 {
-    follower->whole = (struct selection){.suppressions = selection_given.suppressions};
+    follower->whole = (struct selection){.suppressions = selection_given.suppressions,
+                                         .apps = selection_given.apps};
     follower->model = model_open((const char *[]){target, NULL}, &selection_given, error);
     if (!follower->model)
         return false;
