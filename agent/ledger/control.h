@@ -4,6 +4,10 @@
 // one request and, unless it is an agent, reads one reply. Anyone can connect to an abstract
 // socket, so agents show the token from their environment, and all other clients must run as the
 // recorder's user or as root. Agents in turn check the listener's user before they send anything.
+//
+// Hellos go to a second socket, "tenure-hello.NAME". Linux counts their descriptors, while in
+// transit, against every program of the sender's user, so its queue is short. The recorder shuts a
+// connection for writing if it has to wait for the hello, and closes it once it has that.
 #pragma once
 
 #include <stdbool.h>
@@ -16,13 +20,19 @@
 // Holds "NAME:UID:TOKEN". A process that starts without it starts a recorder and sets it.
 #define CONTROL_VARIABLE "TENURE_RECORDER"
 #define CONTROL_SOCKET_PREFIX "tenure."
+#define CONTROL_HELLO_PREFIX "tenure-hello."
+#define CONTROL_LEDGER_NAME "tenure-ledger"
+#define CONTROL_KEEPER_NAME "tenure-keeper"
 
 enum {
-    CONTROL_VERSION = 1, // Covers the ledger's layout too.
+    CONTROL_VERSION = 2, // Covers the ledger's layout too.
     CONTROL_NAME_BYTES = 64,
     CONTROL_TOKEN_BYTES = 32,
     CONTROL_MESSAGE_BYTES = 8192,
+    CONTROL_HELLO_BACKLOG = 40, // Their descriptors are under a quarter of the usual 1,024.
 };
+
+enum control_door { DOOR_REQUESTS, DOOR_HELLOS };
 
 struct control_address {
     char name[CONTROL_NAME_BYTES]; // NUL-terminated.
@@ -32,9 +42,8 @@ struct control_address {
 
 // A reply is text: "ok", perhaps with a space and a result, or "error " and a sentence.
 enum control_request_type {
-    // A control_hello. There is a reply only if the ledger is too small: see HELLO_LEDGER.
-    REQUEST_HELLO = 1,
-    REQUEST_EXITING, // The sender waits: see ledger_header.hold_at_exit_ms. No reply.
+    REQUEST_HELLO = 1, // A control_hello. No reply.
+    REQUEST_EXITING,   // The sender waits: see ledger_header.hold_at_exit_ms. No reply.
     // The launcher collected `status` from `pid`. The reply comes once that is committed, and says
     // "error" if anything was lost. `text` is the command's path, in case it never registered.
     REQUEST_ENDED,
@@ -57,7 +66,7 @@ struct control_request {
 // The descriptors that come with a hello, in this order. Only the first is always there.
 enum control_hello_descriptor {
     // A memfd of LEDGER_MAX_PAGES, sealed against shrinking. If RLIMIT_FSIZE kept the agent from
-    // sizing it, it is empty: the recorder makes it as large as it may, and replies.
+    // sizing it, it is empty: the recorder makes it as large as it may.
     HELLO_LEDGER,
     HELLO_PIDFD,
     HELLO_MEMORY,  // /proc/self/mem, which stays readable after setuid and reads empty after exec.
@@ -73,11 +82,12 @@ enum heap_mode { HEAP_EXACT, HEAP_SAMPLED, HEAP_OFF };
 // environment, then PWD=FOLDER. Whatever does not fit in CONTROL_MESSAGE_BYTES is left out.
 struct control_hello {
     struct control_request request;
-    uint64_t image;       // Random, and so a name for this ledger.
-    uint64_t forked_from; // The parent's `image`, or zero after an exec.
-    uint64_t started_ns;  // CLOCK_MONOTONIC.
-    int32_t parent_pid;   // In the sender's pid namespace.
-    uint32_t descriptors; // Bit N is set if control_hello_descriptor N is attached.
+    uint64_t image;          // Random, and so a name for this ledger.
+    uint64_t forked_from;    // The parent's `image`, or zero after an exec.
+    uint64_t started_ns;     // CLOCK_MONOTONIC, which a time namespace shifts.
+    int64_t clock_offset_ns; // See control_clock_offset_ns.
+    int32_t parent_pid;      // In the sender's pid namespace.
+    uint32_t descriptors;    // Bit N is set if control_hello_descriptor N is attached.
     uint32_t heap_mode;
     uint32_t argument_count;
 };
@@ -90,10 +100,27 @@ bool control_parse_address(const char *text, struct control_address *address);
 off_t control_ledger_bytes(void);
 
 // Returns the length to pass to bind or connect.
-socklen_t control_socket_address(const char *name, struct sockaddr_un *address);
+socklen_t control_socket_address(const char *name, enum control_door door,
+                                 struct sockaddr_un *address);
 
 // A non-blocking, close-on-exec connection, or -1 and errno. Never waits.
-int control_connect(const char *name);
+int control_connect_to(const char *name, enum control_door door);
+
+static inline int control_connect(const char *name)
+{
+    return control_connect_to(name, DOOR_REQUESTS);
+}
+
+struct control_rights {
+    _Alignas(struct cmsghdr) char space[CMSG_SPACE(HELLO_DESCRIPTOR_COUNT * sizeof(int))];
+};
+
+// Attaches those of `descriptors` that are not negative, and returns a bit for each of them.
+uint32_t control_attach(struct msghdr *message, struct control_rights *rights,
+                        const int descriptors[HELLO_DESCRIPTOR_COUNT]);
+
+// From the caller's monotonic clock to the calendar, which is the same in every time namespace.
+int64_t control_clock_offset_ns(void);
 
 // Starts `tenure-recorder PROGRAM PID`, which lies in tenure/ beside `library`, the path of
 // libtenure.so. It takes its settings from the TENURE_* variables in `environment`, has /dev/null

@@ -92,6 +92,7 @@ struct ledger_header {
     _Atomic int32_t exit_thread;
     _Atomic uint64_t exit_stack;
     _Atomic uint64_t exit_registers[LEDGER_EXIT_REGISTERS];
+    _Atomic uint64_t parked_threads; // The others: see parked.h.
     _Atomic uint32_t region_count;
     struct ledger_region regions[LEDGER_MAX_REGIONS]; // The agent's private memory.
 };
@@ -163,7 +164,7 @@ struct ledger_row {
     uint8_t family; // With `scope` and `key`, the agent's name for the handle.
     uint32_t site;
     uint32_t birth;
-    uint64_t born_ns; // CLOCK_MONOTONIC_COARSE.
+    uint64_t born_ns; // CLOCK_MONOTONIC_COARSE, in the process's time namespace.
     uint64_t key;     // Pointers are stored inverted, so that a scan finds none here.
     uint64_t scope;
     uint64_t bytes;

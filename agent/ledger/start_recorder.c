@@ -35,12 +35,12 @@ static void become_recorder(char *const arguments[], char *const environment[])
     size_t count = 0;
     while (environment && environment[count])
         count++;
-    // The program's libraries are not the recorder's.
+    // The program's libraries and its allocator's settings are not the recorder's.
     char *kept[count + 1];
     char **next = kept;
     for (size_t i = 0; i < count; i++)
-        if (!starts_with(environment[i], "LD_PRELOAD=") &&
-            !starts_with(environment[i], "LD_LIBRARY_PATH=") &&
+        if (!starts_with(environment[i], "LD_") && !starts_with(environment[i], "MALLOC_") &&
+            !starts_with(environment[i], "GLIBC_TUNABLES=") &&
             !starts_with(environment[i], CONTROL_VARIABLE "="))
             *next++ = environment[i];
     *next = NULL;
@@ -65,8 +65,9 @@ static _Noreturn void act_as_parent(char *const arguments[], char *const environ
         become_recorder(arguments, environment);
     close_from(0);
     if (stay && recorder > 0) {
-        raw_syscall(SYS_prctl, PR_SET_NAME, "tenure-keeper");
+        raw_syscall(SYS_prctl, PR_SET_NAME, CONTROL_KEEPER_NAME);
         raw_syscall(SYS_wait4, recorder);
+        raw_syscall(SYS_ppoll); // For ever, since PID 1 would be told of its end.
     }
     for (;;)
         raw_syscall(SYS_exit_group, 0);

@@ -4,11 +4,11 @@
 #include "recorder/probes/command_line.h"
 #include "recorder/probes/ending.h"
 #include "recorder/scan/scans.h"
+#include "recorder/succession.h"
+#include "recorder/tally/estate.h"
 #include "support/proc.h"
 
-#include <glib-unix.h>
 #include <string.h>
-#include <sys/stat.h>
 
 // Long enough for most forked children to have execed, and for a burst of them to share a commit.
 enum { FIRST_ROW_DELAY_US = 30000 };
@@ -100,78 +100,116 @@ static void link_to_parent(struct process *process, const struct control_hello *
     children_note_hello(process, is_new_child);
 }
 
-static gboolean notice_end(int pidfd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
-                           void *data)
+static void notice_end(struct process *process)
 {
-    struct process *process = data;
-    process->end_watch = 0;
     requests_serve(process->recorder); // Its pid may have had later images.
     if (process_is_running(process))
         ending_check(process);
     rounds_request(process->recorder, FIRST_ROW_DELAY_US / 3);
-    return G_SOURCE_REMOVE;
 }
 
-static int take_descriptor(struct request *request, enum control_hello_descriptor wanted)
+static void inherit(struct process *process)
 {
-    unsigned attached = request->hello.descriptors;
-    size_t place = __builtin_popcount(attached & ((1U << wanted) - 1));
-    return attached >> wanted & 1 ? g_steal_fd(&request->descriptors[place]) : -1;
+    process->sites->tick = 1;
+    if (estate_inherit(process->reader))
+        process_warn(process, false,
+                     "It was taken up from an earlier recorder: its counts are whole, but its "
+                     "history and the ages of its heap blocks start again there");
+    else
+        process_warn(process, true,
+                     "What it held under an earlier recorder is missing; raise the recorder's "
+                     "limit on address space");
 }
 
-static int take_ledger(struct request *request)
+// Returns a sentence if it was refused.
+static const char *try_to_admit(struct recorder *recorder, struct arrival *arrival)
 {
-    int ledger = take_descriptor(request, HELLO_LEDGER);
-    struct stat status;
-    if (fstat(ledger, &status) == 0 && status.st_size == 0 &&
-        ftruncate(ledger, control_ledger_bytes()) == 0)
-        request_reply(request->connection, "ok");
-    return ledger;
-}
-
-const char *admit(struct recorder *recorder, struct request *request)
-{
+    struct request *request = &arrival->request;
     const struct control_hello *hello = &request->hello;
-    if (request->length < sizeof *hello || hello->heap_mode > HEAP_OFF)
+    if (hello->heap_mode > HEAP_OFF)
         return "the hello is malformed";
     if (request->peer.pid <= 0)
         return "it is outside the recorder's pid namespace; share one, as with a pod's "
                "shareProcessNamespace";
     int64_t now_us = g_get_monotonic_time();
-    int64_t started_us = (int64_t)(hello->started_ns / 1000);
-    struct process *process = process_new(recorder, request->peer.pid,
-                                          CLAMP(started_us, now_us - G_TIME_SPAN_DAY, now_us));
+    int64_t started_us = ((int64_t)hello->started_ns + arrival->skew_ns) / 1000;
+    int64_t earliest_us = now_us - (arrival->is_inherited ? INT64_MAX / 2 : G_TIME_SPAN_DAY);
+    struct process *process =
+        process_new(recorder, request->peer.pid, CLAMP(started_us, earliest_us, now_us));
     process->image = hello->image;
     process->own_pid = hello->request.pid;
     process->forked = hello->forked_from != 0;
     process->heap_mode = hello->heap_mode;
-    process->pidfd = take_descriptor(request, HELLO_PIDFD);
-    process->memory = take_descriptor(request, HELLO_MEMORY);
-    process->executable = take_descriptor(request, HELLO_PROGRAM);
-    process->maps = take_descriptor(request, HELLO_MAPS);
-    process->pagemap = take_descriptor(request, HELLO_PAGEMAP);
+    process->pidfd = g_steal_fd(&request->descriptors[HELLO_PIDFD]);
+    process->memory = g_steal_fd(&request->descriptors[HELLO_MEMORY]);
+    process->executable = g_steal_fd(&request->descriptors[HELLO_PROGRAM]);
+    process->maps = g_steal_fd(&request->descriptors[HELLO_MAPS]);
+    process->pagemap = g_steal_fd(&request->descriptors[HELLO_PAGEMAP]);
     read_strings(process, request);
-    if (!process_attach_ledger(process, take_ledger(request))) {
+    if (!process_attach_ledger(process, g_steal_fd(&request->descriptors[HELLO_LEDGER]))) {
         process_unref(process);
         return "its ledger cannot be mapped; raise the limits on address space, file size and "
                "descriptors";
     }
 
+    handles_set_clock(process->handles, arrival->skew_ns, process->started_us);
     struct proc_stat stat;
     if (proc_stat(process->proc_pid, &stat))
         process->start_time = stat.start_time;
     link_to_parent(process, hello);
     process->program = program_path(process);
     process->due_us = MAX(process->started_us + process->settings->tick_us, now_us);
-    if (process->pidfd >= 0)
-        process->end_watch = g_unix_fd_add(process->pidfd, G_IO_IN, notice_end, process);
+    holdings_fetch(process);
+    holdings_watch_end(process, notice_end);
     scans_admit(process);
     usage_start(process);
+    if (arrival->is_inherited)
+        inherit(process);
+    else if (recorder->address_file)
+        succession_provide(process, arrival);
     reader_read_definitions(process->reader);
     recorder->command_registered |= process->pid == recorder->command;
     g_ptr_array_add(recorder->processes, process);
     rounds_request(recorder, FIRST_ROW_DELAY_US);
     return NULL;
+}
+
+static void tell_of_refusal(struct recorder *recorder, const char *who, const char *reason)
+{
+    if (recorder->address_file)
+        g_printerr("tenure: %s was not monitored: %s\n", who, reason);
+    else if (recorder->processes->len > 0)
+        process_warn(recorder->processes->pdata[0], true, "%c%s was not monitored: %s",
+                     g_ascii_toupper(*who), who + 1, reason);
+}
+
+static void admit(struct recorder *recorder, struct arrival *arrival)
+{
+    struct request *request = &arrival->request;
+    const char *refusal = try_to_admit(recorder, arrival);
+    request_close_descriptors(request);
+    if (!refusal)
+        return;
+    g_autofree char *who = g_strdup_printf(
+        "process %d", request->peer.pid > 0 ? request->peer.pid : request->header.pid);
+    tell_of_refusal(recorder, who, refusal);
+}
+
+void admit_arrivals(struct recorder *recorder)
+{
+    for (unsigned count = intake_collect(recorder->intake); count > 0; count--) {
+        struct arrival arrival;
+        intake_take(recorder->intake, &arrival);
+        admit(recorder, &arrival);
+    }
+    if (intake_overflowed(recorder->intake))
+        tell_of_refusal(recorder, "some process",
+                        "too many started while the recorder was held up");
+}
+
+void admit_survivors(struct recorder *recorder)
+{
+    succession_take_up(recorder, admit);
 }
 
 void admit_unmonitored(struct recorder *recorder, pid_t pid, const char *path, int status)

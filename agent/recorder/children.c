@@ -1,6 +1,7 @@
 #include "recorder/children.h"
 
 #include "recorder/probes/ending.h"
+#include "recorder/stragglers.h"
 #include "support/proc.h"
 #include "support/programs.h"
 
@@ -228,15 +229,17 @@ static bool was_helper(const struct recorder *recorder, const struct expectation
     return false;
 }
 
-static void give_up(struct recorder *recorder, bool is_exec, const struct expectation *expectation)
+static void give_up(struct recorder *recorder, pid_t pid, bool is_exec,
+                    const struct expectation *expectation)
 {
     const char *path = expectation->attempt->path;
-
     process_warn(expectation->starter, !was_helper(recorder, expectation),
                  "%s was not followed%s: %s", path,
                  is_exec && !expectation->starter->discarded ? " after exec" : " as a child",
                  expectation->reason ? expectation->reason : children_why_unfollowed(path));
     recorder->children->unregistered -= !is_exec;
+    if (!expectation->attempt->unloaded)
+        stragglers_note(recorder->stragglers, pid);
 }
 
 static bool may_yet_register(struct recorder *recorder, pid_t pid, struct expectation *expectation,
@@ -269,7 +272,7 @@ bool children_review(struct recorder *recorder)
         } else if (may_yet_register(recorder, ABS(GPOINTER_TO_INT(key)), expectation, now_us)) {
             awaited = true;
         } else {
-            give_up(recorder, GPOINTER_TO_INT(key) < 0, expectation);
+            give_up(recorder, ABS(GPOINTER_TO_INT(key)), GPOINTER_TO_INT(key) < 0, expectation);
             g_hash_table_iter_remove(&walk);
         }
     }

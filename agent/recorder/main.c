@@ -2,6 +2,7 @@
 // tenure-recorder --standing ADDRESS_FILE: what `tenure record` becomes.
 #include "recorder/recorder.h"
 #include "recorder/store/store.h"
+#include "support/privileges.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -34,6 +35,9 @@ static void block_signals(void)
     for (size_t i = 0; i < G_N_ELEMENTS(faults); i++)
         sigdelset(&signals, faults[i]);
     sigprocmask(SIG_SETMASK, &signals, NULL);
+    // Those that the program ignores stay ignored, and SIGCHLD would lose children's statuses.
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
 }
 
 static struct recorder *start_for_command(const char *program, pid_t command)
@@ -105,6 +109,8 @@ int main(int count, char **arguments)
     }
     block_signals();
     raise_limits();
+    if (!call.standing)
+        privileges_renounce();
     struct rlimit stack;
     if (getrlimit(RLIMIT_STACK, &stack) == 0 && stack.rlim_cur < STACK_BYTES)
         record_on_larger_stack();

@@ -61,9 +61,11 @@ void process_observe(struct process *process)
     process->tick_is_open = false;
     process->observed_us = MAX(g_get_monotonic_time(), process->observed_us + 1);
     process->observation_unsaved = true;
-    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        holdings_fetch(process); // A step may have looked at many others.
         if (!steps[i].needs_process || process_is_running(process))
             steps[i].run(process);
+    }
     process->being_observed = false;
 }
 

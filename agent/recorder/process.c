@@ -48,6 +48,7 @@ static void take_module(void *context, const struct module_definition *definitio
         g_ptr_array_set_size(process->modules, (int)definition->id + 1);
     if (process->modules->pdata[definition->id])
         return;
+    holdings_fetch(process);
     struct module *module = module_acquire(process->recorder->store->modules, process, definition);
     process->modules->pdata[definition->id] = module;
     struct placement placed = {definition->start, definition->end, definition->bias, module};
@@ -77,9 +78,15 @@ static void take_event(void *context, const struct ledger_event *event)
         children_take_event(process, event);
 }
 
+static void fetch_ledger(void *process)
+{
+    holdings_fetch(process);
+}
+
 bool process_attach_ledger(struct process *process, int ledger)
 {
-    static const struct reader_visitor visitor = {take_module, take_cell, take_row, take_event};
+    static const struct reader_visitor visitor = {take_module, take_cell, take_row, take_event,
+                                                  fetch_ledger};
     process->reader = reader_open(ledger, &visitor, process);
     if (!process->reader)
         return false;
@@ -88,17 +95,11 @@ bool process_attach_ledger(struct process *process, int ledger)
     return true;
 }
 
-static void close_descriptor(int *descriptor)
-{
-    if (*descriptor >= 0)
-        close(g_steal_fd(descriptor));
-}
-
 void process_retire(struct process *process)
 {
     process->retired = true;
     process->program_module = NULL;
-    g_clear_handle_id(&process->end_watch, g_source_remove);
+    holdings_release(process);
     g_clear_pointer(&process->handles, handles_free);
     g_clear_pointer(&process->sites, sites_free);
     g_clear_pointer(&process->reader, reader_close);
@@ -111,11 +112,6 @@ void process_retire(struct process *process)
     scans_forget(process);
     usage_clear(&process->usage);
     hotspot_clear(&process->hotspot);
-    close_descriptor(&process->pidfd);
-    close_descriptor(&process->memory);
-    close_descriptor(&process->executable);
-    close_descriptor(&process->maps);
-    close_descriptor(&process->pagemap);
     if (!process->discarded)
         g_clear_pointer(&process->parent, process_unref);
 }
@@ -149,7 +145,6 @@ struct process *process_recorded_as(struct process *process)
 
 void process_end(struct process *process, struct outcome outcome)
 {
-    g_clear_handle_id(&process->end_watch, g_source_remove);
     process->outcome = outcome;
     process->row_unsaved = true;
     process->discarded = process->forked && process->tick == 0 && outcome.state == PROCESS_EXECED;

@@ -2,6 +2,7 @@
 // outlast it; process_retire frees all but its identity.
 #pragma once
 
+#include "recorder/holdings.h"
 #include "recorder/probes/hotspot.h"
 #include "recorder/probes/limits.h"
 #include "recorder/probes/survey.h"
@@ -35,13 +36,13 @@ struct process {
     enum heap_mode heap_mode;
     bool heap_unseen;
 
-    // Descriptors, or -1: see control_hello_descriptor.
+    // Descriptors, or -1: see control_hello_descriptor and holdings_fetch.
     int pidfd;
     int memory;
     int executable;
     int maps;
     int pagemap;
-    guint end_watch;
+    struct holdings holdings;
 
     // NULL for a command that never registered.
     struct reader *reader;

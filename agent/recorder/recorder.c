@@ -1,11 +1,13 @@
 #include "recorder/recorder.h"
 
+#include "recorder/admission.h"
 #include "recorder/children.h"
 #include "recorder/notice.h"
 #include "recorder/probes/probes.h"
 #include "recorder/requests.h"
 #include "recorder/standing.h"
 #include "recorder/store/store.h"
+#include "recorder/stragglers.h"
 #include "support/presence.h"
 #include "support/proc.h"
 
@@ -35,6 +37,7 @@ struct recorder *recorder_new(const char *program, pid_t command, const char *ad
                                  .settings = settings_new(),
                                  .processes = g_ptr_array_new(),
                                  .children = children_new(),
+                                 .stragglers = stragglers_new(),
                                  .sockets = socket_census_new(),
                                  .notice = notice_new(command),
                                  .command = command,
@@ -51,5 +54,7 @@ struct recorder *recorder_new(const char *program, pid_t command, const char *ad
         return NULL;
     presence_announce(path, recorder.address.name);
     rounds_start(&recorder);
+    if (address_file)
+        admit_survivors(&recorder);
     return &recorder;
 }

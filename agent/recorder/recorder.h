@@ -13,13 +13,14 @@ struct recorder {
     GMainLoop *loop;
     struct settings *settings;
     struct control_address address;
-    int listener;
-    GQueue clients; // Connections that have yet to send their request.
+    struct door *door;
+    struct intake *intake;
 
     GPtrArray *processes; // In order of admission, until their ends are stored.
     GQueue retired;       // The last few whose ends are stored, as parents for late children.
     struct store *store;
     struct children *children;
+    struct stragglers *stragglers;
     struct socket_census *sockets;
     struct notice *notice;
 

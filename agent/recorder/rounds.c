@@ -3,6 +3,7 @@
 #include "recorder/probes/ending.h"
 #include "recorder/requests.h"
 #include "recorder/store/store.h"
+#include "recorder/stragglers.h"
 #include "support/proc.h"
 
 #include <glib-unix.h>
@@ -151,6 +152,14 @@ static bool command_is_awaited(struct recorder *recorder)
             g_get_monotonic_time() - recorder->started_us < COMMAND_PATIENCE_US);
 }
 
+static bool is_needed_later(struct recorder *recorder)
+{
+    if (stragglers_remain(recorder->stragglers, recorder->address.name))
+        return true;
+    requests_serve(recorder); // The last of them may have registered just before it ended.
+    return recorder->processes->len > 0;
+}
+
 // Returns whether any process is running.
 static bool schedule_ticks(struct recorder *recorder)
 {
@@ -189,11 +198,12 @@ static gboolean run_round(void *data)
         retire_ended(recorder);
     answer_waiters(recorder, child_awaited, busy);
 
-    if ((idle && !busy && !child_awaited && recorder->waiters->len == 0) ||
-        (recorder->dismissed && stored))
+    bool done = idle && !busy && !child_awaited && recorder->waiters->len == 0;
+    bool lingers = done && is_needed_later(recorder);
+    if ((done && !lingers) || (recorder->dismissed && stored))
         g_main_loop_quit(recorder->loop);
     if (!running || busy || child_awaited || recorder->waiters->len > 0)
-        rounds_request(recorder, running || idle ? POLL_US : 10 * POLL_US);
+        rounds_request(recorder, running || (idle && !lingers) ? POLL_US : 10 * POLL_US);
     recorder->began_us = woke_us;
     recorder->finished_us = g_get_monotonic_time();
     return G_SOURCE_CONTINUE;

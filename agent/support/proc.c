@@ -42,6 +42,21 @@ static int64_t stat_field(const char *state, unsigned number)
     return strtoll(proc_skip_fields(state, number - 3), NULL, 10);
 }
 
+// /proc shifts start times by the offset of the reader's time namespace.
+static int64_t boot_offset_ticks(void)
+{
+    static int64_t ticks;
+    static gsize known;
+    if (g_once_init_enter(&known)) {
+        g_autofree char *offsets = proc_read("/proc/self/timens_offsets");
+        const char *line = offsets ? strstr(offsets, "boottime") : NULL;
+        if (line)
+            ticks = strtoll(proc_skip_fields(line, 1), NULL, 10) * sysconf(_SC_CLK_TCK);
+        g_once_init_leave(&known, 1);
+    }
+    return ticks;
+}
+
 bool proc_stat(pid_t pid, struct proc_stat *stat)
 {
     enum { TASK_EXITING = 4 };
@@ -56,10 +71,20 @@ bool proc_stat(pid_t pid, struct proc_stat *stat)
                                .exiting = stat_field(state, 9) & TASK_EXITING,
                                .parent = (pid_t)stat_field(state, 4),
                                .threads = stat_field(state, 20),
-                               .start_time = stat_field(state, 22),
+                               .start_time = stat_field(state, 22) - boot_offset_ticks(),
                                .exit_status = (int)stat_field(state, 52)};
     g_strlcpy(stat->name, name + 1, sizeof stat->name);
     return true;
+}
+
+GArray *proc_list(void)
+{
+    GArray *pids = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        if (g_ascii_isdigit(*name))
+            g_array_append_vals(pids, &(pid_t){(pid_t)proc_number(name, "")}, 1);
+    return pids;
 }
 
 bool proc_alive(pid_t pid, int64_t start_time)

@@ -25,12 +25,15 @@ struct proc_stat {
     bool exiting;
     pid_t parent;
     int64_t threads;
-    int64_t start_time;
-    int exit_status; // A zombie's wait status. Zero also if the reader may not see it.
+    int64_t start_time; // The same from every time namespace.
+    int exit_status;    // A zombie's wait status. Zero also if the reader may not see it.
 };
 
 // `pid` may also name a thread.
 bool proc_stat(pid_t pid, struct proc_stat *stat);
+
+// The pid_t of every process.
+GArray *proc_list(void);
 
 // Whether this very process has not ended. A negative `start_time` matches any.
 bool proc_alive(pid_t pid, int64_t start_time);

@@ -96,6 +96,6 @@ def test_exports_keep_the_versions_of_libc():
     hooks = exports(AGENT)
     own = {name for name in hooks if name not in libc and "tenure_" not in name}
     assert own == {"__gmon_start__", "__asan_default_options"}
-    for name in hooks.keys() & libc.keys() - {"quick_exit"}:
+    for name in hooks.keys() & libc.keys():
         differ = len(set(libc[name].values())) > 1
         assert hooks[name].keys() == (libc[name].keys() if differ else {""}), name

@@ -20,6 +20,7 @@ from harness import (
     sites,
     wait_until,
 )
+from harness.recorder import query, wait_for_ticks
 from harness.standing import service_environment, start_standing
 
 PRODUCTION = ROOT / "examples/production"
@@ -68,7 +69,9 @@ def test_the_address_outlives_a_restart(tenure, ending):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
-def test_a_restarted_recorder_does_not_vouch_for_earlier_processes(tenure, terminal, ending):
+def test_a_recorder_without_privileges_does_not_vouch_for_earlier_processes(
+    tenure, terminal, ending
+):
     recorder = start_standing(tenure, "--tick=20ms")
     tenure.start("cat", launch="alone", env=service_environment(tenure))
     tenure.wait_for_report(lambda report: report["processes"][0]["ticks"])
@@ -76,9 +79,34 @@ def test_a_restarted_recorder_does_not_vouch_for_earlier_processes(tenure, termi
     terminal.expect("has been running")
     recorder.popen.send_signal(ending)
     recorder.wait(None)
-    start_standing(tenure)
+    plain = ("setpriv", "--bounding-set=-sys_admin,-checkpoint_restore") * (os.geteuid() == 0)
+    assert "cannot be taken up" in start_standing(tenure, wrapper=plain).stderr
     assert [process["state"] for process in tenure.report()["processes"]] == ["unknown"]
     terminal.expect("CUT OFF")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root may open another process's ledger")
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_restarted_recorder_takes_up_running_daemons_with_whole_counts(tenure, ending):
+    recorder = start_standing(tenure, "--tick=10ms")
+    environment = service_environment(tenure, TENURE_LABEL="shard=1")
+    daemon = tenure.start(compile_program("leaks_among_churn"), launch="alone", env=environment)
+    daemon.expect("^pid")
+    for _ in range(3):
+        tenure.report()
+        wait_for_ticks(tenure.recording, 5)
+        recorder.popen.send_signal(ending)
+        recorder.wait(None)
+        recorder = start_standing(tenure, "--tick=10ms")
+    tenure.cli("scan", str(daemon.pid))
+    assert query(tenure.recording, "SELECT max(lost) FROM scan_site")[0][0] > 50
+    daemon.send()
+    rounds = int(daemon.wait().stdout.split()[-1])
+    process = tenure.report()["processes"][-1]
+    assert (process["state"], process["labels"]) == ("exited", {"shard": "1"})
+    assert live(sites(process, "leak_block")) == (rounds, 100 * rounds)
+    assert live(sites(process, "renew_block")) == (64, 64 * 200)
+    assert live(sites(process, "open_file", kind="file"))[0] == 3
 
 
 def test_max_size_makes_room_in_earlier_lives(tenure):

@@ -9,7 +9,7 @@ file(CREATE_LINK ../../lib/tenure ${CMAKE_CURRENT_BINARY_DIR}/tenure SYMBOLIC)
 set(both_ends
     preload/core/lock.c preload/core/memory.c preload/core/pages.c preload/core/tally.c
     preload/heap/block_map.c preload/heap/buckets.c
-    recorder/tally/reader.c recorder/tally/records.c)
+    recorder/tally/reader.c recorder/tally/estate.c recorder/tally/records.c)
 list(TRANSFORM both_ends PREPEND ${PROJECT_SOURCE_DIR}/agent/)
 add_executable(protocol protocol.c ${both_ends})
 target_compile_options(protocol PRIVATE -fsanitize=thread -Wno-tsan -fno-strict-aliasing)

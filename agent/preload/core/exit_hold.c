@@ -65,7 +65,8 @@ void exit_hold_publish(const struct exit_point *point)
         const uintptr_t *slot = point->stack + depth;
         if ((uintptr_t)slot % PAGE_BYTES < depth * sizeof *slot && !bounds_probe((uintptr_t)slot))
             break;
-        if (*slot - (uintptr_t)exit - 1 < EXIT_CODE_BYTES) {
+        if (*slot - (uintptr_t)exit - 1 < EXIT_CODE_BYTES ||
+            *slot - (uintptr_t)quick_exit - 1 < EXIT_CODE_BYTES) {
             for (size_t i = 0; i < CALLEE_SAVED_REGISTERS; i++)
                 ledger->exit_registers[CALLEE_SAVED_REGISTERS + i] = *(slot - 1 - i);
             stack = slot + 2; // Past exit()'s own padding.
@@ -76,9 +77,12 @@ void exit_hold_publish(const struct exit_point *point)
     ledger->exit_thread = (int32_t)raw_syscall(SYS_gettid);
 }
 
-// True also if there is no telling, as from another pid namespace.
-static bool may_answer(pid_t recorder)
+bool recorder_may_answer(int connection)
 {
+    struct ucred peer = {0};
+    raw_syscall(SYS_getsockopt, connection, SOL_SOCKET, SO_PEERCRED, &peer,
+                &(socklen_t){sizeof peer});
+    pid_t recorder = peer.pid;
     if (recorder <= 0)
         return true;
     char path[32] = "";
@@ -99,20 +103,15 @@ static bool may_answer(pid_t recorder)
 
 void exit_hold_wait(int connection, const struct control_request *request)
 {
-    struct ucred recorder = {0};
-    socklen_t length = sizeof recorder;
-    raw_syscall(SYS_getsockopt, connection, SOL_SOCKET, SO_PEERCRED, &recorder, &length);
-    // A handler that runs now would run in a program that has already been torn down.
-    unsigned long mask = raw_block_signals();
     bool waiting = raw_syscall(SYS_sendto, connection, request, sizeof *request, MSG_NOSIGNAL) > 0;
     for (uint32_t waited_ms = 0, slice_ms = FIRST_SLICE_MS; waiting; waited_ms += slice_ms) {
         uint32_t hold_ms = ledger->hold_at_exit_ms;
-        if (waited_ms >= hold_ms || (waited_ms && process.pid != 1 && !may_answer(recorder.pid)))
+        if (waited_ms >= hold_ms ||
+            (waited_ms && process.pid != 1 && !recorder_may_answer(connection)))
             break;
         if (waited_ms && slice_ms < LONGEST_SLICE_MS)
             slice_ms *= 2;
         struct timespec timeout = {0, slice_ms * 1000000L};
         raw_syscall(SYS_futex, &ledger->hold_at_exit_ms, FUTEX_WAIT, hold_ms, &timeout);
     }
-    raw_restore_signals(mask);
 }

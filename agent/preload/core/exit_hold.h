@@ -6,7 +6,7 @@
 
 enum { CALLEE_SAVED_REGISTERS = 6 };
 
-// What the caller of process_note_exit had in registers. Its stack follows.
+// What the caller of ending_note had in registers. Its stack follows.
 struct exit_point {
     uintptr_t registers[CALLEE_SAVED_REGISTERS];
     uintptr_t stack[];
@@ -17,6 +17,9 @@ void exit_hold_arm(void);
 
 bool exit_hold_is_wanted(void);
 void exit_hold_publish(const struct exit_point *point);
+
+// False if it is stopped or gone. True if there is no telling, as from another pid namespace.
+bool recorder_may_answer(int connection);
 
 // Sends the request and waits, but not for a recorder that is stopped or gone.
 void exit_hold_wait(int connection, const struct control_request *request);

@@ -1,7 +1,7 @@
 #include "preload/core/process.h"
 
 #include "ledger/raw_syscall.h"
-#include "preload/core/exit_hold.h"
+#include "preload/core/ending.h"
 #include "preload/core/memory.h"
 #include "preload/core/pages.h"
 #include "preload/core/registration.h"
@@ -167,39 +167,6 @@ void process_after_fork_in_child(void)
     process_ensure_started();
 }
 
-// Saves the registers before any compiled code can, in a frame that has no unused slots.
-__attribute__((naked)) void process_note_exit(int status __attribute__((unused)))
-{
-    __asm__(".irp saved, rbx, rbp, r12, r13, r14, r15\n"
-            "push %\\saved; .cfi_adjust_cfa_offset 8\n"
-            ".endr\n"
-            "mov %rsp, %rsi; push %rsi; .cfi_adjust_cfa_offset 8\n"
-            "call note_exit_at\n"
-            "add $56, %rsp; .cfi_adjust_cfa_offset -56\n"
-            "ret");
-}
-
-INTERNAL void note_exit_at(int status, const struct exit_point *point);
-__attribute__((used)) void note_exit_at(int status, const struct exit_point *point)
-{
-    if (!process_is_monitored() || process_is_borrowed())
-        return;
-    ledger->exit_code = status & 0xff;
-    ledger->ending = ENDING_EXIT;
-    if (process.confined)
-        return;
-    struct thread *previous = thread_mute();
-    exit_hold_publish(point);
-    registration_take_leave();
-    thread_unmute(previous);
-}
-
-static void at_exit(int status, void *unused)
-{
-    (void)unused;
-    process_note_exit(status);
-}
-
 void process_finish_starting(void)
 {
     static bool finished;
@@ -211,8 +178,7 @@ void process_finish_starting(void)
         return;
     finished = true;
     struct thread *previous = thread_mute();
-    // Registered this early, the exit handler runs after all others and after every destructor.
-    on_exit(at_exit, NULL);
+    ending_watch();
     pthread_atfork(process_before_fork, process_after_fork_in_parent, process_after_fork_in_child);
     memory_prepare_for_limits();
     thread_unmute(previous);

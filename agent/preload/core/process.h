@@ -41,5 +41,3 @@ void process_expect_child(void);
 void process_before_fork(void);
 void process_after_fork_in_parent(void);
 void process_after_fork_in_child(void);
-
-void process_note_exit(int status);

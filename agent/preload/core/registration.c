@@ -24,8 +24,8 @@
 
 enum {
     SIZING_TIMEOUT_MS = 1000,
-    SEND_ATTEMPTS = 20,
-    SEND_NAP_NS = 10000000,
+    FIRST_NAP_MS = 1,
+    LAST_NAP_MS = 256,
     DESCRIPTORS_NEEDED = HELLO_DESCRIPTOR_COUNT + 1,
     SETTINGS_BYTES = CONTROL_MESSAGE_BYTES / 2,
 };
@@ -162,9 +162,9 @@ char *registration_address(void)
 }
 
 // Once the recorder has gone, anyone may listen under its name.
-static int connect_to_recorder(void)
+static int connect_to_recorder(enum control_door door)
 {
-    int connection = control_connect(recorder.name);
+    int connection = control_connect_to(recorder.name, door);
     struct ucred peer = {0};
     socklen_t length = sizeof peer;
     if (connection < 0 ||
@@ -174,6 +174,27 @@ static int connect_to_recorder(void)
     raw_syscall(SYS_close, connection);
     errno = ECONNREFUSED;
     return -1;
+}
+
+static bool recorder_is_at_work(void)
+{
+    int connection = connect_to_recorder(DOOR_REQUESTS);
+    bool at_work = connection >= 0 && recorder_may_answer(connection);
+    raw_syscall(SYS_close, connection);
+    return at_work;
+}
+
+// A burst of new processes can fill the queue before the recorder has had its turn on a CPU.
+static int connect_for_hello(void)
+{
+    int connection = connect_to_recorder(DOOR_HELLOS);
+    for (int nap_ms = FIRST_NAP_MS;
+         connection < 0 && errno == EAGAIN && nap_ms <= LAST_NAP_MS && recorder_is_at_work();
+         nap_ms *= 2) {
+        raw_syscall(SYS_poll, NULL, 0, nap_ms);
+        connection = connect_to_recorder(DOOR_HELLOS);
+    }
+    return connection;
 }
 
 // A smaller one is left to the recorder, whose limit may well be higher than the program's.
@@ -186,8 +207,8 @@ static bool size_ledger(int memfd)
 
 static bool await_sizing(int connection, int memfd)
 {
-    struct pollfd reply = {.fd = connection, .events = POLLIN};
-    while (raw_syscall(SYS_poll, &reply, 1, SIZING_TIMEOUT_MS) == -EINTR) {
+    struct pollfd closed = {.fd = connection};
+    while (raw_syscall(SYS_poll, &closed, 1, SIZING_TIMEOUT_MS) == -EINTR) {
     }
     long pages = raw_syscall(SYS_lseek, memfd, 0, SEEK_END) / LEDGER_PAGE_BYTES;
     if (pages > 0 && pages < LEDGER_MAX_PAGES)
@@ -195,54 +216,46 @@ static bool await_sizing(int connection, int memfd)
     return pages > 0;
 }
 
-// Returns the limit to restore.
-static struct rlimit lift_descriptor_limit(void)
+// Linux refuses if the user already has more descriptors in transit than the sender's limit.
+static long send_under_limit(int connection, const struct msghdr *header, struct rlimit limit,
+                             rlim_t in_transit)
 {
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-    return limit;
+    unsigned long mask = raw_block_signals();
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){in_transit, limit.rlim_max});
+    long sent = raw_syscall(SYS_sendmsg, connection, header, MSG_NOSIGNAL);
+    setrlimit(RLIMIT_NOFILE, &limit);
+    raw_restore_signals(mask);
+    return sent;
 }
 
-// The limit also covers all of the user's descriptors in transit, which a burst of forks can reach
-// before the recorder wakes.
+static bool recorder_is_waiting(int connection)
+{
+    struct pollfd shut = {.fd = connection, .events = POLLIN};
+    for (int nap_ms = FIRST_NAP_MS; nap_ms <= LAST_NAP_MS; nap_ms *= 2)
+        if (raw_syscall(SYS_poll, &shut, 1, nap_ms) == 1 || !recorder_may_answer(connection))
+            break;
+    return shut.revents != 0;
+}
+
+// Half of the program's allowance is left to it, unless the recorder will take them at once.
 static bool send_descriptors(int connection, const struct msghdr *header)
 {
-    long sent = raw_syscall(SYS_sendmsg, connection, header, MSG_NOSIGNAL);
-    if (sent != -ETOOMANYREFS)
-        return sent > 0;
-    struct rlimit limit = lift_descriptor_limit();
-    for (int attempt = 0; attempt < SEND_ATTEMPTS && sent == -ETOOMANYREFS; attempt++) {
-        if (attempt > 0)
-            raw_syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0,
-                        &(struct timespec){.tv_nsec = SEND_NAP_NS});
-        sent = raw_syscall(SYS_sendmsg, connection, header, MSG_NOSIGNAL);
-    }
-    setrlimit(RLIMIT_NOFILE, &limit);
+    struct rlimit limit;
+    // After an attach, other threads may be running, and would feel a lower limit.
+    if (image_agent_came_late() || getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return raw_syscall(SYS_sendmsg, connection, header, MSG_NOSIGNAL) > 0;
+    long sent = send_under_limit(connection, header, limit, limit.rlim_cur / 2);
+    if (sent == -ETOOMANYREFS && recorder_is_waiting(connection))
+        sent = send_under_limit(connection, header, limit, limit.rlim_max);
     return sent > 0;
 }
 
 static bool send_hello(int connection, const int descriptors[HELLO_DESCRIPTOR_COUNT])
 {
-    union {
-        struct cmsghdr header;
-        char space[CMSG_SPACE(HELLO_DESCRIPTOR_COUNT * sizeof(int))];
-    } rights = {.header = {.cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
-    size_t bytes = 0;
-    message.hello.descriptors = 0;
-    for (unsigned i = 0; i < HELLO_DESCRIPTOR_COUNT; i++) {
-        if (descriptors[i] < 0)
-            continue;
-        memcpy(rights.space + CMSG_LEN(bytes), &descriptors[i], sizeof(int));
-        bytes += sizeof(int);
-        message.hello.descriptors |= 1U << i;
-    }
-    rights.header.cmsg_len = CMSG_LEN(bytes);
+    struct control_rights rights;
     struct iovec body = {&message, sizeof message.hello + text_bytes};
-    struct msghdr header = {.msg_iov = &body,
-                            .msg_iovlen = 1,
-                            .msg_control = &rights,
-                            .msg_controllen = CMSG_SPACE(bytes)};
+    struct msghdr header = {.msg_iov = &body, .msg_iovlen = 1};
+    message.hello.descriptors = control_attach(&header, &rights, descriptors);
     return send_descriptors(connection, &header);
 }
 
@@ -252,6 +265,7 @@ static void identify(uint64_t forked_from)
     clock_gettime(CLOCK_MONOTONIC, &now);
     struct control_hello *hello = &message.hello;
     hello->started_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    hello->clock_offset_ns = control_clock_offset_ns();
     hello->forked_from = forked_from;
     hello->request.pid = process.pid;
     hello->parent_pid = getppid();
@@ -260,7 +274,7 @@ static void identify(uint64_t forked_from)
 
 static bool hand_over_ledger(uint64_t forked_from)
 {
-    int connection = connect_to_recorder();
+    int connection = connect_for_hello();
     if (connection < 0) {
         // A forked child is counted by its parent, and `tenure attach` speaks for itself.
         if (errno == ECONNREFUSED && !forked_from && !image_agent_came_late() &&
@@ -272,7 +286,7 @@ static bool hand_over_ledger(uint64_t forked_from)
         return false;
     }
     int descriptors[HELLO_DESCRIPTOR_COUNT];
-    int memfd = memfd_create("tenure-ledger", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    int memfd = memfd_create(CONTROL_LEDGER_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     descriptors[HELLO_LEDGER] = memfd;
     descriptors[HELLO_PIDFD] = (int)raw_syscall(SYS_pidfd_open, process.pid);
     descriptors[HELLO_MEMORY] =
@@ -310,6 +324,15 @@ static int run_errand(void *argument)
     return 0;
 }
 
+// Returns the limit to restore.
+static struct rlimit lift_descriptor_limit(void)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    return limit;
+}
+
 // A thread with its own copy of the descriptor table can make room without the program noticing.
 static bool hand_over_from_own_table(uint64_t forked_from)
 {
@@ -335,12 +358,11 @@ bool registration_send(uint64_t forked_from)
     return registered;
 }
 
-void registration_take_leave(void)
+void registration_take_leave(bool holds)
 {
-    bool holds = exit_hold_is_wanted();
     if (!holds && starter != process.pid)
         return;
-    int connection = connect_to_recorder();
+    int connection = connect_to_recorder(DOOR_REQUESTS);
     if (connection < 0) {
         if (starter == process.pid && errno == ECONNREFUSED && !process.changed_network)
             tell_user("the recorder ended before the program", "; the recording is incomplete\n");

@@ -18,5 +18,5 @@ char *registration_address(void);
 // Creates the ledger and hands it over.
 bool registration_send(uint64_t forked_from);
 
-// At exit: waits, if the recorder needs the process to be there for its last observation.
-void registration_take_leave(void);
+// At exit. With `holds`, waits while the recorder takes its last observation.
+void registration_take_leave(bool holds);

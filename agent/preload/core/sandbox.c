@@ -20,9 +20,13 @@ static const uint32_t calls_for_counting[] = {
 };
 
 static const uint32_t calls_for_registering[] = {
-    SYS_socket,     SYS_connect, SYS_sendmsg, SYS_sendto,    SYS_close,     SYS_memfd_create,
-    SYS_pidfd_open, SYS_openat,  SYS_fcntl,   SYS_ftruncate, SYS_prlimit64, SYS_poll,
-    SYS_lseek,      SYS_futex,   SYS_getppid, SYS_geteuid,   SYS_fstat,     SYS_writev,
+    SYS_socket,       SYS_connect,         SYS_sendmsg,    SYS_sendto,
+    SYS_close,        SYS_memfd_create,    SYS_pidfd_open, SYS_openat,
+    SYS_fcntl,        SYS_ftruncate,       SYS_prlimit64,  SYS_poll,
+    SYS_lseek,        SYS_futex,           SYS_getppid,    SYS_geteuid,
+    SYS_fstat,        SYS_writev,          SYS_read,       SYS_kill,
+    SYS_rt_sigaction, SYS_rt_sigtimedwait, SYS_newfstatat, SYS_getdents64,
+    SYS_readlinkat,
 };
 
 // What the filter's accumulator may hold on reaching an instruction. Zero if it is not reached.

@@ -1,20 +1,36 @@
-// How a process and its children end. exit() needs no hook: see process_finish_starting.
-#include "preload/core/process.h"
+// How a process and its children end. exit() and quick_exit() need no hook: see ending_watch.
+#include "preload/core/ending.h"
+#include "preload/core/keeper.h"
 #include "preload/core/thread.h"
 #include "preload/loader/hook.h"
 
 #include <sys/wait.h>
 
-#define EXITING(function)            \
-    HOOK(void, function, int status) \
-    {                                \
-        process_note_exit(status);   \
-        REAL(function)(status);      \
+#define EXITING(function)                   \
+    HOOK(void, function, int status)        \
+    {                                       \
+        ending_note(status, EXIT_ALL_DONE); \
+        REAL(function)(status);             \
     }
 
 EXITING(_exit)
 EXITING(_Exit)
-EXITING(quick_exit)
+
+// The agent's handlers may end the process, so none of these may be older.
+#define REGISTERING(function)                          \
+    HOOK(int, function, void *handler, void *argument) \
+    {                                                  \
+        ending_watch();                                \
+        return REAL(function)(handler, argument);      \
+    }
+
+REGISTERING(on_exit)
+REGISTERING(__cxa_at_quick_exit)
+
+static int options_for(pid_t pid, int options)
+{
+    return pid == -1 ? keeper_hide(options) : options;
+}
 
 static void note_child(pid_t child, int status)
 {
@@ -42,13 +58,14 @@ static void note_child(pid_t child, int status)
     }
 
 WAITING(wait, (int *status), (status))
-WAITING(waitpid, (pid_t pid, int *status, int options), (pid, status, options))
-WAITING(wait3, (int *status, int options, void *usage), (status, options, usage))
-WAITING(wait4, (pid_t pid, int *status, int options, void *usage), (pid, status, options, usage))
+WAITING(waitpid, (pid_t pid, int *status, int options), (pid, status, options_for(pid, options)))
+WAITING(wait3, (int *status, int options, void *usage), (status, keeper_hide(options), usage))
+WAITING(wait4, (pid_t pid, int *status, int options, void *usage),
+        (pid, status, options_for(pid, options), usage))
 
 HOOK(int, waitid, idtype_t type, id_t id, siginfo_t *info, int options)
 {
-    int result = REAL(waitid)(type, id, info, options);
+    int result = REAL(waitid)(type, id, info, type == P_ALL ? keeper_hide(options) : options);
     if (result == 0 && info && info->si_code == CLD_EXITED)
         note_child(info->si_pid, W_EXITCODE(info->si_status, 0));
     else if (result == 0 && info && (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED))

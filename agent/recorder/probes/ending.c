@@ -83,6 +83,7 @@ static bool is_exiting(const struct process *process)
 
 bool ending_check(struct process *process)
 {
+    holdings_fetch(process);
     if (is_dead(process))
         process_end(process, outcome_of_dead(process));
     else if (memory_is_gone(process) && !is_exiting(process))

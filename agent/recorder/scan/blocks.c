@@ -51,6 +51,11 @@ void sparse_free(void *memory, size_t bytes)
         munmap(memory, bytes);
 }
 
+static uint32_t birth_of(const struct census *census, struct block_map_entry entry)
+{
+    return reader_own_tick(census->buckets->subject->layout.first_tick, entry.birth);
+}
+
 static void add_block(struct census *census, uint64_t start, const struct block_map_bucket *bucket,
                       struct block_map_entry entry)
 {
@@ -67,7 +72,7 @@ static void add_block(struct census *census, uint64_t start, const struct block_
         g_hash_table_insert(blocks->huge, (void *)start, GSIZE_TO_POINTER(bytes));
     blocks->all[blocks->count++] =
         (struct block){start >> BLOCK_MAP_GRAIN_BITS, MIN(bytes, BLOCK_HUGE), entry.site,
-                       .newborn = entry.birth >= census->buckets->subject->tick};
+                       .newborn = birth_of(census, entry) >= census->buckets->subject->tick};
 }
 
 // The start of the first unreached block at or after the address. `cursor` only moves forward.
@@ -89,7 +94,7 @@ static void take_entry(struct census *census, uint64_t start, const struct block
         add_block(census, start, bucket, entry);
     else if (next_unreached(census->blocks, &census->next_taken, start) == start &&
              all[census->next_taken].label == entry.site)
-        census->take(census->context, &all[census->next_taken], entry.birth);
+        census->take(census->context, &all[census->next_taken], birth_of(census, entry));
 }
 
 static void add_bucket(struct census *census, uint64_t kib, const struct block_map_bucket *bucket)

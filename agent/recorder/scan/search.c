@@ -2,7 +2,7 @@
 // memory that has yet to be read to memory that has been; so unless no thread ran, passes are
 // repeated, and a block is lost only if all of them miss it. And it can keep it in a register; so
 // what the registers could account for is not called lost, but given to a root that says so.
-// At an exit there is no work left to disturb, so such doubts are settled by stopping the threads.
+// At an exit there are no such doubts, since the agent has parked the threads.
 #include "recorder/scan/search.h"
 
 #include "recorder/scan/roots.h"
@@ -75,13 +75,13 @@ static bool check_extent(const GArray *areas, GError **error)
 static struct threads *find_threads(struct search *search, GError **error)
 {
     const struct subject *subject = search->subject;
-    struct threads *threads = NULL;
+    search->paused = subject->mode != SCAN_CONCURRENT;
     if (subject->mode == SCAN_PAUSED)
-        threads = threads_pause(subject, error);
-    else if (subject->mode == SCAN_EXIT && search->passes == 1)
-        threads = threads_pause(subject, NULL);
-    search->paused = threads != NULL;
-    return threads || subject->mode == SCAN_PAUSED ? threads : threads_look(subject);
+        return threads_pause(subject, error);
+    struct threads *threads = threads_look(subject);
+    for (guint i = 0; i < threads->all->len; i++)
+        search->paused &= g_array_index(threads->all, struct thread, i).exact;
+    return threads;
 }
 
 static bool mark_once(struct search *search, GError **error)
@@ -154,10 +154,8 @@ static bool needs_another_pass(struct search *search)
     }
     int haste = search->subject->mode == SCAN_EXIT ? EXIT_HASTE : 1;
     const struct blocks *blocks = search->graph->blocks;
-    bool would_pause = search->subject->mode == SCAN_EXIT && search->passes == 1 &&
-                       !search->subject->single_threaded;
-    if ((search->active_threads == 0 && !would_pause) || !has_unreached(blocks) ||
-        !can_afford_pass(search) || search->calm_passes >= ENOUGH_CALM_PASSES ||
+    if (search->active_threads == 0 || !has_unreached(blocks) || !can_afford_pass(search) ||
+        search->calm_passes >= ENOUGH_CALM_PASSES ||
         now_us - search->calm_since_us > ENOUGH_CALM_US / haste ||
         (search->passes > 1 && now_us - search->started_us > MAX_SEARCH_US / haste))
         return false;

@@ -1,5 +1,6 @@
 #include "recorder/scan/threads.h"
 
+#include "ledger/parked.h"
 #include "support/proc.h"
 
 #include <stdlib.h>
@@ -42,6 +43,32 @@ static struct thread exiting_thread(struct threads *threads, const struct subjec
     return (struct thread){id, .asleep = true, .exact = true, .stack = layout->exit_stack};
 }
 
+// By their own ids. The list is the program's to damage.
+static GHashTable *read_parked(const struct subject *subject)
+{
+    GHashTable *all = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    struct parked_thread parked = {subject->mode == SCAN_EXIT ? subject->layout.parked_threads : 0};
+    while (
+        parked.next &&
+        pread(subject->memory, &parked, sizeof parked, (off_t)parked.next) == sizeof parked &&
+        g_hash_table_insert(all, GINT_TO_POINTER(parked.id), g_memdup2(&parked, sizeof parked))) {
+    }
+    return all;
+}
+
+static struct thread parked_thread(struct threads *threads, const struct subject *subject, pid_t id,
+                                   const struct parked_thread *parked)
+{
+    uint64_t vectors[PARKED_MAX_VECTOR_BYTES / sizeof(uint64_t)];
+    ssize_t bytes = pread(subject->memory, vectors, MIN(parked->vector_bytes, sizeof vectors),
+                          (off_t)parked->vectors);
+    g_array_append_vals(threads->registers, vectors, MAX(bytes, 0) / sizeof(uint64_t));
+    g_array_append_vals(threads->registers, parked->registers, PARKED_REGISTERS);
+    struct thread thread = {id, .asleep = true, .exact = true};
+    thread_place(&thread, subject, parked->stack_pointer, parked->counter);
+    return thread;
+}
+
 // The last of the numbers is the one in its own namespace.
 static pid_t own_id(const char *status, pid_t listed)
 {
@@ -50,7 +77,8 @@ static pid_t own_id(const char *status, pid_t listed)
     return tab ? (pid_t)strtol(tab, NULL, 10) : listed;
 }
 
-static void add_thread(struct threads *threads, const struct subject *subject, pid_t id)
+static void add_thread(struct threads *threads, const struct subject *subject, pid_t id,
+                       GHashTable *all_parked)
 {
     g_autofree char *status = proc_read("/proc/%d/task/%d/status", subject->proc_pid, id);
     if (!status || strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX"))
@@ -58,8 +86,12 @@ static void add_thread(struct threads *threads, const struct subject *subject, p
     struct thread thread = {id, .asleep = !strstr(status, "\nState:\tR"),
                             .switches = proc_number(status, "voluntary_ctxt_switches:") +
                                         proc_number(status, "nonvoluntary_ctxt_switches:")};
-    if (subject->mode == SCAN_EXIT && own_id(status, id) == subject->layout.exit_thread)
+    pid_t own = own_id(status, id);
+    const struct parked_thread *parked = g_hash_table_lookup(all_parked, GINT_TO_POINTER(own));
+    if (subject->mode == SCAN_EXIT && own == subject->layout.exit_thread)
         thread = exiting_thread(threads, subject, id);
+    else if (parked)
+        thread = parked_thread(threads, subject, id, parked);
     else if (subject->mode != SCAN_PAUSED)
         read_system_call(threads, subject, &thread);
     g_array_append_val(threads->all, thread);
@@ -88,8 +120,9 @@ struct threads *threads_look(const struct subject *subject)
     }
     g_autofree char *path = g_strdup_printf("/proc/%d/task", subject->proc_pid);
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    g_autoptr(GHashTable) parked = read_parked(subject);
     for (const char *name; folder && (name = g_dir_read_name(folder));)
-        add_thread(threads, subject, (pid_t)proc_number(name, ""));
+        add_thread(threads, subject, (pid_t)proc_number(name, ""), parked);
     // Where /proc hides the process, it still has a thread, which may be doing anything.
     if (threads->all->len == 0)
         g_array_append_vals(threads->all, &(struct thread){subject->proc_pid}, 1);

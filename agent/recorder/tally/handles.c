@@ -134,6 +134,21 @@ struct handle *handles_add_unseen(struct handle_table *table, enum kind kind, in
                                       .flags = inherited ? ROW_INHERITED : 0});
 }
 
+void handles_set_clock(struct handle_table *table, int64_t skew_ns, int64_t started_us)
+{
+    table->skew_ns = skew_ns;
+    table->started_us = started_us;
+}
+
+// A time outside the process's life is from a time namespace that it has entered since.
+static uint64_t birth_time_ns(const struct handle_table *table, const struct ledger_row *row)
+{
+    enum { CLOCK_STEP_US = 20000 };
+    int64_t born_ns = (int64_t)row->born_ns + table->skew_ns;
+    int64_t now_ns = g_get_monotonic_time() * 1000;
+    return born_ns / 1000 < table->started_us - CLOCK_STEP_US ? now_ns : MIN(born_ns, now_ns);
+}
+
 static struct handle *add_row(struct handle_table *table, uint32_t slot,
                               const struct ledger_row *row)
 {
@@ -147,7 +162,8 @@ static struct handle *add_row(struct handle_table *table, uint32_t slot,
                       (struct handle){.slot = slot,
                                       .sequence = row->sequence + 1,
                                       .birth = row->birth,
-                                      .born_ns = row->born_ns,
+                                      .born_ns = birth_time_ns(table, row),
+                                      .row_born_ns = row->born_ns,
                                       .key = row->key,
                                       .bytes = (int64_t)row->bytes,
                                       .descriptor = is_descriptor ? (int)row->key : -1,
@@ -190,7 +206,7 @@ static bool is_same_handle(const struct handle *handle, const struct ledger_row 
     if (!handle->site)
         return handle->sequence == row->sequence;
     return row->kind == handle->site->kind && row->site == handle->site->id &&
-           row->born_ns == handle->born_ns && row->key == handle->key;
+           row->born_ns == handle->row_born_ns && row->key == handle->key;
 }
 
 void handles_fold_row(struct handle_table *table, uint32_t slot, const struct ledger_row *row)

@@ -28,7 +28,8 @@ struct handle {
     uint32_t slot; // Zero if it has no row.
     uint32_t sequence;
     uint32_t birth;
-    uint64_t born_ns;
+    uint64_t born_ns;     // By the recorder's clock,
+    uint64_t row_born_ns; // and by the process's.
     uint64_t key;
     int64_t bytes;
     int descriptor; // Or -1.
@@ -62,10 +63,15 @@ struct handle_table {
     GPtrArray *arrivals;     // New in this observation.
     GPtrArray *grouped;      // The sites that have a group.
     int64_t last_serial;
+    int64_t skew_ns;
+    int64_t started_us;
 };
 
 struct handle_table *handles_new(struct site_table *sites, bool keep_sql_literals);
 void handles_free(struct handle_table *table);
+
+// `skew_ns` turns the process's monotonic clock into the recorder's.
+void handles_set_clock(struct handle_table *table, int64_t skew_ns, int64_t started_us);
 
 void handles_fold_row(struct handle_table *table, uint32_t slot, const struct ledger_row *row);
 

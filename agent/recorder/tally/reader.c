@@ -1,11 +1,14 @@
+#include "recorder/tally/estate.h"
 #include "recorder/tally/reader_private.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <linux/magic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -34,6 +37,22 @@ static void clear_progress(void *progress)
     memset(progress, 0, sizeof(struct page_progress));
 }
 
+// A hole in a memfd of huge pages faults when none is left.
+off_t reader_ledger_bytes(int descriptor)
+{
+    int seals = fcntl(descriptor, F_GET_SEALS);
+    struct statfs system;
+    struct stat status;
+    bool is_safe = seals >= 0 && (seals & F_SEAL_SHRINK) && fstatfs(descriptor, &system) == 0 &&
+                   system.f_type == TMPFS_MAGIC && fstat(descriptor, &status) == 0;
+    return is_safe ? status.st_size : -1;
+}
+
+int *reader_descriptor(struct reader *reader)
+{
+    return &reader->descriptor;
+}
+
 struct reader *reader_open(int descriptor, const struct reader_visitor *visitor, void *context)
 {
     struct reader *reader = g_new0(struct reader, 1);
@@ -46,10 +65,7 @@ struct reader *reader_open(int descriptor, const struct reader_visitor *visitor,
     reader->site_kinds = g_array_new(false, true, 1);
     reader->frame_offsets = g_array_new(false, true, sizeof(uint32_t));
 
-    int seals = fcntl(descriptor, F_GET_SEALS);
-    struct stat status;
-    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(descriptor, &status) != 0 ||
-        status.st_size < LEDGER_PAGE_BYTES || !map_chunk(reader, 0)) {
+    if (reader_ledger_bytes(descriptor) < LEDGER_PAGE_BYTES || !map_chunk(reader, 0)) {
         reader_close(reader);
         return NULL;
     }
@@ -79,7 +95,9 @@ void reader_close(struct reader *reader)
         reader_release_exit(reader);
     for (size_t i = 0; i < G_N_ELEMENTS(reader->chunks) && reader->chunks[i]; i++)
         munmap(reader->chunks[i], CHUNK_BYTES);
-    close(reader->descriptor);
+    g_clear_pointer(&reader->estate, estate_close);
+    if (reader->descriptor >= 0)
+        close(reader->descriptor);
     g_array_unref(reader->pages);
     g_array_unref(reader->site_offsets);
     g_array_unref(reader->frame_offsets);
@@ -91,8 +109,12 @@ void reader_close(struct reader *reader)
 static void find_new_pages(struct reader *reader)
 {
     uint64_t count = atomic_load(&reader->header->last_page) + 1ULL;
+    if (count <= reader->pages->len)
+        return;
+    if (reader->descriptor < 0)
+        reader->visitor->fetch_descriptor(reader->context);
     struct stat status;
-    if (count <= reader->pages->len || fstat(reader->descriptor, &status) != 0)
+    if (fstat(reader->descriptor, &status) != 0)
         return;
     if (count > (uint64_t)status.st_blocks / (LEDGER_PAGE_BYTES / 512) + UNTOUCHED_PAGES_ALLOWED) {
         reader->damaged = true;
@@ -125,7 +147,14 @@ void reader_read_definitions(struct reader *reader)
 static void free_page(struct reader *reader, uint32_t number)
 {
     struct ledger_page *page = reader_page(reader, number);
-    clear_progress(reader_progress(reader, number));
+    struct page_progress *progress = reader_progress(reader, number);
+    if (reader->estate && progress->has_warning) {
+        progress->finished = true;
+        return;
+    }
+    if (reader->estate && READ_ONCE(page->type) == PAGE_CELLS)
+        estate_absorb(reader, number);
+    clear_progress(progress);
     atomic_store(&page->state, PAGE_FREE);
     uint64_t top = atomic_load(&reader->header->free_pages);
     for (int attempt = 0; attempt < FREE_PAGE_ATTEMPTS; attempt++) {
@@ -144,6 +173,16 @@ static int64_t take_growth(const _Atomic uint64_t *counter, _Atomic uint64_t *se
     return (int64_t)growth;
 }
 
+void reader_visit_change(struct reader *reader, const struct cell_change *change)
+{
+    uint64_t counts = change->acquired | change->released;
+    uint64_t bytes = change->acquired_bytes | change->released_bytes;
+    if (counts >> 48 || bytes >> 60)
+        reader->damaged = true;
+    else if (counts | bytes)
+        reader->visitor->cell(reader->context, change);
+}
+
 static void read_cell(struct reader *reader, const struct ledger_cell *cell,
                       struct ledger_cell *seen, uint32_t tick)
 {
@@ -152,18 +191,11 @@ static void read_cell(struct reader *reader, const struct ledger_cell *cell,
         .released_bytes = take_growth(&cell->released_bytes, &seen->released_bytes),
         .acquired = take_growth(&cell->acquired, &seen->acquired),
         .acquired_bytes = take_growth(&cell->acquired_bytes, &seen->acquired_bytes)};
-    uint64_t counts = change.acquired | change.released;
-    uint64_t bytes = change.acquired_bytes | change.released_bytes;
-    if (!(counts | bytes))
-        return;
     change.site = READ_ONCE(cell->site);
-    change.birth = READ_ONCE(cell->birth);
+    change.birth = reader_own_tick(reader->first_tick, READ_ONCE(cell->birth));
     change.tick = tick;
     change.peak_bytes = atomic_load_explicit(&cell->peak_bytes, memory_order_relaxed);
-    if (counts >> 48 || bytes >> 60)
-        reader->damaged = true;
-    else
-        reader->visitor->cell(reader->context, &change);
+    reader_visit_change(reader, &change);
 }
 
 static void read_cells(struct reader *reader, uint32_t number, uint32_t tick, bool last_time)
@@ -214,6 +246,7 @@ static bool read_row(struct reader *reader, uint32_t slot, size_t row_bytes)
         reader->damaged = true;
         return true;
     }
+    copy->birth = reader_own_tick(reader->first_tick, copy->birth);
     copy->label[copy->label_bytes] = '\0';
     reader->visitor->row(reader->context, slot, copy);
     return true;
@@ -249,7 +282,7 @@ static void read_page(struct reader *reader, uint32_t number, uint32_t tick, boo
     if (state == PAGE_FREE)
         return;
     uint32_t type = READ_ONCE(page->type);
-    uint32_t page_tick = READ_ONCE(page->tick);
+    uint32_t page_tick = reader_own_tick(reader->first_tick, READ_ONCE(page->tick));
     if (state > PAGE_SEALED || type < PAGE_CELLS || type > PAGE_ROWS ||
         (type == PAGE_CELLS && page_tick > tick)) {
         reader->damaged = true;
@@ -267,9 +300,25 @@ static void read_page(struct reader *reader, uint32_t number, uint32_t tick, boo
         free_page(reader, number);
 }
 
+void reader_catch_up(struct reader *reader)
+{
+    atomic_store(&reader->header->tick, reader->first_tick);
+    reader_read_definitions(reader);
+    reader->catching_up = true;
+    for (uint32_t number = 1; number < reader->pages->len; number++) {
+        struct ledger_page *page = reader_page(reader, number);
+        if (atomic_load(&page->state) == PAGE_FREE)
+            continue;
+        if (READ_ONCE(page->type) == PAGE_EVENTS)
+            reader_read_records(reader, number, PAGE_EVENTS);
+        reader_progress(reader, number)->row_was_torn = READ_ONCE(page->type) == PAGE_ROWS;
+    }
+    reader->catching_up = false;
+}
+
 void reader_observe(struct reader *reader, uint32_t tick, bool final)
 {
-    atomic_store(&reader->header->tick, tick);
+    atomic_store(&reader->header->tick, reader->first_tick + tick);
     reader->searches_left = SEARCHES_PER_OBSERVATION;
     reader_read_definitions(reader);
     uint32_t count = reader->pages->len;
@@ -298,8 +347,12 @@ void reader_layout(const struct reader *reader, struct ledger_layout *layout)
 {
     const struct ledger_header *header = reader->header;
     uint32_t regions = header->region_count;
-    *layout = (struct ledger_layout){header->block_map, header->first_thread, header->exit_thread,
+    *layout = (struct ledger_layout){header->block_map,
+                                     header->first_thread,
+                                     header->exit_thread,
                                      header->exit_stack,
+                                     .parked_threads = header->parked_threads,
+                                     .first_tick = reader->first_tick,
                                      .region_count = MIN(regions, LEDGER_MAX_REGIONS)};
     for (size_t i = 0; i < LEDGER_EXIT_REGISTERS; i++)
         layout->exit_registers[i] = header->exit_registers[i];

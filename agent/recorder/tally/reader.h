@@ -73,6 +73,7 @@ struct reader_visitor {
     // A whole copy of a row that may have changed. Its label is terminated.
     void (*row)(void *context, uint32_t slot, const struct ledger_row *row);
     void (*event)(void *context, const struct ledger_event *event);
+    void (*fetch_descriptor)(void *context); // See reader_descriptor.
 };
 
 struct ledger_status {
@@ -93,6 +94,8 @@ struct ledger_layout {
     pid_t exit_thread;
     uint64_t exit_stack;
     uint64_t exit_registers[LEDGER_EXIT_REGISTERS];
+    uint64_t parked_threads;
+    uint32_t first_tick; // See reader_own_tick.
     uint32_t region_count;
     struct {
         uint64_t start;
@@ -100,8 +103,20 @@ struct ledger_layout {
     } regions[LEDGER_MAX_REGIONS];
 };
 
-// Takes the descriptor. NULL unless it is a memfd of the full size that cannot shrink.
+// The size of a memfd that cannot shrink, and so cannot fault, or -1 for anything else.
+off_t reader_ledger_bytes(int descriptor);
+
+// The agent's ticks go on from an earlier recorder's, and the reader's start at zero.
+static inline uint32_t reader_own_tick(uint32_t first_tick, uint32_t agents_tick)
+{
+    return agents_tick > first_tick ? agents_tick - first_tick : 0;
+}
+
+// Takes the descriptor. NULL unless it is such a memfd, with room for the header.
 struct reader *reader_open(int descriptor, const struct reader_visitor *visitor, void *context);
+
+// The owner may take it away and leave -1, and is then asked to put it back when it is needed.
+int *reader_descriptor(struct reader *reader);
 
 // Also lets go of a process that is held at its exit.
 void reader_close(struct reader *reader);

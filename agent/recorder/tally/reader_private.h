@@ -11,7 +11,8 @@ enum { READER_CHUNK_PAGES = 1024 };
 struct page_progress {
     uint16_t read_bytes; // Of records.
     uint16_t row_bytes;
-    bool finished;            // A sealed page of definitions.
+    bool finished;            // A sealed page of definitions, or one that is kept.
+    bool has_warning;         // A successor would need it.
     bool row_was_torn;        // So the page must be read again.
     struct ledger_cell *seen; // An open page's cells as they were last read.
 };
@@ -28,6 +29,9 @@ struct reader {
     GArray *frame_offsets;
     GArray *site_kinds;     // A byte each.
     unsigned searches_left; // For missing definitions, in this observation.
+    struct estate *estate;  // Or NULL.
+    uint32_t first_tick;
+    bool catching_up; // Events are old news, but for warnings.
     bool damaged;
     bool unmapped;
 };
@@ -47,3 +51,9 @@ static inline struct page_progress *reader_progress(const struct reader *reader,
 
 // Visits or indexes the records that a page has gained.
 void reader_read_records(struct reader *reader, uint32_t number, enum ledger_page_type type);
+
+// Starts `first_tick` in a ledger that another reader has read.
+void reader_catch_up(struct reader *reader);
+
+// Unless it is empty or absurd.
+void reader_visit_change(struct reader *reader, const struct cell_change *change);

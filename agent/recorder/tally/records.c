@@ -122,7 +122,9 @@ static bool take_record(struct reader *reader, enum ledger_page_type type,
     copy_record(&copy, start, record);
     if (type == PAGE_DEFINITIONS)
         return record.type == RECORD_MODULE && visit_module(reader, &copy.module);
-    return visit_event(reader, &copy);
+    reader_progress(reader, offset / LEDGER_PAGE_BYTES)->has_warning |=
+        record.type == RECORD_WARNING;
+    return (reader->catching_up && record.type != RECORD_WARNING) || visit_event(reader, &copy);
 }
 
 void reader_read_records(struct reader *reader, uint32_t number, enum ledger_page_type type)

@@ -7,6 +7,7 @@
 #include "commands/run/recorder.h"
 #include "commands/run/relay.h"
 #include "report/summary.h"
+#include "support/privileges.h"
 #include "support/settings.h"
 
 #include <errno.h>
@@ -70,6 +71,7 @@ static int launch(char **command, const char *path, const char *library, bool qu
     int cause = child_release(&child, recorder.variable);
     int wait_status = relay_until_end(&relay);
     relay_stop(&relay);
+    privileges_renounce(); // The summary takes work, and a daemon may be running on.
     conclude(&recorder, path, child.pid, wait_status, quiet || cause);
     g_free(recorder.recording);
     return cause ? fail_to_run(*command, cause, error) : child_mirror_end(wait_status);
