@@ -16,9 +16,10 @@ void *journal_begin(struct thread *thread, enum ledger_record_type type, size_t 
             pages_note_loss(is_event ? LOSS_EVENTS : LOSS_SITES);
             return NULL;
         }
-        if (journal->page)
-            pages_seal(journal->page);
+        struct ledger_page *full = journal->page;
         *journal = (struct journal){.page = page};
+        if (full)
+            pages_seal(full);
     }
     struct ledger_record *record = memset(journal->page->payload + journal->used, 0, bytes);
     record->type = type;
@@ -31,6 +32,11 @@ void journal_publish(struct ledger_record *record)
 {
     struct ledger_page *page = page_of(record);
     store_release(&page->used, (uint32_t)((unsigned char *)record - page->payload) + record->bytes);
+}
+
+void journal_discard_unpublished(struct journal *journal)
+{
+    journal->used = journal->page ? load_relaxed(&journal->page->used) : 0;
 }
 
 void journal_warn(struct thread *thread, const char *const parts[])

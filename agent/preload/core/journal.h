@@ -18,6 +18,7 @@ enum { JOURNAL_TEXT_BYTES = LEDGER_PAYLOAD_BYTES - 128 };
 // come before the thread's next journal_begin.
 void *journal_begin(struct thread *thread, enum ledger_record_type type, size_t bytes);
 void journal_publish(struct ledger_record *record);
+void journal_discard_unpublished(struct journal *journal);
 
 // Tells the report what tenure cannot see. The parts, ending with NULL, make one sentence.
 void journal_warn(struct thread *thread, const char *const parts[]);

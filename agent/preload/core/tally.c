@@ -1,5 +1,6 @@
 #include "preload/core/tally.h"
 
+#include "ledger/raw_syscall.h"
 #include "preload/core/memory.h"
 #include "preload/core/pages.h"
 #include "preload/stack/sites.h"
@@ -51,10 +52,13 @@ bool tally_start(struct tally *tally)
 
 void tally_advance(struct tally *tally, uint32_t tick)
 {
-    tally->tick = tick;
     uint32_t cells = tally->cell_count;
-    if (cells == 0)
+    if (cells == 0) {
+        tally->tick = tick;
         return;
+    }
+    unsigned long mask = raw_block_signals();
+    tally->tick = tick;
     // Each page is found through its first cell.
     for (size_t at = 0; at < index_slots(tally); at++) {
         struct ledger_cell *cell = tally->index[at];
@@ -65,6 +69,7 @@ void tally_advance(struct tally *tally, uint32_t tick)
     tally->cell_count = 0;
     if (index_bits(tally) > MIN_INDEX_BITS && cells < index_slots(tally) / SLOTS_PER_CELL / 8)
         resize_index(tally, index_bits(tally) - 1);
+    raw_restore_signals(mask);
 }
 
 static struct ledger_cell *find_cell(struct tally *tally, uint32_t site, uint32_t birth)
@@ -74,8 +79,10 @@ static struct ledger_cell *find_cell(struct tally *tally, uint32_t site, uint32_
     if (*slot)
         return *slot;
     if (tally->cell_count >= index_slots(tally) / SLOTS_PER_CELL) {
+        unsigned long mask = raw_block_signals();
         if (index_bits(tally) == MAX_INDEX_BITS || !resize_index(tally, index_bits(tally) + 1))
             tally_advance(tally, tally->tick);
+        raw_restore_signals(mask);
         slot = find_slot(tally, key);
     }
     uint32_t used = tally->cell_count % LEDGER_CELLS_PER_PAGE;

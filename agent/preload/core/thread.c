@@ -106,9 +106,10 @@ static __attribute__((noinline)) struct thread *enter_relocated(void)
             return NULL;
         thread = thread_current;
         if (thread == &without_state) {
-            thread_mute();
+            unsigned long mask = raw_block_signals();
             thread = adopt();
-            thread_unmute(thread ? thread : &without_state);
+            thread_current = thread ? thread : &without_state;
+            raw_restore_signals(mask);
             if (!thread)
                 return NULL;
         }
@@ -148,7 +149,7 @@ void thread_unmute(struct thread *previous)
 
 void thread_note_refusal(void)
 {
-    if (thread_is_busy() && thread_current != &muted)
+    if (thread_is_counting())
         pages_note_loss(LOSS_INTERRUPTED);
 }
 

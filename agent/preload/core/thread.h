@@ -1,6 +1,7 @@
 // Each thread's state, and the gate through which a hook reaches it.
 #pragma once
 
+#include "preload/core/escape.h"
 #include "preload/core/journal.h"
 #include "preload/core/tally.h"
 #include "preload/heap/buckets.h"
@@ -48,6 +49,7 @@ struct thread *thread_enter_slowly(void);
 // runs until thread_leave. Nothing between the two may call the program's code or block.
 ALWAYS_INLINE struct thread *thread_enter(void)
 {
+    ESCAPE_WATCH_FRAME();
     struct thread *thread = thread_current;
     if (unlikely(thread->gate != GATE_OPEN))
         return thread_enter_slowly();
@@ -76,6 +78,12 @@ void thread_unmute(struct thread *previous);
 static inline bool thread_is_busy(void)
 {
     return thread_current->gate == GATE_BUSY;
+}
+
+// Whether it is between thread_enter and thread_leave, rather than muted.
+static inline bool thread_is_counting(void)
+{
+    return thread_is_busy() && thread_current->tally.index;
 }
 
 // Notes a loss if thread_enter refused because a signal handler had interrupted a hook.

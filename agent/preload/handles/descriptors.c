@@ -6,6 +6,8 @@
 #include "preload/handles/table.h"
 #include "preload/stack/capture.h"
 
+#include <unistd.h>
+
 // The recorder has a longer path from /proc. This one is copied on the program's stack.
 enum { MAX_COPIED_LABEL_BYTES = 256 };
 
@@ -247,9 +249,9 @@ void descriptors_closed_unknown(int descriptor)
     thread_leave(thread);
 }
 
-void descriptors_closing_range(unsigned first, unsigned last)
+void descriptors_closing_range(unsigned first, unsigned last, int flags)
 {
-    struct thread *thread = enter(0);
+    struct thread *thread = first <= last && !(flags & ~CLOSE_RANGE_UNSHARE) ? enter(0) : NULL;
     if (!thread)
         return;
     table_remove_range(name_of(first), last);

@@ -43,7 +43,8 @@ void descriptors_used(const uintptr_t *frame, int descriptor);
 bool descriptors_closing(int descriptor);
 void descriptors_closed_unknown(int descriptor);
 
-void descriptors_closing_range(unsigned first, unsigned last);
+// Takes the arguments of close_range.
+void descriptors_closing_range(unsigned first, unsigned last, int flags);
 
 // Of its own. Only while it lives can the recorder learn their states.
 bool descriptors_has_had_socket(void);

@@ -41,10 +41,12 @@ void groups_join(struct handle *member, uint64_t group)
         table_insert(head);
     }
     if (head) {
+        lock_begin_fragile();
         member->group = group;
         member->left = head;
         member->right = head->right;
         head->right = head->right->left = member;
+        lock_end_fragile();
     }
     lock_drop(lock_of(group));
 }
@@ -52,11 +54,13 @@ void groups_join(struct handle *member, uint64_t group)
 static void unlink_member(struct handle *member)
 {
     struct handle *left = member->left;
+    lock_begin_fragile();
     left->right = member->right;
     member->right->left = left;
     member->left = NULL;
     if (left->right == left)
         memory_give_back(table_detach(left->name), sizeof *left);
+    lock_end_fragile();
 }
 
 void groups_leave(struct handle *member)

@@ -32,6 +32,7 @@ static struct handle **link_towards(struct handle *node, const struct handle *ma
 
 static void insert(struct handle *mapping)
 {
+    lock_begin_fragile();
     struct handle **link = &root;
     while (*link && priority(*link) > priority(mapping))
         link = link_towards(*link, mapping);
@@ -45,6 +46,7 @@ static void insert(struct handle *mapping)
     }
     *lower = *higher = NULL;
     *link = mapping;
+    lock_end_fragile();
 }
 
 static void erase(struct handle *mapping)
@@ -54,6 +56,7 @@ static void erase(struct handle *mapping)
         link = link_towards(*link, mapping);
     struct handle *lower = mapping->left;
     struct handle *higher = mapping->right;
+    lock_begin_fragile();
     while (lower && higher) {
         struct handle **side = priority(lower) > priority(higher) ? &lower : &higher;
         *link = *side;
@@ -61,6 +64,7 @@ static void erase(struct handle *mapping)
         *side = *link;
     }
     *link = lower ? lower : higher;
+    lock_end_fragile();
     rows_give_back(mapping);
 }
 
@@ -124,8 +128,10 @@ uint64_t mappings_clock(void)
 void mappings_add(struct call call, uintptr_t start, size_t bytes, struct label label)
 {
     struct thread *thread = thread_enter();
-    if (!thread)
+    if (!thread) {
+        thread_note_refusal();
         return;
+    }
     uint32_t site = capture_site(thread, call.frame, KIND_MMAP, call.function);
     struct handle *mapping = make(thread, site, start, bytes, label);
     if (lock_take(&lock)) {
@@ -142,8 +148,10 @@ void mappings_add(struct call call, uintptr_t start, size_t bytes, struct label 
 void mappings_remove(uintptr_t start, size_t bytes, uint64_t clock)
 {
     struct thread *thread = thread_enter();
-    if (!thread)
+    if (!thread) {
+        thread_note_refusal();
         return;
+    }
     if (lock_take(&lock)) {
         cut(thread, start, bytes, clock);
         lock_drop(&lock);

@@ -125,10 +125,12 @@ static void move_to_longer_row(struct thread *thread, struct handle *handle, siz
     size_t start = offsetof(struct ledger_row, kind);
     memcpy((char *)rows_begin_change(spare) + start, (char *)before.row + start,
            sizeof(struct ledger_row) - start);
+    lock_begin_fragile();
     handle->row = spare->row;
     handle->pool = spare->pool;
     spare->row = before.row;
     spare->pool = before.pool;
+    lock_end_fragile();
     rows_give_back(spare);
 }
 

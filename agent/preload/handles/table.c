@@ -63,6 +63,7 @@ static void grow(struct shard *shard)
     struct handle **chains = memory_take(count * sizeof(void *));
     if (!chains)
         return;
+    lock_begin_fragile();
     shard->chains = chains;
     shard->mask = count - 1;
     for (uint32_t i = 0; i < old_count; i++) {
@@ -73,6 +74,7 @@ static void grow(struct shard *shard)
             *chain = handle;
         }
     }
+    lock_end_fragile();
     if (old != &shard->only_chain)
         memory_give_back(old, old_count * sizeof(void *));
 }

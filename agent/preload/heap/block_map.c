@@ -25,8 +25,8 @@ lock_word *block_map_add_directories(uintptr_t address)
     return block_map_word(address);
 }
 
-static struct block_map_bucket *move(struct bucket_cache *cache, struct block_map_bucket *from,
-                                     unsigned size_class)
+static struct block_map_bucket *move(struct bucket_cache *cache, lock_word *word,
+                                     struct block_map_bucket *from, unsigned size_class)
 {
     struct block_map_bucket *to = buckets_take(cache, size_class);
     if (!to)
@@ -35,22 +35,41 @@ static struct block_map_bucket *move(struct bucket_cache *cache, struct block_ma
     to->capacity = bucket_capacities[size_class];
     memcpy(block_map_entries(to), block_map_entries(from),
            from->count * sizeof(struct block_map_entry));
+    // The map must never lead to a bucket that has been given back.
+    store_release(word, (uintptr_t)to | (load_relaxed(word) & 1));
+    atomic_signal_fence(memory_order_seq_cst);
     buckets_give_back(cache, from);
     return to;
 }
 
 // A bucket of the largest class holds every key, so it is never full of others.
-struct block_map_bucket *block_map_grow(struct bucket_cache *cache, struct block_map_bucket *full)
+struct block_map_bucket *block_map_grow(struct bucket_cache *cache, lock_word *word,
+                                        struct block_map_bucket *full)
 {
-    return move(cache, full, bucket_class_of_capacity[full->capacity] + 1U);
+    return move(cache, word, full, bucket_class_of_capacity[full->capacity] + 1U);
 }
 
-struct block_map_bucket *block_map_shrink(struct bucket_cache *cache,
+struct block_map_bucket *block_map_shrink(struct bucket_cache *cache, lock_word *word,
                                           struct block_map_bucket *sparse)
 {
     unsigned size_class = 0;
     while (bucket_capacities[size_class] < 2 * sparse->count)
         size_class++;
-    struct block_map_bucket *smaller = move(cache, sparse, size_class);
+    struct block_map_bucket *smaller = move(cache, word, sparse, size_class);
     return smaller ? smaller : sparse;
+}
+
+size_t block_map_list(struct bucket_cache *cache, uintptr_t address,
+                      uint8_t keys[BUCKET_MAX_CAPACITY])
+{
+    lock_word *word = block_map_word(address);
+    uintptr_t value = 0;
+    if (!word || !load_relaxed(word) || !lock_take_value(word, &value, &cache->locked))
+        return 0;
+    const struct block_map_bucket *bucket = (const void *)value;
+    size_t count = bucket ? bucket->count : 0;
+    if (count)
+        memcpy(keys, bucket->keys, count);
+    lock_drop_value(word, value, &cache->locked);
+    return count;
 }

@@ -16,10 +16,15 @@ INTERNAL struct block_map_root block_map_root;
 
 void block_map_publish(void);
 
+// Copies the keys of the blocks in the address's bucket, and returns how many there are.
+size_t block_map_list(struct bucket_cache *cache, uintptr_t address,
+                      uint8_t keys[BUCKET_MAX_CAPACITY]);
+
 // Cold paths of the functions below.
 lock_word *block_map_add_directories(uintptr_t address);
-struct block_map_bucket *block_map_grow(struct bucket_cache *cache, struct block_map_bucket *full);
-struct block_map_bucket *block_map_shrink(struct bucket_cache *cache,
+struct block_map_bucket *block_map_grow(struct bucket_cache *cache, lock_word *word,
+                                        struct block_map_bucket *full);
+struct block_map_bucket *block_map_shrink(struct bucket_cache *cache, lock_word *word,
                                           struct block_map_bucket *sparse);
 
 #define BLOCK_MAP_INDEX(address, shift, bits) (((address) >> (shift)) & ((1U << (bits)) - 1))
@@ -82,7 +87,7 @@ ALWAYS_INLINE bool block_map_insert(struct bucket_cache *cache, lock_word *word,
 {
     uintptr_t value = 0;
     if (unlikely(!word && !(word = block_map_add_directories(address))) ||
-        !lock_take_value(word, &value))
+        !lock_take_value(word, &value, &cache->locked))
         return false;
 
     struct block_map_bucket *bucket = (void *)value;
@@ -94,10 +99,10 @@ ALWAYS_INLINE bool block_map_insert(struct bucket_cache *cache, lock_word *word,
     } else if (unlikely((at = block_map_search(bucket, key)) < bucket->count)) {
         *displaced = block_map_read(bucket, at);
     } else if (unlikely((at = bucket->count) == bucket->capacity)) {
-        bucket = block_map_grow(cache, bucket);
+        bucket = block_map_grow(cache, word, bucket);
     }
     if (unlikely(!bucket)) {
-        lock_drop_value(word, value);
+        lock_drop_value(word, value, &cache->locked);
         return false;
     }
     uint64_t small_bytes = block.bytes;
@@ -108,8 +113,9 @@ ALWAYS_INLINE bool block_map_insert(struct bucket_cache *cache, lock_word *word,
     }
     bucket->keys[at] = key;
     block_map_entries(bucket)[at] = (struct block_map_entry){small_bytes, block.site, block.birth};
+    atomic_signal_fence(memory_order_seq_cst);
     bucket->count += !displaced->site;
-    lock_drop_value(word, (uintptr_t)bucket);
+    lock_drop_value(word, (uintptr_t)bucket, &cache->locked);
     return true;
 }
 
@@ -119,7 +125,7 @@ ALWAYS_INLINE struct block block_map_remove(struct bucket_cache *cache, lock_wor
 {
     struct block block = {0};
     uintptr_t value = 0;
-    if (!lock_take_value(word, &value))
+    if (!lock_take_value(word, &value, &cache->locked))
         return block;
     struct block_map_bucket *bucket = (void *)value;
     unsigned at = 0;
@@ -129,12 +135,13 @@ ALWAYS_INLINE struct block block_map_remove(struct bucket_cache *cache, lock_wor
         bucket->keys[at] = bucket->keys[last];
         block_map_entries(bucket)[at] = block_map_entries(bucket)[last];
         if (last == 0) {
+            lock_drop_value(word, 0, &cache->locked);
             buckets_give_back(cache, bucket);
-            bucket = NULL;
-        } else if (unlikely(last * 12 <= bucket->capacity)) {
-            bucket = block_map_shrink(cache, bucket);
+            return block;
         }
+        if (unlikely(last * 12 <= bucket->capacity))
+            bucket = block_map_shrink(cache, word, bucket);
     }
-    lock_drop_value(word, (uintptr_t)bucket);
+    lock_drop_value(word, (uintptr_t)bucket, &cache->locked);
     return block;
 }

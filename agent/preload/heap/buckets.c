@@ -63,6 +63,7 @@ bool buckets_refill(struct bucket_cache *cache, unsigned size_class)
     struct shard *shard = &shards[thread_current->number % SHARD_COUNT][size_class];
     if (!lock_take(&shard->lock))
         return false;
+    lock_begin_fragile();
     struct slab *slab = LIST_FIRST(&shard->with_room);
     if (slab || (slab = add_slab(shard, bucket_capacities[size_class]))) {
         if (slab->taken == 0)
@@ -81,6 +82,7 @@ bool buckets_refill(struct bucket_cache *cache, unsigned size_class)
         if (!has_room(slab))
             LIST_REMOVE(slab, link);
     }
+    lock_end_fragile();
     lock_drop(&shard->lock);
     return list->first != NULL;
 }
@@ -91,6 +93,7 @@ static void return_to_slab(struct free_bucket *bucket)
     struct shard *shard = slab->shard;
     if (!lock_take(&shard->lock))
         return;
+    lock_begin_fragile();
     if (!has_room(slab))
         LIST_INSERT_HEAD(&shard->with_room, slab, link);
     bucket->next = slab->free;
@@ -100,6 +103,7 @@ static void return_to_slab(struct free_bucket *bucket)
         LIST_REMOVE(slab, link);
         empty_slabs--;
     }
+    lock_end_fragile();
     lock_drop(&shard->lock);
     if (surplus)
         memory_give_back(slab, SLAB_BYTES);
@@ -111,5 +115,15 @@ void buckets_flush(struct bucket_list *list)
         struct free_bucket *bucket = list->first;
         list->first = bucket->next;
         return_to_slab(bucket);
+    }
+}
+
+void buckets_recount(struct bucket_cache *cache)
+{
+    for (struct bucket_list *list = cache->lists; list < cache->lists + BUCKET_CLASS_COUNT;
+         list++) {
+        list->count = 0;
+        for (const struct free_bucket *bucket = list->first; bucket; bucket = bucket->next)
+            list->count++;
     }
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ledger/block_map_layout.h"
-#include "preload/core/base.h"
+#include "preload/core/lock.h"
 
 enum { BUCKET_CLASS_COUNT = 10, BUCKET_MAX_CAPACITY = 128, BUCKET_CACHE_LIMIT = 48 };
 
@@ -18,6 +18,7 @@ struct bucket_list {
 // One thread's spare buckets.
 struct bucket_cache {
     struct bucket_list lists[BUCKET_CLASS_COUNT];
+    lock_word *locked; // The note for its lock on a bucket.
 };
 
 INTERNAL const uint8_t bucket_capacities[BUCKET_CLASS_COUNT];
@@ -25,6 +26,9 @@ INTERNAL const uint8_t bucket_class_of_capacity[BUCKET_MAX_CAPACITY + 1];
 
 bool buckets_refill(struct bucket_cache *cache, unsigned size_class);
 void buckets_flush(struct bucket_list *list);
+
+// After an escape, which may have left a count off by one.
+void buckets_recount(struct bucket_cache *cache);
 
 // An empty bucket, or NULL. Up to 32 bytes past its keys' start are readable.
 ALWAYS_INLINE struct block_map_bucket *buckets_take(struct bucket_cache *cache, unsigned size_class)

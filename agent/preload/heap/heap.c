@@ -75,6 +75,25 @@ void heap_count_released(const void *block)
     forget(block, true);
 }
 
+void heap_released_range(const void *start, size_t bytes)
+{
+    const uintptr_t step = 1 << BLOCK_MAP_BUCKET_BITS;
+    for (uintptr_t base = (uintptr_t)start & ~(step - 1); base < (uintptr_t)start + bytes;
+         base += step) {
+        struct thread *thread = enter();
+        if (!thread)
+            return;
+        uint8_t keys[BUCKET_MAX_CAPACITY];
+        size_t count = block_map_list(&thread->buckets, base, keys);
+        thread_leave(thread);
+        for (size_t i = 0; i < count; i++) {
+            uintptr_t block = base + ((uintptr_t)keys[i] << BLOCK_MAP_GRAIN_BITS);
+            if (block - (uintptr_t)start < bytes)
+                heap_count_released((const void *)block);
+        }
+    }
+}
+
 struct block heap_begin_resize(const void *block)
 {
     return heap_may_know(block) ? forget(block, false) : (struct block){0};

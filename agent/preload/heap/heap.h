@@ -26,6 +26,9 @@ ALWAYS_INLINE void heap_released(const void *block)
         heap_count_released(block);
 }
 
+// For an allocator that releases all the blocks in a range at once.
+void heap_released_range(const void *start, size_t bytes);
+
 // A resize is a release and, if it succeeds, an acquisition. If it fails, the block must go back
 // as it was.
 struct block heap_begin_resize(const void *block);

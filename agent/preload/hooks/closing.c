@@ -1,14 +1,10 @@
 // Everything in libc that copies or closes a descriptor.
-#include "preload/core/process.h"
-#include "preload/core/sandbox.h"
 #include "preload/handles/descriptors.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <stdarg.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define COPYING(function, parameters, arguments)                                  \
@@ -63,33 +59,14 @@ CLOSING(pclose, FILE *stream, stream, descriptors_of_stream(stream))
 CLOSING(endmntent, FILE *stream, stream, descriptors_of_stream(stream))
 CLOSING(closedir, DIR *stream, stream, stream ? dirfd(stream) : -1)
 
-static void closing_range(unsigned first, unsigned last, int flags)
-{
-    if (first <= last && !(flags & ~CLOSE_RANGE_UNSHARE))
-        descriptors_closing_range(first, last);
-}
-
 HOOK(int, close_range, unsigned first, unsigned last, int flags)
 {
-    closing_range(first, last, flags);
+    descriptors_closing_range(first, last, flags);
     return REAL(close_range)(first, last, flags);
 }
 
 HOOK(void, closefrom, int first)
 {
-    closing_range(first < 0 ? 0 : (unsigned)first, ~0U, 0);
+    descriptors_closing_range(first < 0 ? 0 : (unsigned)first, ~0U, 0);
     REAL(closefrom)(first);
-}
-
-// libuv closes this way, and libseccomp installs its filters.
-WATCH(syscall)
-{
-    if (argument[0] == SYS_close && descriptors_closing((int)argument[1]))
-        descriptors_closed_unknown((int)argument[1]);
-    else if (argument[0] == SYS_close_range)
-        closing_range((unsigned)argument[1], (unsigned)argument[2], (int)argument[3]);
-    else if (argument[0] == SYS_seccomp || argument[0] == SYS_prctl)
-        sandbox_entering(argument[0], argument + 1);
-    else if (argument[0] == SYS_fork || (argument[0] == SYS_clone && !(argument[1] & CLONE_VM)))
-        process_expect_child();
 }

@@ -107,6 +107,24 @@ static void copy_own_name(char name[NAME_BYTES])
         table_unlock(handle);
 }
 
+static bool is_detached(const pthread_attr_t *options)
+{
+    int state = PTHREAD_CREATE_JOINABLE;
+    pthread_attr_getdetachstate(options, &state);
+    return state == PTHREAD_CREATE_DETACHED;
+}
+
+// Asking libc each time would lock and allocate.
+static _Atomic bool detached_by_default;
+
+HOOK(int, pthread_setattr_default_np, const pthread_attr_t *options)
+{
+    int error = REAL(pthread_setattr_default_np)(options);
+    if (error == 0)
+        detached_by_default = is_detached(options);
+    return error;
+}
+
 // NULL if the thread is not to be followed.
 static struct birth *prepare_birth(uint32_t site, struct entry entry, const pthread_attr_t *options)
 {
@@ -116,12 +134,10 @@ static struct birth *prepare_birth(uint32_t site, struct entry entry, const pthr
     struct thread *thread = site && has_ending_key ? thread_enter() : NULL;
     if (!thread)
         return NULL;
-    int state = PTHREAD_CREATE_JOINABLE;
-    if (options)
-        pthread_attr_getdetachstate(options, &state);
     struct birth *birth = memory_take(sizeof *birth);
     if (birth) {
-        *birth = (struct birth){0, entry, site, state == PTHREAD_CREATE_DETACHED};
+        *birth =
+            (struct birth){0, entry, site, options ? is_detached(options) : detached_by_default};
         copy_own_name(birth->name);
     }
     thread_leave(thread);
@@ -134,6 +150,7 @@ static void meet(struct thread *thread, struct birth *birth, const pthread_t *id
     if (!lock_take(&birth->lock))
         return;
     if (birth->added) {
+        lock_drop(&birth->lock);
         memory_give_back(birth, sizeof *birth);
         return;
     }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "preload/core/base.h"
+#include "preload/core/escape.h"
 #include "preload/loader/image.h"
 
 struct library {
@@ -99,6 +100,7 @@ void *hook_resolve(struct hook *hook);
 
 ALWAYS_INLINE void *hook_real(struct hook *hook)
 {
+    ESCAPE_WATCH_FRAME();
     void *real = load_relaxed(&hook->real);
     return likely(real) ? real : hook_resolve(hook);
 }

@@ -1,5 +1,6 @@
 #include "preload/stack/memo.h"
 
+#include "ledger/raw_syscall.h"
 #include "preload/core/memory.h"
 
 #include <string.h>
@@ -71,11 +72,13 @@ static void make_room(struct memo_cache *cache, size_t words)
         cache->edge_count < 1U << bits >> 1)
         return;
     size_t extra = edge_bytes(bits) + node_bytes(bits);
+    unsigned long mask = raw_block_signals();
     if ((bits < UNBUDGETED_EDGE_BITS || budget_used + extra <= BUDGET_BYTES) &&
         allocate(cache, bits + 1))
         budget_used += extra;
     else
         memo_forget(cache);
+    raw_restore_signals(mask);
 }
 
 static const struct fork *fork_at(const struct memo_cache *cache, const struct memo_edge *edge)

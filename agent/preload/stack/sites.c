@@ -85,11 +85,13 @@ static bool make_room(struct shard *shard)
     struct entry *entries = memory_take(capacity * sizeof *entries);
     if (!entries)
         return false;
+    lock_begin_fragile();
     shard->entries = entries;
     shard->capacity = capacity;
     for (uint32_t i = 0; old && i < old_capacity; i++)
         if (old[i].site)
             *find(shard, old[i].hash, NULL) = old[i];
+    lock_end_fragile();
     memory_give_back(old, old_capacity * sizeof *old);
     return true;
 }

@@ -1,12 +1,14 @@
 #include "preload/stack/walk.h"
 
 #include "preload/core/thread.h"
+#include "preload/loader/image.h"
 #include "preload/stack/frames.h"
 
+#include <dlfcn.h>
 #include <ucontext.h>
 
 // Bounds a walk through frames that stacks leave out.
-enum { MAX_STEPS = TRACE_MAX_SLOTS };
+enum { MAX_STEPS = TRACE_MAX_SLOTS, MAX_JUMP_STEPS = 100000 };
 
 struct walker {
     const uintptr_t *origin;
@@ -104,4 +106,39 @@ void walk_stack(struct thread *thread, const uintptr_t *frame)
     trace->depth = depth;
     trace->flags = whole ? 0 : SITE_TRUNCATED;
     trace->slot_count = walker.misfits ? 0 : walker.slot_count;
+}
+
+enum jump_reach walk_jump(const struct stack_bounds *bounds, const uintptr_t *frame,
+                          uintptr_t target)
+{
+    uint64_t slots[3];
+    struct walker walker = {frame, frame + 2, frame, *bounds, (uintptr_t)frame / PAGE_BYTES, slots};
+    enum jump_reach reach = JUMP_PASSES_NO_HOOK;
+    bool in_program = false;
+    bool interrupted = false;
+    bool arrived = false;
+    uintptr_t address = frame[1];
+    struct dl_find_object found;
+    for (int steps = 0; steps < MAX_JUMP_STEPS && !_dl_find_object((void *)(address - 1), &found);
+         steps++) {
+        bool is_hook = found.dlfo_link_map == image_of_agent();
+        if (is_hook && arrived && interrupted)
+            return reach == JUMP_PASSES_NO_HOOK ? reach : JUMP_PASSES_HOOK;
+        if (is_hook && !arrived && in_program)
+            reach = interrupted ? JUMP_PASSES_INTERRUPTION : JUMP_PASSES_HOOK;
+        in_program |= !is_hook;
+        struct frame_rule rule = unwinder_learn(address, found.dlfo_eh_frame);
+        uintptr_t sp = (uintptr_t)walker.sp;
+        walker.slot_count = 0;
+        bool more = step(&walker, rule, &address);
+        bool is_target =
+            !arrived && target >= sp && (target == sp || target < (uintptr_t)walker.sp);
+        if (rule.step == STEP_SIGNAL)
+            interrupted = true;
+        else if (is_target)
+            arrived = true, interrupted = false;
+        if (!more)
+            break;
+    }
+    return arrived ? reach : JUMP_UNKNOWN;
 }

@@ -4,6 +4,7 @@
 #include "ledger/ledger.h"
 #include "preload/core/base.h"
 
+struct stack_bounds;
 struct thread;
 
 // A slot is a stack word that a walk relied on: its value in the low bits, and above them its
@@ -22,3 +23,15 @@ struct trace {
 
 // Fills thread->trace, starting at the caller of the hook whose frame is given.
 void walk_stack(struct thread *thread, const uintptr_t *frame);
+
+enum jump_reach {
+    JUMP_UNKNOWN, // The target is not a caller, or the stack cannot be followed that far.
+    JUMP_PASSES_NO_HOOK,
+    JUMP_PASSES_HOOK,
+    JUMP_PASSES_INTERRUPTION, // It passes every hook that a signal handler has interrupted.
+};
+
+// What a jump from the hook at `frame` to the stack pointer `target` leaves behind. Takes no lock
+// and changes nothing, so it may interrupt the agent.
+enum jump_reach walk_jump(const struct stack_bounds *bounds, const uintptr_t *frame,
+                          uintptr_t target);

@@ -1,0 +1,65 @@
+"""Figures stay right when a call takes an unusual form, or never returns."""
+
+import re
+
+import pytest
+from harness import AGENT, compile_program, live, output_of, sites
+
+
+@pytest.mark.parametrize("way", ["cancel", "fopen", "malloc"])
+def test_counting_goes_on_after_an_abandoned_call(tenure, way):
+    tenure.run(compile_program("abandoned_calls"), way)
+    report = tenure.report()
+    (leak,) = sites(report, "planted_leak")
+    assert live([leak]) == (7, 7777) and "owner" not in leak
+    assert not any("stopped counting" in text for text in report["processes"][0]["warnings"])
+
+
+def test_rarer_calls_of_libc(tenure):
+    tenure.run(compile_program("rarer_calls"))
+    report = tenure.report()
+    assert live(sites(report, kind="thread"))[0] == 0
+    assert live(sites(report, "no_mappings")) == (0, 0)
+    assert live(sites(report, "one_mapping")) == (1, 1 << 16)
+    assert live(sites(report, "one_semaphore", kind="mmap"))[0] == 1
+
+
+def test_mimalloc_heaps_and_strings(tenure):
+    tenure.run(compile_program("mimalloc_forms"))
+    report = tenure.report()
+    assert live(sites(report, "kept")) == (10, 1000)
+    assert live(sites(report, under="destroyed")) == (0, 0)
+
+
+def test_discarded_jemalloc_arena_is_reported(tenure):
+    source = tenure.folder / "arena.c"
+    source.write_text("""#include <jemalloc/jemalloc.h>
+        #include <stdio.h>
+        int main(void) {
+            unsigned arena;
+            char name[32];
+            mallctl("arenas.create", &arena, &(size_t){sizeof arena}, NULL, 0);
+            snprintf(name, sizeof name, "arena.%u.destroy", arena);
+            return mallctl(name, NULL, NULL, NULL, 0);
+        }
+    """)
+    tenure.run(compile_program(source, "-ljemalloc"))
+    assert any("jemalloc arena" in text for text in tenure.report()["processes"][0]["warnings"])
+
+
+@pytest.mark.parametrize("library", ["jemalloc", "tcmalloc", "mimalloc"])
+def test_every_entry_point_of_an_allocator_has_a_hook(library):
+    path = output_of("cc", f"-print-file-name=lib{library}.so").strip()
+    exported = re.findall(r" [TW] (\w+)", output_of("nm", "--dynamic", path))
+    acts = r"alloc|free|new|delete|destroy|dup|memalign|realpath|expand|^_Z[nd][walp]"
+    only_asks = r"^_Z[NS\d]|^[A-Z]|^(tc_)?[ns]allocx|mall(opt|ctl|info)|malloc_\w*(size|stats)"
+    others = r"google|malloc_hook|new_mode|deferred_free|mi_heap_(new|delete)"
+    # These reach a hook from inside the library.
+    indirect = {"mi_wcsdup", "mi_dupenv_s", "mi_wdupenv_s", "_aligned_malloc"}
+    wanted = {
+        name
+        for name in exported
+        if re.search(acts, name) and not re.search(f"{only_asks}|{others}", name)
+    }
+    hooked = set(re.findall(r" hook_(\w+)", output_of("nm", AGENT)))
+    assert len(wanted) > 20 and wanted - indirect - hooked == set()
