@@ -1,15 +1,9 @@
-pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf zlib)
-find_library(LIBIBERTY iberty REQUIRED)
-
-# `tenure symbolize` links this part too.
-file(GLOB symbol_sources CONFIGURE_DEPENDS symbols/*.c)
-add_library(symbols STATIC ${symbol_sources})
-target_link_libraries(symbols PUBLIC schema PkgConfig::LIBDW ${LIBIBERTY})
+pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
 
 tenure_sources(sources)
-list(REMOVE_ITEM sources ${symbol_sources} ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 add_library(recorder STATIC ${sources})
-target_link_libraries(recorder PUBLIC symbols PkgConfig::JANSSON)
+target_link_libraries(recorder PUBLIC schema PkgConfig::JANSSON PkgConfig::LIBELF)
 # Sums of numbers from a damaged ledger may wrap.
 target_compile_options(recorder PRIVATE -fwrapv)
 

@@ -81,10 +81,11 @@ static _Noreturn void record(void)
     if (!recorder || chdir("/") != 0) // Keeps no file system busy.
         exit(2);
     g_main_loop_run(recorder->loop);
+    store_end(recorder->store);
     _exit(0); // A download may still be running in another thread.
 }
 
-// libdw needs more stack than a hard limit that was meant for the program may allow.
+// A scan needs more stack than a hard limit that was meant for the program may allow.
 static void record_on_larger_stack(void)
 {
     char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE,

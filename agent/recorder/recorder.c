@@ -8,7 +8,6 @@
 #include "recorder/standing.h"
 #include "recorder/store/store.h"
 #include "recorder/stragglers.h"
-#include "support/presence.h"
 #include "support/proc.h"
 
 // `tenure run` starts the recorder while the command is still a fork of itself.
@@ -52,7 +51,6 @@ struct recorder *recorder_new(const char *program, pid_t command, const char *ad
     recorder.store = store_new(&recorder, path, error);
     if (!recorder.store)
         return NULL;
-    presence_announce(path, recorder.address.name);
     rounds_start(&recorder);
     if (address_file)
         admit_survivors(&recorder);

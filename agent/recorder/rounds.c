@@ -101,7 +101,7 @@ static void retire_ended(struct recorder *recorder)
 {
     for (guint i = 0; i < recorder->processes->len;) {
         struct process *process = recorder->processes->pdata[i];
-        if (process_is_running(process)) {
+        if (process_is_running(process) || store_awaits_names(recorder->store, process)) {
             i++;
             continue;
         }
@@ -129,7 +129,8 @@ static void answer_waiters(struct recorder *recorder, bool child_awaited, bool b
     for (guint i = recorder->waiters->len; i-- > 0;) {
         const struct waiter *waiter = &g_array_index(recorder->waiters, struct waiter, i);
         int64_t waited_us = g_get_monotonic_time() - waiter->since_us;
-        if ((waiter->is_launcher && busy) || (child_awaited && waited_us < CHILD_PATIENCE_US) ||
+        if ((waiter->is_launcher && busy) || store_is_naming(store, waited_us) ||
+            (child_awaited && waited_us < CHILD_PATIENCE_US) ||
             (waited_us < ENDING_PATIENCE_US && end_is_near(recorder)))
             continue;
         if (waiter->is_launcher && store->trouble && !notice_was_given(recorder->notice))
@@ -191,8 +192,9 @@ static gboolean run_round(void *data)
     recorder->observe_everything = false;
 
     bool idle = !running && !command_is_awaited(recorder);
-    bool busy = !stored || (idle && modules_fetching(recorder->store->modules));
-    if ((idle && !busy) || ((recorder->tree_is_ending || recorder->dismissed) && stored))
+    bool complete = stored && !store_is_naming(recorder->store, 0);
+    bool busy = !complete || (idle && names_fetching(recorder->store->names));
+    if ((idle && !busy) || ((recorder->tree_is_ending || recorder->dismissed) && complete))
         store_close(recorder->store); // A late child opens it again.
     if (stored)
         retire_ended(recorder);
@@ -200,7 +202,7 @@ static gboolean run_round(void *data)
 
     bool done = idle && !busy && !child_awaited && recorder->waiters->len == 0;
     bool lingers = done && is_needed_later(recorder);
-    if ((done && !lingers) || (recorder->dismissed && stored))
+    if ((done && !lingers) || (recorder->dismissed && complete))
         g_main_loop_quit(recorder->loop);
     if (!running || busy || child_awaited || recorder->waiters->len > 0)
         rounds_request(recorder, running || (idle && !lingers) ? POLL_US : 10 * POLL_US);

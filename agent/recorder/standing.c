@@ -2,6 +2,7 @@
 
 #include "recorder/requests.h"
 #include "support/address_file.h"
+#include "support/ownership.h"
 #include "support/proc.h"
 
 #include <sys/stat.h>
@@ -33,7 +34,7 @@ static bool name_is_free(const char *name, const char *path, GError **error)
 bool standing_listen(struct recorder *recorder, GError **error)
 {
     const char *path = recorder->address_file;
-    if (!check_ownership(path, error))
+    if (!check_ownership(path, error) || !ownership_check(path, error))
         return false;
     struct control_address earlier = {0};
     g_autoptr(GError) cause = NULL;

@@ -1,11 +1,14 @@
 #include "schema/recording.h"
 
 #include "schema/definition.h"
+#include "schema/displacement.h"
 #include "schema/sql.h"
 #include "schema/upgrade.h"
+#include "support/ownership.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -170,7 +173,8 @@ static void prepare_writing(struct recording *recording, const struct file_heade
         start_log(recording);
     if (header->user_version != 0)
         recording_make_durable(recording);
-    sql_script(recording, "PRAGMA journal_size_limit = 4194304");
+    // A read opens the companions.
+    sql_script(recording, "PRAGMA journal_size_limit = 4194304; PRAGMA schema_version");
 }
 
 static bool prepare_reading(struct recording *recording, const struct file_header *header,
@@ -201,10 +205,24 @@ static bool ensure_file(const char *path)
     return file >= 0 ? close(file) == 0 : errno == EEXIST;
 }
 
+static bool check_owners(const char *path, GError **error)
+{
+    static const char *const suffixes[] = {"-wal", "-shm", "-journal"};
+    g_autofree char *real = realpath(path, NULL);
+    bool safe = ownership_check(path, error);
+    for (size_t i = 0; safe && i < G_N_ELEMENTS(suffixes); i++) {
+        g_autofree char *companion = g_strconcat(real ?: path, suffixes[i], NULL);
+        safe = ownership_check(companion, error);
+    }
+    return safe;
+}
+
 struct recording *recording_open(const char *path, enum recording_access access, GError **error)
 {
     struct stat status;
     bool creating = access == RECORDING_CREATE;
+    if (creating && !check_owners(path, error))
+        return NULL;
     if ((creating && !ensure_file(path)) || stat(path, &status) != 0) {
         fail_with(error, "cannot %s %s: %s", creating ? "create" : "open", path, g_strerror(errno));
         return NULL;
@@ -215,7 +233,13 @@ struct recording *recording_open(const char *path, enum recording_access access,
         return NULL;
     }
 
+    if (creating && !ownership_check(path, error)) // Someone may have been quicker to make it.
+        return NULL;
+    if (creating)
+        displacement_clear_leftovers(path);
+
     g_autoptr(Recording) recording = g_new0(struct recording, 1);
+    recording->place.file = -1;
     recording->path = g_strdup(path);
     recording->statements =
         g_hash_table_new_full(hash_sql, g_str_equal, g_free, (GDestroyNotify)sql_finalize);
@@ -227,11 +251,24 @@ struct recording *recording_open(const char *path, enum recording_access access,
         prepare_writing(recording, &header);
     else if (!prepare_reading(recording, &header, error))
         return NULL;
+    displacement_watch(recording);
     return recording_check(recording, error) ? g_steal_pointer(&recording) : NULL;
+}
+
+bool recording_catch_up(struct recording *recording)
+{
+    int logged = 0;
+    int moved = 0;
+    return displacement_of(recording) != DISPLACED_EMPTIED &&
+           sqlite3_wal_checkpoint_v2(recording->db, NULL, SQLITE_CHECKPOINT_PASSIVE, &logged,
+                                     &moved) == SQLITE_OK &&
+           moved == logged;
 }
 
 bool recording_checkpoint(struct recording *recording)
 {
+    if (displacement_of(recording) == DISPLACED_EMPTIED)
+        return false;
     sqlite3_busy_timeout(recording->db, CHECKPOINT_TIMEOUT_MS);
     int outcome =
         sqlite3_wal_checkpoint_v2(recording->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
@@ -242,13 +279,18 @@ bool recording_checkpoint(struct recording *recording)
 void recording_close(struct recording *recording)
 {
     g_hash_table_unref(recording->statements);
-    if (recording->writing && recording_checkpoint(recording)) {
+    bool checkpointed = recording->writing && recording_checkpoint(recording);
+    if (displacement_of(recording) != DISPLACED_NOT) {
+        sqlite3_db_config(recording->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    } else if (checkpointed) {
         // This fails, harmlessly, if anyone else has the file open.
         sqlite3_busy_timeout(recording->db, 0);
         sqlite3_exec(recording->db, "PRAGMA synchronous = OFF; PRAGMA journal_mode = DELETE", NULL,
                      NULL, NULL);
     }
     sqlite3_close_v2(recording->db);
+    if (recording->place.file >= 0)
+        close(recording->place.file);
     g_clear_error(&recording->failure);
     g_free(recording->path);
     g_free(recording);

@@ -40,6 +40,9 @@ CREATE TABLE process (
     signal INTEGER,
     oom_killed INTEGER
 );
+CREATE INDEX process_by_parent ON process (parent);
+CREATE INDEX process_by_pid ON process (pid);
+CREATE INDEX process_by_run ON process (run);
 
 -- The limits that would end a process, as last seen, with what counted against each.
 CREATE TABLE process_limit (
@@ -62,15 +65,18 @@ CREATE TABLE warning (
 CREATE TABLE module (
     id INTEGER PRIMARY KEY,
     path TEXT NOT NULL,
-    build_id TEXT
+    build_id TEXT,
+    run INTEGER                 -- That stored it, and may use it again. So too for frames and stacks.
 );
 
 -- A return address. With no module it stands for generated code.
 CREATE TABLE frame (
     id INTEGER PRIMARY KEY,
     module INTEGER REFERENCES module,
-    address INTEGER             -- As the ELF file numbers it. NULL for a Java frame.
+    address INTEGER,            -- As the ELF file numbers it. NULL for a Java frame.
+    run INTEGER
 );
+CREATE INDEX frame_by_module ON frame (module);
 
 -- A frame's names: depth 0 is the innermost inlined function. A stripped frame has none.
 CREATE TABLE symbol (
@@ -79,13 +85,16 @@ CREATE TABLE symbol (
     function TEXT,
     file TEXT,
     line INTEGER,
+    mangled TEXT,               -- The linker's name for the function, if it was demangled.
     PRIMARY KEY (frame, depth)
 ) WITHOUT ROWID;
 
 CREATE TABLE stack (
     id INTEGER PRIMARY KEY,
     frames TEXT NOT NULL,       -- A JSON array of frame ids, innermost first.
-    truncated INTEGER NOT NULL
+    truncated INTEGER NOT NULL,
+    run INTEGER,
+    by_new INTEGER NOT NULL DEFAULT 0   -- Frames of operator new were left out.
 );
 
 -- A site is stored once it holds something at an observation, or has a notable share of the
@@ -173,6 +182,7 @@ CREATE TABLE sample (
     rss_tenure INTEGER,
     kinds BLOB NOT NULL,        -- Totals for every kind: see packing.h.
     hotspot TEXT,               -- For a JVM, a JSON object of HotSpot's counters.
+    cpu_us INTEGER,             -- The process's CPU time so far.
     PRIMARY KEY (process, tick)
 ) WITHOUT ROWID;
 
@@ -198,6 +208,7 @@ CREATE TABLE scan (
     mode TEXT NOT NULL,         -- concurrent, paused, exit.
     automatic INTEGER NOT NULL DEFAULT 0        -- Of a running process, and nobody asked for it.
 );
+CREATE INDEX scan_by_process ON scan (process);
 
 -- Kept for a process's last scan only, for each heap site that held something then.
 CREATE TABLE scan_site (

@@ -48,10 +48,19 @@ static void add_columns(struct recording *recording, const char *table, bool in_
             g_string_append_printf(added, ", %s AS %s", fallback, column);
     }
     sqlite3_finalize(row);
-    // A temporary view hides the table of the same name.
-    if (added->len > 0)
+    // A temporary view or table hides the table of the same name. Readers look up each process's
+    // scans, which is quadratic without an index, and only a copy can have one.
+    if (added->len > 0 && g_str_equal(table, "scan")) {
+        g_string_append_printf(script,
+                               "CREATE TEMP VIEW scan_now AS SELECT *%s FROM main.scan;"
+                               "CREATE TEMP TABLE scan AS SELECT * FROM scan_now WHERE false;"
+                               "CREATE INDEX temp.scan_by_process ON scan (process);",
+                               added->str);
+        recording->copied_at_version = -1;
+    } else if (added->len > 0) {
         g_string_append_printf(script, "CREATE TEMP VIEW %s AS SELECT *%s FROM main.%s;", table,
                                added->str, table);
+    }
 }
 
 static void upgrade(struct recording *recording, bool in_place)
@@ -86,4 +95,16 @@ void upgrade_for_reading(struct recording *recording)
 {
     sql_script(recording, "PRAGMA temp_store = MEMORY");
     upgrade(recording, false);
+    upgrade_refresh(recording);
+}
+
+void upgrade_refresh(struct recording *recording)
+{
+    if (!recording->copied_at_version)
+        return;
+    int64_t version = sql_number(recording, "PRAGMA data_version");
+    if (version != recording->copied_at_version)
+        sql_script(recording,
+                   "DELETE FROM temp.scan; INSERT INTO temp.scan SELECT * FROM scan_now");
+    recording->copied_at_version = version;
 }

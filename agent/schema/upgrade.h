@@ -11,3 +11,6 @@ void upgrade_in_place(struct recording *recording);
 // Leaves the file as it is, and adds what it lacks for this connection alone. So it serves in a
 // read-only folder, and while an older recorder is writing.
 void upgrade_for_reading(struct recording *recording);
+
+// A reader calls this at the start of each transaction.
+void upgrade_refresh(struct recording *recording);

@@ -22,7 +22,10 @@ static int open_place(const char *recording, const char *control, struct flock *
 void presence_announce(const char *recording, const char *control)
 {
     struct flock byte = {.l_type = F_RDLCK};
-    fcntl(open_place(recording, control, &byte), F_OFD_SETLK, &byte);
+    static int held = -1;
+    g_auto(Descriptor) earlier = held;
+    held = open_place(recording, control, &byte);
+    fcntl(held, F_OFD_SETLK, &byte);
 }
 
 bool presence_seen(const char *recording, const char *control)

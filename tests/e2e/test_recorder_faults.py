@@ -12,10 +12,11 @@ import socket
 import sqlite3
 import struct
 import time
+from pathlib import Path
 
 import pytest
 from corpus.score import build as corpus
-from harness import ROOT, TENURE, compile_program, is_running, live, output_of, sites
+from harness import ROOT, TENURE, compile_program, is_running, live, output_of, sites, wait_until
 from harness.recorder import (
     FAST,
     order,
@@ -134,14 +135,23 @@ def test_failing_writes_are_told_once_and_recording_resumes(tenure, launch):
     assert_sound(tenure.recording)
 
 
+def is_pending(status, number):
+    mask = status.read_text().split("SigPnd:")[1].split()[0]
+    return int(mask, 16) >> (number - 1) & 1
+
+
 def test_failure_is_not_written_to_a_reused_stderr(tenure):
     host = start_obedient(tenure, launch="preload")
     order(host, "reuse stderr")
     wait_for_ticks(tenure.recording)
     with writes_failing(tenure.recording):
-        time.sleep(0.3)  # Several ticks.
+        # The signal of a refused write stays pending, since the recorder blocks it.
+        status = Path(f"/proc/{recorder_pid(tenure.recording)}/status")
+        wait_until(lambda: is_pending(status, signal.SIGXFSZ), "a write to fail")
     host.wait()
     wait_for_recorder_end(tenure.recording)
+    [(warning,)] = query(tenure.recording, "SELECT text FROM warnings")
+    assert "cannot write" in warning
     assert (tenure.folder / "client.txt").read_text() == host.stderr == ""
 
 
@@ -185,7 +195,8 @@ def test_max_size_drops_old_children_first(tenure):
         "SELECT (SELECT total(live) FROM sites s WHERE s.process = p.process AND"
         " function = 'descend') FROM processes p WHERE program LIKE '%many_sites' ORDER BY process",
     )
-    assert len(held) == 150 and held[0] == (0,) and held[-1] == (40,)
+    assert len(held) < 150 and set(held) == {(40,)}
+    assert query(tenure.recording, "SELECT 1 FROM warnings WHERE text LIKE '%were deleted%'")
 
 
 def test_unwritable_output(tenure):

@@ -14,8 +14,8 @@ from harness.recorder import FAST, order, query, start_obedient, wait_for_ticks
 SOURCE = TESTS / "programs/obedient.c"
 
 
-def line_of(comment):
-    lines = SOURCE.read_text().splitlines()
+def line_of(comment, source=SOURCE):
+    lines = source.read_text().splitlines()
     return next(number for number, line in enumerate(lines, 1) if comment in line)
 
 
@@ -136,3 +136,21 @@ def test_library_that_is_replaced(tenure):
     order(host, "inline")
     host.wait()
     assert leak_frames(tenure.report()) == NAMED
+
+
+@pytest.mark.parametrize("version", [4, 5])
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
+def test_lines_beside_discarded_code(tenure, linker, version):
+    source = TESTS / "programs/discarded_code.c"
+    tenure.run(compile_program(source, f"-fuse-ld={linker}", f"-gdwarf-{version}"))
+    assert leak_frames(tenure.report()) == [
+        ("survivor", str(source), line_of("The leaking line", source)),
+        ("main", str(source), line_of("The calling line", source)),
+    ]
+
+
+def test_build_id_among_notes_of_mixed_alignment(tenure):
+    notes = TESTS / "programs/mixed_notes.s"
+    assert record_leak(tenure, compile_program("obedient", "-Wl,--build-id=none", notes)) == NAMED
+    ids = query(tenure.recording, "SELECT build_id FROM module WHERE path LIKE '%obedient'")
+    assert ids == [(b"twenty bytes of text".hex(),)]

@@ -128,7 +128,7 @@ static void add_sites(struct store *store, uint32_t sites)
     cohorts_pack(blob, balances.items, balances.count);
     g_free(balances.items);
     for (uint32_t site = 1; site <= sites; site++) {
-        sql_run(store->recording, "INSERT INTO stack VALUES (?, hex(zeroblob(160)), 0)",
+        sql_run(store->recording, "INSERT INTO stack VALUES (?, hex(zeroblob(160)), 0, 1, 0)",
                 sql_int(site));
         sql_run(store->recording,
                 "INSERT INTO site VALUES (1, ?1, 'heap', ?1, NULL, 'seen', 0, NULL,"

@@ -1,9 +1,10 @@
 #include "cli/command.h"
 #include "cli/output.h"
-#include "recorder/symbols/debug_files.h"
-#include "recorder/symbols/naming.h"
 #include "schema/sql.h"
+#include "support/module_file.h"
 #include "support/proc.h"
+#include "symboliser/debug_files.h"
+#include "symboliser/symbol_file.h"
 #include "text/progress.h"
 #include "text/terminal.h"
 
@@ -69,16 +70,44 @@ static bool offer_places(GArray *modules, char **places, GError **error)
     return true;
 }
 
+// Looks up every frame of a module again, and keeps whichever names say more. Returns how many
+// frames gained something.
+static unsigned improve_frames(struct recording *recording, int64_t module,
+                               struct symbol_file *file)
+{
+    unsigned improved = 0;
+    sqlite3_stmt *row =
+        sql_query(recording,
+                  "SELECT id, address, (SELECT count(function) + count(file) FROM symbol WHERE"
+                  " frame = frame.id) FROM frame WHERE module = ? AND address IS NOT NULL",
+                  sql_int(module));
+    while (sql_next(recording, row)) {
+        g_autoptr(GArray) found = symbol_file_lookup(file, sqlite3_column_int64(row, 1) - 1ULL);
+        const struct symbol *symbols = (const struct symbol *)found->data;
+        if (naming_facts(symbols, found->len) <= (size_t)sqlite3_column_int64(row, 2))
+            continue;
+        naming_store(recording, sqlite3_column_int64(row, 0), symbols, found->len);
+        improved++;
+    }
+    return improved;
+}
+
 // Takes the descriptor, which may be -1. Returns whether the file had lines.
 static bool name_from(struct recording *recording, const struct recorded_module *module,
                       int descriptor, const char *path, unsigned *improved)
 {
-    g_autoptr(SymbolFile) file = descriptor >= 0 ? symbol_file_open(descriptor, path, true) : NULL;
+    g_autoptr(SymbolFile) file = descriptor >= 0 ? symbol_file_open(descriptor, path) : NULL;
     if (!file)
         return false;
-    bool has_lines = symbol_file_has_lines(file);
+    bool has_lines = symbol_file_read_lines(file);
     sql_script(recording, "BEGIN IMMEDIATE");
-    unsigned count = naming_improve_module(recording, module->id, file);
+    unsigned count = improve_frames(recording, module->id, file);
+    g_autofree char *name = g_path_get_basename(module->path);
+    if (has_lines)
+        sql_run(recording,
+                "DELETE FROM warning WHERE instr(text, '" NAMING_MISSING "' || ? || ' ') = 1 AND"
+                " process IN (SELECT p.id FROM process p JOIN module m USING (run) WHERE m.id = ?)",
+                sql_text(name), sql_int(module->id));
     sql_script(recording, "COMMIT");
     *improved = MAX(*improved, count);
     return has_lines;
@@ -96,7 +125,7 @@ static bool name_module(struct recording *recording, const struct recorded_modul
     }
     return name_from(recording, module, debug_file_open_installed(build_id), module->path,
                      improved) ||
-           (debug_file_can_fetch() &&
+           (build_id_can_be_fetched() &&
             name_from(recording, module, debug_file_fetch(build_id), module->path, improved));
 }
 

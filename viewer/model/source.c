@@ -1,10 +1,12 @@
 // One recording: its connection, its transactions and whether its recorders live.
 #include "model/private.h"
 
+#include "schema/upgrade.h"
 #include "support/client.h"
 #include "support/presence.h"
 #include "support/proc.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 enum {
@@ -83,6 +85,7 @@ struct recording *source_begin(struct source *source, GError **error)
         if (!ensure_connected(source, error))
             return NULL;
         sql_run(source->recording, "BEGIN");
+        upgrade_refresh(source->recording);
     }
     source->transactions++;
     return source->recording;
@@ -124,12 +127,12 @@ static enum recorder_state greet(const struct source *source, const char *contro
     g_autofree char *path =
         client_request(control, (struct control_request){.type = REQUEST_RECORDING}, NULL,
                        RECORDER_TIMEOUT_MS, &error);
-    struct stat status;
-    if (path && stat(path, &status) == 0 && !is_file_of(source, &status))
-        return RECORDER_GONE;
     if (path)
         g_free(client_request(control, (struct control_request){.type = REQUEST_OBSERVE}, NULL,
                               RECORDER_TIMEOUT_MS, &error));
+    struct stat status;
+    if (path && stat(path, &status) == 0 && !is_file_of(source, &status))
+        return RECORDER_GONE;
     if (!client_recorder_alive(control)) // It may be in another network namespace.
         return presence_seen(source->path, control) ? RECORDER_ALIVE : RECORDER_GONE;
     return error ? RECORDER_SILENT : RECORDER_ALIVE;
@@ -151,8 +154,7 @@ static bool probe_recorders(struct source *source, bool first)
     sqlite3_stmt *row = sql_query(
         source->recording,
         "SELECT id, control FROM run WHERE (ended_at IS NULL OR ended_at > ?) AND boot_id = ? AND"
-        " NOT EXISTS (SELECT 1 FROM run later WHERE later.id > run.id AND"
-        " later.control = run.control)",
+        " id IN (SELECT max(id) FROM run GROUP BY control)",
         sql_int(lately), sql_text(proc_boot_id()));
     while (sql_next(source->recording, row))
         g_hash_table_insert(controls, GINT_TO_POINTER(sqlite3_column_int(row, 0)),
@@ -186,6 +188,25 @@ enum recorder_state source_recorder(struct source *source, int64_t run)
     return state == RECORDER_UNPROBED ? RECORDER_GONE : state;
 }
 
+// Names are stored a little after their frames. Returns whether any that were missing have come.
+static bool forget_outdated_frames(struct source *source)
+{
+    GHashTableIter walk;
+    g_hash_table_iter_init(&walk, source->frames);
+    for (void *id, *frames; g_hash_table_iter_next(&walk, &id, &frames);) {
+        const struct frame *frame = *(const struct frame **)frames;
+        if (frame && !frame->file &&
+            sql_number(source->recording,
+                       "SELECT 1 FROM symbol WHERE frame = ? AND depth = 0 AND (file NOT NULL OR"
+                       " (function NOT NULL AND ?))",
+                       sql_int(GPOINTER_TO_INT(id)), sql_int(!frame->function))) {
+            g_hash_table_remove_all(source->frames);
+            return true;
+        }
+    }
+    return false;
+}
+
 bool source_update(struct source *source, bool force, bool *changed, GError **error)
 {
     if (!ensure_connected(source, error))
@@ -194,6 +215,9 @@ bool source_update(struct source *source, bool force, bool *changed, GError **er
         force |= probe_recorders(source, false);
     struct recording *recording = source_begin(source, error);
     int64_t version = sql_number(recording, "PRAGMA data_version");
+    if (version != source->data_version && forget_outdated_frames(source))
+        for (guint i = 0; i < source->in_order->len; i++)
+            ((struct process *)source->in_order->pdata[i])->private->version = 0;
     if (force || version != source->data_version)
         processes_read(source, changed);
     source->data_version = version;
@@ -212,11 +236,19 @@ struct source *source_open(struct model *model, const char *path, GError **error
         .processes = g_hash_table_new(g_int64_hash, g_int64_equal),
         .in_order = g_ptr_array_new_with_free_func((GDestroyNotify)process_free),
     };
+    struct stat before = {0};
+    stat(path, &before);
     if (!ensure_connected(source, error)) {
         source_free(source);
         return NULL;
     }
     probe_recorders(source, true);
+    // If the file has just been moved, its recorder has now finished it through the log that stayed
+    // behind, which this connection cannot know.
+    struct stat status;
+    if (stat(path, &status) == 0 &&
+        memcmp(&status.st_mtim, &before.st_mtim, sizeof status.st_mtim) != 0)
+        disconnect(source);
     return source;
 }
 

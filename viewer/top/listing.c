@@ -7,12 +7,13 @@ static bool is_folder(const char *argument)
     return argument && g_file_test(argument, G_FILE_TEST_IS_DIR);
 }
 
-static void digest_folders(struct listing *listing)
+// A recording that is rotated is another file of the same name.
+static void digest_files(struct listing *listing)
 {
     listing->digest = 0;
     for (guint i = 0; i < listing->resolved->len; i++) {
         const GPtrArray *targets = listing->resolved->pdata[i];
-        for (guint j = 0; j < targets->len && is_folder(listing->arguments[i]); j++) {
+        for (guint j = 0; j < targets->len; j++) {
             const struct target *target = targets->pdata[j];
             struct stat status = {0};
             stat(target->path, &status);
@@ -39,7 +40,7 @@ bool listing_open(struct listing *listing, const char *const *arguments, GError 
     for (guint i = 0; i < listing->resolved->len; i++)
         if (!resolve(listing, i, error))
             return false;
-    digest_folders(listing);
+    digest_files(listing);
     return true;
 }
 
@@ -48,7 +49,7 @@ bool listing_update(struct listing *listing, GError **error)
     for (guint i = 0; i < listing->resolved->len; i++)
         if (is_folder(listing->arguments[i]) && !resolve(listing, i, error))
             return false;
-    digest_folders(listing);
+    digest_files(listing);
     return true;
 }
 

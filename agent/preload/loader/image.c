@@ -1,5 +1,6 @@
 #include "preload/loader/image.h"
 
+#include "ledger/build_id.h"
 #include "ledger/raw_syscall.h"
 
 #include <dlfcn.h>
@@ -297,17 +298,9 @@ size_t image_build_id(const struct image *image, const uint8_t **bytes)
             !image_contains(image, image->map->l_addr + segment->p_vaddr))
             continue;
         const uint8_t *notes = (const void *)(image->map->l_addr + segment->p_vaddr);
-        size_t alignment = segment->p_align == 8 ? 8 : 4;
-        for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= segment->p_memsz;) {
-            const Elf64_Nhdr *note = (const void *)(notes + at);
-            size_t body = align_up(at + sizeof *note + note->n_namesz, alignment);
-            at = align_up(body + note->n_descsz, alignment);
-            if (at <= segment->p_memsz && note->n_type == NT_GNU_BUILD_ID &&
-                note->n_namesz == sizeof "GNU" && memcmp(note + 1, "GNU", sizeof "GNU") == 0) {
-                *bytes = notes + body;
-                return note->n_descsz;
-            }
-        }
+        size_t count = build_id_find(notes, segment->p_memsz, bytes);
+        if (count)
+            return count;
     }
     return 0;
 }

@@ -1,5 +1,5 @@
 #include "recorder/probes/probes.h"
-#include "recorder/store/modules.h"
+#include "recorder/store/names.h"
 
 static const struct loss_warning {
     const char *text;
@@ -44,49 +44,29 @@ static const struct loss_warning {
                           true},
 };
 
-enum linked_in {
-    LINKED_CHECKED = 1,
-    LINKED_MALLOC = 2,
-    LINKED_OTHER_ALLOCATOR = 4,
-    LINKED_SQLITE = 8
-};
-
-static unsigned find_linked_in(struct symbol_file *file)
+bool blind_spots_report_linked_in(struct process *process)
 {
-    static const char *const allocators[] = {"je_malloc", "_rjem_malloc", "mi_malloc", "tc_malloc"};
-    unsigned found = symbol_file_defines(file, "malloc") ? LINKED_MALLOC : 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(allocators) && !found; i++)
-        if (symbol_file_defines(file, allocators[i]))
-            found = LINKED_OTHER_ALLOCATOR;
-    // Its error messages give SQLite away even in a stripped program.
-    if (!symbol_file_imports(file, "sqlite3_") &&
-        symbol_file_mentions(file, "cannot release savepoint - SQL statements in progress"))
-        found |= LINKED_SQLITE;
-    return found;
-}
-
-static void report_linked_in(struct process *process)
-{
-    struct module *module = process->program_module;
-    struct symbol_file *file = module->linked_in ? NULL : module_symbols(module);
-    if (file)
-        module->linked_in = LINKED_CHECKED | find_linked_in(file);
+    unsigned linked_in = 0;
+    if (process->discarded || !process->program_module)
+        return true;
+    if (!names_linked_in(process, &linked_in))
+        return false;
     g_autofree char *name = g_path_get_basename(process->program);
-    if (module->linked_in & LINKED_SQLITE)
+    if (linked_in & LINKED_SQLITE)
         process_warn(process, true,
                      "SQLite is linked statically into %s: its statements are not seen; link it "
                      "against libsqlite3.so",
                      name);
-    if (process->heap_mode == HEAP_OFF ||
-        !(module->linked_in & (LINKED_MALLOC | LINKED_OTHER_ALLOCATOR)))
-        return;
+    if (process->heap_mode == HEAP_OFF || !(linked_in & (LINKED_MALLOC | LINKED_OTHER_ALLOCATOR)))
+        return true;
     process_warn(
         process, true,
         "An allocator is linked statically into %s: the heap blocks that it serves are not "
         "seen; link the allocator as a shared library, or use the C library's",
         name);
-    process->heap_unseen = (module->linked_in & LINKED_MALLOC) && process->sites->allocations == 0;
+    process->heap_unseen = (linked_in & LINKED_MALLOC) && process->sites->allocations == 0;
     process->row_unsaved = true;
+    return true;
 }
 
 void blind_spots_report(struct process *process)
@@ -104,6 +84,6 @@ void blind_spots_report(struct process *process)
         process_warn(process, true,
                      "The recorder ran out of address space, so some handles were not counted; "
                      "raise the hard limit (ulimit -Hv)");
-    if (process->program_module && (process->tick == 1 || process->heap_unseen))
-        report_linked_in(process);
+    if (process->tick == 1 || process->heap_unseen)
+        blind_spots_report_linked_in(process);
 }

@@ -155,6 +155,15 @@ struct limit usage_shared_memory(const struct usage *usage)
     return nearest;
 }
 
+int64_t usage_own_room(void)
+{
+    struct usage own = usage_unknown();
+    find_cgroup(&own, proc_listed_pid(getpid()));
+    struct limit nearest = usage_shared_memory(&own);
+    usage_clear(&own);
+    return nearest.source ? MAX(nearest.maximum - nearest.used, 0) : INT64_MAX;
+}
+
 // Since Linux 6.2 the folder's size is the count. Otherwise the last survey's figure must do.
 static int64_t count_descriptors(const struct process *process)
 {

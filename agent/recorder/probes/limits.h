@@ -50,5 +50,8 @@ void usage_measure(struct process *process);
 // the machine's.
 struct limit usage_shared_memory(const struct usage *usage);
 
+// The bytes that are left before the recorder, or what it starts, would bring on the OOM killer.
+int64_t usage_own_room(void);
+
 // Whether the kernel killed for memory since the process was last seen well; -1 if unknown.
 int usage_saw_oom_kill(const struct usage *usage);

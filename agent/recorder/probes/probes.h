@@ -19,6 +19,9 @@ void threads_inspect(struct process *process);
 // Warns of whatever the agent could not see or had no room for.
 void blind_spots_report(struct process *process);
 
+// False if the symboliser has yet to say, so that it must be called again.
+bool blind_spots_report_linked_in(struct process *process);
+
 // Whether its exit had begun by the latest observation.
 static inline bool probes_at_exit(const struct process *process)
 {

@@ -68,30 +68,52 @@ static gboolean shares_equal(const void *a, const void *b)
     return memcmp(a, b, sizeof(struct share)) == 0;
 }
 
-static char *name_global(const struct process *process, uint64_t address)
+// The module that a root is a global of, or NULL.
+static const struct placement *placement_of(const struct process *process, const struct root *root)
 {
-    for (guint i = process->placements->len; i-- > 0;) {
+    for (guint i = process->placements->len; root->kind <= AREA_LIBC_GLOBALS && i-- > 0;) {
         const struct placement *placed = &g_array_index(process->placements, struct placement, i);
-        if (address < placed->start || address >= placed->end)
-            continue;
-        struct symbol_file *file = module_symbols(placed->module);
-        g_autofree char *symbol = file ? symbol_file_name_at(file, address - placed->bias) : NULL;
-        g_autofree char *module = g_path_get_basename(placed->module->path);
-        if (!symbol)
-            return g_strdup_printf("globals of %s", module);
-        if (placed->module == process->program_module)
-            return g_strdup_printf("global %s", symbol);
-        return g_strdup_printf("global %s in %s", symbol, module);
+        if (root->address >= placed->start && root->address < placed->end)
+            return placed;
     }
     return NULL;
+}
+
+// Asks for the names that are not known yet.
+static bool globals_are_named(struct process *process, const struct search_result *result)
+{
+    bool named = true;
+    for (guint i = 0; i < result->groups->len; i++) {
+        uint32_t number = g_array_index(result->groups, struct group, i).root;
+        const struct root *root = &g_array_index(result->roots, struct root, number);
+        const struct placement *placed = placement_of(process, root);
+        const char *symbol = NULL;
+        if (placed)
+            named &= names_global(process, placed->module, root->address - placed->bias, &symbol);
+    }
+    return named;
+}
+
+static char *name_global(struct process *process, const struct root *root)
+{
+    const struct placement *placed = placement_of(process, root);
+    const char *symbol = NULL;
+    if (!placed)
+        return NULL;
+    names_global(process, placed->module, root->address - placed->bias, &symbol);
+    g_autofree char *module = g_path_get_basename(placed->module->path);
+    if (!symbol)
+        return g_strdup_printf("globals of %s", module);
+    if (placed->module == process->program_module)
+        return g_strdup_printf("global %s", symbol);
+    return g_strdup_printf("global %s in %s", symbol, module);
 }
 
 static const char *name_root(struct summary *summary, uint32_t number)
 {
     if (!summary->names[number]) {
         const struct root *root = &g_array_index(summary->result->roots, struct root, number);
-        g_autofree char *global =
-            root->kind <= AREA_LIBC_GLOBALS ? name_global(summary->process, root->address) : NULL;
+        g_autofree char *global = name_global(summary->process, root);
         summary->names[number] =
             g_string_chunk_insert_const(summary->texts, global ? global : root_names[root->kind]);
     }
@@ -259,6 +281,10 @@ void write_scan(struct store *store, struct process *process)
     // The sites of an exit scan are only stored with the final observation.
     if (!scan || scan->row || (scan->mode == SCAN_EXIT && process_is_running(process)))
         return;
+    if (!globals_are_named(process, scan->result)) {
+        store_await_names(store, process);
+        return;
+    }
     int64_t started_ns = thread_cpu_ns();
     sql_run(store->recording,
             "INSERT INTO scan (process, tick, started_at, duration_us, mode, automatic) VALUES (?, "

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "recorder/process.h"
-#include "recorder/symbols/ranges.h"
+#include "support/ranges.h"
 
 #include <stdatomic.h>
 

@@ -1,18 +1,17 @@
 #include "recorder/store/writers.h"
-#include "recorder/symbols/naming.h"
 
 #include <string.h>
 
-enum { SHOWN_DEPTH = 64, FRAME_GENERATED = 1 };
+enum { SHOWN_DEPTH = 64, KEPT_DEPTH = SHOWN_DEPTH + 4, FRAME_GENERATED = 1 };
 
 struct frame {
+    struct lookup names;
     struct module *module; // NULL for generated code.
     uint64_t address;
     // A frame that the agent named has these, interned, and its line for an address.
     const char *function;
     const char *file;
     uint32_t index;
-    bool is_operator_new;
     int64_t row;
 };
 
@@ -20,7 +19,8 @@ struct stack {
     int64_t row;
     guint hash;
     uint16_t depth;
-    uint16_t truncated;
+    bool truncated;
+    bool is_heap;      // So operator new's frames are left out, once they are known.
     uint32_t frames[]; // Indexes into the catalog.
 };
 
@@ -28,6 +28,7 @@ struct catalog {
     GPtrArray *frames; // From 1.
     GHashTable *frame_set;
     GHashTable *stack_set;
+    GPtrArray *provisional; // Stacks that were stored before that was known.
 };
 
 static guint hash_frame(const void *pointer)
@@ -55,7 +56,7 @@ static gboolean stacks_equal(const void *left, const void *right)
 {
     const struct stack *a = left;
     const struct stack *b = right;
-    return a->depth == b->depth && a->truncated == b->truncated &&
+    return a->depth == b->depth && a->truncated == b->truncated && a->is_heap == b->is_heap &&
            memcmp(a->frames, b->frames, a->depth * sizeof *a->frames) == 0;
 }
 
@@ -65,6 +66,7 @@ struct catalog *catalog_new(void)
     catalog->frames = g_ptr_array_new();
     catalog->frame_set = g_hash_table_new(hash_frame, frames_equal);
     catalog->stack_set = g_hash_table_new(hash_stack, stacks_equal);
+    catalog->provisional = g_ptr_array_new();
     g_ptr_array_add(catalog->frames, NULL);
     g_ptr_array_add(catalog->frames, g_new0(struct frame, 1)); // FRAME_GENERATED
     return catalog;
@@ -73,39 +75,38 @@ struct catalog *catalog_new(void)
 static int64_t module_row(struct store *store, struct module *module)
 {
     if (module && !module->row) {
-        sql_run(store->recording, "INSERT INTO module (path, build_id) VALUES (?, ?)",
-                sql_text(module->path), sql_text(module->build_id));
+        sql_run(store->recording, "INSERT INTO module (path, build_id, run) VALUES (?, ?, ?)",
+                sql_text(module->path), sql_text(module->build_id), sql_int(store->run));
         store_take_id(store, &module->row);
     }
     return module ? module->row : 0;
 }
 
-static void name_native_frame(struct store *store, struct frame *frame)
+static bool is_native(const struct frame *frame)
 {
-    struct symbol_file *file = module_symbols(frame->module);
-    g_autoptr(GArray) symbols = file ? symbol_file_lookup(file, frame->address - 1) : NULL;
-    module_fetch_debug_file(frame->module);
-    if (!symbols || symbols->len == 0)
-        return;
-    naming_store(store->recording, frame->row, symbols);
-    const char *function = g_array_index(symbols, struct symbol, symbols->len - 1).function;
-    frame->is_operator_new = function && g_str_has_prefix(function, "operator new");
+    return frame->module && !frame->function;
+}
+
+static void write_names(struct store *store, const struct frame *frame)
+{
+    if (frame->row && frame->names.count)
+        naming_store(store->recording, frame->row, frame->names.symbols, frame->names.count);
 }
 
 static int64_t frame_row(struct store *store, struct frame *frame)
 {
     if (frame->row)
         return frame->row;
-    bool is_native = frame->module && !frame->function;
     int64_t module = module_row(store, frame->module);
-    sql_run(store->recording, "INSERT INTO frame (module, address) VALUES (?, ?)", sql_id(module),
-            sql_known(is_native ? (int64_t)frame->address : -1));
+    sql_run(store->recording, "INSERT INTO frame (module, address, run) VALUES (?, ?, ?)",
+            sql_id(module), sql_known(is_native(frame) ? (int64_t)frame->address : -1),
+            sql_int(store->run));
     store_take_id(store, &frame->row);
-    if (is_native)
-        name_native_frame(store, frame);
-    else if (frame->function)
+    write_names(store, frame);
+    if (frame->function)
         sql_run(store->recording,
-                "INSERT INTO symbol VALUES (?, 0, nullif(?, ''), nullif(?, ''), ?)",
+                "INSERT INTO symbol (frame, depth, function, file, line)"
+                " VALUES (?, 0, nullif(?, ''), nullif(?, ''), ?)",
                 sql_int(frame->row), sql_text(frame->function), sql_text(frame->file),
                 sql_id((int64_t)frame->address));
     return frame->row;
@@ -134,6 +135,7 @@ static uint32_t intern_frame(struct store *store, struct process *process, uint3
     if (definition.module) {
         key.module = defined_module(process, definition.module);
         key.address = definition.address;
+        key.names.address = definition.address - 1; // In the call that returns there.
         if (!key.module)
             return FRAME_GENERATED;
     } else {
@@ -150,6 +152,8 @@ static uint32_t intern_frame(struct store *store, struct process *process, uint3
         g_ptr_array_add(catalog->frames, frame = g_memdup2(&key, sizeof key));
         g_hash_table_add(catalog->frame_set, frame);
     }
+    if (is_native(frame))
+        names_want_frame(process, frame->module, &frame->names);
     return frame->index;
 }
 
@@ -165,11 +169,20 @@ static uint32_t frame_index(struct store *store, struct process *process, uint32
     return *index;
 }
 
-static bool is_operator_new(struct store *store, uint32_t index)
+// How many frames of operator new it starts with, or -1 while their names are awaited.
+static int count_hidden(const struct catalog *catalog, const struct stack *stack)
 {
-    struct frame *frame = store->catalog->frames->pdata[index];
-    frame_row(store, frame);
-    return frame->is_operator_new;
+    int hidden = 0;
+    for (; stack->is_heap && hidden + 1 < stack->depth; hidden++) {
+        const struct frame *frame = catalog->frames->pdata[stack->frames[hidden]];
+        const struct lookup *names = &frame->names;
+        if (is_native(frame) && !lookup_is_done(names))
+            return -1;
+        const char *function = names->count ? names->symbols[names->count - 1].function : NULL;
+        if (!function || !g_str_has_prefix(function, "operator new"))
+            break;
+    }
+    return hidden;
 }
 
 struct stack *catalog_stack(struct store *store, struct process *process,
@@ -177,14 +190,12 @@ struct stack *catalog_stack(struct store *store, struct process *process,
 {
     union {
         struct stack stack;
-        char room[sizeof(struct stack) + SHOWN_DEPTH * sizeof(uint32_t)];
-    } key = {.stack.truncated = (site->flags & SITE_TRUNCATED) != 0};
+        char room[sizeof(struct stack) + KEPT_DEPTH * sizeof(uint32_t)];
+    } key = {.stack.truncated = (site->flags & SITE_TRUNCATED) != 0,
+             .stack.is_heap = site->kind == KIND_HEAP};
     struct stack *wanted = &key.stack;
     unsigned next = 0;
-    while (site->kind == KIND_HEAP && next + 1 < site->depth &&
-           is_operator_new(store, frame_index(store, process, site->frames[next])))
-        next++;
-    for (; next < site->depth && wanted->depth < SHOWN_DEPTH; next++) {
+    for (; next < site->depth && wanted->depth < KEPT_DEPTH; next++) {
         uint32_t index = frame_index(store, process, site->frames[next]);
         wanted->frames[wanted->depth++] = index;
         wanted->hash = (wanted->hash + index) * 0x9e3779b1;
@@ -199,26 +210,85 @@ struct stack *catalog_stack(struct store *store, struct process *process,
     return stack;
 }
 
-int64_t catalog_stack_row(struct store *store, struct stack *stack)
+// Inserts it, or replaces its row.
+static void write_stack(struct store *store, const struct stack *stack, unsigned hidden)
 {
-    if (stack->row)
-        return stack->row;
+    unsigned end = MIN(stack->depth, hidden + SHOWN_DEPTH);
     // Written backwards, and by hand: printf here would be most of the cost of a large program.
     char json[SHOWN_DEPTH * sizeof "-9223372036854775808" + sizeof "[]"];
     char *start = json + sizeof json;
     *--start = '\0';
     *--start = ']';
-    for (unsigned i = stack->depth; i-- > 0;) {
+    for (unsigned i = end; i-- > hidden;) {
         uint64_t row = frame_row(store, store->catalog->frames->pdata[stack->frames[i]]);
         do
             *--start = (char)('0' + row % 10);
         while (row /= 10);
-        if (i > 0)
+        if (i > hidden)
             *--start = ',';
     }
     *--start = '[';
-    sql_run(store->recording, "INSERT INTO stack (frames, truncated) VALUES (?, ?)",
-            sql_text(start), sql_int(stack->truncated));
+    sql_run(store->recording,
+            "REPLACE INTO stack (id, frames, truncated, run, by_new) VALUES (?, ?, ?, ?, ?)",
+            sql_id(stack->row), sql_text(start), sql_int(stack->truncated || end < stack->depth),
+            sql_int(store->run), sql_int(hidden > 0));
+}
+
+int64_t catalog_stack_row(struct store *store, struct stack *stack)
+{
+    if (stack->row)
+        return stack->row;
+    int hidden = count_hidden(store->catalog, stack);
+    if (hidden < 0)
+        g_ptr_array_add(store->catalog->provisional, stack);
+    write_stack(store, stack, MAX(hidden, 0));
     store_take_id(store, &stack->row);
     return stack->row;
+}
+
+void catalog_write_names(struct store *store)
+{
+    const GPtrArray *answered = names_answered(store->names);
+    for (guint i = 0; i < answered->len; i++)
+        write_names(store, answered->pdata[i]); // A frame starts with its lookup.
+    const GPtrArray *provisional = store->catalog->provisional;
+    for (guint i = 0; i < provisional->len; i++) {
+        const struct stack *stack = provisional->pdata[i];
+        int hidden = count_hidden(store->catalog, stack);
+        if (hidden > 0 && stack->row)
+            write_stack(store, stack, hidden);
+    }
+}
+
+void catalog_note_committed(struct store *store)
+{
+    GPtrArray *provisional = store->catalog->provisional;
+    for (guint i = provisional->len; i-- > 0;)
+        if (count_hidden(store->catalog, provisional->pdata[i]) >= 0)
+            g_ptr_array_remove_index_fast(provisional, i);
+    g_ptr_array_set_size(names_answered(store->names), 0);
+}
+
+static void forget_row(struct store *store, int64_t *row, const char *query)
+{
+    if (*row && (!query || !sql_number(store->recording, query, sql_int(*row))))
+        *row = 0;
+}
+
+void catalog_forget_rows(struct store *store, bool all)
+{
+    const struct catalog *catalog = store->catalog;
+    for (guint i = 1; i < catalog->frames->len; i++) {
+        struct frame *frame = catalog->frames->pdata[i];
+        forget_row(store, &frame->row, all ? NULL : "SELECT 1 FROM frame WHERE id = ?");
+        if (frame->module && !frame->row)
+            forget_row(store, &frame->module->row,
+                       all ? NULL : "SELECT 1 FROM module WHERE id = ?");
+    }
+    GHashTableIter walk;
+    void *stack = NULL;
+    for (g_hash_table_iter_init(&walk, catalog->stack_set);
+         g_hash_table_iter_next(&walk, &stack, NULL);)
+        forget_row(store, &((struct stack *)stack)->row,
+                   all ? NULL : "SELECT 1 FROM stack WHERE id = ?");
 }

@@ -3,26 +3,23 @@
 #pragma once
 
 #include "recorder/process.h"
-#include "recorder/symbols/symbol_file.h"
 
 #include <sys/stat.h>
 
 struct module {
-    struct modules *modules;
     char *path; // Valid UTF-8.
     char *build_id;
     int64_t row;
     unsigned users;
-    unsigned linked_in; // For blind_spots.c.
+    struct module_names *names; // For names.c.
 
     int file; // Or -1.
     struct stat opened_as;
-    int64_t verified_us;
-    struct symbol_file *symbols;
-    bool fetch_started;
+    bool was_overwritten;
+    bool is_downloaded; // `file` is its debug file.
 };
 
-struct modules *modules_new(struct recorder *recorder);
+struct modules *modules_new(void);
 
 struct module *module_acquire(struct modules *modules, struct process *process,
                               const struct module_definition *definition);
@@ -31,14 +28,9 @@ void module_release(struct module *module);
 // One that has no file, such as a Java archive.
 struct module *module_named(struct modules *modules, const char *name);
 
-// NULL if the right file is not to be had.
-struct symbol_file *module_symbols(struct module *module);
+// False if its file has been written to since the last call. The file is then kept only if its
+// build-id shows that it is still the module.
+bool module_verify(struct module *module);
 
-// Starts a download of its debug file, if it lacks one and debuginfod is configured.
-void module_fetch_debug_file(struct module *module);
-
-// Whether a download has begun lately and is worth waiting for.
-bool modules_fetching(const struct modules *modules);
-
-// The modules whose downloads have ended. The caller empties the array.
-GPtrArray *modules_fetched(struct modules *modules);
+// Takes the descriptor of its debug file.
+void module_use_download(struct module *module, int file);

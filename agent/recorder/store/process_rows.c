@@ -20,10 +20,15 @@ static char *labels_as_json(GHashTable *labels)
     return json_dumps(object, JSON_COMPACT | JSON_SORT_KEYS);
 }
 
-static int64_t parent_row(const struct process *process)
+int64_t find_process_row(struct store *store, struct process *process)
 {
-    const struct process *parent = process_recorded_as(process->parent);
-    return parent ? parent->row : 0;
+    process = process_recorded_as(process);
+    if (!process || !process->retired)
+        return process ? process->row : 0;
+    return sql_number(store->recording,
+                      "SELECT id FROM process WHERE id = ? AND pid = ? AND started_at = ?",
+                      sql_int(process->row), sql_int(process->pid),
+                      sql_int(process->started_us + process->clock_offset_us));
 }
 
 static void insert_process(struct store *store, struct process *process)
@@ -34,9 +39,9 @@ static void insert_process(struct store *store, struct process *process)
         "INSERT INTO process (run, parent, pid, start_time, program, command, labels, heap_mode,"
         " tick_us, old_after_ticks, started_at, tick, observed_at, state, final)"
         " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, '', ?8, ?9, ?10, 0, ?11, '', 0)",
-        sql_int(store->run), sql_id(parent_row(process)), sql_int(process->pid),
-        sql_known(process->start_time), sql_text(process->program), sql_text(process->command),
-        sql_text(labels), sql_int(process->settings->tick_us),
+        sql_int(store->run), sql_id(find_process_row(store, process->parent)),
+        sql_int(process->pid), sql_known(process->start_time), sql_text(process->program),
+        sql_text(process->command), sql_text(labels), sql_int(process->settings->tick_us),
         sql_int(settings_old_after_ticks(process->settings)),
         sql_int(process->started_us + process->clock_offset_us),
         sql_int((process->reader ? process->started_us : process->observed_us) +
@@ -44,19 +49,27 @@ static void insert_process(struct store *store, struct process *process)
     store_take_id(store, &process->row);
 }
 
-static void delete_process(struct store *store, const struct process *process)
+void delete_process_row(struct store *store, int64_t row)
 {
-    sql_run(store->recording, "UPDATE process SET parent = ?2 WHERE id > ?1 AND parent = ?1",
-            sql_int(process->row), sql_id(parent_row(process)));
-    sql_run(store->recording, "DELETE FROM warning WHERE process = ?", sql_int(process->row));
-    sql_run(store->recording, "DELETE FROM process WHERE id = ?", sql_int(process->row));
+    sql_run(store->recording,
+            "UPDATE process SET parent = (SELECT parent FROM process WHERE id = ?1)"
+            " WHERE parent = ?1",
+            sql_int(row));
+    static const char *const tables[] = {
+        "process_limit", "warning", "site", "handle",    "label_count", "socket_writer",
+        "sample",        "history", "scan", "scan_site", "scan_root",   "scan_loss"};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        g_autofree char *sql = g_strdup_printf("DELETE FROM %s WHERE process = ?", tables[i]);
+        sql_run(store->recording, sql, sql_int(row));
+    }
+    sql_run(store->recording, "DELETE FROM process WHERE id = ?", sql_int(row));
 }
 
 void write_process(struct store *store, struct process *process)
 {
     if (process->discarded) {
         if (process->row)
-            delete_process(store, process);
+            delete_process_row(store, process->row);
         return;
     }
     if (!process->row)
@@ -71,14 +84,15 @@ void write_process(struct store *store, struct process *process)
 }
 
 // The parent's word is the last: a process may crash after it has called exit.
-static void write_status(struct store *store, const struct process *process, int status)
+static void write_status(struct store *store, struct process *process, int status)
 {
     struct outcome outcome = outcome_of_status(status);
     sql_run(store->recording,
             "UPDATE process SET state = ?, exit_code = ?, signal = ?,"
             " oom_killed = coalesce(?, oom_killed) WHERE id = ?",
             sql_text(state_names[outcome.state]), sql_known(outcome.exit_code),
-            sql_known(outcome.signal), sql_known(outcome.oom_killed), sql_int(process->row));
+            sql_known(outcome.signal), sql_known(outcome.oom_killed),
+            sql_int(process->discarded ? 0 : find_process_row(store, process)));
 }
 
 void write_late_statuses(struct store *store, GArray *statuses)
@@ -129,14 +143,14 @@ void write_sample(struct store *store, struct process *process)
         store->recording,
         "REPLACE INTO sample (process, tick, first_tick, observed_at, eden_bytes, survivor_bytes,"
         " old_bytes, floor_bytes, peak_bytes, allocations, allocated_bytes, promoted_bytes,"
-        " descriptors, memory_used, rss, rss_files, kinds)"
-        " VALUES (?1, ?2, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)",
+        " descriptors, memory_used, rss, rss_files, kinds, cpu_us)"
+        " VALUES (?1, ?2, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)",
         sql_int(process->row), sql_int(process->tick), sql_int(observed_at),
         sql_amount(heap->eden_bytes), sql_amount(heap->bytes - heap->eden_bytes - heap->old_bytes),
         sql_amount(heap->old_bytes), sql_amount(heap->bytes), sql_amount(sites->allocations),
         sql_amount(sites->allocated_bytes), sql_amount(sites->promoted_bytes),
         sql_known(usage.descriptors.used), sql_known(usage.memory.used), sql_known(usage.rss),
-        sql_known(usage.rss_files), sql_blob(store->blob));
+        sql_known(usage.rss_files), sql_blob(store->blob), sql_known(usage.cpu_us));
     write_residency(store, process, &usage.parts);
     write_limit(store, process, "memory", &usage.memory);
     write_limit(store, process, "descriptors", &usage.descriptors);

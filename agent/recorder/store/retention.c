@@ -1,17 +1,45 @@
-// Keeps a recording's size bounded. It only ever thins or deletes what this recorder has written.
+// Keeps a recording's size bounded. What says least goes first: ended processes that show no sign
+// of a leak, then the detail of history, then the ended processes with the weakest signs. A process
+// that is running or that died is never deleted.
 #include "recorder/store/history.h"
 #include "recorder/store/writers.h"
+#include "support/presence.h"
 
 enum {
     THIN_EVERY_TICKS = 16,
     HISTORY_ALLOWANCE_BYTES = 32 << 20, // Per process. Beyond it, history is kept coarser,
     MAX_OWN_COARSENESS = 2,             // by up to this many halvings.
     HARMFUL_COARSENESS = 2,
+    // In eighths of the cap. The gap lets one search make room for many rounds.
+    NEARLY_FULL = 6,
+    ROOMY = 5,
+    SWEEPS_PER_SEARCH = 8,
+    // Another recorder may yet add to a process that has just ended, or report on it.
+    ENDED_RUN_GRACE_US = 1000000,
+    OPEN_RUN_GRACE_US = 300000000,
 };
 
 // A standing recorder has the same name in each of its lives, and any other has one life.
 #define OWN_RUNS "(SELECT id FROM run WHERE control = ?1)"
-#define FORGOTTEN "'Its figures were deleted to fit --max-size'"
+
+// Evidence is in bytes. A lost one is proof, an old one a sign, and a handle stands for a kilobyte.
+// The strongest case of each program outlasts the second strongest of any.
+static const char expendable_processes[] =
+    "SELECT id, evidence FROM (SELECT p.id, p.program,"
+    "  (SELECT 64 * total(lost_bytes) FROM scan_site WHERE process = p.id) +"
+    "  (SELECT total(old_bytes + iif(kind = 'heap', 0, 1024 * (live - inherited)))"
+    "   FROM site WHERE process = p.id) +"
+    "  (SELECT total(incomplete) FROM warning WHERE process = p.id) AS evidence"
+    " FROM process p JOIN run r ON r.id = p.run WHERE state IN ('exited', 'execed') AND"
+    "  iif(r.id = ?1, p.id > (SELECT min(id) FROM process WHERE run = ?1),"
+    "      coalesce(r.ended_at + ?3, p.observed_at + ?4) < ?2))"
+    " ORDER BY evidence > 0, iif(evidence > 0,"
+    "  -row_number() OVER (PARTITION BY program ORDER BY evidence DESC, id DESC), 0), evidence, id";
+
+struct victim {
+    int64_t row;
+    bool has_evidence;
+};
 
 void thin_process(struct store *store, struct process *process)
 {
@@ -29,13 +57,12 @@ void thin_process(struct store *store, struct process *process)
                 sql_int(process->row));
 }
 
-// Leaves room for the rounds before the next look.
-static bool is_nearly_full(const struct store *store)
+static bool is_fuller_than(const struct store *store, int eighths)
 {
     struct recording *recording = store->recording;
     int64_t pages =
         sql_number(recording, "PRAGMA page_count") - sql_number(recording, "PRAGMA freelist_count");
-    return pages * sql_number(recording, "PRAGMA page_size") > store->max_bytes / 4 * 3;
+    return pages * sql_number(recording, "PRAGMA page_size") > store->max_bytes / 8 * eighths;
 }
 
 static void thin_run(struct store *store)
@@ -48,44 +75,106 @@ static void thin_run(struct store *store)
                      store->coarseness);
 }
 
-static int64_t next_exited(const struct store *store, int64_t after)
+// In the order in which they are to go.
+static GArray *list_victims(const struct recorder *recorder)
 {
-    return sql_number(store->recording,
-                      "SELECT id FROM process p WHERE run IN " OWN_RUNS " AND id > ?2 AND final AND"
-                      " id > (SELECT min(id) FROM process WHERE run IN " OWN_RUNS ") AND"
-                      " state != 'died' AND NOT EXISTS (SELECT 1 FROM warning WHERE"
-                      " process = p.id AND text = " FORGOTTEN ") ORDER BY id",
-                      sql_text(store->control_name), sql_int(after));
-}
-
-// Its row stays, to say that it ran and why nothing more is known. A crash is never forgotten.
-static bool forget_oldest_exited(struct store *store)
-{
-    static const char *const tables[] = {"site",          "handle",    "label_count",
-                                         "socket_writer", "sample",    "history",
-                                         "scan",          "scan_site", "scan_root"};
-    // One that was passed over while it ran may have exited since.
-    int64_t process = next_exited(store, store->last_forgotten) ?: next_exited(store, 0);
-    if (!process)
-        return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        g_autofree char *sql = g_strdup_printf("DELETE FROM %s WHERE process = ?", tables[i]);
-        sql_run(store->recording, sql, sql_int(process));
+    const struct store *store = recorder->store;
+    g_autoptr(GHashTable) in_use = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < recorder->processes->len; i++)
+        g_hash_table_add(in_use, &((struct process *)recorder->processes->pdata[i])->row);
+    GArray *victims = g_array_new(false, false, sizeof(struct victim));
+    sqlite3_stmt *row = sql_query(store->recording, expendable_processes, sql_int(store->run),
+                                  sql_int(g_get_real_time()), sql_int(ENDED_RUN_GRACE_US),
+                                  sql_int(OPEN_RUN_GRACE_US));
+    while (sql_next(store->recording, row)) {
+        struct victim victim = {sqlite3_column_int64(row, 0), sqlite3_column_double(row, 1) > 0};
+        if (!g_hash_table_contains(in_use, &victim.row))
+            g_array_append_val(victims, victim);
     }
-    sql_run(store->recording, "REPLACE INTO warning VALUES (?, " FORGOTTEN ", 1)",
-            sql_int(process));
-    store->last_forgotten = process;
-    return !store->recording->failure;
+    return victims;
 }
 
-void enforce_max_size(struct store *store)
+// A JSON array of the other runs whose recorders may use their stacks and frames again.
+static char *live_runs(const struct store *store)
 {
-    while (store->max_bytes && is_nearly_full(store)) {
-        if (store->coarseness < SAMPLE_DETAIL) {
-            store->coarseness++;
-            thin_run(store);
-        } else if (!forget_oldest_exited(store)) {
+    GString *list = g_string_new("[0");
+    sqlite3_stmt *row = sql_query(store->recording,
+                                  "SELECT id, control FROM run WHERE ended_at IS NULL AND id != ?",
+                                  sql_int(store->run));
+    while (sql_next(store->recording, row))
+        if (presence_seen(store->path, sql_column_text(row, 1) ?: ""))
+            g_string_append_printf(list, ",%lld", sqlite3_column_int64(row, 0));
+    return g_string_free(g_string_append_c(list, ']'), false);
+}
+
+// Deletes what only deleted processes had use for. An older recorder does not mark its rows.
+static void sweep(struct store *store)
+{
+#define UNCLAIMED "iif(run IS NULL, ?1 = '[0]', run NOT IN (SELECT value FROM json_each(?1)))"
+    static const char *const steps[] = {
+        "DELETE FROM stack WHERE " UNCLAIMED " AND id NOT IN (SELECT stack FROM site UNION"
+        " SELECT stack FROM socket_writer UNION SELECT coalesce(use_stack, 0) FROM handle)",
+        "DELETE FROM frame WHERE " UNCLAIMED
+        " AND id NOT IN (SELECT value FROM stack, json_each(stack.frames))",
+        "DELETE FROM module WHERE " UNCLAIMED
+        " AND NOT EXISTS (SELECT 1 FROM frame WHERE module = module.id)",
+    };
+    g_autofree char *live = live_runs(store);
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
+        sql_run(store->recording, steps[i], sql_text(live));
+    sql_run(store->recording, "DELETE FROM symbol WHERE frame NOT IN (SELECT id FROM frame)");
+    sql_run(store->recording, "DELETE FROM run WHERE ended_at NOT NULL AND"
+                              " NOT EXISTS (SELECT 1 FROM process WHERE run = run.id)");
+    catalog_forget_rows(store, false);
+}
+
+static void own_up(const struct store *store, bool had_evidence)
+{
+    sql_run(store->recording,
+            "REPLACE INTO warning SELECT id, ?, ? FROM process WHERE run = ? ORDER BY id LIMIT 1",
+            sql_text(had_evidence ? "Some ended processes that may have leaked were deleted from "
+                                    "this recording to fit --max-size; allow it more"
+                                  : "Some ended processes that showed no sign of a leak were "
+                                    "deleted from this recording to fit --max-size"),
+            sql_int(had_evidence), sql_int(store->run));
+}
+
+// Goes on from `*next` through the victims of one kind. Returns whether there is room now.
+static bool delete_victims(struct store *store, const GArray *victims, guint *next,
+                           bool with_evidence)
+{
+    guint first = *next;
+    bool full = true;
+    for (; full && *next < victims->len; ++*next) {
+        const struct victim *victim = &g_array_index(victims, struct victim, *next);
+        if (victim->has_evidence != with_evidence)
+            break;
+        delete_process_row(store, victim->row);
+        if ((*next - first + 1) % (victims->len / SWEEPS_PER_SEARCH + 1) == 0)
+            sweep(store);
+        full = is_fuller_than(store, ROOMY);
+    }
+    if (*next > first) {
+        sweep(store);
+        own_up(store, with_evidence);
+    }
+    return !is_fuller_than(store, NEARLY_FULL);
+}
+
+void enforce_max_size(struct recorder *recorder)
+{
+    struct store *store = recorder->store;
+    if (!store->max_bytes || !is_fuller_than(store, NEARLY_FULL))
+        return;
+    g_autoptr(GArray) victims = list_victims(recorder);
+    guint next = 0;
+    if (delete_victims(store, victims, &next, false))
+        return;
+    while (store->coarseness < SAMPLE_DETAIL) {
+        store->coarseness++;
+        thin_run(store);
+        if (!is_fuller_than(store, NEARLY_FULL))
             return;
-        }
     }
+    delete_victims(store, victims, &next, true);
 }

@@ -1,8 +1,9 @@
 #include "recorder/children.h"
 #include "recorder/notice.h"
+#include "recorder/probes/probes.h"
 #include "recorder/scan/scans.h"
+#include "recorder/store/rotation.h"
 #include "recorder/store/writers.h"
-#include "recorder/symbols/naming.h"
 #include "support/proc.h"
 
 #include <fcntl.h>
@@ -17,7 +18,11 @@ enum {
     DURABLE_AFTER_US = 5000000,
     LOCK_WAIT_MS = 200,
     LOCK_PATIENCE_US = 60000000,
+    NAMES_LATE_US = 1500000,
+    NAMES_PATIENCE_US = 2500000, // Less than a viewer waits for the recorder.
 };
+
+#define NAMES_DUE "'Some names had not been read yet; look again, or run tenure symbolize'"
 
 // What is stored of each observation, in order.
 static void (*const observation_writers[])(struct store *store, struct process *process) = {
@@ -71,47 +76,28 @@ static void take_reserve(struct store *store)
 
 struct store *store_new(struct recorder *recorder, const char *path, GError **error)
 {
-    g_autoptr(Recording) recording = recording_open(path, RECORDING_CREATE, error);
-    if (!recording)
-        return NULL;
-    g_autofree char *host = g_utf8_make_valid(g_get_host_name(), -1);
-    sql_run(recording,
-            "INSERT INTO run (tenure_version, host, boot_id, control, started_at) VALUES (?, ?, ?, "
-            "?, ?)",
-            sql_text(TENURE_VERSION), sql_text(host), sql_text(proc_boot_id()),
-            sql_text(recorder->address.name), sql_int(g_get_real_time()));
-    if (!recording_check(recording, error))
-        return NULL;
+    struct names *names = names_new(recorder); // Its process starts while the file is made.
     struct store *store = g_new0(struct store, 1);
     *store = (struct store){.path = g_strdup(path),
                             .control_name = recorder->address.name,
-                            .run = sqlite3_last_insert_rowid(recording->db),
+                            .rotation_notice = notice_new(recorder->command),
                             .max_bytes = recorder->settings->max_bytes,
                             .reserve = -1,
-                            .modules = modules_new(recorder),
+                            .modules = modules_new(),
+                            .names = names,
+                            .awaiting = g_hash_table_new(NULL, NULL),
                             .catalog = catalog_new(),
                             .blob = g_byte_array_new(),
                             .new_ids = g_ptr_array_new(),
                             .warnings = g_array_new(false, false, sizeof(struct pending_warning))};
     g_array_set_clear_func(store->warnings, clear_warning);
-    store->recording = g_steal_pointer(&recording);
+    recorder->store = store;
+    if (!rotation_open(recorder, error)) {
+        names_end(names);
+        return NULL;
+    }
     take_reserve(store);
     return store;
-}
-
-static bool reopen(struct store *store, GError **error)
-{
-    g_autoptr(Recording) recording = recording_open(store->path, RECORDING_UPDATE, error);
-    if (!recording)
-        return false;
-    sql_run(recording, "UPDATE run SET ended_at = NULL WHERE id = ? AND control = ?",
-            sql_int(store->run), sql_text(store->control_name));
-    if (!recording_check(recording, error))
-        return false;
-    if (sqlite3_changes(recording->db) == 0)
-        return fail_with(error, "%s was replaced by another recording", store->path);
-    store->recording = g_steal_pointer(&recording);
-    return true;
 }
 
 void store_checkpoint(struct store *store)
@@ -122,6 +108,7 @@ void store_checkpoint(struct store *store)
 
 void store_close(struct store *store)
 {
+    g_clear_pointer(&store->former, recording_close);
     if (!store->recording)
         return;
     if (store->reserve >= 0)
@@ -132,6 +119,66 @@ void store_close(struct store *store)
     g_clear_pointer(&store->recording, recording_close);
 }
 
+void store_end(struct store *store)
+{
+    names_end(store->names);
+}
+
+void store_await_names(struct store *store, struct process *process)
+{
+    g_hash_table_add(store->awaiting, process);
+}
+
+bool store_awaits_names(const struct store *store, const struct process *process)
+{
+    return g_hash_table_contains(store->awaiting, process);
+}
+
+bool store_is_naming(const struct store *store, int64_t waited_us)
+{
+    return names_due_for_us(store->names) >= 0 &&
+           (waited_us < NAMES_PATIENCE_US || g_hash_table_size(store->awaiting) > 0);
+}
+
+static void review_names(struct recorder *recorder)
+{
+    struct store *store = recorder->store;
+    bool answered = names_take_news(store->names);
+    store->names_unsaved |= answered;
+    for (guint i = 0; i < recorder->processes->len; i++) {
+        struct process *process = recorder->processes->pdata[i];
+        bool resumed = answered && g_hash_table_remove(store->awaiting, process);
+        process->observation_unsaved |= resumed && !process->tick_is_open;
+        if ((resumed || process->observation_unsaved) && !blind_spots_report_linked_in(process))
+            store_await_names(store, process);
+    }
+}
+
+static bool names_are_late(const struct store *store)
+{
+    return names_due_for_us(store->names) > NAMES_LATE_US;
+}
+
+static void say_names_due(void *process, void *unused G_GNUC_UNUSED, void *store)
+{
+    int64_t row = find_process_row(store, process);
+    if (row)
+        sql_run(((struct store *)store)->recording,
+                "REPLACE INTO warning VALUES (?, " NAMES_DUE ", 0)", sql_int(row));
+}
+
+// The warning stands only while it is true, or for good if the recorder is killed meanwhile.
+static void write_names_due(struct store *store)
+{
+    if (store->said_names_due)
+        sql_run(store->recording,
+                "DELETE FROM warning WHERE text = " NAMES_DUE
+                " AND process IN (SELECT id FROM process WHERE run = ?)",
+                sql_int(store->run));
+    if (names_are_late(store))
+        names_visit_askers(store->names, say_names_due, store);
+}
+
 static bool has_news(const struct recorder *recorder, bool with_figures)
 {
     struct store *store = recorder->store;
@@ -140,14 +187,16 @@ static bool has_news(const struct recorder *recorder, bool with_figures)
         if (process->row_unsaved || (with_figures && process->observation_unsaved))
             return true;
     }
-    return store->warnings->len > 0 || recorder->children->statuses->len > 0 ||
-           (with_figures && modules_fetched(store->modules)->len > 0);
+    return store->starting_over || store->warnings->len > 0 ||
+           recorder->children->statuses->len > 0 ||
+           (with_figures &&
+            (store->names_unsaved || names_are_late(store) != store->said_names_due));
 }
 
 static void write_figures(struct recorder *recorder)
 {
     struct store *store = recorder->store;
-    enforce_max_size(store);
+    enforce_max_size(recorder);
     for (guint i = 0; i < recorder->processes->len; i++) {
         struct process *process = recorder->processes->pdata[i];
         if (!process->observation_unsaved || process->discarded)
@@ -156,12 +205,9 @@ static void write_figures(struct recorder *recorder)
             observation_writers[step](store, process);
         process->rewrite = true; // Until the commit.
     }
-    const GPtrArray *fetched = modules_fetched(store->modules);
-    for (guint i = 0; i < fetched->len; i++) {
-        struct module *module = fetched->pdata[i];
-        if (module->row && module_symbols(module))
-            naming_improve_module(store->recording, module->row, module->symbols);
-    }
+    if (store->names_unsaved)
+        catalog_write_names(store);
+    write_names_due(store);
 }
 
 static void write_warnings(struct store *store)
@@ -169,10 +215,10 @@ static void write_warnings(struct store *store)
     for (guint i = 0; i < store->warnings->len; i++) {
         const struct pending_warning *warning =
             &g_array_index(store->warnings, struct pending_warning, i);
-        const struct process *process = process_recorded_as(warning->process);
-        if (process && process->row)
-            sql_run(store->recording, "REPLACE INTO warning VALUES (?, ?, ?)",
-                    sql_int(process->row), sql_text(warning->text), sql_int(warning->incomplete));
+        int64_t row = find_process_row(store, warning->process);
+        if (row)
+            sql_run(store->recording, "REPLACE INTO warning VALUES (?, ?, ?)", sql_int(row),
+                    sql_text(warning->text), sql_int(warning->incomplete));
     }
 }
 
@@ -185,10 +231,15 @@ static void note_committed(struct recorder *recorder, bool with_figures)
         if (with_figures && process->observation_unsaved)
             process->observation_unsaved = process->rewrite = false;
     }
+    store->starting_over = false;
     g_array_set_size(store->warnings, 0);
     g_array_set_size(recorder->children->statuses, 0);
-    if (with_figures)
-        g_ptr_array_set_size(modules_fetched(store->modules), 0);
+    if (!with_figures)
+        return;
+    if (store->names_unsaved)
+        catalog_note_committed(store);
+    store->names_unsaved = false;
+    store->said_names_due = names_are_late(store);
 }
 
 // False if another writer has the lock.
@@ -213,7 +264,9 @@ static bool transact(struct recorder *recorder, bool with_figures, GError **erro
     struct store *store = recorder->store;
     if (!has_news(recorder, with_figures))
         return true;
-    if (!store->recording && !reopen(store, error))
+    if (!store->recording)
+        rotation_open(recorder, error);
+    if (!store->recording)
         return false;
     if (g_get_monotonic_time() - recorder->started_us > DURABLE_AFTER_US)
         recording_make_durable(store->recording);
@@ -223,6 +276,8 @@ static bool transact(struct recorder *recorder, bool with_figures, GError **erro
     for (guint i = 0; i < recorder->processes->len; i++)
         if (((struct process *)recorder->processes->pdata[i])->row_unsaved)
             write_process(store, recorder->processes->pdata[i]);
+    if (store->starting_over)
+        rotation_carry_over(recorder);
     write_late_statuses(store, recorder->children->statuses);
     write_warnings(store);
     if (with_figures)
@@ -269,7 +324,7 @@ static void note_failure(struct recorder *recorder, const GError *error)
     store_checkpoint(store);
 }
 
-bool store_round(struct recorder *recorder, bool last_chance)
+static bool write_round(struct recorder *recorder, bool last_chance)
 {
     struct store *store = recorder->store;
     if (last_chance || g_get_monotonic_time() >= store->retry_us) {
@@ -288,4 +343,14 @@ bool store_round(struct recorder *recorder, bool last_chance)
                          store->trouble);
     transact(recorder, false, NULL);
     return true;
+}
+
+bool store_round(struct recorder *recorder, bool last_chance)
+{
+    rotation_review(recorder);
+    review_names(recorder);
+    bool stored = write_round(recorder, last_chance);
+    rotation_settle(recorder->store);
+    names_ask(recorder->store->names);
+    return stored;
 }

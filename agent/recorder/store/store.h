@@ -4,7 +4,7 @@
 // the processes in it are marked to be written afresh, so recording resumes when there is room.
 #pragma once
 
-#include "recorder/store/modules.h"
+#include "recorder/store/names.h"
 #include "schema/sql.h"
 
 struct store {
@@ -12,17 +12,26 @@ struct store {
     struct recording *recording; // NULL while closed.
     const char *control_name;
     int64_t run;
+    int64_t run_started_at;
     int64_t max_bytes;
     int reserve; // Disk space that is given up so that a full disk can be recorded.
 
     struct modules *modules;
+    struct names *names;
+    GHashTable *awaiting; // Processes to be written again when the symboliser has answered.
+    bool names_unsaved;   // It has answered since the last commit.
+    bool said_names_due;  // The recording has warnings that names are yet to come.
     struct catalog *catalog;
     GByteArray *blob;    // Scratch space.
     GPtrArray *new_ids;  // Where the open transaction's row ids are kept.
     GArray *warnings;    // Those not yet committed.
     unsigned coarseness; // How much further history is thinned to fit `max_bytes`.
 
-    int64_t last_forgotten; // The last process whose figures were deleted for that.
+    // For rotation.c.
+    struct recording *former; // The file before this one, until it is complete and carried over.
+    bool starting_over;       // Nothing has been committed to this one yet.
+    int64_t checkpoint_us;    // When the next is due.
+    struct notice *rotation_notice;
 
     char *trouble;      // The first failure.
     int64_t retry_us;   // While failing: when to try the figures again,
@@ -40,6 +49,18 @@ void store_checkpoint(struct store *store);
 
 // Leaves one complete file. The next round that has something to write opens it again.
 void store_close(struct store *store);
+
+// For the recorder's exit.
+void store_end(struct store *store);
+
+// Has the process's observation written again once more names are known.
+void store_await_names(struct store *store, struct process *process);
+
+// Whether that is still to happen, so that the process must be kept.
+bool store_awaits_names(const struct store *store, const struct process *process);
+
+// Whether a reader who has waited this long should wait on for names.
+bool store_is_naming(const struct store *store, int64_t waited_us);
 
 void store_warning(struct process *process, bool incomplete, const char *text);
 

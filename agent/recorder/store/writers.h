@@ -4,6 +4,14 @@
 #include "recorder/store/store.h"
 
 void write_process(struct store *store, struct process *process);
+
+// With all its figures. Its children become its parent's.
+void delete_process_row(struct store *store, int64_t row);
+
+// The row of the process or of whichever it is recorded as, or zero. One that is retired may have
+// been deleted since, or be in an earlier file.
+int64_t find_process_row(struct store *store, struct process *process);
+
 void write_late_statuses(struct store *store, GArray *statuses);
 
 // Each of these stores part of a process's last observation.
@@ -13,7 +21,7 @@ void write_sample(struct store *store, struct process *process);
 void thin_process(struct store *store, struct process *process);
 
 // Thins and deletes until the recording fits its cap, if that can be done.
-void enforce_max_size(struct store *store);
+void enforce_max_size(struct recorder *recorder);
 
 // The stacks and frames of a run, each named and stored once for all its processes.
 struct catalog *catalog_new(void);
@@ -22,6 +30,13 @@ struct stack *catalog_stack(struct store *store, struct process *process,
 
 // Stores the stack if it is not yet.
 int64_t catalog_stack_row(struct store *store, struct stack *stack);
+
+// Has rows stored again when they are next needed: all, or those that have been deleted.
+void catalog_forget_rows(struct store *store, bool all);
+
+// Stores the names that have come since the last commit.
+void catalog_write_names(struct store *store);
+void catalog_note_committed(struct store *store);
 
 // A count or a size. Only a damaged ledger can make one negative.
 static inline struct sql_value sql_amount(int64_t amount)

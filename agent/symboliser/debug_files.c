@@ -1,24 +1,13 @@
-#include "recorder/symbols/debug_files.h"
+#include "symboliser/debug_files.h"
 
+#include "support/module_file.h"
 #include "support/proc.h"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <zlib.h>
 
 #define DEBUG_ROOT "/usr/lib/debug"
-
-static char *hexadecimal(const unsigned char *bytes, ssize_t count)
-{
-    if (count <= 0)
-        return NULL;
-    GString *text = g_string_new(NULL);
-    for (ssize_t i = 0; i < count; i++)
-        g_string_append_printf(text, "%02x", bytes[i]);
-    return g_string_free(text, false);
-}
 
 char *elf_build_id(int descriptor)
 {
@@ -26,19 +15,14 @@ char *elf_build_id(int descriptor)
     Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
     const void *bytes = NULL;
     ssize_t count = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
-    char *build_id = hexadecimal(bytes, count);
+    char *build_id = build_id_text(bytes, count);
     elf_end(elf);
     return build_id;
 }
 
 int elf_open_matching(const char *path, const char *build_id)
 {
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return -1;
-    g_auto(Descriptor) file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    g_autofree char *found = file < 0 ? NULL : elf_build_id(file);
-    return g_strcmp0(found, build_id) == 0 ? g_steal_fd(&file) : -1;
+    return module_file_open(path, build_id, elf_build_id);
 }
 
 int debug_file_open_installed(const char *build_id)
@@ -57,38 +41,26 @@ static bool has_checksum(int descriptor, GElf_Word checksum)
                            g_mapped_file_get_length(file)) == checksum;
 }
 
-static int find_locally(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
-                        const char *path, const char *link, GElf_Word checksum, char **found_path)
+int debug_file_open(Elf *module, const char *path)
 {
-    int found =
-        dwfl_build_id_find_debuginfo(module, user, name, base, path, link, checksum, found_path);
-    // With no checksum this is a search for dwz's shared file, which libdw goes on with itself.
-    if (found >= 0 || !path || !link || !checksum)
-        return found;
-    const unsigned char *bytes = NULL;
-    GElf_Addr address = 0;
-    int count = dwfl_module_build_id(module, &bytes, &address);
-    g_autofree char *build_id = hexadecimal(bytes, count);
+    const void *bytes = NULL;
+    ssize_t count = dwelf_elf_gnu_build_id(module, &bytes);
+    g_autofree char *build_id = build_id_text(bytes, count);
+    int installed = build_id ? debug_file_open_installed(build_id) : -1;
+    GElf_Word checksum = 0;
+    const char *link = dwelf_elf_gnu_debuglink(module, &checksum);
+    if (installed >= 0 || !link)
+        return installed;
     g_autofree char *folder = g_path_get_dirname(path);
     const char *const places[][2] = {{folder, ""}, {folder, ".debug"}, {DEBUG_ROOT, folder}};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
         g_autofree char *candidate = g_build_filename(places[i][0], places[i][1], link, NULL);
         g_auto(Descriptor) file =
             strcmp(candidate, path) ? elf_open_matching(candidate, build_id) : -1;
-        if (file >= 0 && (build_id || has_checksum(file, checksum))) {
-            *found_path = strdup(candidate);
+        if (file >= 0 && (build_id || has_checksum(file, checksum)))
             return g_steal_fd(&file);
-        }
     }
     return -1;
-}
-
-const Dwfl_Callbacks debug_file_local_callbacks = {.find_debuginfo = find_locally};
-
-bool debug_file_can_fetch(void)
-{
-    const char *servers = g_getenv("DEBUGINFOD_URLS");
-    return servers && servers[strspn(servers, " ")];
 }
 
 // libdwfl loads the debuginfod client, and all that it needs, only when it is first used.
@@ -99,7 +71,8 @@ int debug_file_fetch(const char *build_id)
     for (size_t i = 0; i < count; i++)
         bytes[i] =
             g_ascii_xdigit_value(build_id[2 * i]) * 16 + g_ascii_xdigit_value(build_id[2 * i + 1]);
-    Dwfl *session = dwfl_begin(&debug_file_local_callbacks);
+    static const Dwfl_Callbacks none;
+    Dwfl *session = dwfl_begin(&none);
     Dwfl_Module *module = dwfl_report_module(session, build_id, 0, 1);
     g_autofree char *path = NULL;
     g_auto(Descriptor) file = -1;

@@ -1,51 +1,117 @@
-#include "recorder/symbols/symbol_file.h"
+#include "symboliser/symbol_file.h"
 
-#include "recorder/symbols/debug_files.h"
-#include "recorder/symbols/dwarf_index.h"
-#include "recorder/symbols/ranges.h"
+#include "support/module_file.h"
+#include "support/ranges.h"
+#include "symboliser/debug_files.h"
+#include "symboliser/debug_sections.h"
+#include "symboliser/dwarf_index.h"
 
+#include <fcntl.h>
 #include <libiberty/demangle.h>
 #include <string.h>
 #include <unistd.h>
 
 struct symbol_file {
-    Dwfl *session;
+    char *path;
+    int descriptor;
+    Dwfl *session; // For the symbol tables.
     Dwfl_Module *module;
-    bool dwarf_is_unread;
-    struct dwarf_index *dwarf;
-    Dwarf_Addr dwarf_bias;
     GArray *symbols; // Ranges of symbol table indexes.
+
+    bool debug_file_sought;
+    int debug_file; // Or -1.
+    struct stat debug_file_was;
+
+    Elf *debug_elf; // The module or its debug file, mapped again for libdw to change.
+    bool lines_sought;
+    Dwarf *debug_info;
+    struct dwarf_index *dwarf;
 };
 
-struct symbol_file *symbol_file_open(int descriptor, const char *path, bool read_lines)
+static Elf *module_elf(const struct symbol_file *file)
 {
-    Dwfl *session = dwfl_begin(&debug_file_local_callbacks);
+    GElf_Addr bias = 0;
+    return dwfl_module_getelf(file->module, &bias);
+}
+
+static int debug_file_of(struct symbol_file *file)
+{
+    if (!file->debug_file_sought) {
+        file->debug_file_sought = true;
+        file->debug_file = debug_file_open(module_elf(file), file->path);
+        fstat(file->debug_file, &file->debug_file_was);
+    }
+    return file->debug_file;
+}
+
+static int lend_debug_file(Dwfl_Module *module G_GNUC_UNUSED, void **file,
+                           const char *name G_GNUC_UNUSED, Dwarf_Addr base G_GNUC_UNUSED,
+                           const char *path G_GNUC_UNUSED, const char *link G_GNUC_UNUSED,
+                           GElf_Word checksum G_GNUC_UNUSED, char **found_path G_GNUC_UNUSED)
+{
+    return fcntl(debug_file_of(*file), F_DUPFD_CLOEXEC, 0);
+}
+
+struct symbol_file *symbol_file_open(int descriptor, const char *path)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = lend_debug_file};
+    struct symbol_file *file = g_new(struct symbol_file, 1);
+    *file =
+        (struct symbol_file){g_strdup(path), descriptor, dwfl_begin(&callbacks), .debug_file = -1};
+    int lent = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
     // With a bias of zero, addresses are those of the file.
-    Dwfl_Module *module = dwfl_report_elf(session, path, path, descriptor, 0, true);
-    if (!module) {
-        close(descriptor);
-        dwfl_end(session);
+    if (lent >= 0)
+        file->module = dwfl_report_elf(file->session, path, path, lent, 0, true);
+    if (!file->module) {
+        close(lent);
+        symbol_file_close(file);
         return NULL;
     }
-    dwfl_report_end(session, NULL, NULL);
-    struct symbol_file file = {session, module, .dwarf_is_unread = read_lines};
-    return g_memdup2(&file, sizeof file);
+    dwfl_report_end(file->session, NULL, NULL);
+    void **context = NULL;
+    dwfl_module_info(file->module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
+    *context = file;
+    return file;
 }
 
 void symbol_file_close(struct symbol_file *file)
 {
     g_clear_pointer(&file->dwarf, dwarf_index_free);
     g_clear_pointer(&file->symbols, g_array_unref);
+    dwarf_end(file->debug_info);
+    elf_end(file->debug_elf);
     dwfl_end(file->session);
+    close(file->debug_file);
+    close(file->descriptor);
+    g_free(file->path);
     g_free(file);
 }
 
-bool symbol_file_has_lines(struct symbol_file *file)
+bool symbol_file_changed(const struct symbol_file *file)
 {
-    if (file->dwarf_is_unread) {
-        Dwarf *dwarf = dwfl_module_getdwarf(file->module, &file->dwarf_bias);
-        file->dwarf = dwarf ? dwarf_index_new(dwarf) : NULL;
-        file->dwarf_is_unread = false;
+    return file->debug_file >= 0 && module_file_changed(file->debug_file, &file->debug_file_was);
+}
+
+int64_t symbol_file_bytes_for_lines(struct symbol_file *file)
+{
+    if (file->lines_sought)
+        return 0;
+    dwfl_module_getsymtab(file->module); // So that every file is mapped by now.
+    int source =
+        debug_sections_find(module_elf(file), "info") ? file->descriptor : debug_file_of(file);
+    if (!file->debug_elf && source >= 0)
+        file->debug_elf = elf_begin(source, ELF_C_READ_MMAP_PRIVATE, NULL);
+    return file->debug_elf ? debug_sections_trim(file->debug_elf) : 0;
+}
+
+bool symbol_file_read_lines(struct symbol_file *file)
+{
+    if (!file->lines_sought) {
+        symbol_file_bytes_for_lines(file);
+        if (file->debug_elf)
+            file->debug_info = dwarf_begin_elf(file->debug_elf, DWARF_C_READ, NULL);
+        file->dwarf = file->debug_info ? dwarf_index_new(file->debug_info) : NULL;
+        file->lines_sought = true;
     }
     return file->dwarf != NULL;
 }
@@ -73,12 +139,17 @@ static void index_symbols(struct symbol_file *file)
     ranges_sort(file->symbols);
 }
 
-// Of several names for one function, programs call the exported one with the fewest underscores.
-static const char *table_name_at(struct symbol_file *file, uint64_t address)
+static const struct range *table_range_at(struct symbol_file *file, uint64_t address)
 {
     if (!file->symbols)
         index_symbols(file);
-    const struct range *last = ranges_find(file->symbols, address);
+    return ranges_find(file->symbols, address);
+}
+
+// Of several names for one function, programs call the exported one with the fewest underscores.
+static const char *table_name_at(struct symbol_file *file, uint64_t address)
+{
+    const struct range *last = table_range_at(file, address);
     const struct range *all = (const struct range *)file->symbols->data;
     const char *best = NULL;
     size_t best_oddity = SIZE_MAX;
@@ -99,7 +170,7 @@ static const char *table_name_at(struct symbol_file *file, uint64_t address)
 }
 
 // Without its symbol version, and without the suffix that a compiler gives a function's clones.
-static char *readable_name(const char *name)
+static char *readable_name(const char *name, char **mangled)
 {
     static const char *const suffixes[] = {"@",      ".cold",      ".constprop.", ".isra.",
                                            ".part.", ".lto_priv.", ".llvm.",      ".localalias"};
@@ -113,12 +184,14 @@ static char *readable_name(const char *name)
     }
     g_autofree char *demangled =
         *plain == '_' ? cplus_demangle(plain, DMGL_AUTO | DMGL_ANSI) : NULL;
+    if (demangled && mangled)
+        *mangled = g_utf8_make_valid(plain, -1);
     return g_utf8_make_valid(demangled ? demangled : plain, -1);
 }
 
 char *symbol_file_name_at(struct symbol_file *file, uint64_t address)
 {
-    return readable_name(table_name_at(file, address));
+    return readable_name(table_name_at(file, address), NULL);
 }
 
 static char *source_path(const struct dwarf_place *place)
@@ -134,14 +207,16 @@ static char *source_path(const struct dwarf_place *place)
 static void clear_symbol(void *symbol)
 {
     g_free(((struct symbol *)symbol)->function);
+    g_free(((struct symbol *)symbol)->mangled);
     g_free(((struct symbol *)symbol)->file);
 }
 
 GArray *symbol_file_lookup(struct symbol_file *file, uint64_t address)
 {
     g_autoptr(GArray) places = g_array_new(false, true, sizeof(struct dwarf_place));
-    if (symbol_file_has_lines(file))
-        dwarf_index_lookup(file->dwarf, address - file->dwarf_bias, places);
+    const struct range *function = table_range_at(file, address);
+    if (file->dwarf)
+        dwarf_index_lookup(file->dwarf, address, function ? function->start : 0, places);
     if (places->len == 0)
         g_array_set_size(places, 1);
     struct dwarf_place *outermost = &g_array_index(places, struct dwarf_place, places->len - 1);
@@ -154,8 +229,8 @@ GArray *symbol_file_lookup(struct symbol_file *file, uint64_t address)
     g_array_set_clear_func(symbols, clear_symbol);
     for (guint i = 0; i < places->len; i++) {
         const struct dwarf_place *place = &g_array_index(places, struct dwarf_place, i);
-        struct symbol symbol = {readable_name(place->name), source_path(place),
-                                MAX(place->line, 0)};
+        struct symbol symbol = {.file = source_path(place), .line = MAX(place->line, 0)};
+        symbol.function = readable_name(place->name, &symbol.mangled);
         if (symbol.function || symbol.file)
             g_array_append_val(symbols, symbol);
     }
@@ -187,8 +262,7 @@ bool symbol_file_imports(struct symbol_file *file, const char *prefix)
 
 bool symbol_file_mentions(struct symbol_file *file, const char *text)
 {
-    GElf_Addr bias = 0;
-    Elf *elf = dwfl_module_getelf(file->module, &bias);
+    Elf *elf = module_elf(file);
     size_t names = 0;
     if (!elf || elf_getshdrstrndx(elf, &names) != 0)
         return false;

@@ -13,11 +13,9 @@ int elf_open_matching(const char *path, const char *build_id);
 // The debug file installed for `build_id`, or -1.
 int debug_file_open_installed(const char *build_id);
 
-// Whether any debuginfod server is configured.
-bool debug_file_can_fetch(void);
+// The debug file on this machine of the module at `path`: by build-id, then by .gnu_debuglink.
+// Or -1.
+int debug_file_open(Elf *module, const char *path);
 
-// Asks those servers, which may take minutes. Returns a descriptor or -1. Thread-safe.
+// Asks the servers in DEBUGINFOD_URLS, which may take minutes. Returns a descriptor or -1.
 int debug_file_fetch(const char *build_id);
-
-// libdwfl callbacks that look on this machine only: by build-id, then by .gnu_debuglink.
-extern const Dwfl_Callbacks debug_file_local_callbacks;

@@ -1,6 +1,8 @@
-#include "recorder/symbols/dwarf_index.h"
+#include "symboliser/dwarf_index.h"
 
-#include "recorder/symbols/ranges.h"
+#include "support/ranges.h"
+#include "symboliser/dead_lines.h"
+#include "symboliser/debug_sections.h"
 
 #include <dwarf.h>
 #include <stdbool.h>
@@ -16,6 +18,7 @@ struct unit {
 struct dwarf_index {
     GArray *units;    // Ranges of struct unit.
     GPtrArray *owned; // What the ranges point to.
+    Elf_Data *lines;
 };
 
 static void add_ranges(struct dwarf_index *index, GArray *ranges, Dwarf_Die *die, const void *value,
@@ -37,6 +40,7 @@ struct dwarf_index *dwarf_index_new(Dwarf *dwarf)
     struct dwarf_index *index = g_new0(struct dwarf_index, 1);
     index->units = ranges_new();
     index->owned = g_ptr_array_new_with_free_func(g_free);
+    index->lines = elf_getdata(debug_sections_find(dwarf_getelf(dwarf), "line"), NULL);
     struct unit unit = {0};
     uint8_t type = 0;
     for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, &type, &unit.die, NULL) == 0;)
@@ -94,6 +98,11 @@ static void index_functions(struct dwarf_index *index, struct unit *unit, Dwarf_
 
 static void index_unit(struct dwarf_index *index, struct unit *unit)
 {
+    Dwarf_Attribute attribute;
+    Dwarf_Word table = 0;
+    if (index->lines && index->lines->d_buf &&
+        dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &table) == 0)
+        dead_lines_move_away(index->lines, table);
     if (dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &unit->contents, NULL, NULL, NULL) != 0 ||
         !unit->contents.addr)
         unit->contents = unit->die;
@@ -152,7 +161,18 @@ static void locate_call(struct unit *unit, Dwarf_Die *inlined, struct dwarf_plac
         caller->file = dwarf_filesrc(files, number, NULL, NULL);
 }
 
-void dwarf_index_lookup(struct dwarf_index *index, Dwarf_Addr address, GArray *places)
+// gold leaves a discarded function at its offset in its section, which may be amid live code.
+static const struct range *find_function(const struct unit *unit, Dwarf_Addr address,
+                                         Dwarf_Addr start)
+{
+    const struct range *known = ranges_find(unit->functions, start);
+    return known && known->start == start && address < known->end
+               ? known
+               : ranges_find(unit->functions, address);
+}
+
+void dwarf_index_lookup(struct dwarf_index *index, Dwarf_Addr address, Dwarf_Addr function_start,
+                        GArray *places)
 {
     const struct range *found = ranges_find(index->units, address);
     if (!found)
@@ -163,7 +183,7 @@ void dwarf_index_lookup(struct dwarf_index *index, Dwarf_Addr address, GArray *p
 
     guint innermost = places->len;
     struct dwarf_place place = {.directory = text_of(&unit->die, DW_AT_comp_dir)};
-    if ((found = ranges_find(unit->functions, address))) {
+    if ((found = find_function(unit, address, function_start))) {
         Dwarf_Die scope = *(Dwarf_Die *)found->value;
         place = name_function(unit, &scope);
         for (unsigned depth = 0; depth < MAX_NESTING && enter_scope(&scope, address); depth++) {

@@ -20,4 +20,6 @@ struct dwarf_index *dwarf_index_new(Dwarf *dwarf);
 void dwarf_index_free(struct dwarf_index *index);
 
 // Appends struct dwarf_place to `places`, from the innermost inlined function outwards.
-void dwarf_index_lookup(struct dwarf_index *index, Dwarf_Addr address, GArray *places);
+// `function_start` is where the symbol table says that its function starts, or zero.
+void dwarf_index_lookup(struct dwarf_index *index, Dwarf_Addr address, Dwarf_Addr function_start,
+                        GArray *places);

@@ -2,32 +2,33 @@
 // it is needed, and nothing is guessed: an address outside every function has no name.
 #pragma once
 
+#include "schema/naming.h"
+
 #include <glib.h>
-#include <libelf.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 struct symbol_file;
 
-// Any field may be NULL or zero. Text is valid UTF-8.
-struct symbol {
-    char *function;
-    char *file;
-    int line;
-};
-
 // Takes the descriptor. `path` is where the file was loaded from, and so where to look for its
-// debug file. Without `read_lines`, names come from symbol tables alone. NULL if it is not ELF.
-struct symbol_file *symbol_file_open(int descriptor, const char *path, bool read_lines);
+// debug file. NULL if it is not ELF.
+struct symbol_file *symbol_file_open(int descriptor, const char *path);
 void symbol_file_close(struct symbol_file *file);
+
+// Until this is called, names come from symbol tables alone. False if there are no lines.
+bool symbol_file_read_lines(struct symbol_file *file);
+
+// The memory that reading them would take at once.
+int64_t symbol_file_bytes_for_lines(struct symbol_file *file);
+
+// Whether its debug file has been written to since it was opened.
+bool symbol_file_changed(const struct symbol_file *file);
 
 // The functions that hold `address`, as struct symbol, from the innermost inlined one outwards.
 GArray *symbol_file_lookup(struct symbol_file *file, uint64_t address);
 
 // The function or variable that covers `address`, demangled, or NULL.
 char *symbol_file_name_at(struct symbol_file *file, uint64_t address);
-
-bool symbol_file_has_lines(struct symbol_file *file);
 
 // Whether it has a definition, rather than an import, of the function `name`.
 bool symbol_file_defines(struct symbol_file *file, const char *name);

@@ -1,4 +1,4 @@
-#include "recorder/symbols/ranges.h"
+#include "support/ranges.h"
 
 GArray *ranges_new(void)
 {

@@ -1,0 +1,32 @@
+// A recording that is moved, deleted or truncated while it is open, as logrotate does.
+//
+// SQLite holds the file and its two companions open, but finds and deletes the companions by name.
+// So they stay behind with the last commits in them, and a new file of that name must not take them
+// for its own. Nor may the old connection delete the new file's, or write into an emptied file.
+#pragma once
+
+#include "schema/recording.h"
+
+enum displacement {
+    DISPLACED_NOT,
+    DISPLACED_WITH_FOLDER, // It is whole, somewhere else, and its old folder is gone.
+    DISPLACED_LOG,         // Only a companion has gone.
+    DISPLACED_MOVED,
+    DISPLACED_DELETED,
+    DISPLACED_EMPTIED,
+};
+
+// Notes which files a recording that has just been opened consists of.
+void displacement_watch(struct recording *recording);
+
+enum displacement displacement_of(struct recording *recording);
+
+// Frees the companions' names for a new file, if they are still this recording's.
+void displacement_remove_companions(const struct recording *recording);
+
+// For one that was deleted or emptied: finds a copy beside it that lacks only the commits in the
+// log, and gives it that log. Returns its path, or NULL. `run_started_at` marks a true copy.
+char *displacement_complete_copy(struct recording *recording, int64_t run_started_at);
+
+// Replaces an empty file that has companions, and removes them. Others may hold all three open.
+void displacement_clear_leftovers(const char *path);

@@ -1,0 +1,16 @@
+// The symboliser parses files that anyone may have written, and shares the program's memory limit.
+// Each step here does what the kernel allows, and no failure stops it.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Becomes the OOM killer's first choice, gives up its privileges, and ends when its parent does.
+// With `only_reads`, root also becomes nobody, and keeps the one right to read any file.
+void confinement_enter(bool only_reads);
+
+// From here on this thread can read files and answer on its socket, and do nothing else.
+void confinement_filter_calls(void);
+
+// Allocations fail once they come to this much more than now. INT64_MAX lifts the limit.
+void confinement_limit_growth(int64_t bytes);
