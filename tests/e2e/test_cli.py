@@ -1,10 +1,12 @@
 """Help, errors, man pages and completion, for whatever commands there are."""
 
 import re
+import socket
 import subprocess
 
 import pytest
 from harness import BUILD, TENURE
+from harness.synthetic import Recording
 
 
 @pytest.fixture(scope="module")
@@ -94,3 +96,13 @@ def test_completion(tenure, terminal, prefix, shell):
     for typed, completed in COMPLETIONS.items():
         terminal.keys("C-u", f"tenure {typed}", "Tab")
         terminal.expect(f"tenure {re.escape(completed)} *$", timeout=20)
+
+
+def test_symbolize_shows_that_it_waits(tenure, terminal):
+    with Recording(tenure.recording, build_id="b1" * 20) as recording:
+        recording.process(ticks=1).site("unnamed", lambda _: 1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        urls = f"DEBUGINFOD_URLS=http://127.0.0.1:{silent.getsockname()[1]}"
+        cache = f"DEBUGINFOD_CACHE_PATH={tenure.folder}/cache"
+        terminal.start("env", urls, cache, TENURE, "symbolize", tenure.recording)
+        terminal.expect("Reading debug files: 0 of 1")

@@ -61,12 +61,14 @@ static bool offer_places(GArray *modules, char **places, GError **error)
     for (char **place = places; *place; place++)
         if (access(*place, R_OK) != 0)
             return fail_with(error, "cannot read %s: %s", *place, g_strerror(errno));
+    struct progress_ticker *ticker = progress_ticker_start("Looking for debug files", 0);
     FTS *walk = *places ? fts_open(places, FTS_LOGICAL, NULL) : NULL;
     for (const FTSENT *entry; walk && (entry = fts_read(walk));)
         if (entry->fts_info == FTS_F)
             offer_file(modules, entry->fts_path);
     if (walk)
         fts_close(walk);
+    progress_ticker_finish(ticker);
     return true;
 }
 
@@ -142,19 +144,19 @@ static int symbolize(char **arguments, GError **error)
         return EXIT_TROUBLE;
 
     g_autoptr(GString) missing = g_string_new(NULL);
-    struct progress progress = progress_start("Reading debug files");
+    struct progress_ticker *ticker = progress_ticker_start("Reading debug files", modules->len);
     unsigned total = 0;
     for (guint i = 0; i < modules->len; i++) {
         const struct recorded_module *module = &g_array_index(modules, struct recorded_module, i);
-        progress_update(&progress, i, modules->len);
         unsigned improved = 0;
         g_autofree char *path = terminal_safe(module->path);
         g_autofree char *build_id = terminal_safe(module->build_id);
         if (!name_module(recording, module, &improved))
             g_string_append_printf(missing, "No debug file for %s (build-id %s)\n", path, build_id);
         total += improved;
+        progress_ticker_step(ticker);
     }
-    progress_finish(&progress);
+    progress_ticker_finish(ticker);
     if (!recording_check(recording, error))
         return EXIT_TROUBLE;
     printf("%sAdded names or lines to %u %s.\n", missing->str, total,

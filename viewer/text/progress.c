@@ -25,11 +25,11 @@ void progress_update(struct progress *progress, size_t done, size_t total)
         return;
     progress->due_at = now + REDRAW_US;
     progress->shown = true;
+    fprintf(stderr, "\r%s", progress->activity);
     if (total)
-        fprintf(stderr, "\r%s: %s of %s\033[K", progress->activity, words_count((int64_t)done).text,
+        fprintf(stderr, ": %s of %s", words_count((int64_t)done).text,
                 words_count((int64_t)total).text);
-    else
-        fprintf(stderr, "\r%s %c\033[K", progress->activity, "|/-\\"[now / REDRAW_US % 4]);
+    fprintf(stderr, " %c\033[K", "|/-\\"[now / REDRAW_US % 4]);
 }
 
 void progress_finish(struct progress *progress)
@@ -37,6 +37,49 @@ void progress_finish(struct progress *progress)
     if (progress->shown)
         fputs("\r\033[K", stderr);
     progress->shown = false;
+}
+
+struct progress_ticker {
+    struct progress progress;
+    size_t total;
+    GAsyncQueue *steps; // A step is the ticker itself, and the end is its queue.
+    GThread *thread;
+};
+
+static void *keep_moving(void *context)
+{
+    struct progress_ticker *ticker = context;
+    size_t done = 0;
+    for (void *news;
+         (news = g_async_queue_timeout_pop(ticker->steps, REDRAW_US)) != ticker->steps;) {
+        done += news != NULL;
+        progress_update(&ticker->progress, done, ticker->total);
+    }
+    progress_finish(&ticker->progress);
+    return NULL;
+}
+
+struct progress_ticker *progress_ticker_start(const char *activity, size_t total)
+{
+    struct progress_ticker *ticker = g_new(struct progress_ticker, 1);
+    *ticker = (struct progress_ticker){progress_start(activity), total, g_async_queue_new()};
+    if (ticker->progress.due_at != INT64_MAX)
+        ticker->thread = g_thread_try_new("progress", keep_moving, ticker, NULL);
+    return ticker;
+}
+
+void progress_ticker_step(struct progress_ticker *ticker)
+{
+    g_async_queue_push(ticker->steps, ticker);
+}
+
+void progress_ticker_finish(struct progress_ticker *ticker)
+{
+    g_async_queue_push(ticker->steps, ticker->steps);
+    if (ticker->thread)
+        g_thread_join(ticker->thread);
+    g_async_queue_unref(ticker->steps);
+    g_free(ticker);
 }
 
 void progress_disable(void)

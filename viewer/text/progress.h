@@ -19,5 +19,10 @@ void progress_update(struct progress *progress, size_t done, size_t total);
 // Erases the line.
 void progress_finish(struct progress *progress);
 
+// For work that blocks for long between its steps, a thread of its own keeps the line moving.
+struct progress_ticker *progress_ticker_start(const char *activity, size_t total);
+void progress_ticker_step(struct progress_ticker *ticker);
+void progress_ticker_finish(struct progress_ticker *ticker); // Erases the line, and frees it.
+
 // For a full-screen view, and for output that goes to the same terminal meanwhile.
 void progress_disable(void);
