@@ -158,6 +158,15 @@ CREATE TABLE label_count (
     PRIMARY KEY (process, site, label)
 ) WITHOUT ROWID;
 
+-- For a site that now holds less, its rows of `label_count` when it last held the most.
+CREATE TABLE peak_label (
+    process INTEGER NOT NULL REFERENCES process,
+    site INTEGER NOT NULL,
+    label TEXT NOT NULL,
+    live INTEGER NOT NULL,
+    PRIMARY KEY (process, site, label)
+) WITHOUT ROWID;
+
 -- A process's totals at observation `tick`. As rows age, each takes in those before it, back to
 -- `first_tick`. Memory figures are bytes; the generations are those of the heap.
 CREATE TABLE sample (

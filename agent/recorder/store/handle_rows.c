@@ -66,6 +66,19 @@ static void write_members(struct store *store, struct process *process, const st
     group->members_unsaved = false;
 }
 
+// A program that tidies up before it exits would otherwise leave its leak without a label.
+static void keep_peak_labels(struct store *store, const struct process *process,
+                             const struct site *site)
+{
+    sql_run(
+        store->recording,
+        site->held.live >= site->peak
+            ? "DELETE FROM peak_label WHERE process = ?1 AND site = ?2"
+            : "INSERT INTO peak_label SELECT * FROM label_count WHERE process = ?1 AND site = ?2"
+              " AND NOT EXISTS (SELECT * FROM peak_label WHERE process = ?1 AND site = ?2)",
+        sql_int(process->row), sql_int(site->number));
+}
+
 static void write_labels(struct store *store, const struct process *process,
                          const struct site *site)
 {
@@ -82,6 +95,7 @@ static void write_labels(struct store *store, const struct process *process,
         commonest[place] = label;
         count += count < LABELS_LISTED;
     }
+    keep_peak_labels(store, process, site);
     sql_run(store->recording, "DELETE FROM label_count WHERE process = ? AND site = ?",
             sql_int(process->row), sql_int(site->number));
     for (size_t i = 0; i < count; i++)

@@ -56,8 +56,9 @@ void delete_process_row(struct store *store, int64_t row)
             " WHERE parent = ?1",
             sql_int(row));
     static const char *const tables[] = {
-        "process_limit", "warning", "site", "handle",    "label_count", "socket_writer",
-        "sample",        "history", "scan", "scan_site", "scan_root",   "scan_loss"};
+        "process_limit", "warning",       "site",     "handle",  "label_count",
+        "peak_label",    "socket_writer", "sample",   "history", "scan",
+        "scan_site",     "scan_root",     "scan_loss"};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         g_autofree char *sql = g_strdup_printf("DELETE FROM %s WHERE process = ?", tables[i]);
         sql_run(store->recording, sql, sql_int(row));
