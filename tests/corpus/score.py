@@ -1,4 +1,4 @@
-"""Runs the corpus under tenure, and prints the precision and recall of the `leak` verdict."""
+"""Runs the corpus under tenure, and prints the precision and recall of `leak` and `growing`."""
 
 import argparse
 import collections
@@ -17,6 +17,7 @@ from harness import Tenure, made_once, sites  # noqa: E402 (it needs the path)
 
 SETS = ["basic", "varied", "uneven", "held-out"]
 ENDINGS = {"killed": 128 + signal.SIGKILL, "exit": 0, "tidy": 0}
+GROWS = ("leak", "growing")
 Outcome = collections.namedtuple("Outcome", "behaviour kind leaks verdict")
 
 
@@ -60,8 +61,8 @@ def play(tenure, behaviours, seed, ticks=200, tick_ms=40):
 
 
 def precision_and_recall(outcomes):
-    found = sum(o.leaks and o.verdict == "leak" for o in outcomes)
-    called = sum(o.verdict == "leak" for o in outcomes)
+    found = sum(o.leaks and o.verdict in GROWS for o in outcomes)
+    called = sum(o.verdict in GROWS for o in outcomes)
     return found / max(called, 1), found / max(sum(o.leaks for o in outcomes), 1)
 
 

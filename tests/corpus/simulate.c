@@ -10,7 +10,7 @@ static struct {
     uint32_t tick;
     struct cohort *births;
     struct history_point point;
-    struct site_facts site;
+    struct site_past site;
 } recorder;
 
 // A handle is the address of its cohort.
@@ -78,7 +78,7 @@ static void observe(GArray *history, uint32_t end, struct history_point *previou
     *previous = *point;
 }
 
-struct judgement simulate(struct actor *actor, bool tidy)
+struct growth simulate(struct actor *actor, bool tidy)
 {
     uint32_t end = (uint32_t)actor->steps + tidy;
     g_autofree struct cohort *births = g_new0(struct cohort, end);
@@ -100,7 +100,7 @@ struct judgement simulate(struct actor *actor, bool tidy)
         births[birth].birth = span_start(birth, end, SPAN_COHORT_DETAIL);
         cohorts_add(cohorts, &births[birth], births[birth].live > 0);
     }
-    struct site_facts site = recorder.site;
+    struct site_past site = recorder.site;
     site.kind = actor->scarce ? KIND_FILE : KIND_HEAP;
     site.history = (struct history_row *)history->data;
     site.history_count = history->len;
@@ -108,8 +108,8 @@ struct judgement simulate(struct actor *actor, bool tidy)
     site.cohort_count = cohorts->len;
     struct timeline *timeline = timeline_new(&(struct process_facts){
         end, G_USEC_PER_SEC, OLD_AFTER, tidy ? ENDING_ORDERLY : ENDING_NONE});
-    struct judgement judgement = judge_site(timeline, &site);
+    struct growth growth = growth_measure(timeline, &site);
     timeline_free(timeline);
     recorder.births = NULL;
-    return judgement;
+    return growth;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "actor.h"
-#include "judge/verdict.h"
+#include "judge/growth.h"
 
 // With `tidy`, the actor releases what it holds and exits; otherwise it is still running.
-struct judgement simulate(struct actor *actor, bool tidy);
+struct growth simulate(struct actor *actor, bool tidy);

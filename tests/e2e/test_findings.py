@@ -21,13 +21,13 @@ def text(tenure, *arguments):
     return tenure.cli("report", *(arguments or [tenure.recording])).stdout
 
 
-def test_a_small_leak_leads_a_large_table(tenure):
+def test_a_leak_leads_a_larger_table(tenure):
     with Recording(tenure.recording) as recording:
         process = recording.process("searchd", oom_killed=1, signal=9)
-        process.site("load_index index.c:7 < main main.c:3", level(1), size=900 << 20)
+        process.site("load_index index.c:7 < main main.c:3", level(1), size=200 << 10)
         process.site(f"strdup {LIBC} < xstrdup util.c:4 < parse query.c:31 < main main.c:9", drip)
     (finding,) = tenure.report()["findings"]
-    assert finding["location"] == "parse (query.c:31)"
+    assert (finding["location"], finding["basis"]) == ("parse (query.c:31)", "weight")
     assert (finding["live"], finding["live_bytes"]) == (600, 60_000)
     assert finding["growth_bytes_per_hour"] == pytest.approx(300 * 3600, rel=0.02)
     lines = text(tenure).splitlines()
@@ -35,6 +35,33 @@ def test_a_small_leak_leads_a_large_table(tenure):
     assert lines[1] == "searchd 100 was killed for lack of memory (OOM) after 3 min."
     assert lines[3] == "1. LEAK: 59 KB in 600 blocks, +1.0 MB/h"
     assert lines[4] == "   Acquired at parse (query.c:31); release with free."
+    assert "That growth is 23% of the 259 KB of memory that the process holds." in text(tenure)
+
+
+def test_growth_without_weight_is_no_finding(tenure):
+    with Recording(tenure.recording) as recording:
+        process = recording.process("searchd")
+        process.site("load_index index.c:7 < main main.c:3", level(1), size=90 << 20)
+        process.site("parse query.c:31 < main main.c:9", drip)
+        process.insert("process_limit", resource="memory", source="RAM", used=1, maximum=1 << 30)
+    report = tenure.report()
+    assert report["findings"] == []
+    (growing,) = report["growing"]
+    assert (growing["verdict"], growing["location"]) == ("growing", "parse (query.c:31)")
+    assert growing["look_again_s"] == pytest.approx(5 * 3600, rel=0.15)
+    assert report["processes"][0]["limits"][0]["exhausted_in_s"] is None
+    said = " ".join(text(tenure).split())
+    assert "59 KB in 600 blocks, +1.0 MB/h, at parse (query.c:31); look again in" in said
+    tenure.cli("check", tenure.recording)
+    assert "growing: 59 KB" in tenure.cli("check", "--suspects", tenure.recording, status=1).stdout
+
+
+def test_a_large_leak_does_not_make_another_look_small(tenure):
+    with Recording(tenure.recording) as recording:
+        process = recording.process()
+        process.site("keep_page page.c:7 < main main.c:3", drip, size=1 << 20)
+        process.site("parse query.c:31 < main main.c:9", drip)
+    assert [f["live_bytes"] for f in tenure.report()["findings"]] == [600 << 20, 60_000]
 
 
 def test_many_stacks_make_one_finding_and_spare_innocent_callers(tenure):
@@ -55,7 +82,11 @@ def test_a_leak_spread_one_block_to_a_stack_is_found(tenure):
     with Recording(tenure.recording) as recording:
         process = recording.process()
         for i in range(10, 200):
-            process.site(f"node_new tree.c:8 < parse parse.c:2 < rule_{i} rules.c:{i}", level(1, i))
+            process.site(
+                f"node_new tree.c:8 < parse parse.c:2 < rule_{i} rules.c:{i}",
+                level(1, i),
+                size=1000,
+            )
         process.site("node_new tree.c:8 < lazy_table table.c:5", level(40, since=90))
     report = tenure.report()
     assert [(f["location"], f["live"]) for f in report["findings"]] == [
@@ -114,7 +145,11 @@ def test_a_jvm_does_not_bury_its_application(tenure):
     with Recording(tenure.recording) as recording:
         process = recording.process("java")
         process.site("os::malloc /usr/lib/jvm/lib/server/libjvm.so", drip, size=10_000)
-        process.site("encode codec.c:5 < JavaCalls::call /usr/lib/jvm/lib/server/libjvm.so", drip)
+        process.site(
+            "encode codec.c:5 < JavaCalls::call /usr/lib/jvm/lib/server/libjvm.so",
+            drip,
+            size=10_000,
+        )
     assert [f["location"] for f in tenure.report()["findings"]] == ["encode (codec.c:5)"]
 
 

@@ -338,7 +338,7 @@ def test_options(tenure, report, options):
 def test_size_is_bounded_with_many_processes(tenure, report):
     with Recording(tenure.recording) as recording:
         for number in range(150):
-            recording.process(ticks=60).site(f"leak_{number} a.c:1", lambda tick: 5 * tick)
+            recording.process(ticks=60).site(f"leak_{number} a.c:1", lambda tick: 50 * tick)
     page = report()
     assert page.texts("h1") == ["150 leaks."]
     assert len(page.texts(".finding")) == 50

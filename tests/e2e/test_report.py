@@ -18,7 +18,7 @@ def recording(tenure):
     with Recording(tenure.recording) as written:
         process = written.process("indexer")
         process.site("read_row rows.c:12 < main main.c:5", lambda tick: 2 * tick)
-        process.site("sort sort.c:9 < main main.c:6", lambda tick: 5000 * (tick == 50))
+        process.site("sort sort.c:9 < main main.c:6", lambda tick: 1000 * (tick == 50))
         process.site("token lex.c:2 < main main.c:7", lambda _: 0, acquired=9000, short_lived=10)
         process.site("scratch tmp.c:2 < main main.c:8", lambda _: 0, acquired=99, short_lived=99)
         log = process.site("open_log log.c:3 < main main.c:4", lambda _: 1, "file")
@@ -57,7 +57,7 @@ def test_filters(tenure, recording):
     for moment in ("50s", "-150s", "2027-01-15T08:00:50Z"):
         report = tenure.report(f"--at={moment}", recording)
         assert live(sites(report, "read_row")) == (100, 10_000)
-        assert live(sites(report, "sort")) == (5000, 500_000)
+        assert live(sites(report, "sort")) == (1000, 100_000)
     assert "not a kind" in error_of(tenure, "--kind", "heaps,bogus")
     assert "not a moment" in error_of(tenure, "--at", "noon")
     assert "later --at" in error_of(tenure, "--at", "-300s")

@@ -14,8 +14,8 @@ def start(tenure, tick, **how):
 
 def test_a_thin_leak_is_named_in_the_report_and_the_summary(tenure):
     subject, pid = start(tenure, "10ms")
-    report = tenure.wait_for_report(lambda report: report["findings"])
-    (finding,) = report["findings"]
+    report = tenure.wait_for_report(lambda report: report["growing"])
+    (finding,) = report["growing"]
     assert finding["location"].startswith("remember_query (report_subject.c:")
     assert len(finding["processes"][0]["sites"]) > 5
     assert f"report_subject {pid} has been running" in tenure.cli("report", pid).stdout

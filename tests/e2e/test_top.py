@@ -138,7 +138,7 @@ def test_several_recordings_and_selection(top, tenure, incident):
     terminal = top(*options, incident, "shard2.db", columns=140)
     screen = terminal.screen()
     assert "PAST -100 s" in screen
-    assert re.findall(r"^.LEAK .* (\w+) \w+\.c", screen, re.MULTILINE) == ["read_row"]
+    assert re.findall(r"^.growing .* (\w+) \w+\.c", screen, re.MULTILINE) == ["read_row"]
     screen = press(terminal, "2", r"100 running.*recording.db\n. +200 running.*shard=2.*shard2.db")
     assert "helper" not in screen
 

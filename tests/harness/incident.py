@@ -43,8 +43,10 @@ def write_hostile(path, text):
     with Recording(path) as recording:
         process = recording.process("odd", command=f"odd {text}", labels={"shard": text})
         process.insert("warning", text=f"warning {text}", incomplete=0)
-        for kind in "statement", "file", "thread", "socket":
-            site = process.site("FUNCTION FILE:1 < main main.c:1", lambda tick: tick, kind)
+        # Their lines and rates differ, or they would be one finding.
+        for n, kind in enumerate(["statement", "file", "thread", "socket"], 2):
+            stack = f"FUNCTION FILE:{n} < main main.c:1"
+            site = process.site(stack, lambda tick, n=n: tick + tick * n // 7, kind)
             process.handles(site, 200, f"{kind} {text}")
         process.site("FUNCTION FILE:1 < main main.c:1", lambda tick: tick, size=10_000)
         # As in Java, since a native name is cut at its last space.

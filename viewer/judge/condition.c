@@ -1,8 +1,6 @@
 #include "judge/condition.h"
 
-static const double NOTICEABLE_WAIT_S = 0.2;
-static const double STALL_S = 2;
-static const double DROPPED_BEFORE_EXIT_S = 1;
+#include "judge/parameters.h"
 
 struct patience patience_of(const struct timeline *timeline)
 {
@@ -31,12 +29,13 @@ double handle_quiet_s(const struct handle_facts *handle)
 
 bool handle_hung_up(const struct handle_facts *handle)
 {
-    return is(handle->state, "CLOSE_WAIT") || is(handle->state, "CLOSE");
+    return is(handle->state, "CLOSE_WAIT") || is(handle->state, "CLOSE") || handle->unlisted;
 }
 
-bool handle_may_be_goodbye(const struct handle_facts *handle, int64_t bytes)
+bool handle_may_be_goodbye(const struct handle_facts *handle, double bytes)
 {
-    return handle_hung_up(handle) && handle->awaiting_reply != 1 && handle->unread_bytes <= bytes;
+    return handle_hung_up(handle) && handle->awaiting_reply != 1 &&
+           (double)handle->unread_bytes <= bytes;
 }
 
 static bool abandoned(const struct handle_facts *handle, struct patience patience)
@@ -52,6 +51,20 @@ static bool unclosed(const struct handle_facts *handle, struct patience patience
 {
     return handle_hung_up(handle) && handle_quiet_s(handle) >= patience.old_s &&
            (is(handle->role, "accepted") || handle->awaiting_reply == 1);
+}
+
+static bool never_connected(const struct handle_facts *handle, struct patience patience)
+{
+    return is(handle->role, "connected") && handle->idle_s < 0 && handle->age_s >= patience.old_s &&
+           (handle->unlisted || is(handle->state, "CLOSE"));
+}
+
+bool diagnosis_is_in_use(const struct timeline *timeline, const struct handle_facts *handle)
+{
+    return !handle_hung_up(handle) &&
+           (is(handle->role, "accepted") || is(handle->role, "listening") ||
+            (handle->idle_s >= 0 && handle->idle_s < handle->age_s / 2 &&
+             handle->idle_s < patience_of(timeline).old_s));
 }
 
 bool diagnosis_is_waiting(const struct handle_facts *handle)
@@ -126,6 +139,7 @@ static const struct {
     [CONDITION_SLOW_PEER] = {"slow peer", waiting},
     [CONDITION_ABANDONED_REPLIES] = {"abandoned replies", abandoned},
     [CONDITION_UNCLOSED] = {"unclosed", unclosed},
+    [CONDITION_NEVER_CONNECTED] = {"never connected", never_connected},
     [CONDITION_STUCK_LEASES] = {"stuck leases", overdue},
     [CONDITION_UNJOINED_THREADS] = {"unjoined threads", unjoined},
     [CONDITION_COLLECTED_OPEN] = {"collected while open", collected},

@@ -3,13 +3,6 @@
 
 #include "judge/diagnosis.h"
 
-enum {
-    // A server that drops an idle connection may say goodbye first: with a TLS alert, or at more
-    // length, as PostgreSQL and MySQL do.
-    ALERT_BYTES = 40,
-    GOODBYE_BYTES = 160,
-};
-
 struct patience {
     double old_s;
     double wait_s; // The shortest wait for a reply that is both measurable and slow.
@@ -28,4 +21,4 @@ bool condition_shows(enum condition condition, const struct handle_facts *handle
 // Its idle time or, if no data ever moved, its age.
 double handle_quiet_s(const struct handle_facts *handle);
 bool handle_hung_up(const struct handle_facts *handle);
-bool handle_may_be_goodbye(const struct handle_facts *handle, int64_t bytes);
+bool handle_may_be_goodbye(const struct handle_facts *handle, double bytes);

@@ -1,14 +1,8 @@
 #include "judge/diagnosis.h"
 
 #include "judge/condition.h"
+#include "judge/parameters.h"
 #include "text/words.h"
-
-enum {
-    // One or two may be an oddity of a protocol; this many are a habit of the program.
-    SEVERAL = 3,
-    // Programs leave a few things for the exit to close.
-    MANY = 10,
-};
 
 // The handles of a group that show one condition.
 struct tally {
@@ -108,10 +102,8 @@ static struct diagnosis conclude(struct examination *exam, const struct tally *t
     g_string_append_printf(exam->text, ".%s%s", meaning ? " " : "", meaning ? meaning : "");
     // Only a site's oldest are listed: if they all show it, the finding is about the whole site.
     bool all = tally->count == (int64_t)exam->group->handle_count;
-    double confidence = verdict == VERDICT_LEAK ? 0.95 : verdict == VERDICT_SUSPECT ? 0.6 : 0;
     return (struct diagnosis){.condition = tally->condition,
                               .verdict = verdict,
-                              .confidence = confidence * (1 - 0.5 / (double)tally->count),
                               .affected = all ? exam->live : tally->count,
                               .culprit = culprit,
                               .text = g_strdup(exam->text->str)};
@@ -119,17 +111,17 @@ static struct diagnosis conclude(struct examination *exam, const struct tally *t
 
 static const struct diagnosis NOTHING = {.culprit = -1};
 
-static enum verdict verdict_by_growth(const struct examination *exam)
+static enum growth_shape shape_of(const struct examination *exam)
 {
-    struct site_facts site = {exam->group->kind, exam->group->history, exam->group->history_count};
-    return judge_site(exam->timeline, &site).verdict;
+    struct site_past site = {exam->group->kind, exam->group->history, exam->group->history_count};
+    return growth_measure(exam->timeline, &site).shape;
 }
 
 static struct diagnosis diagnose_healthy_sockets(struct examination *exam)
 {
     const struct group_facts *group = exam->group;
     struct tally tally = tally_of(CONDITION_LISTENING, group, exam->patience);
-    if (verdict_by_growth(exam) == VERDICT_LEAK)
+    if (shape_is_steady(shape_of(exam)))
         return NOTHING;
     if (tally.count == exam->live) {
         say_group(exam, NULL);
@@ -188,6 +180,14 @@ static struct diagnosis diagnose_sockets(struct examination *exam)
                                "closed the socket."
                              : doubt);
     }
+    tally = tally_of(CONDITION_NEVER_CONNECTED, group, exam->patience);
+    if (tally.count >= PILE_OF_COPIES) {
+        say_group(exam, "to");
+        say_share(exam, &tally);
+        g_string_append(exam->text, " left open without a connection");
+        return conclude(exam, &tally, VERDICT_LEAK,
+                        "A socket whose connect fails must still be closed.");
+    }
     tally = tally_of(CONDITION_UNCLOSED, group, exam->patience);
     bool served = tally_of(CONDITION_SERVING, group, exam->patience).count > 0;
     if (tally.count >= (served ? 1 : SEVERAL)) {
@@ -201,7 +201,7 @@ static struct diagnosis diagnose_sockets(struct examination *exam)
     }
     // A lone connection that waits is usually a subscription or a long poll.
     tally = tally_of(CONDITION_SLOW_PEER, group, exam->patience);
-    if (tally.count >= 2 && tally.count * 4 >= exam->live * 3 &&
+    if (tally.count >= 2 && tally.count >= WAITING_SHARE * exam->live &&
         tally.mean_quiet_s >= exam->patience.wait_s) {
         say_group(exam, "to");
         say_share(exam, &tally);
@@ -219,8 +219,8 @@ static struct diagnosis diagnose_sockets(struct examination *exam)
 static struct diagnosis diagnose_left_open(struct examination *exam)
 {
     struct tally tally = tally_of(CONDITION_LEFT_OPEN, exam->group, exam->patience);
-    if (tally.count < MANY || exam->group->kind == KIND_MMAP ||
-        verdict_by_growth(exam) != VERDICT_UNDECIDED)
+    if (tally.count < LEFT_AT_EXIT || exam->group->kind == KIND_MMAP ||
+        shape_is_settled(shape_of(exam)))
         return NOTHING;
     if (tally.count == (int64_t)exam->group->handle_count)
         tally.count = exam->live;

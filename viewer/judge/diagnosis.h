@@ -2,6 +2,7 @@
 // cap, so growth alone would miss it.
 #pragma once
 
+#include "judge/growth.h"
 #include "judge/verdict.h"
 
 // One row of table `handle`. Unknown numbers are -1 and unknown texts NULL.
@@ -14,7 +15,9 @@ struct handle_facts {
     int awaiting_reply;
     bool inherited;
     const char *last_use; // Where it was last written to, such as "fetch.c:61".
-    bool caller_blocked;  // The same thread asked another peer too, and still waits for that one.
+    bool
+        unlisted; // A TCP socket that is in none of the kernel's tables: never connected, or reset.
+    bool caller_blocked; // The same thread asked another peer too, and still waits for that one.
 };
 
 // A group is one of:
@@ -40,6 +43,7 @@ enum condition {
     CONDITION_SLOW_PEER,
     CONDITION_ABANDONED_REPLIES, // A leaking pool.
     CONDITION_UNCLOSED,          // Their peers hung up long ago.
+    CONDITION_NEVER_CONNECTED,
     CONDITION_STUCK_LEASES,
     CONDITION_UNJOINED_THREADS,
     CONDITION_COLLECTED_OPEN,
@@ -51,9 +55,7 @@ const char *condition_name(enum condition condition);
 
 struct diagnosis {
     enum condition condition;
-    // The sites that hold affected handles get the higher of this and their own verdict.
-    enum verdict verdict;
-    double confidence;
+    enum verdict verdict; // What these signs alone would justify. It is evidence for decide.c.
     int64_t affected;
     // The index of an affected handle with the commonest last use, whose use stack names the
     // culprit; -1 if there is none.
@@ -65,6 +67,9 @@ struct diagnosis diagnose_group(const struct timeline *timeline, const struct gr
 
 // Whether a socket is owed a reply of which nothing has come, or is still connecting.
 bool diagnosis_is_waiting(const struct handle_facts *handle);
+
+// Whether a socket has carried data lately, or has a client that is still connected.
+bool diagnosis_is_in_use(const struct timeline *timeline, const struct handle_facts *handle);
 
 // Whether a handle is among those that a diagnosis counted as affected.
 bool diagnosis_affects(const struct diagnosis *diagnosis, const struct timeline *timeline,

@@ -1,5 +1,7 @@
 #include "judge/forecast.h"
 
+#include "judge/parameters.h"
+
 #include <glib.h>
 #include <math.h>
 
@@ -112,7 +114,10 @@ struct forecast forecast_exhaustion(const struct usage_point *points, size_t cou
                            : growth / (last->floor_at - parts[0].floor_at);
         if (last->peak < limit && has_stopped(points, first, count))
             break;
-        return (struct forecast){true, per_s * 3600, fmax(0, (limit - last->peak) / per_s)};
+        return (struct forecast){
+            true, per_s * 3600, fmax(0, (limit - last->peak) / per_s),
+            growth >=
+                MAX(UNEXPLAINED_BYTES, WEIGHTY_SHARE * MIN(last->floor, limit - parts[0].floor))};
     }
     return (struct forecast){0};
 }

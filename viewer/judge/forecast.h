@@ -13,6 +13,7 @@ struct forecast {
     bool growing; // If not, there is no forecast and the figures are 0.
     double growth_per_hour;
     double exhausted_in_s; // From the last point.
+    bool weighty;          // Taken as bytes, the growth is a real part of the use.
 };
 
 // `points` are by rising time, and may be unevenly spaced: pass every sample that has a value.

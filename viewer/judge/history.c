@@ -1,5 +1,6 @@
 #include "judge/history.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 // What a site with no point in a row held throughout it.
@@ -122,23 +123,24 @@ uint32_t series_level_since(const struct series *series)
     return 0;
 }
 
-struct series series_without_blips(const struct series *series, struct history_row *rows)
+struct series series_without_copies(const struct series *series, uint32_t longest_ticks,
+                                    struct history_row *rows)
 {
     memcpy(rows, series->rows, series->count * sizeof *rows);
     for (size_t i = 1; i < series->count; i++) {
-        struct history_point *point = &rows[i].point;
         const struct history_point *before = &rows[i - 1].point;
-        bool recovers = i + 1 < series->count && rows[i + 1].first_tick == rows[i].tick + 1 &&
-                        rows[i + 1].point.live == before->live;
-        if (before->live == 0 || point->floor < before->live - 1 || point->peak > before->live + 1)
+        size_t end = i;
+        while (end + 1 < series->count && llabs(rows[end].point.live - before->live) == 1 &&
+               rows[end + 1].first_tick <= rows[i].tick + longest_ticks)
+            end++;
+        struct history_point *point = &rows[i].point;
+        if (before->live == 0 || rows[end].point.live != before->live ||
+            point->floor < before->live - 1 || point->peak > before->live + 1)
             continue;
-        if (point->live != before->live && recovers) {
-            point->live = before->live;
+        if (end > i)
             point->bytes = before->bytes;
-        }
-        if (point->live == before->live &&
-            (point->floor < point->live || point->peak > point->live)) {
-            point->floor = point->peak = point->live;
+        if (end > i || point->floor < point->live || point->peak > point->live) {
+            point->floor = point->peak = point->live = before->live;
             point->floor_bytes = MIN(before->bytes, point->bytes);
             point->peak_bytes = MAX(before->bytes, point->bytes);
         }

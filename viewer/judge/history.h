@@ -53,6 +53,7 @@ int64_t series_floor_since(const struct series *series, double tick);
 // The tick from which a series that has rows has held just what it holds now.
 uint32_t series_level_since(const struct series *series);
 
-// A tick that falls within a reallocation sees one block too few or too many. Gives the series
+// The ticks that fall within a reallocation see one block too few or too many. Gives the series
 // without those moments, in `rows`, which must have room for all its rows.
-struct series series_without_blips(const struct series *series, struct history_row *rows);
+struct series series_without_copies(const struct series *series, uint32_t longest_ticks,
+                                    struct history_row *rows);

@@ -1,11 +1,10 @@
 #include "judge/timeline.h"
 
-// Timers keep an idle daemon allocating a little.
-static const double IDLE_SHARE = 0.05;
+#include "judge/parameters.h"
 
 struct timeline {
     struct process_facts process;
-    struct timeline_sample samples[];
+    struct timeline_sample samples[]; // Each holds the most that was held from then on.
 };
 
 struct timeline *timeline_new(const struct process_facts *process)
@@ -17,6 +16,11 @@ struct timeline *timeline_new(const struct process_facts *process)
     timeline->process.old_after_ticks = MAX(process->old_after_ticks, 1);
     for (size_t i = 0; i < process->sample_count; i++)
         timeline->samples[i] = process->samples[i];
+    for (size_t i = process->sample_count; i-- > 1;) {
+        int64_t *held = timeline->samples[i - 1].held;
+        for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+            held[resource] = MAX(held[resource], timeline->samples[i].held[resource]);
+    }
     return timeline;
 }
 
@@ -30,34 +34,42 @@ const struct process_facts *timeline_process(const struct timeline *timeline)
     return &timeline->process;
 }
 
-struct moment {
-    double time_us;
-    double allocations;
-};
-
-static struct moment moment_at(const struct process_facts *process, double tick)
+// The first sample at or after `tick`, or else the last. There must be one.
+static const struct timeline_sample *sample_after(const struct process_facts *process, double tick)
 {
-    if (process->sample_count == 0)
-        return (struct moment){tick * (double)process->tick_us, 0};
     size_t low = 0;
-    size_t high = process->sample_count - 1;
-    while (low < high) {
+    for (size_t high = process->sample_count - 1; low < high;) {
         size_t middle = (low + high) / 2;
         if (process->samples[middle].tick < tick)
             low = middle + 1;
         else
             high = middle;
     }
-    const struct timeline_sample *next = &process->samples[low];
-    struct moment moment = {(double)next->observed_at, (double)next->allocations};
+    return &process->samples[low];
+}
+
+struct moment {
+    double time_us;
+    double allocations;
+    double cpu_us;
+};
+
+static struct moment moment_at(const struct process_facts *process, double tick)
+{
+    if (process->sample_count == 0)
+        return (struct moment){tick * (double)process->tick_us};
+    const struct timeline_sample *next = sample_after(process, tick);
+    struct moment moment = {(double)next->observed_at, (double)next->allocations,
+                            (double)next->cpu_us};
     double before = next->tick - tick;
-    if (low == 0 || before <= 0) {
+    if (next == process->samples || before <= 0) {
         moment.time_us -= before * (double)process->tick_us;
         return moment;
     }
     double share = before / (next->tick - next[-1].tick);
     moment.time_us -= share * (double)(next->observed_at - next[-1].observed_at);
     moment.allocations -= share * (double)(next->allocations - next[-1].allocations);
+    moment.cpu_us -= share * (double)(next->cpu_us - next[-1].cpu_us);
     return moment;
 }
 
@@ -75,10 +87,34 @@ double timeline_allocations(const struct timeline *timeline, double from_tick, d
            moment_at(&timeline->process, from_tick).allocations;
 }
 
-bool timeline_idle_after(const struct timeline *timeline, double since, double tick)
+double timeline_centre(const struct timeline *timeline, double from_tick, double to_tick)
 {
-    double now = timeline->process.tick;
-    return since < tick && tick < now &&
-           timeline_allocations(timeline, tick, now) / (now - tick) <
-               IDLE_SHARE * timeline_allocations(timeline, since, tick) / (tick - since);
+    // Simpson's rule, for the area under the share that is done.
+    double all = timeline_allocations(timeline, from_tick, to_tick);
+    double half = timeline_allocations(timeline, from_tick, (from_tick + to_tick) / 2);
+    return all > 0 ? 1 - (4 * half / all + 1) / 6 : 0.5;
+}
+
+double timeline_activity(const struct timeline *timeline, double since, double tick, double until)
+{
+    if (tick <= since || until <= tick)
+        return 1;
+    struct moment start = moment_at(&timeline->process, since);
+    struct moment middle = moment_at(&timeline->process, tick);
+    struct moment end = moment_at(&timeline->process, until);
+    double scale = (until - tick) / (tick - since);
+    double allocations = scale * (middle.allocations - start.allocations);
+    double cpu_us = scale * (middle.cpu_us - start.cpu_us);
+    if (cpu_us > 0 && end.cpu_us - middle.cpu_us >= WORKING_CPU * cpu_us)
+        return 1;
+    if (allocations > 0)
+        return CLAMP((end.allocations - middle.allocations) / allocations / WORKING_ALLOCATIONS, 0,
+                     1);
+    return cpu_us > 0 ? MAX(0, end.cpu_us - middle.cpu_us) / cpu_us / WORKING_CPU : 1;
+}
+
+double timeline_most_held(const struct timeline *timeline, enum resource resource, double tick)
+{
+    const struct process_facts *process = &timeline->process;
+    return process->sample_count ? (double)sample_after(process, tick)->held[resource] : 0;
 }

@@ -5,11 +5,22 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// What a process can run out of.
+enum resource { RESOURCE_MEMORY, RESOURCE_DESCRIPTORS, RESOURCE_OBJECTS, RESOURCE_COUNT };
+
+struct supply {
+    int64_t used;
+    int64_t limit; // Zero if there is none.
+    bool exhausted;
+};
+
 // One row of table `sample`.
 struct timeline_sample {
     uint32_t tick;
     int64_t observed_at;
     int64_t allocations;
+    int64_t cpu_us;               // Zero if unknown.
+    int64_t held[RESOURCE_COUNT]; // What the process held, beside which growth has weight or not.
 };
 
 enum ending {
@@ -23,10 +34,9 @@ struct process_facts {
     int64_t tick_us;
     uint32_t old_after_ticks;
     enum ending ending;
-    int64_t memory_exhausted;          // What it was using if it was killed for that, otherwise 0.
-    int64_t descriptors_exhausted;     // Its limit if it is at that limit, otherwise 0.
-    int64_t java_heap_exhausted;       // What its objects held if they filled it, otherwise 0.
-    uint32_t old_objects_collected_at; // When a JVM last collected its old generation, or 0.
+    struct supply supplies[RESOURCE_COUNT];
+    uint32_t old_objects_collected_at; // When a collector last swept its old generation, or 0.
+    int64_t sites_with_losses;         // At its last scan.
     // By rising tick. They tell a site that levelled off from a process that went idle.
     const struct timeline_sample *samples;
     size_t sample_count;
@@ -46,5 +56,12 @@ double timeline_seconds(const struct timeline *timeline, double from_tick, doubl
 
 double timeline_allocations(const struct timeline *timeline, double from_tick, double to_tick);
 
-// Whether the process all but stopped allocating after `tick`, compared with `since` to `tick`.
-bool timeline_idle_after(const struct timeline *timeline, double since, double tick);
+// When those allocations came on average, from 0 to 1.
+double timeline_centre(const struct timeline *timeline, double from_tick, double to_tick);
+
+// How hard the process worked from `tick` to `until`, beside `since` to `tick`: from 0 for idle to
+// 1 for about as hard, or unknown.
+double timeline_activity(const struct timeline *timeline, double since, double tick, double until);
+
+// The most that the process has held since `tick`.
+double timeline_most_held(const struct timeline *timeline, enum resource resource, double tick);

@@ -1,5 +1,6 @@
 #include "judge/trend.h"
 
+#include "judge/parameters.h"
 #include "ledger/span.h"
 
 #include <math.h>
@@ -76,25 +77,23 @@ static void measure_pauses(struct trend *trend, const struct rise *rises, size_t
     double longest = 0;
     for (size_t i = 1; i < count; i++)
         longest = MAX(longest, rises[i].from - rises[i - 1].to);
-    bool continuous = longest < (trend->to - rises[0].from) / 8;
+    bool unbroken = longest < UNBROKEN_GAP * (trend->to - rises[0].from);
     double sum = 0;
     double squares = 0;
     unsigned pauses = 0;
     trend->episodes = 1;
     for (size_t i = 1; i < count; i++) {
         double pause = rises[i].from - rises[i - 1].to;
-        bool apart = pause > 0 && middle(&rises[i]) - middle(&rises[i - 1]) > longest / 10;
-        trend->episodes += continuous || apart;
-        if (apart) {
-            pauses++;
-            sum += pause;
-            squares += pause * pause;
-        }
+        bool apart = pause > 0 && middle(&rises[i]) - middle(&rises[i - 1]) > EPISODE_GAP * longest;
+        trend->episodes += unbroken || apart;
+        pauses += apart;
+        sum += apart * pause;
+        squares += apart * pause * pause;
     }
     // Clockwork is overdue soon after its period; chance events need more patience.
     double deviation = pauses > 1 ? sqrt(MAX(0, squares - sum * sum / pauses) / (pauses - 1)) : 0;
-    trend->clockwork = pauses > 1 && deviation <= 0.1 * sum / pauses;
-    trend->usual_pause = 1.25 * (longest + 1) + 3 * deviation;
+    trend->even = pauses > 1 && deviation <= EVEN_SPACING * sum / pauses;
+    trend->usual_pause = PLATEAU_PAUSES * (longest + 1) + PLATEAU_DEVIATIONS * deviation;
 }
 
 // Fits a line to the rate of growth. The scatter about it gives the error, so that bursts and
@@ -121,31 +120,86 @@ static void measure_centre(struct trend *trend, const struct rise *rises, size_t
     }
     if (trend->growth <= 0)
         return;
-    double lull = trend->growth / (BINS / 2.0);
-    for (int bin = BINS / 4; bin < BINS - 4; bin++)
-        lull = MIN(lull, bins[bin] + bins[bin + 1]);
-    trend->faded = trend->episodes >= 2 * BINS && bins[BINS - 2] + bins[BINS - 1] < lull / 4;
     double residue = squares - trend->growth * trend->growth / BINS - moment * moment / spread;
     trend->centre = 0.5 + moment / trend->growth;
     trend->centre_error = sqrt(MAX(0, residue) / (BINS - 2) * spread) / trend->growth;
 }
 
-struct trend curve_trend(const struct curve *curve, size_t first, double to)
+// From just before rise number `first` until now, less the time since its last rise that the
+// process spent idle.
+static struct trend trend_from(const struct search *search, size_t first)
 {
-    const struct rise *rises = &curve->rises[first];
-    size_t count = 0;
-    while (first + count < curve->count && rises[count].from < to)
+    const struct rise *rises = &search->curve->rises[first];
+    size_t count = 1;
+    while (first + count < search->curve->count && rises[count].from < search->now)
         count++;
-    struct trend trend = {.from = to, .to = to};
-    if (count == 0)
-        return trend;
+    struct trend trend = {.last_rise = MIN(search->now, rises[count - 1].to)};
+    double working = timeline_activity(search->timeline, (rises[0].from + trend.last_rise) / 2,
+                                       trend.last_rise, search->now);
+    trend.to = trend.last_rise + working * (search->now - trend.last_rise);
     // Starting exactly at a rise would make every sparse series look as if it were slowing.
-    double earliest = first ? rises[-1].to : 0;
-    trend.from = MAX(earliest, rises[0].from - (to - rises[0].from) / (double)count / 2);
-    trend.last_rise = MIN(to, rises[count - 1].to);
-    trend.first_amount = rises[0].amount;
-    trend.last_amount = rises[count - 1].amount;
+    trend.from = MAX(first ? rises[-1].to : 0,
+                     rises[0].from - (trend.to - rises[0].from) / (double)count / 2);
+    trend.compounding = count >= 3 && rises[count - 1].amount > rises[count - 2].amount &&
+                        rises[count - 2].amount > rises[count - 3].amount;
     measure_pauses(&trend, rises, count);
     measure_centre(&trend, rises, count);
     return trend;
+}
+
+static bool is_slowing(const struct search *search, const struct trend *trend)
+{
+    // On a loaded machine, or as its leak weighs it down, a whole process slows. But a cache whose
+    // misses are all the work there is would keep pace with itself.
+    double centre = trend->centre;
+    if (timeline_allocations(search->timeline, trend->from, trend->to) >
+        WORK_PER_HANDLE * search->handles)
+        centre += MAX(0, 0.5 - timeline_centre(search->timeline, trend->from, trend->to));
+    return centre < CENTRE_FADING ||
+           (centre < CENTRE_EASING && centre + CENTRE_ERRORS * trend->centre_error < 0.5);
+}
+
+static bool has_plateau(const struct search *search, const struct trend *trend)
+{
+    return trend->to - trend->last_rise >
+           MAX(trend->usual_pause, search->plateau_share * (trend->last_rise - trend->from));
+}
+
+// The tail of any slowdown looks steady if it is short enough. It counts only if the rate changed
+// abruptly, or has since kept its pace for as long again.
+static bool has_new_cause(const struct curve *curve, const struct trend *trend)
+{
+    double ticks = MIN(trend->from, trend_ticks(trend) / 4);
+    double before = curve_growth(curve, trend->from - ticks, trend->from) / ticks;
+    double rate = trend->growth / trend_ticks(trend);
+    bool kept_pace = trend_ticks(trend) >= trend->from && trend->centre >= CENTRE_LEVEL &&
+                     rate >= KEPT_PACE * curve_growth(curve, 0, trend->from) / trend->from;
+    return trend->episodes >= DOUBTFUL_EPISODES && trend->centre >= CENTRE_RENEWED &&
+           (before > CLIFF * rate ||
+            (trend->episodes >= 2 * DOUBTFUL_EPISODES && (rate > CLIFF * before || kept_pace)));
+}
+
+bool search_next(struct search *search, struct trend *trend)
+{
+    const struct curve *curve = search->curve;
+    while ((double)(curve->count - search->next) >= LEAST_EPISODES - 1) {
+        double ticks = search->now - curve->rises[search->next].from;
+        if (ticks < search->least_ticks)
+            return false;
+        *trend = trend_from(search, search->next);
+        // Start-up is set aside rise by rise, and after that in strides.
+        double skip_to = search->next < 2 ? 0 : search->now - ticks * WINDOW_STEP;
+        do
+            search->next++;
+        while (search->next + 1 < curve->count && curve->rises[search->next + 1].from <= skip_to);
+        if (trend_ticks(trend) < search->least_ticks)
+            return false;
+        if (trend->episodes + trend->even < LEAST_EPISODES)
+            search->slowed |= trend->centre < CENTRE_FADING;
+        else if (!(search->in_steps && trend->compounding) && is_slowing(search, trend))
+            search->slowed = true;
+        else if (!has_plateau(search, trend) && (!search->slowed || has_new_cause(curve, trend)))
+            return true;
+    }
+    return false;
 }

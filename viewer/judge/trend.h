@@ -1,8 +1,9 @@
-// When a quantity that only grows did its growing. The judge applies it to a site's floor and to
-// the births of its survivors.
+// When a quantity that only grows did its growing, and whether that was steady. The judge applies
+// it to a site's floor and to the births of its survivors.
 #pragma once
 
 #include "judge/history.h"
+#include "judge/timeline.h"
 
 // Growth at some time after tick `from`, up to tick `to`.
 struct rise {
@@ -31,11 +32,9 @@ struct trend {
     double to;
     double growth;
     unsigned episodes; // Runs of rises with a real pause between them.
-    bool clockwork;    // Those pauses are all alike.
-    bool faded; // Continuous growth has dwindled, at the end, to far less than in any lull before.
-    double first_amount;
-    double last_amount;
+    bool even;         // Those pauses are all alike.
     double last_rise;
+    bool compounding;   // Each rise is larger than the last, as when a vector doubles.
     double usual_pause; // A longer pause than this would be a surprise.
     // When the growth came on average, from 0 to 1: a half at a steady rate, less at a falling one.
     double centre;
@@ -47,5 +46,18 @@ static inline double trend_ticks(const struct trend *trend)
     return trend->to - trend->from;
 }
 
-// The trend from just before rise number `first` to tick `to`.
-struct trend curve_trend(const struct curve *curve, size_t first, double to);
+// Yields the stretches of time, longest first, in which a curve grew steadily and after which it
+// has had no plateau.
+struct search {
+    const struct curve *curve;
+    const struct timeline *timeline;
+    double now;
+    double least_ticks;
+    double plateau_share;
+    double handles; // How many the curve stands for.
+    bool in_steps;  // Its rises are a block's reallocations, which may come ever more rarely.
+    size_t next;
+    bool slowed;
+};
+
+bool search_next(struct search *search, struct trend *trend);

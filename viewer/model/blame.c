@@ -90,7 +90,7 @@ static size_t next_candidate(const struct stack *stack, size_t index)
 
 static bool is_at_fault(const struct site *site)
 {
-    return site->verdict >= VERDICT_SUSPECT || site->trickle ||
+    return site->verdict >= VERDICT_GROWING || site->cut_short || site->trickle ||
            (site->scan && site->scan->lost > 0);
 }
 

@@ -10,7 +10,7 @@ struct feeding {
     struct process *process;
     struct recording *recording;
     GArray *sites;       // Of struct site_state, by number.
-    GArray *growths;     // Of struct growth, in the current row.
+    GArray *growths;     // Of struct gain, in the current row.
     GHashTable *matches; // For suppression_find.
 };
 
@@ -19,7 +19,7 @@ struct site_state {
     bool passed_over;
 };
 
-struct growth {
+struct gain {
     uint32_t site;
     int64_t bytes;
 };
@@ -60,7 +60,7 @@ static void read_growths(struct feeding *feeding, const uint8_t *next, size_t by
         if (point.site >= feeding->sites->len)
             g_array_set_size(feeding->sites, point.site + 1);
         struct site_state *state = &g_array_index(feeding->sites, struct site_state, point.site);
-        struct growth growth = {point.site, point.old_bytes - state->old_bytes};
+        struct gain growth = {point.site, point.old_bytes - state->old_bytes};
         state->old_bytes = point.old_bytes;
         if (growth.bytes > 0 && !state->passed_over)
             g_array_append_val(feeding->growths, growth);
@@ -69,7 +69,7 @@ static void read_growths(struct feeding *feeding, const uint8_t *next, size_t by
 
 static bool find_largest_growth(struct feeding *feeding, struct feeder *feeder)
 {
-    struct growth *growths = (struct growth *)feeding->growths->data;
+    struct gain *growths = (struct gain *)feeding->growths->data;
     while (feeding->growths->len > 0 && !feeding->recording->failure) {
         guint most = 0;
         for (guint i = 1; i < feeding->growths->len; i++)
@@ -109,7 +109,7 @@ bool feeders_update(struct feeders *feeders, struct process *process, uint32_t s
         stale++;
     g_array_remove_range(feeders->list, 0, stale);
 
-    g_autoptr(GArray) growths = g_array_new(false, false, sizeof(struct growth));
+    g_autoptr(GArray) growths = g_array_new(false, false, sizeof(struct gain));
     g_autoptr(GHashTable) matches = g_hash_table_new(NULL, NULL);
     struct feeding feeding = {process, recording, feeders->sites, growths, matches};
     sqlite3_stmt *row =

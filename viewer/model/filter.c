@@ -101,7 +101,7 @@ static bool belongs_to_owner(const struct site *site)
     enum { MANY = 100 };
     const struct site *owner = site->owner;
     return !site->acquirer ||
-           (owner->verdict == VERDICT_LEAK && site->verdict != VERDICT_BOUNDED) ||
+           (owner->verdict >= VERDICT_GROWING && site->verdict != VERDICT_BOUNDED) ||
            (owner->live >= MANY && site->live % owner->live == 0);
 }
 

@@ -3,9 +3,7 @@
 
 #include "text/words.h"
 
-#include <string.h>
-
-static void finding_free(void *item)
+void finding_free(void *item)
 {
     struct finding *finding = item;
     g_free(finding->location);
@@ -23,9 +21,9 @@ static const struct site *largest_site(const struct finding_part *part)
 }
 
 // What it holds, and what another ten minutes would add.
-static double gravity(enum kind kind, const struct finding_figures *figures, enum pattern pattern)
+static double gravity(enum kind kind, const struct finding_figures *figures, enum reason reason)
 {
-    bool only_lost = pattern == PATTERN_UNREACHABLE && figures->lost > 0;
+    bool only_lost = reason_is_loss(reason) && figures->lost > 0;
     double bytes = (double)(only_lost ? figures->lost_bytes : figures->live_bytes);
     return kind_gravity(kind, (double)figures->live + figures->growth_per_hour / 6,
                         bytes + (double)figures->owned_bytes + figures->growth_bytes_per_hour / 6);
@@ -38,7 +36,13 @@ static int compare_parts(const void *left, const void *right)
     enum kind kind = largest_site(a)->kind;
     if (a->verdict != b->verdict)
         return COMPARE(b->verdict, a->verdict);
-    return COMPARE(gravity(kind, &b->figures, b->pattern), gravity(kind, &a->figures, a->pattern));
+    return COMPARE(gravity(kind, &b->figures, b->reason), gravity(kind, &a->figures, a->reason));
+}
+
+// What ended the process comes first, then proof, then inference, then what was lost just once.
+static int rank_of(enum reason reason)
+{
+    return (reason != REASON_RAN_OUT) + (reason >= REASON_WEIGHT) + (reason == REASON_LOST);
 }
 
 static int compare_findings(const void *left, const void *right)
@@ -47,8 +51,10 @@ static int compare_findings(const void *left, const void *right)
     const struct finding *b = *(struct finding *const *)right;
     if (a->verdict != b->verdict)
         return COMPARE(b->verdict, a->verdict);
-    return COMPARE(gravity(b->kind, &b->figures, b->lead->pattern),
-                   gravity(a->kind, &a->figures, a->lead->pattern));
+    if (rank_of(a->lead->reason) != rank_of(b->lead->reason))
+        return COMPARE(rank_of(a->lead->reason), rank_of(b->lead->reason));
+    return COMPARE(gravity(b->kind, &b->figures, b->lead->reason),
+                   gravity(a->kind, &a->figures, a->lead->reason));
 }
 
 // Two lines of one function are two findings, but in another build a line may have moved.
@@ -106,28 +112,15 @@ static void assign_ids(void *line_free_id, void *namesakes, G_GNUC_UNUSED void *
         ((struct finding *)findings->pdata[i])->id = id_mix(*(uint64_t *)line_free_id, i);
 }
 
-static bool is_cpp(const struct frame *frame)
-{
-    const char *suffix = frame && frame->file ? strrchr(frame->file, '.') : NULL;
-    return suffix && g_strv_contains((const char *[]){".cpp", ".cc", ".cxx", ".hpp", NULL}, suffix);
-}
-
 static void advise(struct finding *finding, const struct site *site, const struct stack *stack)
 {
     const struct frame *called = stack->blamed > 0 ? stack->frames[stack->blamed - 1] : NULL;
     bool last_use = finding->lead->last_use;
-    bool plain = site->kind == KIND_HEAP || site->kind == KIND_FILE || site->kind == KIND_SOCKET ||
-                 site->kind == KIND_MMAP;
-    // What the C++ library acquires goes with the object that holds it.
-    bool in_cpp = plain && !last_use && is_cpp(stack_blamed(stack));
-    if (plain && !last_use && called && called->role == FRAME_LIBRARY && called->address != UNKNOWN)
-        finding->maker = frame_short_name(called);
-    else if (in_cpp && called && called->function && strstr(called->function, "std::"))
-        finding->releaser = "the destructor of the object that holds it";
-    else if (in_cpp && site->kind == KIND_HEAP && !site->acquirer)
-        finding->releaser = "delete or free";
+    const struct frame *maker = last_use ? NULL : stack_maker(site, stack);
+    if (maker)
+        finding->maker = frame_short_name(maker);
     else if (finding->lead->condition != CONDITION_SLOW_PEER)
-        finding->releaser = site_releaser(site);
+        finding->releaser = last_use ? site_releaser(site) : stack_releaser(site, stack);
 
     if (last_use && called && called->role == FRAME_PROGRAM)
         finding->helper = frame_location(called);
@@ -187,13 +180,14 @@ char *part_amount(const struct finding_part *part, const struct finding_figures 
     const struct site *site = largest_site(part);
     GString *text = g_string_new(part->estimated ? "about " : "");
     struct words held = words_holding(site->kind, figures->live, figures->live_bytes);
-    if (figures->lost > 0 && figures->lost < figures->live)
+    bool lost = figures->lost > 0 && reason_is_loss(part->reason);
+    if (lost && figures->lost < figures->live)
         g_string_append_printf(text, "%s lost, of %s held",
                                words_holding(site->kind, figures->lost, figures->lost_bytes).text,
                                held.text);
     else
-        g_string_append_printf(text, "%s%s", held.text, figures->lost > 0 ? " lost" : "");
-    if (site->kind == KIND_OBJECT && site->acquirer)
+        g_string_append_printf(text, "%s%s", held.text, lost ? " lost" : "");
+    if (site->kind == KIND_OBJECT && site->acquirer && part->pieces->len == 0)
         g_string_append_printf(text, " of %s", site->acquirer);
     if (figures->owned_bytes > 0 && !part->freed_at_exit)
         g_string_append_printf(text, " holding %s", words_bytes((double)figures->owned_bytes).text);
@@ -205,4 +199,11 @@ char *part_amount(const struct finding_part *part, const struct finding_figures 
 char *finding_amount(const struct finding *finding)
 {
     return part_amount(finding->lead, &finding->figures);
+}
+
+char *piece_amount(const struct piece *piece, bool estimated)
+{
+    return g_strconcat(estimated ? "about " : "",
+                       words_holding(piece->kind, piece->held.live, piece->held.bytes).text,
+                       piece->type ? " of " : NULL, piece->type, NULL);
 }

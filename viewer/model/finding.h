@@ -7,21 +7,31 @@
 struct finding_figures {
     int64_t live; // If all was freed at exit, what it held just before.
     int64_t live_bytes;
-    int64_t owned_bytes; // The heap that its statements or connections hold.
+    int64_t owned_bytes; // The memory that goes with its handles.
     int64_t lost;        // UNKNOWN without a scan.
     int64_t lost_bytes;
     double growth_per_hour;
     double growth_bytes_per_hour;
 };
 
+// What one line contributes to a finding.
+struct piece {
+    enum kind kind;
+    char *location;
+    const char *type; // Of sampled objects; otherwise NULL.
+    struct amount held;
+};
+
 // A finding in one process.
 struct finding_part {
     struct process *process;
-    GPtrArray *sites; // Of struct site, the largest first. Never empty.
+    GPtrArray *sites; // Of struct site, all of the finding's kind. The first names it. Never empty.
+    GArray *pieces;   // Of struct piece, the largest first. Empty if there is just one.
     enum verdict verdict;
-    enum pattern pattern;
+    enum reason reason;
+    const char *pattern;
     enum condition condition;
-    double confidence;
+    double wait_s; // For what is growing: when to look again. Negative if time will not settle it.
     struct finding_figures figures;
     bool estimated;
     bool freed_at_exit;
@@ -36,7 +46,7 @@ struct finding_part {
 struct finding {
     uint64_t id; // Stable like a site's, and unique in its conclusion. Print as SITE_ID_FORMAT.
     enum kind kind;
-    enum verdict verdict; // Leak or suspect.
+    enum verdict verdict; // Leak, suspect or growing.
     char *location;       // "pool_connect (pool.c:88)".
     const char *releaser; // NULL if none applies, or if there is a `maker`.
     char *maker;  // The library call that allocated this heap, and has its own way to release it.
@@ -51,3 +61,4 @@ struct finding {
 // For g_free: "12,000 statements holding 48 MB", "about 3.1 MB in 40,000 objects".
 char *finding_amount(const struct finding *finding);
 char *part_amount(const struct finding_part *part, const struct finding_figures *figures);
+char *piece_amount(const struct piece *piece, bool estimated);

@@ -1,6 +1,8 @@
 // Sums up the sites that make one finding in one process, and collects the evidence.
 #include "model/private.h"
 
+#include "judge/explain.h"
+#include "model/lines.h"
 #include "text/words.h"
 
 #include <string.h>
@@ -38,57 +40,48 @@ static void sum_sites(struct finding_part *part)
     struct finding_figures *figures = &part->figures;
     figures->lost = figures->lost_bytes = UNKNOWN;
     for (guint i = 0; i < part->sites->len; i++) {
-        struct site *site = part->sites->pdata[i];
-        if (!site->part)
-            site->part = part;
-        part->verdict = MAX(part->verdict, site->verdict);
-        part->confidence = MAX(part->confidence, site->confidence);
+        const struct site *site = part->sites->pdata[i];
         part->estimated |= site->estimated;
         figures->live += site->live;
         figures->live_bytes += site->live_bytes;
         figures->owned_bytes += site->owned_bytes;
+        figures->growth_per_hour += site->growth_per_hour;
+        figures->growth_bytes_per_hour += site->growth_bytes_per_hour;
         if (site->scan) {
-            figures->lost = MAX(figures->lost, 0) + site->scan->lost;
-            figures->lost_bytes = MAX(figures->lost_bytes, 0) + site->scan->lost_bytes;
+            figures->lost = MAX(figures->lost, 0) + site_lost(site);
+            figures->lost_bytes =
+                MAX(figures->lost_bytes, 0) + MIN(site->scan->lost_bytes, site->live_bytes);
         }
     }
 }
 
-// Returns whether their growth, or a scan, shows the sites to be at fault.
-static bool weigh_growth(struct finding_part *part, GStrvBuilder *evidence)
+static void piece_clear(void *item)
 {
-    const struct timeline *timeline = part->process->private->timeline;
-    struct site **sites = (struct site **)part->sites->pdata;
-    g_auto(SiteSum) sum = sites_sum(sites, part->sites->len);
-    struct judgement judgement = judge_site(timeline, &sum.facts);
-    if (judgement.freed_at_exit) {
-        part->freed_at_exit = true;
-        part->figures.live = judgement.held;
-        part->figures.live_bytes = judgement.held_bytes;
+    g_free(((struct piece *)item)->location);
+}
+
+static int compare_pieces(const void *left, const void *right)
+{
+    const struct piece *a = left;
+    const struct piece *b = right;
+    return COMPARE(kind_gravity(b->kind, (double)b->held.live, (double)b->held.bytes),
+                   kind_gravity(a->kind, (double)a->held.live, (double)a->held.bytes));
+}
+
+static void list_pieces(struct finding_part *part, const GPtrArray *lines)
+{
+    part->pieces = array_new_clearing(sizeof(struct piece), piece_clear);
+    for (guint i = 0; lines && lines->len > 1 && i < lines->len; i++) {
+        const struct line *line = lines->pdata[i];
+        const struct site *site = line_site(line);
+        struct piece piece = {site->kind, stack_site_location(site, line->stack),
+                              site->kind == KIND_OBJECT ? site->acquirer : NULL, line->held};
+        g_array_append_val(part->pieces, piece);
+        if (site->kind != ((struct site *)part->sites->pdata[0])->kind &&
+            kind_traits[site->kind].sized)
+            part->figures.owned_bytes += line->held.bytes;
     }
-    part->figures.growth_per_hour = judgement.growth_per_hour;
-    part->figures.growth_bytes_per_hour = judgement.growth_bytes_per_hour;
-    struct site **gravest = sites;
-    for (guint i = 1; i < part->sites->len; i++)
-        if (sites[i]->own_verdict > (*gravest)->own_verdict)
-            gravest = &sites[i];
-    if (judgement.verdict < (*gravest)->own_verdict) { // The sum blurs what one site shows.
-        site_sum_clear(&sum);
-        sum = sites_sum(gravest, 1);
-        judgement = judge_site(timeline, &sum.facts);
-        part->figures.growth_per_hour = part->figures.growth_bytes_per_hour = 0;
-        for (guint i = 0; i < part->sites->len; i++) {
-            part->figures.growth_per_hour += sites[i]->growth_per_hour;
-            part->figures.growth_bytes_per_hour += sites[i]->growth_bytes_per_hour;
-        }
-    }
-    part->pattern = judgement.pattern;
-    if (judgement.verdict < VERDICT_SUSPECT)
-        return false;
-    part->confidence = MAX(part->confidence, judgement.confidence);
-    g_auto(GStrv) sentences = judgement_explain(&judgement, timeline, &sum.facts);
-    g_strv_builder_addv(evidence, (const char **)sentences);
-    return true;
+    g_array_sort(part->pieces, compare_pieces);
 }
 
 static const struct diagnosis *gravest_diagnosis(const GPtrArray *sites, int64_t *affected)
@@ -121,36 +114,83 @@ static void blame_last_use(struct finding_part *part, const struct diagnosis *di
     }
 }
 
-static void note_reachability(const struct site *site, GStrvBuilder *evidence)
+static void say(GStrvBuilder *evidence, char *sentence)
 {
-    if (site->scan && site->scan->lost > 0 && site->scan->indirect == site->scan->lost)
-        g_strv_builder_add(evidence, "Only other lost blocks point to these: fix those first.");
-    if (site->owned_lost_bytes > 0) {
-        g_autofree char *sentence =
-            g_strdup_printf("A scan found no pointer to %s of the heap inside.",
-                            words_bytes((double)site->owned_lost_bytes).text);
-        g_strv_builder_add(evidence, sentence);
+    g_strv_builder_add(evidence, sentence);
+    g_free(sentence);
+}
+
+static void note_cycle(const struct site *head, GStrvBuilder *evidence)
+{
+    enum { MOST_SHOWN = 6 };
+    const GArray *cycle = head->scan->cycle;
+    GString *text = g_string_new("They keep each other alive in a cycle: ");
+    for (guint i = 0; i < MIN(cycle->len, MOST_SHOWN); i++) {
+        const struct site *site = process_site(head->process, g_array_index(cycle, uint32_t, i));
+        g_autofree char *location = site ? site_location(site) : g_strdup("?");
+        g_string_append_printf(text, "%s -> ", location);
     }
+    g_string_append_printf(
+        text, "%sback to the first. If they are reference-counted, make one of these links weak.",
+        cycle->len > MOST_SHOWN ? "... -> " : "");
+    say(evidence, g_string_free(text, false));
+}
+
+static void note_reachability(const struct finding_part *part, GStrvBuilder *evidence)
+{
+    const struct site *site = part->sites->pdata[0];
+    if (site->owned_lost_bytes > 0 && !reason_is_loss(part->reason))
+        say(evidence, g_strdup_printf("A scan found no pointer to %s of the heap inside.",
+                                      words_bytes((double)site->owned_lost_bytes).text));
+    bool lost = reason_is_loss(part->reason) && site_lost(site) > 0;
+    const struct site *head = lost && site->scan->head ? site->scan->head : site;
+    if (lost && head->scan && head->scan->cycle)
+        note_cycle(head, evidence);
+    else if (lost && site->scan->indirect == site->scan->lost)
+        g_strv_builder_add(evidence, "Only other lost blocks point to these.");
     g_autofree char *path = site_path_from_root(site);
-    if (path && site->scan) {
-        g_autofree char *sentence = g_strdup_printf(
-            "%s alive by %s.", site->scan->lost > 0 ? "The rest are kept" : "Kept", path);
-        g_strv_builder_add(evidence, sentence);
+    if (path)
+        say(evidence,
+            g_strdup_printf("%s alive by %s.", lost ? "The rest are kept" : "Kept", path));
+}
+
+// The figures are those of the sum, if that is what the verdict describes.
+static void take_growth(struct finding_part *part, const struct growth *sum)
+{
+    part->freed_at_exit = sum->freed_at_exit;
+    if (sum->freed_at_exit) {
+        part->figures.live = sum->held.live;
+        part->figures.live_bytes = sum->held.bytes;
+    }
+    if (shape_is_steady(sum->shape)) {
+        part->figures.growth_per_hour = sum->per_hour;
+        part->figures.growth_bytes_per_hour = sum->bytes_per_hour;
     }
 }
 
-struct finding_part *part_new(GPtrArray *sites, const struct peer *peer)
+struct finding_part *part_new(const struct cause *cause)
 {
-    sites_sort(sites, RANK_LEAK);
-    const struct site *largest = sites->pdata[0];
-    struct finding_part *part = g_new0(struct finding_part, 1);
-    part->process = largest->process;
-    part->sites = sites;
+    const struct site *first = cause->sites->pdata[0];
+    const struct timeline *timeline = first->process->private->timeline;
+    const struct judgement *judgement = &cause->judgement;
+    struct finding_part *part = g_new(struct finding_part, 1);
+    *part = (struct finding_part){
+        .process = first->process,
+        .sites = g_ptr_array_ref(cause->sites),
+        .verdict = judgement->verdict,
+        .reason = judgement->reason,
+        .pattern = judgement->pattern,
+        .wait_s = judgement_wait_s(judgement, timeline),
+        .peer = cause->peer ? g_strdup(cause->peer->label) : NULL,
+        .labels = cause->peer ? label_counts_new() : sum_labels(cause->sites),
+    };
     sum_sites(part);
+    list_pieces(part, cause->lines);
+    take_growth(part, &cause->growth);
 
-    int64_t affected = peer ? peer->diagnosis->affected : 0;
+    int64_t affected = cause->peer ? cause->peer->diagnosis->affected : 0;
     const struct diagnosis *diagnosis =
-        peer ? peer->diagnosis : gravest_diagnosis(sites, &affected);
+        cause->peer ? cause->peer->diagnosis : gravest_diagnosis(cause->sites, &affected);
     g_autoptr(GStrvBuilder) evidence = g_strv_builder_new();
     if (diagnosis &&
         (diagnosis->condition != CONDITION_LEFT_OPEN || part->verdict < VERDICT_LEAK)) {
@@ -158,29 +198,33 @@ struct finding_part *part_new(GPtrArray *sites, const struct peer *peer)
         part->condition = diagnosis->condition;
         blame_last_use(part, diagnosis);
     }
-    bool grows = !peer && weigh_growth(part, evidence);
-    if (diagnosis && !grows)
+    if (diagnosis && !shape_is_steady(cause->growth.shape)) {
         part->figures.live = MIN(part->figures.live, affected);
-    note_reachability(largest, evidence);
+        part->figures.growth_per_hour = 0;
+    }
+    if (cause->witness && cause->witness->kind != first->kind && reason_is_loss(part->reason)) {
+        g_strv_builder_add(evidence, "The heap that goes with it is lost.");
+    } else if (cause->witness) {
+        g_autofree char *location = site_location(cause->witness);
+        say(evidence, g_strdup_printf("The evidence is that of its %s from %s.",
+                                      kind_traits[cause->witness->kind].plural, location));
+    }
+    judgement_explain(judgement, timeline, evidence);
+    note_reachability(part, evidence);
     part->evidence = g_strv_builder_end(evidence);
 
-    if (peer) {
-        part->peer = g_strdup(peer->label);
-        part->verdict = diagnosis->verdict;
-    }
-    part->labels = peer ? label_counts_new() : sum_labels(sites);
     if (!part->stack)
-        part->stack = site_stack(largest);
-    part->line_free_id =
-        part->condition == CONDITION_SLOW_PEER
-            ? id_mix_text(0, part->peer)
-            : place_id(largest->kind, largest->acquirer, stack_blamed(part->stack));
+        part->stack = stack_blame_among(cause->sites);
+    part->line_free_id = part->condition == CONDITION_SLOW_PEER
+                             ? id_mix_text(0, part->peer)
+                             : place_id(first->kind, first->acquirer, stack_blamed(part->stack));
     return part;
 }
 
 void part_free(struct finding_part *part)
 {
     g_ptr_array_unref(part->sites);
+    g_array_unref(part->pieces);
     g_free(part->peer);
     g_free(part->stack);
     g_strfreev(part->evidence);

@@ -1,257 +1,183 @@
-// Gathers a process's sites into the parts of findings. Sites belong together if the same line of
-// the program is to blame for them, or if they fill one pool.
+// Has each cause in a process judged as a whole, and makes the parts of findings from them.
+#include "model/lines.h"
 #include "model/private.h"
 
-#include <string.h>
-
-enum {
-    CALLERS_TOLD_APART = 3,
-    FEWEST_TRICKLES = 2,
-    FEWEST_GENERATIONS = 10, // Fewer can line up by chance, among the many sums that are tried.
-    JVM_ALLOWANCE_BYTES = 256 << 20, // Beyond this, even a JVM's own growth is a finding.
-};
-
-struct member {
-    struct site *site;
-    uint64_t line;
-    uint64_t inmost; // Trickles are summed only if they acquire at one place, in a library too.
-    uint64_t callers[CALLERS_TOLD_APART];
-};
-
-// The class path's jars stay open for good, whichever line first needed them. Those of a loader
-// that the program made are its own to close.
-static bool is_on_class_path(const struct stack *stack)
+static struct judgement judge_sites(const struct cause *cause, const GPtrArray *sites)
 {
-    bool searching = false;
-    for (size_t i = 0; i < stack->depth && stack->frames[i]->role != FRAME_PROGRAM; i++) {
-        const char *function = stack->frames[i]->function ?: "";
-        searching |= g_str_has_prefix(function, "jdk.internal.loader.URLClassPath");
-        if (g_str_has_prefix(function, "java.net.URLClassLoader"))
-            return false;
-        if (g_str_has_prefix(function, "jdk.internal.loader.BuiltinClassLoader"))
-            return searching;
-    }
-    return false;
-}
-
-// Direct buffers are allocated inside the JVM too, but are the application's to release. Its
-// mappings are mostly the Java heap, which is judged by its objects.
-static bool is_jvm_internal(const struct site *site, const struct stack *stack)
-{
-    if (site->kind == KIND_FILE)
-        return is_on_class_path(stack);
-    if (site->kind != KIND_MMAP && site->kind != KIND_THREAD &&
-        (site->kind != KIND_HEAP || site->live_bytes > JVM_ALLOWANCE_BYTES))
-        return false;
-    bool internal = false;
-    for (size_t i = 0; i < stack->depth; i++) {
-        const struct frame *frame = stack->frames[i];
-        if (frame->function && strstr(frame->function, "Unsafe") &&
-            strstr(frame->function, "llocateMemory"))
-            return false;
-        if (site->kind == KIND_THREAD && !frame->module) // Java code started it.
-            return false;
-        if (!internal && (frame->role == FRAME_PROGRAM || frame->role == FRAME_LIBRARY))
-            return false;
-        internal |= frame->role == FRAME_JVM;
-    }
-    return internal;
-}
-
-static void enlist(GArray *members, struct site *site)
-{
-    g_autofree struct stack *stack =
-        stack_read_head(site->process, site->stack, CALLERS_TOLD_APART);
-    if (is_jvm_internal(site, stack)) {
-        site->of_jvm = true;
-        site->verdict = MIN(site->verdict, VERDICT_UNDECIDED);
-        return;
-    }
-    uint64_t kind = id_mix(id_mix(site->kind, site->origin),
-                           site->kind == KIND_OBJECT ? (uintptr_t)site->acquirer : 0);
-    struct member member = {site, id_mix(kind, line_id(stack_blamed(stack)))};
-    member.inmost = stack->depth ? line_id(stack->frames[stack->inmost]) : 0;
-    for (size_t i = 0; i < CALLERS_TOLD_APART && stack->blamed + 1 + i < stack->depth; i++)
-        member.callers[i] = line_id(stack->frames[stack->blamed + 1 + i]);
-    g_array_append_val(members, member);
-}
-
-static int compare_members(const void *left, const void *right)
-{
-    const struct member *a = left;
-    const struct member *b = right;
-    if (a->line != b->line)
-        return COMPARE(a->line, b->line);
-    return a->inmost != b->inmost ? COMPARE(a->inmost, b->inmost)
-                                  : memcmp(a->callers, b->callers, sizeof a->callers);
-}
-
-static bool leak_together(const GPtrArray *sites)
-{
-    size_t generations = 0;
+    g_auto(SiteSum) sum = sites_sum((struct site **)sites->pdata, sites->len);
+    sum.facts.pile.in_use |= cause->shared.pile.in_use;
+    sum.facts.in_every_worker = cause->shared.in_every_worker;
+    sum.facts.bytes_of_other_leaks = cause->shared.bytes_of_other_leaks;
+    sum.facts.bytes_gained_beside = cause->shared.bytes_gained_beside;
     for (guint i = 0; i < sites->len; i++)
-        generations += ((struct site *)sites->pdata[i])->generations;
-    if (sites->len < FEWEST_TRICKLES || generations < FEWEST_GENERATIONS)
-        return false;
-    struct site **list = (struct site **)sites->pdata;
-    g_auto(SiteSum) sum = sites_sum(list, sites->len);
-    struct judgement judgement = judge_site(list[0]->process->private->timeline, &sum.facts);
-    // Scattered blocks that are all freed in the end are just a batch job's working set.
-    return judgement.verdict == VERDICT_LEAK && !judgement.freed_at_exit;
+        sum.facts.bytes_gained_beside -= (double)((struct site *)sites->pdata[i])->gained_bytes;
+    return judge_site(((struct site *)sites->pdata[0])->process->private->timeline, &sum.facts);
 }
 
-// Whether those that are not yet blamed make a leak together.
-static bool rest_leaks(const struct member *members, size_t count)
+// A sum can blur what one site shows, and a handle's heap can prove what its count does not.
+static void judge_cause(struct cause *cause)
 {
-    g_autoptr(GPtrArray) rest = g_ptr_array_new();
-    for (size_t i = 0; i < count; i++)
-        if (members[i].site->trickle && members[i].site->verdict < VERDICT_LEAK)
-            g_ptr_array_add(rest, members[i].site);
-    return leak_together(rest);
-}
-
-// Callers that leak by themselves are blamed first. The others, which may only share a helper with
-// them, are blamed only if they still make a leak without them.
-// NOLINTNEXTLINE(misc-no-recursion): at most CALLERS_TOLD_APART deep.
-static void blame_trickles(const struct member *members, size_t count, size_t depth)
-{
-    if (count < FEWEST_TRICKLES)
-        return;
-    while (depth < CALLERS_TOLD_APART &&
-           members[0].callers[depth] == members[count - 1].callers[depth])
-        depth++;
-    for (size_t start = 0, end = 1; depth < CALLERS_TOLD_APART && start < count; end++) {
-        if (end < count && members[end].callers[depth] == members[start].callers[depth])
+    const struct site *first = cause->sites->pdata[0];
+    g_autoptr(GPtrArray) lost_heap = g_ptr_array_new();
+    g_autoptr(GPtrArray) gravest = g_ptr_array_new();
+    g_ptr_array_add(gravest, (void *)first);
+    for (guint i = 0; i < cause->all_sites->len; i++) {
+        struct site *site = cause->all_sites->pdata[i];
+        if (site->verdict > ((struct site *)gravest->pdata[0])->verdict)
+            gravest->pdata[0] = site;
+        if (first->kind != KIND_HEAP && site_lost(site) > 0)
+            g_ptr_array_add(lost_heap, site);
+    }
+    cause->judgement = judge_sites(cause, cause->sites);
+    cause->growth = cause->judgement.evidence.growth;
+    cause->witness = NULL;
+    const GPtrArray *witnesses[] = {lost_heap, gravest};
+    for (size_t i = 0; i < G_N_ELEMENTS(witnesses) && cause->all_sites->len > 1; i++) {
+        if (witnesses[i]->len == 0)
             continue;
-        blame_trickles(members + start, end - start, depth + 1);
-        start = end;
+        struct judgement judgement = judge_sites(cause, witnesses[i]);
+        if (judgement.verdict > cause->judgement.verdict) {
+            cause->judgement = judgement;
+            cause->witness = witnesses[i]->pdata[0];
+        }
     }
-    if (!rest_leaks(members, count))
-        return;
-    for (size_t i = 0; i < count; i++)
-        if (members[i].site->trickle)
-            members[i].site->verdict = VERDICT_LEAK;
 }
 
-static void add_part(struct process *process, GPtrArray *sites, const struct peer *peer)
+static void conclude_cause(struct process *process, const struct cause *cause)
 {
-    if (sites->len)
-        g_ptr_array_add(process->private->parts, part_new(sites, peer));
-    else
-        g_ptr_array_unref(sites);
+    const struct judgement *judgement = &cause->judgement;
+    struct finding_part *part = judgement->verdict >= VERDICT_GROWING ? part_new(cause) : NULL;
+    if (part)
+        g_ptr_array_add(process->private->parts, part);
+    if (process->private->is_worker && judgement_was_cut_short(judgement))
+        g_ptr_array_add(process->private->cut_short, cause->id);
+    for (guint i = 0; i < cause->all_sites->len; i++) {
+        struct site *site = cause->all_sites->pdata[i];
+        if (site->part)
+            continue; // It feeds several pools.
+        site->part = part;
+        if (part) {
+            site_take_verdict(site, judgement);
+            site->doubt = i == 0 ? judgement_doubt(judgement) : 0;
+        } else {
+            site_judge_again(site); // Now that it is known whose code it is.
+        }
+    }
 }
 
-// The sites of one line that are at fault.
-static GPtrArray *blame_line(const struct member *members, size_t count)
+// `owned` leads from a site of handles to the sites of the heap inside them.
+static struct cause cause_of(const GPtrArray *lines, GHashTable *owned)
 {
-    bool proven = false; // By some site alone.
-    for (size_t i = 0; i < count; i++)
-        proven |= members[i].site->verdict >= VERDICT_SUSPECT;
-    for (size_t start = 0, end = 1; start < count; end++) {
-        if (end < count && members[end].inmost == members[start].inmost)
-            continue;
-        blame_trickles(members + start, end - start, 0);
-        start = end;
+    const struct line *lead = lines->pdata[0];
+    const struct site *first = line_site(lead);
+    struct cause cause = {g_ptr_array_new(), g_ptr_array_new(), lines};
+    for (guint i = 0; i < lines->len; i++) {
+        const struct line *line = lines->pdata[i];
+        if (line_site(line)->kind == first->kind)
+            g_ptr_array_extend(cause.sites, line->sites, NULL, NULL);
+        g_ptr_array_extend(cause.all_sites, line->sites, NULL, NULL);
     }
-    GPtrArray *sites = g_ptr_array_new();
-    for (size_t i = 0; i < count; i++)
-        if (members[i].site->verdict >= VERDICT_SUSPECT)
-            g_ptr_array_add(sites, members[i].site);
-    if (proven || leak_together(sites))
-        return sites;
-    while (sites->len > 0) {
-        struct site *site = g_ptr_array_steal_index_fast(sites, 0);
-        site->verdict = site->own_verdict;
+    for (guint i = 0; i < cause.all_sites->len; i++) {
+        struct site *site = cause.all_sites->pdata[i];
+        GPtrArray *inside = g_hash_table_lookup(owned, site);
+        if (inside)
+            g_ptr_array_extend(cause.all_sites, inside, NULL, NULL);
+        if (site_goes_with_owner(site) && site_lost(site) > 0)
+            site->provenance = site_provenance(site, lead->stack);
+        cause.shared.bytes_gained_beside += (double)site->gained_bytes;
+        // A pool's connections are in use if their sockets are.
+        cause.shared.pile.in_use |= site->in_use && first->kind != KIND_SOCKET;
     }
-    return sites;
+    const struct process_private *private = first->process->private;
+    cause.id = GSIZE_TO_POINTER(place_id(first->kind, first->acquirer, stack_blamed(lead->stack)));
+    cause.shared.in_every_worker =
+        private->is_worker &&
+        g_hash_table_contains(private->source->model->in_every_worker, cause.id);
+    return cause;
 }
 
-static void group_by_line(struct process *process, bool owned)
+static void cause_clear(void *item)
 {
-    g_autoptr(GArray) enlisted = g_array_new(false, false, sizeof(struct member));
+    g_ptr_array_unref(((struct cause *)item)->sites);
+    g_ptr_array_unref(((struct cause *)item)->all_sites);
+}
+
+static void group_by_cause(struct process *process)
+{
+    g_autoptr(GPtrArray) lines = lines_find(process);
+    g_autoptr(GHashTable) owned =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < process->private->sites->len; i++) {
         struct site *site = process->private->sites->pdata[i];
-        if (!site->hidden && !site->part && (site->owner != NULL) == owned &&
-            (site->verdict >= VERDICT_SUSPECT || site->trickle))
-            enlist(enlisted, site);
-    }
-    g_array_sort(enlisted, compare_members);
-    const struct member *members = (const struct member *)enlisted->data;
-    for (size_t start = 0, end = 1; start < enlisted->len; end++) {
-        if (end < enlisted->len && members[end].line == members[start].line)
+        if (!site_goes_with_owner(site) || site->held == 0)
             continue;
-        add_part(process, blame_line(members + start, end - start), NULL);
-        start = end;
+        if (!g_hash_table_contains(owned, site->owner))
+            g_hash_table_insert(owned, site->owner, g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(owned, site->owner), site);
+    }
+    g_autoptr(GPtrArray) joined = lines_join(lines);
+    g_autoptr(GArray) causes = array_new_clearing(sizeof(struct cause), cause_clear);
+    double leaked[2] = {0}; // By whether they are objects.
+    for (guint i = 0; i < joined->len; i++) {
+        struct cause cause = cause_of(joined->pdata[i], owned);
+        judge_cause(&cause);
+        if (cause.judgement.verdict == VERDICT_LEAK)
+            leaked[cause.judgement.evidence.kind == KIND_OBJECT] +=
+                cause.shared.bytes_gained_beside;
+        g_array_append_val(causes, cause);
+    }
+    for (guint i = 0; i < causes->len; i++) {
+        struct cause *cause = &g_array_index(causes, struct cause, i);
+        cause->shared.bytes_of_other_leaks = leaked[cause->judgement.evidence.kind == KIND_OBJECT];
+        if (cause->judgement.verdict == VERDICT_GROWING && cause->shared.bytes_of_other_leaks > 0)
+            judge_cause(cause);
+        conclude_cause(process, cause);
     }
 }
 
-// A pool that still grows is left to be found by its line, with the diagnosis as evidence.
-static void group_by_peer(struct process *process, const struct peer *peer)
+// A pool that is a leak by its growth is left to be found by its line, with the diagnosis as
+// evidence.
+static void group_peer(struct process *process, const struct peer *peer)
 {
-    const struct diagnosis *diagnosis = peer->diagnosis;
-    if (!diagnosis || diagnosis->verdict < VERDICT_SUSPECT)
+    if (!peer->diagnosis || peer->diagnosis->verdict < VERDICT_SUSPECT)
         return;
-    GPtrArray *sites = g_ptr_array_new();
+    g_autoptr(GPtrArray) sites = g_ptr_array_new();
     for (guint i = 0; i < peer->handles->len; i++) {
-        const struct handle *handle = peer->handles->pdata[i];
-        if (handle->diagnosis && handle->site->own_verdict < VERDICT_SUSPECT &&
-            !g_ptr_array_find(sites, handle->site, NULL))
-            g_ptr_array_add(sites, handle->site);
+        struct site *site = ((struct handle *)peer->handles->pdata[i])->site;
+        bool grows = !site->part && site->verdict >= VERDICT_SUSPECT;
+        if (((struct handle *)peer->handles->pdata[i])->diagnosis && !grows &&
+            !g_ptr_array_find(sites, site, NULL))
+            g_ptr_array_add(sites, site);
     }
-    add_part(process, sites, peer);
-}
-
-// A scan knows only of blocks. If most of those inside a site's handles are lost, so are they.
-static void blame_lost_owners(const struct process *process)
-{
-    const GPtrArray *sites = process->private->sites;
-    for (guint i = 0; i < sites->len; i++) {
-        const struct site *site = sites->pdata[i];
-        struct site *owner = site->owner;
-        if (!owner || site->pattern != PATTERN_UNREACHABLE || !site->scan)
-            continue;
-        owner->owned_lost_bytes += MIN(site->scan->lost_bytes, site->live_bytes);
-        if (owner->live > 0 && owner->owned_lost_bytes * 2 > owner->owned_bytes) {
-            owner->verdict = VERDICT_LEAK;
-            owner->confidence = MAX(owner->confidence, site->confidence);
-        }
-    }
-}
-
-// The heap inside a leaked statement is leaked with it, and is no finding of its own.
-static void follow_owners(const struct process *process)
-{
-    for (guint i = 0; i < process->private->sites->len; i++) {
-        struct site *site = process->private->sites->pdata[i];
-        if (site->owner && site->owner->part && (site->live > 0 || site->verdict == VERDICT_LEAK)) {
-            site->part = site->owner->part;
-            if (site->pattern != PATTERN_UNREACHABLE)
-                site->verdict = site->owner->verdict;
-        }
-    }
+    if (sites->len == 0)
+        return;
+    sites_sort(sites, RANK_LIVE);
+    struct site_facts facts = {.past.kind = KIND_SOCKET, .diagnosis = peer->diagnosis};
+    struct cause cause = {sites, sites, .peer = peer,
+                          .judgement = judge_site(process->private->timeline, &facts)};
+    cause.judgement.pattern = ((struct site *)sites->pdata[0])->pattern;
+    conclude_cause(process, &cause);
 }
 
 // A JVM has thousands of sites of its own, most of them larger than any of the application's.
-static void mark_sites_of_jvm(const struct process *process)
+static void mark_sites_of_runtime(const struct process *process)
 {
     for (guint i = 0; i < process->private->sites->len; i++) {
         struct site *site = process->private->sites->pdata[i];
         if (site->live == 0 || site->kind == KIND_OBJECT)
             continue;
-        g_autofree struct stack *stack = stack_read_head(process, site->stack, 0);
-        site->of_jvm = is_jvm_internal(site, stack);
+        g_autofree struct stack *stack = stack_read(process, site->stack, 0);
+        site->provenance = site_provenance(site, stack);
+        if (site->provenance == CODE_RUNTIME && site->reason != REASON_SETTLED)
+            site_judge_again(site);
     }
 }
 
 void parts_find(struct process *process)
 {
     if (process_limit(process, "java heap"))
-        mark_sites_of_jvm(process);
+        mark_sites_of_runtime(process);
     for (guint i = 0; i < process->peers->len; i++)
-        group_by_peer(process, process->peers->pdata[i]);
-    blame_lost_owners(process);
-    group_by_line(process, false);
-    follow_owners(process);
-    group_by_line(process, true);
-    parts_fold_companions(process);
+        group_peer(process, process->peers->pdata[i]);
+    group_by_cause(process);
 }

@@ -32,13 +32,9 @@ static double seconds_since(const struct process *process, int64_t at)
     return at == UNKNOWN ? UNKNOWN : (double)MAX(0, process->observed_at - at) / 1e6;
 }
 
-// Only the last observation's handles are kept, so an earlier moment has none.
-void handles_read(struct process *process)
+static void read_rows(struct process *process)
 {
-    process->peers = g_ptr_array_new_with_free_func(peer_free);
-    process->private->writers = g_array_new(false, false, sizeof(int64_t));
-    if (process->rewound)
-        return;
+    process->private->sees_states = false;
     struct source *source = process->private->source;
     sqlite3_stmt *row = sql_query(
         source->recording,
@@ -66,6 +62,7 @@ void handles_read(struct process *process)
             .use_stack = column_figure(row, 11),
             .use_thread = column_figure(row, 12),
         };
+        process->private->sees_states |= site->kind == KIND_SOCKET && handle->state;
         if (!site->handles)
             site->handles = g_ptr_array_new_with_free_func(handle_free);
         g_ptr_array_add(site->handles, handle);
@@ -111,10 +108,6 @@ static void mark_affected(struct site *site, const struct diagnosis *diagnosis)
 {
     if (!site->diagnosis || diagnosis->verdict > site->diagnosis->verdict)
         site->diagnosis = diagnosis;
-    if (diagnosis->verdict >= VERDICT_SUSPECT) {
-        site->verdict = MAX(site->verdict, diagnosis->verdict);
-        site->confidence = MAX(site->confidence, diagnosis->confidence);
-    }
 }
 
 static struct handle_facts facts_of(const struct handle *handle)
@@ -127,8 +120,52 @@ static struct handle_facts facts_of(const struct handle *handle)
         .unread_bytes = handle->unread_bytes,
         .awaiting_reply = handle->awaiting_reply,
         .inherited = handle->inherited,
+        .unlisted = !handle->state && handle->site->process->private->sees_states &&
+                    handle->label && g_str_has_prefix(handle->label, "tcp "),
         .caller_blocked = handle->caller_blocked,
     };
+}
+
+// The older half decides, since a socket that is about to be abandoned has just been used.
+static void note_use(struct site *site)
+{
+    guint counted = site->handles ? (site->handles->len + 1) / 2 : 0;
+    guint used = 0;
+    guint finished = 0;
+    for (guint i = 0; i < counted; i++) {
+        struct handle_facts facts = facts_of(site->handles->pdata[i]);
+        used += diagnosis_is_in_use(site->process->private->timeline, &facts);
+        finished += g_strcmp0(facts.state, "finished") == 0;
+    }
+    // A program that closed them all at its exit had kept track of them.
+    site->in_use = site->kind == KIND_SOCKET && (counted ? 2 * used >= counted : site->live == 0);
+    site->finished = 2 * finished > counted;
+}
+
+// Only the last observation's handles are kept. They are not shown for an earlier moment, but they
+// still tell what sort of handles each site holds.
+void handles_read(struct process *process)
+{
+    process->peers = g_ptr_array_new_with_free_func(peer_free);
+    process->private->writers = g_array_new(false, false, sizeof(int64_t));
+    read_rows(process);
+    for (guint i = 0; i < process->private->sites->len; i++) {
+        struct site *site = process->private->sites->pdata[i];
+        note_use(site);
+        if (site->labels) {
+            const struct label_count *counts = (struct label_count *)site->labels->data;
+            int64_t all = 0;
+            for (guint j = 0; j < site->labels->len; j++)
+                all += counts[j].live;
+            site->commonest_label =
+                g_string_chunk_insert_const(process->private->source->model->texts, counts->label);
+            site->share_alike = (double)counts->live / (double)MAX(MAX(all, site->live), 1);
+        }
+        if (process->rewound) {
+            g_clear_pointer(&site->handles, g_ptr_array_unref);
+            g_clear_pointer(&site->labels, g_array_unref);
+        }
+    }
 }
 
 static bool is_outgoing(const struct handle *handle)
@@ -153,12 +190,12 @@ static const struct diagnosis *diagnose(const GPtrArray *handles, const char *la
     const struct process_private *private = ((struct site *)sites->pdata[0])->process->private;
     struct diagnosis found =
         diagnose_group(private->timeline, &(struct group_facts){
-                                              .kind = sum.facts.kind,
+                                              .kind = sum.facts.past.kind,
                                               .label = label,
                                               .handles = facts,
                                               .handle_count = handles->len,
                                               .live = live,
-                                              .history = sum.facts.history,
+                                              .history = sum.facts.past.history,
                                               .history_count = sum.history->len,
                                           });
     if (found.condition == CONDITION_NONE)

@@ -1,42 +1,7 @@
 // Puts each site before the judge.
 #include "model/private.h"
 
-#include "model/java.h"
-
-static int64_t last_memory_use(const struct process *process)
-{
-    for (guint i = process->samples->len; i-- > 0;)
-        if (g_array_index(process->samples, struct sample, i).memory_used > 0)
-            return g_array_index(process->samples, struct sample, i).memory_used;
-    return 0;
-}
-
-static struct timeline *timeline_of(const struct process *process)
-{
-    g_autofree struct timeline_sample *samples =
-        g_new(struct timeline_sample, process->samples->len);
-    for (guint i = 0; i < process->samples->len; i++) {
-        const struct sample *sample = &g_array_index(process->samples, struct sample, i);
-        samples[i] =
-            (struct timeline_sample){sample->tick, sample->observed_at, sample->allocations};
-    }
-    bool orderly = process->state == PROCESS_EXITED || process->state == PROCESS_EXECED;
-    enum ending otherwise = process->state == PROCESS_DIED ? ENDING_KILLED : ENDING_NONE;
-    const struct limit *descriptors = process_limit(process, "descriptors");
-    return timeline_new(&(struct process_facts){
-        .tick = process->tick,
-        .tick_us = process->tick_us,
-        .old_after_ticks = process->old_after_ticks,
-        .ending = orderly ? ENDING_ORDERLY : otherwise,
-        .descriptors_exhausted =
-            descriptors && descriptors->used + 2 >= descriptors->maximum ? descriptors->maximum : 0,
-        .memory_exhausted = process->oom_killed > 0 ? last_memory_use(process) : 0,
-        .java_heap_exhausted = java_heap_exhausted(process),
-        .old_objects_collected_at = java_old_collected_at(process),
-        .samples = samples,
-        .sample_count = process->samples->len,
-    });
-}
+#include "judge/explain.h"
 
 // At an earlier moment, these are the cohorts of that time that have survived since.
 static bool unpack_cohorts(const struct site *site, GArray *cohorts)
@@ -69,7 +34,7 @@ static const struct history_row *rows_of(const struct site *site, size_t *count)
 }
 
 // Trickles are summed again and again, in no order, and most have only a row or two.
-static void keep_rows(struct site *site, const struct site_facts *facts)
+static void keep_rows(struct site *site, const struct site_past *facts)
 {
     enum { MOST_OF_A_SITE = 16, MOST_IN_ALL = 1 << 18 };
     GArray *kept = site->process->private->kept_rows;
@@ -78,11 +43,6 @@ static void keep_rows(struct site *site, const struct site_facts *facts)
     site->first_kept_row = kept->len;
     site->kept_rows = facts->history_count;
     g_array_append_vals(kept, facts->history, facts->history_count);
-}
-
-static int64_t lost_blocks(const struct site *site)
-{
-    return site->scan ? MIN(site->scan->lost, site->live) : 0;
 }
 
 // By halves, since adding a short history to a long sum costs the length of the sum.
@@ -105,26 +65,49 @@ static GArray *sum_histories(struct site *const *sites, size_t count)
     return sum;
 }
 
+// Adds what a site's scans, labels and diagnosis show. `labels` may be NULL for a single site.
+static void add_signs(struct site_facts *facts, const struct site *site, GHashTable *labels)
+{
+    facts->past.kind = site->kind;
+    facts->past.estimated |= site->estimated;
+    facts->past.cohorts_partial = site->process->rewound;
+    facts->past.acquired += MAX(site->acquired, 0);
+    facts->past.short_lived += MAX(site->short_lived, 0);
+    if (site->diagnosis &&
+        (!facts->diagnosis || site->diagnosis->verdict > facts->diagnosis->verdict))
+        facts->diagnosis = site->diagnosis;
+    if (site_lost(site) > 0)
+        losses_add(&facts->loss, site);
+    size_t copies = (size_t)(site->share_alike * (double)site->held + 0.5);
+    if (labels && site->commonest_label) {
+        copies += GPOINTER_TO_SIZE(g_hash_table_lookup(labels, site->commonest_label));
+        g_hash_table_insert(labels, (void *)site->commonest_label, GSIZE_TO_POINTER(copies));
+    }
+    facts->pile.copies = MAX(facts->pile.copies, (int64_t)copies);
+    facts->pile.finished |= site->finished;
+    facts->pile.connections = site->process->private->connections;
+}
+
 struct site_sum sites_sum(struct site *const *sites, size_t count)
 {
     struct site_sum sum = {
         .history = sum_histories(sites, count),
         .cohorts = g_array_new(false, false, sizeof(struct cohort)),
+        .facts = {.pile.in_use = sites[0]->in_use, .provenance = sites[0]->provenance},
     };
     g_autoptr(GArray) cohorts = g_array_new(false, false, sizeof(struct cohort));
+    g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < count; i++) {
         unpack_cohorts(sites[i], cohorts);
         cohorts_add(sum.cohorts, (struct cohort *)cohorts->data, cohorts->len);
-        sum.facts.kind = sites[i]->kind;
-        sum.facts.estimated |= sites[i]->estimated;
-        sum.facts.acquired += MAX(sites[i]->acquired, 0);
-        sum.facts.short_lived += MAX(sites[i]->short_lived, 0);
-        sum.facts.lost += lost_blocks(sites[i]);
+        add_signs(&sum.facts, sites[i], labels);
+        if (site_lost(sites[i]) > 0)
+            sum.facts.provenance = MIN(sum.facts.provenance, sites[i]->provenance);
     }
-    sum.facts.history = (struct history_row *)sum.history->data;
-    sum.facts.history_count = sum.history->len;
-    sum.facts.cohorts = (struct cohort *)sum.cohorts->data;
-    sum.facts.cohort_count = sum.cohorts->len;
+    sum.facts.past.history = (struct history_row *)sum.history->data;
+    sum.facts.past.history_count = sum.history->len;
+    sum.facts.past.cohorts = (struct cohort *)sum.cohorts->data;
+    sum.facts.past.cohort_count = sum.cohorts->len;
     return sum;
 }
 
@@ -134,7 +117,7 @@ void site_sum_clear(struct site_sum *sum)
     g_array_unref(sum->cohorts);
 }
 
-static void rewind_site(struct site *site, const struct site_facts *facts)
+static void rewind_site(struct site *site, const struct site_past *facts)
 {
     struct history_point last = {0};
     site->peak = site->peak_bytes = 0;
@@ -153,7 +136,7 @@ static void rewind_site(struct site *site, const struct site_facts *facts)
     site->hidden = facts->history_count == 0;
 }
 
-static void count_eden(struct site *site, const struct site_facts *facts)
+static void count_eden(struct site *site, const struct site_past *facts)
 {
     for (size_t i = facts->cohort_count;
          i-- > 0 && facts->cohorts[i].birth + 1 >= site->process->tick;) {
@@ -162,75 +145,102 @@ static void count_eden(struct site *site, const struct site_facts *facts)
     }
 }
 
-static void draw_trend(struct site *site, const struct site_facts *facts)
+void history_outline(const struct site_past *past, uint32_t now, uint8_t outline[SITE_TREND_POINTS])
 {
-    bool sized = kind_traits[site->kind].sized;
+    bool sized = kind_traits[past->kind].sized;
     int64_t values[SITE_TREND_POINTS];
     int64_t most = 1;
     int64_t value = 0;
     for (size_t i = 0, row = 0; i < SITE_TREND_POINTS; i++) {
-        uint64_t tick = (uint64_t)site->process->tick * (i + 1) / SITE_TREND_POINTS;
-        for (; row < facts->history_count && facts->history[row].tick <= tick; row++)
-            value = sized ? facts->history[row].point.bytes : facts->history[row].point.live;
+        uint64_t tick = (uint64_t)now * (i + 1) / SITE_TREND_POINTS;
+        for (; row < past->history_count && past->history[row].tick <= tick; row++)
+            value = sized ? past->history[row].point.bytes : past->history[row].point.live;
         values[i] = value;
         most = MAX(most, value);
     }
     double scale = UINT8_MAX / (double)most;
     for (size_t i = 0; i < SITE_TREND_POINTS; i++)
-        site->trend[i] = (uint8_t)MAX(values[i] > 0, (double)values[i] * scale + 0.5);
+        outline[i] = (uint8_t)MAX(values[i] > 0, (double)values[i] * scale + 0.5);
 }
 
 // A leak that many stacks reach gives each of them only a few handles. Such a site has kept
 // something that it acquired after start-up, and has no shape of its own that explains it.
-static bool is_trickle(const struct site *site, const struct site_facts *facts,
-                       const struct judgement *judgement)
+static bool is_trickle(const struct site *site, const struct site_past *past,
+                       const struct growth *growth)
 {
     enum { FEW_GENERATIONS = 8 };
-    if (judgement->verdict == VERDICT_LEAK || facts->cohort_count == 0 ||
-        facts->cohorts[facts->cohort_count - 1].birth <= site->process->tick / 32)
-        return false;
-    for (size_t i = 0; i < facts->history_count; i++)
-        if (facts->history[i].point.old_released > 0)
-            return false;
-    return (site->old > 0 || site->acquired <= site->live) &&
-           (judgement->verdict != VERDICT_BOUNDED || facts->cohort_count < FEW_GENERATIONS);
+    return !shape_is_steady(growth->shape) && past->cohort_count > 0 &&
+           past->cohorts[past->cohort_count - 1].birth > site->process->tick / 32 &&
+           growth->old_ever_released == 0 && (site->old > 0 || site->acquired <= site->live) &&
+           (!shape_is_settled(growth->shape) || past->cohort_count < FEW_GENERATIONS);
+}
+
+void site_take_verdict(struct site *site, const struct judgement *judgement)
+{
+    site->verdict = judgement->verdict;
+    site->reason = judgement->reason;
+}
+
+static void take_own_judgement(struct site *site, const struct judgement *judgement)
+{
+    const struct growth *growth = &judgement->evidence.growth;
+    site_take_verdict(site, judgement);
+    site->pattern = judgement->pattern;
+    site->held = growth->held.live;
+    site->generations = growth->generations;
+    site->gained_bytes = growth->gain.bytes;
+    site->growth_per_hour = growth->per_hour;
+    site->growth_bytes_per_hour = growth->bytes_per_hour;
+    site->doubt = judgement_doubt(judgement);
+    // A worker's site may have too little weight until the rest of its cause is added.
+    site->cut_short = growth->unbroken && site->process->private->is_worker;
+}
+
+struct judgement sites_judge_sum(struct site *const *sites, size_t count)
+{
+    g_auto(SiteSum) sum = sites_sum(sites, count);
+    return judge_site(sites[0]->process->private->timeline, &sum.facts);
+}
+
+void site_judge_again(struct site *site)
+{
+    struct judgement judgement = sites_judge_sum(&site, 1);
+    take_own_judgement(site, &judgement);
 }
 
 void sites_judge(struct process *process)
 {
     struct process_private *private = process->private;
-    private->timeline = timeline_of(process);
+    private->connections = 0;
+    for (guint i = 0; i < private->sites->len; i++) {
+        const struct site *site = private->sites->pdata[i];
+        private->connections += site->kind == KIND_CONNECTION ? site->live : 0;
+    }
     g_autoptr(GArray) cohorts = g_array_new(false, false, sizeof(struct cohort));
     for (guint i = 0; i < private->sites->len; i++) {
         struct site *site = private->sites->pdata[i];
         if (!unpack_cohorts(site, cohorts))
             source_damaged(private->source, "a site");
-        struct site_facts facts = {
-            .kind = site->kind,
-            .cohorts = (struct cohort *)cohorts->data,
-            .cohort_count = cohorts->len,
-            .estimated = site->estimated,
-        };
-        facts.history = history_store_read(private->history, site->number, &facts.history_count);
+        struct site_facts facts = {.pile.in_use = site->in_use};
+        struct site_past *past = &facts.past;
+        past->cohorts = (struct cohort *)cohorts->data;
+        past->cohort_count = cohorts->len;
+        past->history = history_store_read(private->history, site->number, &past->history_count);
         if (process->rewound)
-            rewind_site(site, &facts);
+            rewind_site(site, past);
         else
-            count_eden(site, &facts);
-        facts.acquired = MAX(site->acquired, 0);
-        facts.short_lived = MAX(site->short_lived, 0);
-        facts.lost = lost_blocks(site);
-        draw_trend(site, &facts);
+            count_eden(site, past);
+        site->held = site->live;
+        add_signs(&facts, site, NULL);
+        history_outline(past, process->tick, site->trend);
 
         struct judgement judgement = judge_site(private->timeline, &facts);
-        site->verdict = site->own_verdict = judgement.verdict;
-        site->pattern = judgement.pattern;
-        site->confidence = judgement.confidence;
-        site->growth_per_hour = judgement.growth_per_hour;
-        site->growth_bytes_per_hour = judgement.growth_bytes_per_hour;
-        site->trickle = is_trickle(site, &facts, &judgement);
-        site->generations = judgement.generations;
+        take_own_judgement(site, &judgement);
+        site->trickle = is_trickle(site, past, &judgement.evidence.growth);
         if (site->trickle)
-            keep_rows(site, &facts);
+            keep_rows(site, past);
+        if (site->held != site->live && site->commonest_label)
+            site_judge_again(site); // Its copies are those from before the shutdown.
     }
     if (history_store_damaged(private->history))
         source_damaged(private->source, "the history");
@@ -239,29 +249,22 @@ void sites_judge(struct process *process)
 char **site_evidence(const struct site *site)
 {
     const struct timeline *timeline = site->process->private->timeline;
+    const struct finding_part *part = site->part;
     g_autoptr(GStrvBuilder) evidence = g_strv_builder_new();
-    if (site->of_jvm && site->verdict == VERDICT_UNDECIDED)
-        g_strv_builder_add(evidence, "This is the JVM's own, and grows as it loads and compiles "
-                                     "code, so it is not counted as a leak.");
-    if (site->part && site->part->sites->len > 1) {
-        g_autofree char *sentence = g_strdup_printf(
-            "It is one of %u sites that were judged together.", site->part->sites->len);
-        g_strv_builder_add(evidence, sentence);
-    }
-    if (site->part && site->owner && site->owner->part == site->part) {
+    if (part && site->owner && site->owner->part == part) {
         g_autofree char *sentence = g_strdup_printf("This heap belongs to unreleased %s.",
                                                     kind_traits[site->owner->kind].plural);
         g_strv_builder_add(evidence, sentence);
+    } else if (part && (part->sites->len > 1 || part->sites->pdata[0] != site)) {
+        g_strv_builder_add(evidence, "It was judged together with other sites of the same cause.");
     }
-    if (site->part) {
-        g_strv_builder_addv(evidence, (const char **)site->part->evidence);
+    if (part) {
+        g_strv_builder_addv(evidence, (const char **)part->evidence);
     } else if (timeline) {
         if (site->diagnosis)
             g_strv_builder_add(evidence, site->diagnosis->text);
-        g_auto(SiteSum) sum = sites_sum((struct site *const *)&site, 1);
-        struct judgement judgement = judge_site(timeline, &sum.facts);
-        g_auto(GStrv) sentences = judgement_explain(&judgement, timeline, &sum.facts);
-        g_strv_builder_addv(evidence, (const char **)sentences);
+        struct judgement judgement = sites_judge_sum((struct site *const *)&site, 1);
+        judgement_explain(&judgement, timeline, evidence);
     }
     return g_strv_builder_end(evidence);
 }

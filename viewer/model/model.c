@@ -14,6 +14,7 @@ struct model *model_new(const struct selection *selection)
         .sources = g_ptr_array_new_with_free_func((GDestroyNotify)source_free),
         .processes = g_ptr_array_new(),
         .texts = g_string_chunk_new(1 << 16),
+        .in_every_worker = g_hash_table_new(NULL, NULL),
         .retired = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
         .frames = frame_set_new(),
         .modules = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
@@ -26,6 +27,7 @@ void model_free(struct model *model)
     model_drop_conclusion(model);
     g_ptr_array_unref(model->processes);
     g_ptr_array_unref(model->sources);
+    g_hash_table_unref(model->in_every_worker);
     g_ptr_array_unref(model->retired);
     g_hash_table_unref(model->frames);
     g_hash_table_unref(model->modules);
@@ -233,6 +235,7 @@ bool model_set_moment(struct model *model, int64_t at, GError **error)
 {
     for (guint i = 0; i < model->sources->len; i++)
         ((struct source *)model->sources->pdata[i])->moment = at;
+    g_hash_table_remove_all(model->in_every_worker);
     bool changed = false;
     return update_sources(model, true, &changed, error);
 }

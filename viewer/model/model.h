@@ -64,6 +64,8 @@ bool model_set_moment(struct model *model, int64_t at, GError **error);
 
 struct conclusion {
     GPtrArray *findings;          // Of struct finding, the gravest first.
+    GPtrArray *growing;           // The same, for steady growth with neither proof nor weight.
+    GPtrArray *notes;             // Sentences on what needs no action, such as a block lost once.
     int64_t sites[VERDICT_COUNT]; // The selected sites that hold anything, by verdict.
     int64_t leaks;                // Findings, by verdict.
     int64_t suspects;

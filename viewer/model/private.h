@@ -14,8 +14,9 @@ struct model {
     GHashTable *frames;  // Of struct frame, likewise.
     GHashTable *modules; // Of struct module, by id.
     struct conclusion *conclusion;
-    GPtrArray *retired; // Arrays that are freed with the conclusion.
-    GError *failure;    // For model_check.
+    GHashTable *in_every_worker; // The ids of causes that the replacing of workers hides.
+    GPtrArray *retired;          // Arrays that are freed with the conclusion.
+    GError *failure;             // For model_check.
 };
 
 // One recording.
@@ -58,7 +59,19 @@ struct process_private {
 
     struct shape *shape; // For blame.c.
 
+    int64_t connections;
+    bool sees_states; // Of its sockets.
+    bool scan_was_asked_for;
+    bool is_worker;
+
+    // What its verdicts add up to. These outlast shedding.
     bool hoards; // An undecided site holds many handles, of which a scan says nothing.
+    bool has_findings;
+    bool grows[RESOURCE_COUNT]; // By a finding, or with weight.
+    char *rising;               // The likeliest line, if what still rises has weight.
+    const char *exhausted;      // What it ran out of.
+    struct amount lost_once;
+    GPtrArray *cut_short; // Ids, as in `in_every_worker`.
 
     GPtrArray *parts;      // Of struct finding_part.
     GPtrArray *kept_sites; // Their sites, once the process is shed.
@@ -106,7 +119,33 @@ void selection_hide_sites(const struct selection *selection, struct process *pro
 // `matches` remembers which suppression each frame matched. Returns an index, or UNKNOWN.
 int suppression_find(const GPtrArray *suppressions, const struct site *site, GHashTable *matches);
 
+// doubts.c
+GPtrArray *doubts_list(const struct model *model);
+
+// workers.c
+// Whether it was forked by another process of its program, and is one of several.
+bool process_is_worker(const struct process *process);
+// Unloads the workers that must be judged again in the light of their siblings. False if none.
+bool workers_recall(struct model *model);
+
+// timeline.c
+struct timeline *timeline_of(const struct process *process);
+void process_sum_verdicts(struct process *process);
+enum resource limit_resource(const struct limit *limit); // RESOURCE_COUNT if it is unknown.
+
+// samples.c
+void limits_forecast(struct process *process);
+
+// scans.c
+void scans_read(struct process *process, struct recording *recording);
+void reachability_free(struct reachability *scan);
+void losses_add(struct loss_facts *loss, const struct site *site);
+
+// provenance.c
+enum provenance site_provenance(const struct site *site, const struct stack *head);
+
 // site_reading.c
+int64_t column_count(sqlite3_stmt *row, int column); // As column_figure, but zero for NULL.
 struct site *process_site(const struct process *process, int64_t number);
 
 // handles.c
@@ -131,17 +170,30 @@ struct site_sum sites_sum(struct site *const *sites, size_t count);
 void site_sum_clear(struct site_sum *sum);
 typedef struct site_sum SiteSum;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SiteSum, site_sum_clear)
+struct judgement sites_judge_sum(struct site *const *sites, size_t count);
 void sites_judge(struct process *process);
+void site_judge_again(struct site *site);
+void site_take_verdict(struct site *site, const struct judgement *judgement);
+void history_outline(const struct site_past *past, uint32_t now,
+                     uint8_t outline[SITE_TREND_POINTS]);
 
 // grouping.c
 void parts_find(struct process *process);
 
-// companions.c
-void parts_fold_companions(const struct process *process);
-
 // finding_part.c
-// Takes `sites`. `peer` is given for a pool that only its diagnosis singles out.
-struct finding_part *part_new(GPtrArray *sites, const struct peer *peer);
+struct cause {
+    GPtrArray *sites;     // Those of the kind that names it.
+    GPtrArray *all_sites; // With those of other kinds, and the heap inside its handles.
+    const GPtrArray
+        *lines; // Of struct line; or NULL, for a pool that only its diagnosis singles out.
+    const struct peer *peer;  // That pool.
+    void *id;                 // As in `in_every_worker`.
+    struct site_facts shared; // What holds for any of its sites that are judged.
+    struct growth growth;     // Of the sum of `sites`.
+    struct judgement judgement;
+    const struct site *witness; // If the judgement is not of that sum, the site that it is of.
+};
+struct finding_part *part_new(const struct cause *cause);
 void part_free(struct finding_part *part);
 
 // departure.c
@@ -149,6 +201,7 @@ char *finding_departure(const struct finding *finding, const GPtrArray *processe
 
 // finding.c
 GPtrArray *findings_merge(const GPtrArray *processes);
+void finding_free(void *item);
 
 // stack.c
 enum { WHOLE_STACK = 1024 };

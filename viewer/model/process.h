@@ -53,6 +53,7 @@ struct sample {
     int64_t rss_stacks;
     int64_t rss_mappings;
     int64_t rss_tenure;
+    int64_t cpu_us;
     struct kind_total kinds[KIND_COUNT];
     struct json_t *hotspot; // See java.h.
 };

@@ -46,12 +46,10 @@ static void read_samples(struct process *process, struct recording *recording)
 
 static int64_t use_of(const struct limit *limit, const struct sample *sample)
 {
-    if (g_str_equal(limit->resource, "memory"))
-        return sample->memory_used;
-    if (g_str_equal(limit->resource, "descriptors"))
-        return sample->descriptors;
     // What survives collections, since the Java heap's use as a whole is mostly garbage.
-    return g_str_equal(limit->resource, "java heap") ? sample->kinds[KIND_OBJECT].bytes : UNKNOWN;
+    const int64_t uses[RESOURCE_COUNT + 1] = {sample->memory_used, sample->descriptors,
+                                              sample->kinds[KIND_OBJECT].bytes, UNKNOWN};
+    return uses[limit_resource(limit)];
 }
 
 static void forecast_limit(const struct process *process, struct limit *limit)
@@ -66,8 +64,20 @@ static void forecast_limit(const struct process *process, struct limit *limit)
                 (double)(sample->observed_at - process->started_at) / 1e6, (double)used};
     }
     struct forecast forecast = forecast_exhaustion(points, count, (double)limit->maximum);
-    limit->growth_per_hour = forecast.growth_per_hour;
-    limit->exhausted_in_s = forecast.growing ? forecast.exhausted_in_s : UNKNOWN;
+    // Memory can also grow with no site to blame, as it does by fragmentation.
+    enum resource resource = limit_resource(limit);
+    bool matters =
+        forecast.growing &&
+        (process->private->grows[resource] ||
+         (resource == RESOURCE_MEMORY && forecast.weighty && !process_limit(process, "java heap")));
+    limit->growth_per_hour = matters ? forecast.growth_per_hour : 0;
+    limit->exhausted_in_s = matters ? forecast.exhausted_in_s : UNKNOWN;
+}
+
+void limits_forecast(struct process *process)
+{
+    for (guint i = 0; i < process->limits->len; i++)
+        forecast_limit(process, &g_array_index(process->limits, struct limit, i));
 }
 
 bool process_load_samples(struct process *process, GError **error)
@@ -84,8 +94,7 @@ bool process_load_samples(struct process *process, GError **error)
         g_clear_pointer(&process->samples, g_array_unref);
         return false;
     }
-    for (guint i = 0; i < process->limits->len; i++)
-        forecast_limit(process, &g_array_index(process->limits, struct limit, i));
+    limits_forecast(process);
     return true;
 }
 

@@ -43,10 +43,17 @@ char *site_path_from_root(const struct site *site)
     return g_string_free(text, false);
 }
 
-bool site_is_inside_owner(const struct site *site)
+enum kind site_owners_kind(const struct site *site)
 {
     const struct site *owner = site->owner;
-    return owner && !owner->hidden && owner->live > 0 && site->part == owner->part;
+    if (owner && !owner->hidden && owner->live > 0 && site->part == owner->part)
+        return owner->kind;
+    return site->part ? ((struct site *)site->part->sites->pdata[0])->kind : site->kind;
+}
+
+bool site_is_inside_owner(const struct site *site)
+{
+    return site_owners_kind(site) != site->kind;
 }
 
 const char *ranking_name(enum ranking ranking)
@@ -98,22 +105,17 @@ static double site_gravity(const struct site *site)
 
 bool site_worth_watching(const struct site *site)
 {
-    enum { LEAST_GRAVITY = 256 << 10, FEWEST_GENERATIONS = 3 };
-    // Too young to judge, a site still rises if it kept something from most ticks.
-    bool rising = site->pattern == PATTERN_RISING ||
-                  (site->pattern == PATTERN_TOO_EARLY && site->generations >= FEWEST_GENERATIONS &&
-                   site->generations + 1 >= site->process->tick / 2 &&
-                   site->trend[SITE_TREND_POINTS - 1] > site->trend[SITE_TREND_POINTS / 2]);
-    return site->verdict == VERDICT_UNDECIDED && rising && !site->of_jvm && !site->owner &&
+    enum { LEAST_GRAVITY = 256 << 10 };
+    return site->verdict == VERDICT_UNDECIDED && site->doubt > 0 && !site->owner &&
            site_gravity(site) >= LEAST_GRAVITY;
 }
 
 // Only what grows is lifted above the rest: a young block is no graver than a large old table.
 static int leak_grade(const struct site *site)
 {
-    if (site->verdict >= VERDICT_SUSPECT)
-        return (int)site->verdict * 2 + !(site->owner && site->owner->part == site->part);
-    return site->of_jvm ? -1 : site_worth_watching(site);
+    if (site->verdict >= VERDICT_GROWING)
+        return (int)site->verdict * 2 + !site_is_inside_owner(site);
+    return site->provenance == CODE_RUNTIME ? -1 : site_worth_watching(site);
 }
 
 void sites_sort(GPtrArray *sites, enum ranking ranking)

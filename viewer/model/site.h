@@ -1,7 +1,7 @@
 // A kind plus the call stack that acquired it, in one process.
 #pragma once
 
-#include "judge/diagnosis.h"
+#include "judge/decide.h"
 #include "model/process.h"
 #include "model/stack.h"
 
@@ -35,6 +35,7 @@ struct path_step {
     int64_t stack; // For process_stack.
     int64_t blocks;
     int64_t bytes;
+    uint32_t site;
 };
 
 // What the last scan found.
@@ -47,7 +48,17 @@ struct reachability {
     int64_t retained;
     int64_t retained_bytes;
     char *root;
-    GArray *path; // Of struct path_step, ending at this site.
+    GArray *path;  // Of struct path_step, ending at this site.
+    GArray *cycle; // If it heads cycles, the numbers of the sites round one; otherwise NULL.
+
+    // As in struct loss_facts.
+    int64_t lost_before;
+    int64_t most_lost; // At any scan.
+    int64_t confirmed;
+    int64_t refuted;
+    uint32_t births;
+    bool rose;
+    bool older_than_scan_before;
 };
 
 enum site_origin { ORIGIN_SEEN, ORIGIN_OVERFLOW, ORIGIN_UNSEEN };
@@ -59,8 +70,10 @@ struct site {
     enum kind kind;
     enum site_origin origin;
     bool estimated;
-    bool hidden;  // By a filter or a suppression, and so not among its process's sites.
-    bool of_jvm;  // A JVM's own native memory.
+    bool hidden;    // By a filter or a suppression, and so not among its process's sites.
+    bool cut_short; // It grew until its worker was replaced.
+    bool in_use;    // These two are as in struct pile_facts.
+    bool finished;
     bool trickle; // Too slow to judge, but it could be a thread of a wider leak.
     int64_t stack;
     const char *acquirer;     // Or a Java object's class. NULL for malloc.
@@ -85,15 +98,22 @@ struct site {
     uint32_t first_kept_row; // Where a short history lies, unpacked, in its process.
     uint32_t kept_rows;
 
-    enum verdict verdict; // From its judgement, its handles' diagnosis, its owner and its finding.
-    enum verdict own_verdict; // From its own history and scan alone.
-    enum pattern pattern;
-    uint32_t generations; // Birth spans that still have a live member.
-    double confidence;
+    const char *commonest_label;
+    double share_alike; // How many of its handles have that label, from 0 to 1.
+
+    // The judge's, for its whole cause if it has a part.
+    enum verdict verdict;
+    enum reason reason;
+    const char *pattern;        // Of the site alone, like the figures below.
+    enum provenance provenance; // Only looked into where it could matter.
+    uint32_t generations;       // Birth spans that still have a live member.
+    int64_t held;               // `live` or, after a tidy shutdown, what that was before.
+    int64_t gained_bytes;
+    double doubt; // See judgement_doubt.
     double growth_per_hour;
     double growth_bytes_per_hour;
     uint8_t trend[SITE_TREND_POINTS]; // What it held over the process's life; 255 is its most.
-    struct finding_part *part;        // NULL unless it belongs to a finding.
+    struct finding_part *part;        // NULL unless it is growing or worse.
 
     const struct diagnosis *diagnosis; // The gravest that affects its handles, or NULL.
     struct reachability *scan;         // NULL unless a scan saw it.
@@ -133,11 +153,15 @@ char **site_evidence(const struct site *site); // Sentences, for g_strfreev.
 // NULL if no scan found a path.
 char *site_path_from_root(const struct site *site);
 
+// How many of its blocks the last scan found lost.
+int64_t site_lost(const struct site *site);
+
 // Whether it is sizeable and rising, but not yet for long enough to be called a leak.
 bool site_worth_watching(const struct site *site);
 
-// Whether it is heap that a listed statement or connection already accounts for.
+// Whether a listed site of another kind already accounts for it, as a statement does for its heap.
 bool site_is_inside_owner(const struct site *site);
+enum kind site_owners_kind(const struct site *site); // That kind, or else its own.
 
 enum ranking { RANK_LEAK, RANK_LIVE, RANK_PEAK, RANK_ALLOCATIONS, RANK_CHURN, RANK_COUNT };
 

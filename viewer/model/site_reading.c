@@ -1,7 +1,7 @@
 // Loads a process's sites, takes them through judging and grouping, and unloads them.
 #include "model/private.h"
 
-#include <jansson.h>
+#include <string.h>
 
 static int compare_number(const void *number, const void *site)
 {
@@ -19,17 +19,13 @@ struct site *process_site(const struct process *process, int64_t number)
 
 static void site_free(struct site *site)
 {
-    if (site->scan) {
-        g_free(site->scan->root);
-        g_array_unref(site->scan->path);
-        g_free(site->scan);
-    }
+    g_clear_pointer(&site->scan, reachability_free);
     g_clear_pointer(&site->handles, g_ptr_array_unref);
     g_clear_pointer(&site->labels, g_array_unref);
     g_free(site);
 }
 
-static int64_t column_count(sqlite3_stmt *row, int column)
+int64_t column_count(sqlite3_stmt *row, int column)
 {
     int64_t count = sqlite3_column_int64(row, column);
     return CLAMP(count, 0, INT64_C(1) << 58);
@@ -102,60 +98,6 @@ static void read_history(struct process *process, struct recording *recording)
     }
 }
 
-static GArray *parse_path(const struct process *process, const char *text)
-{
-    GArray *path = g_array_new(false, false, sizeof(struct path_step));
-    json_auto_t *steps = text ? json_loads(text, 0, NULL) : NULL;
-    for (size_t i = 0; i < json_array_size(steps); i++) {
-        json_int_t figures[3];
-        if (json_unpack(json_array_get(steps, i), "[III]", figures, figures + 1, figures + 2) != 0)
-            break;
-        const struct site *site = process_site(process, figures[0]);
-        g_array_append_vals(
-            path, &(struct path_step){site ? site->stack : UNKNOWN, figures[1], figures[2]}, 1);
-    }
-    return path;
-}
-
-// Only the last scan's results are kept, so they say nothing of a moment before it.
-static void read_last_scan(struct process *process, struct recording *recording)
-{
-    if (process->scans->len == 0 ||
-        sql_number(recording, "SELECT count(*) FROM scan WHERE process = ?",
-                   sql_int(process->id)) != process->scans->len)
-        return;
-    sqlite3_stmt *row = sql_query(recording,
-                                  "SELECT site, lost, lost_bytes, indirect, indirect_bytes, "
-                                  "retained, retained_bytes, root, path, lost_head "
-                                  "FROM scan_site WHERE process = ?",
-                                  sql_int(process->id));
-    while (sql_next(recording, row)) {
-        struct site *site = process_site(process, sqlite3_column_int64(row, 0));
-        if (!site || site->scan)
-            continue;
-        site->scan = g_new(struct reachability, 1);
-        *site->scan = (struct reachability){
-            .lost = column_count(row, 1),
-            .lost_bytes = column_count(row, 2),
-            .indirect = column_count(row, 3),
-            .indirect_bytes = column_count(row, 4),
-            .head = process_site(process, sql_column_known(row, 9)),
-            .retained = column_count(row, 5),
-            .retained_bytes = column_count(row, 6),
-            .root = column_copy(row, 7, NULL),
-            .path = parse_path(process, sql_column_text(row, 8)),
-        };
-    }
-    row = sql_query(recording,
-                    "SELECT root, retained, retained_bytes FROM scan_root WHERE process = ? "
-                    "ORDER BY retained_bytes DESC",
-                    sql_int(process->id));
-    while (sql_next(recording, row))
-        g_array_append_vals(
-            process->roots,
-            &(struct root){column_copy(row, 0, ""), column_count(row, 1), column_count(row, 2)}, 1);
-}
-
 static void list_sites(struct process *process)
 {
     const GPtrArray *all = process->private->sites;
@@ -174,11 +116,7 @@ static void list_sites(struct process *process)
                                     site->live - site->inherited >= MANY_HANDLES;
     }
     sites_sort(process->sites, RANK_LEAK);
-}
-
-static void root_clear(void *item)
-{
-    g_free(((struct root *)item)->name);
+    process_sum_verdicts(process);
 }
 
 static void diagnosis_free(void *item)
@@ -191,7 +129,6 @@ static void prepare_for_sites(struct process *process)
 {
     struct process_private *private = process->private;
     process->sites = g_ptr_array_new();
-    process->roots = array_new_clearing(sizeof(struct root), root_clear);
     g_clear_pointer(&process->suppressed, g_array_unref);
     process->suppressed = g_array_new(false, true, sizeof(struct suppressed));
     private->sites = g_ptr_array_new();
@@ -199,6 +136,8 @@ static void prepare_for_sites(struct process *process)
     private->diagnoses = g_ptr_array_new_with_free_func(diagnosis_free);
     private->kept_rows = g_array_new(false, false, sizeof(struct history_row));
     private->history = history_store_new();
+    private->cut_short = g_ptr_array_new();
+    private->is_worker = process_is_worker(process);
     private->parts = g_ptr_array_new_with_free_func((GDestroyNotify)part_free);
 }
 
@@ -207,6 +146,7 @@ static void retire_parts(struct process_private *private)
 {
     if (!private->parts)
         return;
+    g_clear_pointer(&private->cut_short, g_ptr_array_unref);
     g_ptr_array_add(private->source->model->retired, g_steal_pointer(&private->parts));
     g_ptr_array_add(private->source->model->retired, g_steal_pointer(&private->kept_sites));
 }
@@ -227,7 +167,8 @@ bool process_load_sites(struct process *process, GError **error)
     prepare_for_sites(process);
     read_sites(process, recording);
     read_history(process, recording);
-    read_last_scan(process, recording);
+    scans_read(process, recording);
+    private->timeline = timeline_of(process);
     handles_read(process);
     if (!recording->failure) {
         sites_judge(process);
@@ -280,5 +221,6 @@ void process_unload(struct process *process)
     process_shed(process);
     g_clear_pointer(&process->suppressed, g_array_unref);
     retire_parts(process->private);
+    g_clear_pointer(&process->private->rising, g_free);
     shape_forget(process);
 }

@@ -79,6 +79,18 @@ static void write_process(struct process *process, void *context)
     flush(writer);
 }
 
+// Closes the list before it, and leaves its own open.
+static void write_findings(struct writer *writer, const char *name, const GPtrArray *findings)
+{
+    g_string_append_printf(writer->batch, "],\n\"%s\": [", name);
+    for (guint i = 0; i < findings->len; i++) {
+        put(writer, i ? ",\n  " : "\n  ");
+        begin_object(writer, json_of_finding(findings->pdata[i]));
+        put(writer, "}");
+        flush(writer);
+    }
+}
+
 bool report_write_json(const struct report_request *request, GError **error)
 {
     g_autoptr(GHashTable) frames = g_hash_table_new_full(NULL, NULL, NULL, free);
@@ -90,13 +102,8 @@ bool report_write_json(const struct report_request *request, GError **error)
     if (!conclusion)
         return false;
     put(&writer, writer.started ? "" : opening);
-    put(&writer, "],\n\"findings\": [");
-    for (guint i = 0; i < conclusion->findings->len; i++) {
-        put(&writer, i ? ",\n  " : "\n  ");
-        begin_object(&writer, json_of_finding(conclusion->findings->pdata[i]));
-        put(&writer, "}");
-        flush(&writer);
-    }
+    write_findings(&writer, "findings", conclusion->findings);
+    write_findings(&writer, "growing", conclusion->growing);
     put(&writer, "],\n\"conclusion\": ");
     begin_object(&writer, json_of_conclusion(conclusion));
     put(&writer, "}}\n");

@@ -237,10 +237,10 @@ json_t *json_of_site(const struct site *site, const struct stack *stack, guint m
         "{ss so so ss so ss so so ss ss? sb sb so so so so so so so so so}", "kind",
         kind_traits[site->kind].name, "live", known(site->live), "live_bytes",
         known(site->live_bytes), "verdict", verdict_name(site->verdict), "lost",
-        known(site->scan ? site->scan->lost : UNKNOWN), "pattern", pattern_name(site->pattern),
-        "id", id_text(stack_site_id(site, stack)), "number", known(site->number), "location",
-        location, "acquirer", site->acquirer, "estimated", site->estimated, "truncated",
-        stack->truncated, "old", known(site->old), "old_bytes", known(site->old_bytes), "inherited",
+        known(site->scan ? site->scan->lost : UNKNOWN), "pattern", site->pattern, "id",
+        id_text(stack_site_id(site, stack)), "number", known(site->number), "location", location,
+        "acquirer", site->acquirer, "estimated", site->estimated, "truncated", stack->truncated,
+        "old", known(site->old), "old_bytes", known(site->old_bytes), "inherited",
         known(site->inherited), "peak", known(site->peak), "peak_bytes", known(site->peak_bytes),
         "acquired", known(site->acquired), "acquired_bytes", known(site->acquired_bytes),
         "short_lived", known(site->short_lived), "handles",
@@ -253,7 +253,8 @@ json_t *json_of_site(const struct site *site, const struct stack *stack, guint m
         json_object_set_new(object, "labels", list(site->labels, of_label_count));
     if (site->scan)
         add_reachability(object, site);
-    if (site->part || site->diagnosis || (site->of_jvm && site->verdict == VERDICT_UNDECIDED)) {
+    if (site->part || site->diagnosis || site->reason == REASON_RUNTIME_OWN ||
+        site->reason == REASON_LOST_ONCE) {
         g_auto(GStrv) evidence = site_evidence(site);
         json_object_update_new(
             object, json_pack("{so so so}", "growth_per_hour", rounded(site->growth_per_hour),
@@ -291,28 +292,40 @@ static json_t *of_part(const void *item)
                         &part->figures);
 }
 
+static json_t *of_piece(const void *item)
+{
+    const struct piece *piece = item;
+    return json_pack("{ss ss ss? so so}", "kind", kind_traits[piece->kind].name, "location",
+                     piece->location, "type", piece->type, "live", known(piece->held.live),
+                     "live_bytes", known(piece->held.bytes));
+}
+
 json_t *json_of_finding(const struct finding *finding)
 {
     const struct finding_part *lead = finding->lead;
     g_autofree char *amount = finding_amount(finding);
     return with_figures(
-        json_pack("{so ss ss ss ss ss? ss ss? ss? sb sb so ss? so sb so so}", "id",
+        json_pack("{so ss ss ss ss ss? ss ss? ss? sb sb so ss? so sb so so ss? so so}", "id",
                   id_text(finding->id), "kind", kind_traits[finding->kind].name, "verdict",
                   verdict_name(finding->verdict), "summary", amount, "location", finding->location,
-                  "release_with", finding->releaser, "pattern", pattern_name(lead->pattern),
-                  "condition", lead->condition ? condition_name(lead->condition) : NULL, "peer",
-                  lead->peer, "estimated", lead->estimated, "freed_at_exit", lead->freed_at_exit,
-                  "evidence", sentences(lead->evidence, g_strv_length(lead->evidence)), "departure",
+                  "release_with", finding->releaser, "pattern", lead->pattern, "condition",
+                  lead->condition ? condition_name(lead->condition) : NULL, "peer", lead->peer,
+                  "estimated", lead->estimated, "freed_at_exit", lead->freed_at_exit, "evidence",
+                  sentences(lead->evidence, g_strv_length(lead->evidence)), "departure",
                   finding->departure, "labels", list(lead->labels, of_label_count),
                   "stack_is_last_use", lead->last_use, "stack", json_of_stack(lead->stack),
-                  "processes", list_pointers(finding->parts, G_MAXUINT, of_part)),
+                  "processes", list_pointers(finding->parts, G_MAXUINT, of_part), "basis",
+                  reason_basis(lead->reason), "parts", list(lead->pieces, of_piece), "look_again_s",
+                  seconds(finding->verdict == VERDICT_GROWING ? lead->wait_s : UNKNOWN)),
         &finding->figures);
 }
 
 json_t *json_of_conclusion(const struct conclusion *conclusion)
 {
-    return json_pack("{so so so so}", "leaks", known(conclusion->leaks), "suspects",
+    return json_pack("{so so so so so so}", "leaks", known(conclusion->leaks), "suspects",
                      known(conclusion->suspects), "suppressed_sites",
                      known(conclusion->suppressed_sites), "doubts",
-                     sentences((char **)conclusion->doubts->pdata, conclusion->doubts->len));
+                     sentences((char **)conclusion->doubts->pdata, conclusion->doubts->len),
+                     "growing", known(conclusion->growing->len), "notes",
+                     sentences((char **)conclusion->notes->pdata, conclusion->notes->len));
 }

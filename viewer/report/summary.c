@@ -80,6 +80,11 @@ bool report_summary(FILE *out, const char *recording, int pid, GError **error)
     if (conclusion->findings->len == 0 && process->rising_sites &&
         !put_rising(&page, process, error))
         return false;
+    for (guint i = 0;
+         conclusion->findings->len == 0 && i < MIN(conclusion->growing->len, SHOWN_FINDINGS); i++) {
+        g_autofree char *line = wording_growing(conclusion->growing->pdata[i]);
+        page_say(&page, 0, STYLE_PLAIN, "tenure:   growing: %s", line);
+    }
     if (conclusion->suppressed_sites)
         page_say(&page, 0, STYLE_PLAIN, "tenure: %s suppressed.",
                  words_counted(conclusion->suppressed_sites, "site", "sites").text);

@@ -4,7 +4,7 @@
 #include "report/wording.h"
 #include "text/words.h"
 
-enum { USUAL_PROCESSES = 8, USUAL_WARNINGS = 10 };
+enum { USUAL_PROCESSES = 8, USUAL_WARNINGS = 10, USUAL_GROWING = 5 };
 
 guint text_quota(const struct text *text, guint count, guint usual)
 {
@@ -44,7 +44,7 @@ static void put_verdict(const struct text *text, const struct conclusion *conclu
     enum style otherwise = clean ? STYLE_GOOD : STYLE_CAUTION;
     page_say(&text->page, 0, conclusion->leaks ? STYLE_ALARM : otherwise, "%s%s", verdict,
              filtered ? " Only the sites that pass the filters were considered." : "");
-    if (conclusion->rising)
+    if (conclusion->rising && conclusion->doubts->len == 0)
         page_say(
             &text->page, 0, STYLE_PLAIN, "%s rising, but not yet for long enough to judge.",
             words_counted(conclusion->rising, "undecided site is", "undecided sites are").text);
@@ -92,6 +92,29 @@ static void put_suppressed(const struct text *text, const struct conclusion *con
     }
 }
 
+static void put_lesser(const struct text *text, const struct conclusion *conclusion)
+{
+    const GPtrArray *growing = conclusion->growing;
+    guint shown = text_quota(text, growing->len, USUAL_GROWING);
+    if (shown > 0) {
+        page_gap(&text->page);
+        page_say(&text->page, 0, STYLE_STRONG, "Also growing, without proof or weight:");
+    }
+    for (guint i = 0; i < shown; i++) {
+        const struct finding *finding = growing->pdata[i];
+        g_autofree char *line = wording_growing(finding);
+        g_autofree char *title = process_title(finding->lead->process, text->placed);
+        bool several = text->processes->len > 1;
+        page_say(&text->page, TEXT_INDENT, STYLE_PLAIN, "%s%s%s.", several ? title : "",
+                 several ? ": " : "", line);
+    }
+    text_more(text, TEXT_INDENT, growing->len - shown, "line", "lines");
+    for (guint i = 0; i < conclusion->notes->len; i++) {
+        page_gap(&text->page);
+        page_say(&text->page, 0, STYLE_FAINT, "Note: %s", (char *)conclusion->notes->pdata[i]);
+    }
+}
+
 static bool put_findings(const struct text *text, const struct conclusion *conclusion,
                          const GPtrArray *processes, GError **error)
 {
@@ -101,6 +124,7 @@ static bool put_findings(const struct text *text, const struct conclusion *concl
     if (shown < conclusion->findings->len)
         page_gap(&text->page);
     text_more(text, 0, conclusion->findings->len - shown, "finding", "findings");
+    put_lesser(text, conclusion);
 
     shown = text_quota(text, processes->len, 1);
     for (guint i = 0; i < shown; i++) {

@@ -55,6 +55,20 @@ static void put_labels(const struct text *text, const GArray *labels)
         page_line(&text->page, TEXT_INDENT + 12, STYLE_FAINT, "and others");
 }
 
+static void put_pieces(const struct text *text, const struct finding_part *part)
+{
+    enum { USUAL_PIECES = 5 };
+    guint shown = text_quota(text, part->pieces->len, USUAL_PIECES);
+    if (shown > 0)
+        page_say(&text->page, TEXT_INDENT, STYLE_PLAIN, "It has %u parts:", part->pieces->len);
+    for (guint i = 0; i < shown; i++) {
+        const struct piece *piece = &g_array_index(part->pieces, struct piece, i);
+        g_autofree char *amount = piece_amount(piece, part->estimated);
+        page_say(&text->page, TEXT_INDENT + 2, STYLE_PLAIN, "%s from %s", amount, piece->location);
+    }
+    text_more(text, TEXT_INDENT + 2, part->pieces->len - shown, "part", "parts");
+}
+
 static void put_processes(const struct text *text, const struct finding *finding)
 {
     guint shown = text_quota(text, finding->parts->len, USUAL_PROCESSES);
@@ -82,7 +96,7 @@ static bool same_line(const struct frame *a, const struct frame *b)
 static void put_other_paths(const struct text *text, const struct finding_part *part)
 {
     enum { EXAMINED = 20 };
-    if (part->sites->len < 2 || part->last_use)
+    if (part->sites->len < 2 || part->last_use || part->pieces->len > 0)
         return;
     g_autoptr(GPtrArray) callers = g_ptr_array_new_null_terminated(0, g_free, true);
     for (guint i = 1; i < MIN(part->sites->len, EXAMINED) && callers->len < USUAL_CALLERS; i++) {
@@ -123,6 +137,7 @@ void text_finding(const struct text *text, guint number, const struct finding *f
         put_processes(text, finding);
     if (finding->departure)
         page_say(page, TEXT_INDENT, STYLE_CAUTION, "%s", finding->departure);
+    put_pieces(text, lead);
     put_labels(text, lead->labels);
     text_stack(text, lead->stack);
     put_other_paths(text, lead);

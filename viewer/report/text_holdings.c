@@ -96,7 +96,7 @@ static void put_site(const struct text *text, const struct site *site)
     if (caller && terminal_text_columns(location) + (int)strlen(" from ...") >= room)
         g_clear_pointer(&caller, g_free);
     page_line(&text->page, TEXT_INDENT, STYLE_PLAIN, "%-12s %8s %8s %-11s %s%s%s",
-              site->of_jvm ? "the JVM's" : pattern_name(site->pattern),
+              site->provenance == CODE_RUNTIME ? "the JVM's" : site->pattern,
               traits->sized || held ? bytes : "", words_count(site->live).text,
               site->live == 1 ? traits->singular : traits->plural, location, caller ? " from " : "",
               caller ? caller : "");

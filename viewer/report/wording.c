@@ -20,7 +20,8 @@ char *wording_verdict(const struct conclusion *conclusion)
         return g_strdup_printf("%s.", conclusion->leaks ? leaks.text : suspects.text);
     if (conclusion->doubts->len)
         return g_strdup("Cannot tell whether anything leaks.");
-    return g_strdup(conclusion->rising ? "No leaks found so far." : "No leaks found.");
+    return g_strdup(conclusion->rising || conclusion->growing->len ? "No leaks found so far."
+                                                                   : "No leaks found.");
 }
 
 char *wording_growth(enum kind kind, const struct finding_figures *figures)
@@ -42,6 +43,24 @@ char *wording_finding(const struct finding *finding)
     const char *peer = finding->parts->len == 1 || slow ? finding->lead->peer : NULL;
     return g_strconcat(verdict, ": ", amount, peer ? " to " : "", peer ? peer : "",
                        *growth ? ", " : "", growth, NULL);
+}
+
+char *wording_growing(const struct finding *finding)
+{
+    enum { SOON_S = 30, NEVER_S = 365 * 24 * 3600 };
+    const struct finding_part *lead = finding->lead;
+    g_autofree char *amount = finding_amount(finding);
+    g_autofree char *growth = wording_growth(finding->kind, &finding->figures);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s%s%s, at %s", amount, *growth ? ", " : "", growth, finding->location);
+    if (lead->wait_s < 0 || lead->wait_s > NEVER_S)
+        g_string_append(text, "; look again if it nears a limit");
+    else
+        g_string_append_printf(text, "; look again %s %s%s",
+                               lead->process->state == PROCESS_RUNNING ? "in" : "in a run",
+                               words_duration(MAX(lead->wait_s, SOON_S)).text,
+                               lead->process->state == PROCESS_RUNNING ? "" : " longer");
+    return g_string_free(text, false);
 }
 
 char *wording_location(const struct finding *finding)

@@ -13,6 +13,9 @@ char *wording_finding(const struct finding *finding);
 // "Acquired at lookup (rows.c:88); release with sqlite3_finalize."
 char *wording_place(const struct finding *finding);
 // Its line alone, with a neighbouring frame where one line is not enough.
+// "12 KB in 300 blocks, +40 KB/h, at put (map.c:8); look again in 3 h".
+char *wording_growing(const struct finding *finding);
+
 char *wording_location(const struct finding *finding);
 
 // What to do about handles that are blamed on their last use. NULL for any other finding.

@@ -199,8 +199,10 @@ static void put_findings(const struct scrape *scrape, const struct conclusion *c
         const struct finding *finding = conclusion->findings->pdata[i];
         g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
         for (guint j = 0; j < finding->parts->len; j++) {
-            struct process *process = ((struct finding_part *)finding->parts->pdata[j])->process;
-            if (process->state == PROCESS_RUNNING && g_hash_table_add(seen, process))
+            const struct finding_part *part = finding->parts->pdata[j];
+            struct process *process = part->process;
+            if (part->verdict >= VERDICT_SUSPECT && process->state == PROCESS_RUNNING &&
+                g_hash_table_add(seen, process))
                 put_finding(finding, process, g_hash_table_lookup(scrape->exported, process));
         }
     }

@@ -54,8 +54,9 @@ int help_sheet_draw(struct area area)
     static const char *const verdicts[VERDICT_COUNT] = {
         "Start-up data, a cache or a batch: it has stopped growing",
         "It is too early to say",
+        "It grows steadily, but is still a small part of what the process holds",
         "Stuck, such as a full pool that nobody uses",
-        "It keeps accumulating, or nothing points to it",
+        "It keeps being lost, piles up, hit a limit, or grows and is large",
     };
     static const char *const generations[GENERATION_COUNT] = {
         "Held for long. A leak is an old generation that keeps climbing",

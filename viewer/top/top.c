@@ -11,7 +11,8 @@ const struct view *const views[VIEW_COUNT] = {
 
 enum ink verdict_ink(enum verdict verdict)
 {
-    static const enum ink inks[VERDICT_COUNT] = {INK_GOOD, INK_FAINT, INK_CAUTION, INK_ALARM};
+    static const enum ink inks[VERDICT_COUNT] = {INK_GOOD, INK_FAINT, INK_PLAIN, INK_CAUTION,
+                                                 INK_ALARM};
     return inks[verdict];
 }
 

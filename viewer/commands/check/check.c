@@ -21,13 +21,9 @@ static const GOptionEntry options[] = {
      "KIND=AMOUNT"},
     {"max", 0, 0, G_OPTION_ARG_STRING_ARRAY, (void *)&given.max,
      "Fail if a process holds more than this, whatever the verdicts; repeatable", "KIND=AMOUNT"},
-    {"suspects", 0, 0, G_OPTION_ARG_NONE, &given.suspects, "Fail on suspects as well as on leaks"},
+    {"suspects", 0, 0, G_OPTION_ARG_NONE, &given.suspects,
+     "Fail on suspects and on what is growing, as well as on leaks"},
     {0},
-};
-
-struct amount {
-    int64_t live;
-    int64_t bytes;
 };
 
 struct tally {
@@ -39,7 +35,7 @@ struct tally {
 
 static bool counts(enum verdict verdict)
 {
-    return verdict == VERDICT_LEAK || (verdict == VERDICT_SUSPECT && given.suspects);
+    return verdict == VERDICT_LEAK || (verdict >= VERDICT_GROWING && given.suspects);
 }
 
 // For each process that has findings, a struct amount per kind.
@@ -96,8 +92,6 @@ static void check_findings(const GPtrArray *findings, const struct threshold all
     g_autoptr(GHashTable) sums = sum_findings(findings);
     for (guint i = 0; i < findings->len; i++) {
         const struct finding *finding = findings->pdata[i];
-        if (finding->verdict < VERDICT_SUSPECT)
-            continue;
         bool failed = fails(finding, sums, &allowed[finding->kind]);
         print_finding(finding, failed);
         tally->failed_findings += failed;
@@ -205,10 +199,11 @@ static int print_outcome(const struct tally *tally, const struct conclusion *con
         int64_t count;
         const char *what;
     } figures[] = {
-        {tally->failed_findings, given.suspects ? "leaking or suspect" : "leaking"},
+        {tally->failed_findings, given.suspects ? "leaking, suspect or growing" : "leaking"},
         {tally->excesses, "over --max"},
         {tally->oom_kills, "out of memory"},
         {tally->passed_findings, "tolerated"},
+        {given.suspects ? 0 : conclusion->growing->len, "growing"},
         {conclusion->suppressed_sites, "suppressed"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
@@ -235,7 +230,13 @@ static int run_check(char **arguments, GError **error)
     const struct conclusion *conclusion = model_conclude(model, error);
     if (!conclusion || !model_check(model, error))
         return EXIT_TROUBLE;
-    check_findings(conclusion->findings, allowed, &tally);
+    g_autoptr(GPtrArray) findings = g_ptr_array_new();
+    g_ptr_array_extend(findings, conclusion->findings, NULL, NULL);
+    if (given.suspects)
+        g_ptr_array_extend(findings, conclusion->growing, NULL, NULL);
+    check_findings(findings, allowed, &tally);
+    for (guint i = 0; i < conclusion->notes->len; i++)
+        page_say(&page, 0, STYLE_PLAIN, "note: %s", (char *)conclusion->notes->pdata[i]);
     check_oom_kills(model_processes(model), &tally);
     print_suppressions(model);
     return print_outcome(&tally, conclusion, model_processes(model)->len);
@@ -245,5 +246,6 @@ COMMAND(check, .order = 70, .arguments = "[TARGET...]",
         .summary = "Pass or fail recordings, for CI",
         .description =
             "The exit status is 0 for no leaks, 1 for leaks or an OOM kill, and 2 if it could not "
-            "tell, as when a run was too short to judge or its recording is incomplete.",
+            "tell, as when a run was too short to judge, a real part of what it held was still "
+            "rising, or its recording is incomplete.",
         .options = options, .more_options = selection_options, .run = run_check);

@@ -88,7 +88,8 @@ static enum change_type classify(const struct change *change)
         return CHANGE_FIXED;
     if (difference(change) > 0)
         return CHANGE_GROWN;
-    if (before->verdict == VERDICT_LEAK && after->verdict == VERDICT_BOUNDED)
+    if ((before->verdict == VERDICT_LEAK || before->verdict == VERDICT_GROWING) &&
+        after->verdict == VERDICT_BOUNDED)
         return CHANGE_FIXED;
     return difference(change) < 0 ? CHANGE_SHRUNK : CHANGE_NONE;
 }
@@ -135,7 +136,7 @@ static void note_stray(struct strays *strays, const struct change *change, enum 
     strays->nameless |= is_nameless(change);
     strays->with_lines |= own && blamed->file;
     strays->without_lines |= own && !blamed->file;
-    strays->leaking_kinds |= (uint32_t)(change->held[side].verdict >= VERDICT_SUSPECT)
+    strays->leaking_kinds |= (uint32_t)(change->held[side].verdict >= VERDICT_GROWING)
                              << change->kind;
 }
 

@@ -186,7 +186,7 @@ static bool is_too_brief(const struct program *later, const struct change *chang
     const struct holding *held = &change->held[BEFORE];
     double earlier_s = process_seen_s(held->process);
     double enough_s = MAX(later->old_after_s, 2 * held->first_held_s);
-    if (held->verdict >= VERDICT_SUSPECT)
+    if (held->verdict >= VERDICT_GROWING)
         enough_s = MAX(enough_s, SURE_LEAKS * earlier_s / (double)MAX(held->live, 1));
     return later->longest_s < MIN(earlier_s / 2 - jitter_s, enough_s);
 }

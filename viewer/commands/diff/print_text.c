@@ -14,7 +14,7 @@ static void print_holding(enum kind kind, const struct holding *held)
         printf(held->verdict == VERDICT_LEAK ? "freed only at exit" : "nothing");
     if (held->owned_bytes)
         printf(" holding %s", words_bytes((double)held->owned_bytes).text);
-    if (held->verdict >= VERDICT_SUSPECT)
+    if (held->verdict >= VERDICT_GROWING)
         printf(" (%s)", verdict_name(held->verdict));
 }
 

@@ -15,10 +15,7 @@ enum {
 };
 
 static const struct member conclusion_members[] = {
-    {"leaks"},
-    {"suppressed_sites"},
-    {"doubts", MAX_WARNINGS},
-    {0},
+    {"leaks"}, {"suppressed_sites"}, {"doubts", MAX_WARNINGS}, {"notes", MAX_WARNINGS}, {0},
 };
 static const struct member finding_members[] = {
     {"verdict"},      {"kind"},      {"location"},
@@ -42,6 +39,18 @@ static json_t *of_parts(const struct content *content, const struct finding *fin
     return parts;
 }
 
+static json_t *of_pieces(const struct finding_part *part)
+{
+    json_t *pieces = json_array();
+    for (guint i = 0; i < MIN(part->pieces->len, MAX_PARTS); i++) {
+        const struct piece *piece = &g_array_index(part->pieces, struct piece, i);
+        json_array_append_new(pieces,
+                              json_pack("[s o o]", "", content_text(piece->location),
+                                        content_take(piece_amount(piece, part->estimated))));
+    }
+    return pieces;
+}
+
 static json_t *of_finding(struct content *content, const struct finding *finding)
 {
     const struct finding_part *lead = finding->lead;
@@ -52,13 +61,14 @@ static json_t *of_finding(struct content *content, const struct finding *finding
                           : json_null();
     return content_extend(
         json_of_finding(finding), finding_members,
-        json_pack(
-            "{so so so so so so si si so}", "headline", content_take(wording_finding(finding)),
-            "place", content_take(wording_place(finding)), "remedy",
-            content_take(wording_pool_remedy(finding)), "handles",
-            content_handles(sites[0]->handles, FINDING_HANDLES), "stack",
-            content_stack(content, lead->stack), "parts", of_parts(content, finding), "part_count",
-            (int)finding->parts->len, "stack_count", (int)lead->sites->len, "history", history));
+        json_pack("{so si so so so so so so si si so}", "pieces", of_pieces(lead), "piece_count",
+                  (int)lead->pieces->len, "headline", content_take(wording_finding(finding)),
+                  "place", content_take(wording_place(finding)), "remedy",
+                  content_take(wording_pool_remedy(finding)), "handles",
+                  content_handles(sites[0]->handles, FINDING_HANDLES), "stack",
+                  content_stack(content, lead->stack), "parts", of_parts(content, finding),
+                  "part_count", (int)finding->parts->len, "stack_count", (int)lead->sites->len,
+                  "history", history));
 }
 
 static json_t *of_limits(const struct process *process)
@@ -149,6 +159,10 @@ static json_t *of_conclusion(struct content *content)
     json_t *warnings = json_array();
     for (guint i = 0; i < MIN(sentences->len, MAX_WARNINGS); i++)
         json_array_append_new(warnings, content_text(sentences->pdata[i]));
+    json_t *growing = json_array();
+    for (guint i = 0; i < MIN(conclusion->growing->len, CONTENT_MAX_FINDINGS); i++)
+        json_array_append_new(growing,
+                              content_take(wording_growing(conclusion->growing->pdata[i])));
     json_t *counts = json_object();
     for (int verdict = VERDICT_COUNT; verdict-- > 0;)
         json_object_set_new(counts, verdict_name(verdict),
@@ -156,7 +170,7 @@ static json_t *of_conclusion(struct content *content)
     const struct selection *selection = content->request->selection;
     return content_extend(
         json_of_conclusion(conclusion), conclusion_members,
-        json_pack("{so so si sb so si so ss ss}", "verdict",
+        json_pack("{so so so si sb so si so ss ss}", "growing", growing, "verdict",
                   content_take(wording_verdict(conclusion)), "warnings", warnings, "warning_count",
                   (int)sentences->len, "filtered",
                   selection && (selection->kinds || selection->older_than_s > 0), "findings",

@@ -37,7 +37,7 @@ static json_t *of_site(struct content *content, const struct site *site)
                   "evidence", content_take(g_strjoinv(" ", sentences)), "stack",
                   content_stack(content, stack), "handles",
                   content_handles(site->handles, ROW_HANDLES), "inside",
-                  site_is_inside_owner(site) ? kind_traits[site->owner->kind].plural : NULL));
+                  site_is_inside_owner(site) ? kind_traits[site_owners_kind(site)].plural : NULL));
 }
 
 // By the number of a site of `process`: the index of its finding on the page.

@@ -133,6 +133,7 @@ function findingCard(finding, index) {
         make("p", finding.evidence.join(" ")),
         finding.remedy && make("p", finding.remedy),
         finding.departure && warning(finding.departure),
+        listing(`It has ${count(finding.piece_count)} parts`, finding.pieces),
         titled(several ? `The largest of ${count(finding.stack_count)} stacks` : "Stack", stackList(finding.stack)),
         listing("Oldest handles", finding.handles),
         report.process_count > 1 && listing(`In ${counted(finding.part_count, "process", "processes")}`, parts, "span"),
@@ -152,6 +153,11 @@ function showFindings() {
   const omitted = report.finding_count - report.findings.length;
   byId("findings").append(
     ...report.findings.map(findingCard),
+    make(
+      "div.column",
+      report.growing.length > 0 && titled("Also growing", report.growing.map((line) => make("p", line))),
+      report.notes.map((note) => make("p.faint", `Note: ${note}`)),
+    ),
     make(
       "p.note",
       !report.finding_count && "There are none. ",

@@ -2,7 +2,7 @@
 
 const PAGE_ROWS = 25;
 const RANKING_KEYS = { leak: "leak", live: "bytes", peak: "peak", allocations: "acquired", churn: "short_lived" };
-const VERDICTS = ["bounded", "undecided", "suspect", "leak"];
+const VERDICTS = ["bounded", "undecided", "growing", "suspect", "leak"];
 
 function siteColumns() {
   const about = (site) => (site.estimated ? "~" : "");

@@ -1,0 +1,118 @@
+#include "judge/evidence.h"
+
+#include "judge/parameters.h"
+
+#include <math.h>
+
+enum resource kind_resource(enum kind kind)
+{
+    if (kind == KIND_SOCKET || kind == KIND_FILE || kind == KIND_CONNECTION)
+        return RESOURCE_DESCRIPTORS;
+    return kind == KIND_OBJECT ? RESOURCE_OBJECTS : RESOURCE_MEMORY;
+}
+
+// Many caches are still filling after a minute, and few after an hour.
+double evidence_weigh(double share, double old_ages)
+{
+    return share * CLAMP(old_ages / SEASONED_OLD_AGES, 1, SEASONED_WEIGHT);
+}
+
+static void measure_weight(struct evidence *evidence, const struct timeline *timeline,
+                           const struct site_facts *site)
+{
+    const struct growth *growth = &evidence->growth;
+    enum resource resource = evidence->kind == KIND_OBJECT ? RESOURCE_OBJECTS : RESOURCE_MEMORY;
+    const struct supply *supply = &timeline_process(timeline)->supplies[resource];
+    double gained = evidence->gained_bytes = site->bytes_gained_beside + (double)growth->gain.bytes;
+    double room = supply->limit ? (double)MAX(0, supply->limit - supply->used) + gained : 0;
+    // A job that held far more in the stage before is not weighed down by this one.
+    double ticks = growth->to_tick - growth->from_tick;
+    evidence->holdings =
+        MAX(gained, timeline_most_held(timeline, resource, growth->from_tick - ticks));
+    double rest = MAX(gained, evidence->holdings - site->bytes_of_other_leaks);
+    double scale = room > 0 ? MIN(room, rest) : rest;
+    evidence->near_limit = scale < rest;
+    evidence->beside_other_leaks = rest < evidence->holdings;
+    evidence->holdings = rest;
+    evidence->share = gained / MAX(scale, LEAST_HOLDINGS);
+    evidence->weight =
+        evidence_weigh(evidence->share, ticks / timeline_process(timeline)->old_after_ticks);
+}
+
+// A cache holds each statement once for each connection.
+static double pile_size(const struct evidence *evidence)
+{
+    const struct pile_facts *pile = &evidence->pile;
+    double alike = (double)pile->copies / (double)MAX(evidence->growth.held.live, 1);
+    switch (evidence->kind) {
+    case KIND_SOCKET:
+        return PILE_OF_COPIES;
+    case KIND_THREAD:
+        return pile->finished ? PILE_OF_COPIES : PILE_OF_THREADS;
+    case KIND_STATEMENT:
+        return fmin(HOARD, (PILE_OF_COPIES + (double)pile->connections) / alike);
+    default:
+        return fmin(PILE_OF_ANY, PILE_OF_COPIES / alike);
+    }
+}
+
+// Objects that die in the old generation stay counted until that is collected, which may take
+// hours, so a cache that evicts grows just as a leak does.
+static bool is_uncollected(const struct timeline *timeline, const struct site_past *past,
+                           const struct growth *growth)
+{
+    const struct process_facts *process = timeline_process(timeline);
+    uint32_t collected_at = process->old_objects_collected_at;
+    struct series series = {past->history, past->history_count, process->tick, true};
+    while (series.count > 0 && growth->freed_at_exit &&
+           past->history[series.count - 1].tick > growth->to_tick)
+        series.count--;
+    int64_t tested = collected_at ? series_floor_since(&series, collected_at) : 0;
+    return (double)tested < COLLECTED_SHARE * (double)growth->held.bytes;
+}
+
+struct evidence evidence_measure(const struct timeline *timeline, const struct site_facts *site)
+{
+    const struct process_facts *process = timeline_process(timeline);
+    struct evidence evidence = {
+        .kind = site->past.kind,
+        .growth = growth_measure(timeline, &site->past),
+        .loss = site->loss,
+        .pile = site->pile,
+        .diagnosed = site->diagnosis ? site->diagnosis->verdict : VERDICT_BOUNDED,
+        .provenance = site->provenance,
+        .acquired = site->past.acquired,
+        .estimated = site->past.estimated,
+        .in_every_worker = site->in_every_worker,
+    };
+    const struct growth *growth = &evidence.growth;
+    if (growth->shape >= SHAPE_SLOWING) {
+        measure_weight(&evidence, timeline, site);
+        evidence.pile_size = pile_size(&evidence);
+        evidence.piled = !kind_traits[evidence.kind].sized && !site->pile.in_use &&
+                         (double)growth->gain.live >= evidence.pile_size;
+    }
+    evidence.long_lasting =
+        growth->to_tick - growth->from_tick >= WEIGHTY_OLD_AGES * process->old_after_ticks;
+    if (evidence.loss.births == 0 && site->loss.lost.live > 0)
+        evidence.loss.births =
+            shape_is_steady(growth->shape) || 2 * site->loss.lost.live >= growth->held.live
+                ? (uint32_t)MIN(growth->generations, site->loss.lost.live)
+                : 1;
+
+    enum resource resource = kind_resource(evidence.kind);
+    const struct supply *supply = &process->supplies[resource];
+    double held = resource == RESOURCE_DESCRIPTORS
+                      ? (double)growth->held.live
+                      : (double)growth->held.bytes + site->bytes_gained_beside;
+    evidence.exhausting = supply->exhausted && held >= EXHAUSTING_SHARE * (double)supply->used;
+    evidence.crowding = resource == RESOURCE_DESCRIPTORS && supply->limit > 0 &&
+                        held >= EXHAUSTING_SHARE * (double)supply->limit;
+    evidence.uncollected = evidence.kind == KIND_OBJECT && shape_is_steady(growth->shape) &&
+                           is_uncollected(timeline, &site->past, growth);
+    // A program that drops its whole heap on the way out has not been losing blocks.
+    evidence.dropped_at_exit = site->loss.at_exit && site->loss.lost_before == 0 &&
+                               (site->loss.older_than_scan_before ||
+                                (double)process->sites_with_losses >= WHOLESALE_SITES);
+    return evidence;
+}

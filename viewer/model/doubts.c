@@ -1,0 +1,113 @@
+// "No leaks found" is a claim. These are the reasons why it cannot be made.
+#include "model/private.h"
+
+#include "support/programs.h"
+#include "text/words.h"
+
+enum doubt {
+    DOUBT_INCOMPLETE,
+    DOUBT_HEAP_UNWATCHED,
+    DOUBT_TOO_YOUNG,
+    DOUBT_RISING,
+    DOUBT_EXHAUSTED,
+    DOUBT_COUNT
+};
+
+static bool is_too_young(const struct process *process)
+{
+    const int64_t *sites = process->sites_by_verdict;
+    return (process->scans->len == 0 || process->private->hoards) &&
+           (process->tick == 0 || sites[VERDICT_UNDECIDED] > sites[VERDICT_BOUNDED]);
+}
+
+static char *program_key(const struct process *process)
+{
+    return g_strconcat(process->path, "\n", process->program, NULL);
+}
+
+// Such as dirname in a start script, or uname run by a library.
+static bool is_helper(const struct process *process)
+{
+    return program_is_system_command(process->program) &&
+           process->observed_at - process->started_at < G_USEC_PER_SEC;
+}
+
+// A daemon's first process, or a worker that came and went, casts no doubt if another process of
+// its program was `judged`. Nor does a helper, if its recording's main program was.
+static bool casts(const struct process *process, enum doubt doubt, GHashTable *judged)
+{
+    uint32_t kinds = process->private->source->model->selection->kinds;
+    if (doubt == DOUBT_INCOMPLETE)
+        return process->incomplete;
+    if (doubt == DOUBT_HEAP_UNWATCHED)
+        return (!kinds || kinds & 1U << KIND_HEAP) && !process_sees_heap(process);
+    if (doubt == DOUBT_RISING)
+        return process->private->rising && !is_helper(process);
+    if (doubt == DOUBT_EXHAUSTED)
+        return process->private->exhausted && !process->private->has_findings;
+    if (!is_too_young(process) || process->private->rising || process->state == PROCESS_EXECED)
+        return false;
+    g_autofree char *key = program_key(process);
+    return process->state != PROCESS_EXITED ||
+           !(g_hash_table_contains(judged, key) ||
+             (is_helper(process) && g_hash_table_contains(judged, process->path)));
+}
+
+static const char *first_gap(const struct process *process)
+{
+    for (guint i = 0; i < process->warnings->len; i++) {
+        const struct warning *warning = &g_array_index(process->warnings, struct warning, i);
+        if (warning->incomplete)
+            return warning->text;
+    }
+    return "";
+}
+
+static char *particulars(const struct process *process, enum doubt doubt)
+{
+    if (doubt == DOUBT_INCOMPLETE)
+        return g_strdup(first_gap(process));
+    if (doubt == DOUBT_RISING)
+        return g_strconcat(process->private->rising, ". A longer run will tell.", NULL);
+    return g_strconcat(doubt == DOUBT_EXHAUSTED ? process->private->exhausted : "",
+                       doubt == DOUBT_EXHAUSTED ? ", and no site accounts for it." : "", NULL);
+}
+
+GPtrArray *doubts_list(const struct model *model)
+{
+    GPtrArray *doubts = g_ptr_array_new_with_free_func(g_free);
+    static const char *const wordings[DOUBT_COUNT][2] = {
+        {"Part of ", " was not seen. "},
+        {"The heap of ", " was not watched."},
+        {"Too little of ", " was seen to tell a leak from start-up data: watch for longer, use a "
+                           "shorter --tick, or scan."},
+        {"A real part of what ", " held was still rising, most of it at "},
+        {"", " ran out of "},
+    };
+    g_autoptr(GHashTable) judged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < model->processes->len; i++) {
+        const struct process *process = model->processes->pdata[i];
+        if ((process->tick <= process->old_after_ticks && process->scans->len == 0) ||
+            is_too_young(process))
+            continue;
+        g_hash_table_add(judged, program_key(process));
+        if (process->tick > process->old_after_ticks && !program_is_launcher(process->program))
+            g_hash_table_add(judged, g_strdup(process->path));
+    }
+    for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++) {
+        const struct process *first = NULL;
+        int64_t count = 0;
+        for (guint i = 0; i < model->processes->len; i++)
+            if (casts(model->processes->pdata[i], doubt, judged) && count++ == 0)
+                first = model->processes->pdata[i];
+        if (!first)
+            continue;
+        g_autofree char *title = process_title(first, model->sources->len > 1);
+        struct words others = words_counted(count - 1, "other", "others");
+        g_autofree char *more = particulars(first, doubt);
+        g_ptr_array_add(doubts,
+                        g_strconcat(wordings[doubt][0], title, count > 1 ? " and " : "",
+                                    count > 1 ? others.text : "", wordings[doubt][1], more, NULL));
+    }
+    return doubts;
+}

@@ -1,0 +1,114 @@
+// What the judge is told of a whole process, and what its verdicts add up to.
+#include "model/private.h"
+
+#include "model/java.h"
+
+#include <string.h>
+
+static const char *const resource_names[RESOURCE_COUNT] = {"memory", "descriptors", "java heap"};
+
+static int64_t last_memory_use(const struct process *process)
+{
+    for (guint i = process->samples->len; i-- > 0;)
+        if (g_array_index(process->samples, struct sample, i).memory_used > 0)
+            return g_array_index(process->samples, struct sample, i).memory_used;
+    return 0;
+}
+
+static void find_supplies(const struct process *process, struct supply supplies[RESOURCE_COUNT])
+{
+    enum { SPARE_DESCRIPTORS = 2 }; // A pipe or a socket pair fails before the very last is taken.
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+        const struct limit *limit = process_limit(process, resource_names[resource]);
+        if (limit)
+            supplies[resource] = (struct supply){MAX(limit->used, 0), limit->maximum};
+    }
+    struct supply *descriptors = &supplies[RESOURCE_DESCRIPTORS];
+    descriptors->exhausted =
+        descriptors->limit && descriptors->used + SPARE_DESCRIPTORS >= descriptors->limit;
+    supplies[RESOURCE_MEMORY].used = last_memory_use(process);
+    supplies[RESOURCE_MEMORY].exhausted = process->oom_killed > 0;
+    // The Java heap's use as a whole is mostly garbage.
+    supplies[RESOURCE_OBJECTS].exhausted = java_heap_exhausted(process) > 0;
+    if (process->samples->len > 0)
+        supplies[RESOURCE_OBJECTS].used =
+            g_array_index(process->samples, struct sample, process->samples->len - 1)
+                .kinds[KIND_OBJECT]
+                .bytes;
+}
+
+struct timeline *timeline_of(const struct process *process)
+{
+    g_autofree struct timeline_sample *samples =
+        g_new(struct timeline_sample, process->samples->len);
+    bool has_objects = process_limit(process, resource_names[RESOURCE_OBJECTS]);
+    for (guint i = 0; i < process->samples->len; i++) {
+        const struct sample *sample = &g_array_index(process->samples, struct sample, i);
+        int64_t objects = sample->kinds[KIND_OBJECT].bytes;
+        samples[i] =
+            (struct timeline_sample){sample->tick, sample->observed_at, sample->allocations};
+        samples[i].cpu_us = MAX(sample->cpu_us, i ? samples[i - 1].cpu_us : 0);
+        samples[i].held[RESOURCE_OBJECTS] = objects;
+        samples[i].held[RESOURCE_MEMORY] =
+            sample->peak_bytes + (has_objects ? objects : MAX(sample->rss_mappings, 0));
+    }
+    bool orderly = process->state == PROCESS_EXITED || process->state == PROCESS_EXECED;
+    enum ending otherwise = process->state == PROCESS_DIED ? ENDING_KILLED : ENDING_NONE;
+    struct process_facts facts = {
+        .tick = process->tick,
+        .tick_us = process->tick_us,
+        .old_after_ticks = process->old_after_ticks,
+        .ending = orderly ? ENDING_ORDERLY : otherwise,
+        .old_objects_collected_at = java_old_collected_at(process),
+        .samples = samples,
+        .sample_count = process->samples->len,
+    };
+    find_supplies(process, facts.supplies);
+    for (guint i = 0; i < process->private->sites->len; i++) {
+        const struct site *site = process->private->sites->pdata[i];
+        facts.sites_with_losses += site->scan && site->scan->lost > 0;
+    }
+    return timeline_new(&facts);
+}
+
+void process_sum_verdicts(struct process *process)
+{
+    struct process_private *private = process->private;
+    const struct site *likeliest = NULL;
+    double doubts[RESOURCE_COUNT] = {0};
+    private->has_findings = false;
+    memset(private->grows, 0, sizeof private->grows);
+    private->lost_once = (struct amount){0};
+    for (guint i = 0; i < process->sites->len; i++) {
+        const struct site *site = process->sites->pdata[i];
+        bool grave = site->verdict >= VERDICT_SUSPECT;
+        private->has_findings |= grave;
+        doubts[kind_resource(site->kind)] += site->doubt;
+        private->grows[kind_resource(site->kind)] |= grave;
+        if (site->doubt > (likeliest ? likeliest->doubt : 0))
+            likeliest = site;
+        if (site->reason == REASON_LOST_ONCE) {
+            private->lost_once.live += site_lost(site);
+            private->lost_once.bytes += site->scan->lost_bytes;
+        }
+    }
+    g_free(private->rising);
+    bool rising = false;
+    private->exhausted = NULL;
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+        bool exhausted = timeline_process(private->timeline)->supplies[resource].exhausted;
+        private->exhausted = exhausted ? resource_names[resource] : private->exhausted;
+        rising |= doubts[resource] >= 1;
+        private->grows[resource] |= doubts[resource] >= 1;
+    }
+    private->rising = rising && likeliest ? site_location(likeliest) : NULL;
+    limits_forecast(process);
+}
+
+enum resource limit_resource(const struct limit *limit)
+{
+    enum resource resource = 0;
+    while (resource < RESOURCE_COUNT && !g_str_equal(limit->resource, resource_names[resource]))
+        resource++;
+    return resource;
+}
