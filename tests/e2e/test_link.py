@@ -1,13 +1,17 @@
 """The link between agent and recorder: it loses no process, and the program does not feel it."""
 
+import fcntl
 import os
 import signal
+import socket
+import struct
 import subprocess
 from pathlib import Path
 
 import pytest
 from harness import AGENT, TENURE, children_of, compile_program, is_running, live, sites, wait_until
 from harness.recorder import query, recorder_pid, stopped, wait_for_recorder_end
+from harness.standing import service_environment, start_standing
 
 CONTAINER = "unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc"
 OUTPUTS = {
@@ -152,3 +156,27 @@ def test_a_time_namespace_changes_no_time(tenure, offset):
 
 def test_pid_1_does_not_meet_the_recorders_parent(tenure):
     assert as_pid_1(tenure, compile_program("reaps_all_kinds")).stdout == "2\n"
+
+
+@pytest.mark.parametrize("kind", ["file", "unsealed", "huge pages"])
+def test_a_ledger_that_could_fault_is_refused_untouched(tenure, kind):
+    recorder = start_standing(tenure, "--tick=10ms")
+    name, _, token = service_environment(tenure)["TENURE_RECORDER"].split(":")
+    if kind == "file":
+        ledger = os.open(tenure.folder / "empty", os.O_RDWR | os.O_CREAT)
+    elif kind == "unsealed":
+        ledger = os.memfd_create("ledger")
+        os.ftruncate(ledger, 4 << 30)
+    else:
+        ledger = os.memfd_create("ledger", os.MFD_HUGETLB | os.MFD_ALLOW_SEALING)
+        fcntl.fcntl(ledger, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK)
+    tenure.callback(os.close, ledger)
+    size = os.fstat(ledger).st_size
+    hello = struct.pack("II32siiQQQqiIII", 2, 1, token.encode(), 1, 0, 1, 0, 0, 0, 1, 1, 0, 0)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as client:
+        client.connect(f"\0tenure-hello.{name}")
+        socket.send_fds(client, [hello], [ledger])
+    wait_until(lambda: "its ledger cannot be mapped" in recorder.stderr)
+    assert os.fstat(ledger).st_size == size
+    recorder.popen.terminate()
+    recorder.wait()

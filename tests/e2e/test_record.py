@@ -102,7 +102,8 @@ def test_a_restarted_recorder_takes_up_running_daemons_with_whole_counts(tenure,
     assert query(tenure.recording, "SELECT max(lost) FROM scan_site")[0][0] > 50
     daemon.send()
     rounds = int(daemon.wait().stdout.split()[-1])
-    process = tenure.report()["processes"][-1]
+    (process,) = tenure.report()["processes"]
+    assert len(tenure.report("--at", "20ms", tenure.recording)["processes"]) == 1
     assert (process["state"], process["labels"]) == ("exited", {"shard": "1"})
     assert live(sites(process, "leak_block")) == (rounds, 100 * rounds)
     assert live(sites(process, "renew_block")) == (64, 64 * 200)
@@ -122,7 +123,7 @@ def test_max_size_makes_room_in_earlier_lives(tenure):
         for process in tenure.report()["processes"]
         if process["command"].endswith("many_sites ? ?")
     ]
-    assert len(held) == 300 and not any(held[:100]) and held[-10:] == [40] * 10
+    assert len(held) < 200 and held[-10:] == [40] * 10
     assert tenure.recording.stat().st_size <= 512 << 10
 
 

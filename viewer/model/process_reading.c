@@ -285,12 +285,30 @@ static bool take_row(struct source *source, sqlite3_stmt *row)
     return true;
 }
 
+// A process that a restarted recorder took up has a row from each run. Both hold its whole count,
+// so only the one that covers the moment is shown.
+static void hide_doubles(const struct source *source)
+{
+    g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < source->in_order->len; i++) {
+        struct process *later = source->in_order->pdata[i];
+        struct process *earlier = g_hash_table_lookup(latest, GINT_TO_POINTER(later->pid));
+        g_hash_table_insert(latest, GINT_TO_POINTER(later->pid), later);
+        if (earlier && !earlier->final && earlier->private->run != later->private->run &&
+            earlier->start_time != UNKNOWN && earlier->start_time == later->start_time &&
+            ABS(later->started_at - earlier->started_at) < G_TIME_SPAN_MINUTE)
+            (earlier->rewound ? later : earlier)->private->unborn = true;
+    }
+}
+
 void processes_read(struct source *source, bool *changed)
 {
     sqlite3_stmt *row = sql_query(source->recording, SELECT_PROCESSES "ORDER BY process.id");
     while (sql_next(source->recording, row))
         *changed |= take_row(source, row);
     *changed |= source->moved_on;
+    if (*changed)
+        hide_doubles(source);
     source->moved_on = false;
 }
 

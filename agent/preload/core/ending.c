@@ -14,6 +14,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 // The C library exports these, but no header of its declares them.
 void __cxa_finalize(void *object);
@@ -75,7 +76,8 @@ __attribute__((used)) void note_exit_at(int status, enum exit_stage stage,
     if (process.confined)
         return;
     bool holds = exit_hold_is_wanted();
-    bool has_threads = holds && parking_is_needed();
+    bool has_threads =
+        holds && (stage == EXIT_UNDER_WAY ? parking_is_needed() : parking_may_be_needed());
     if (has_threads && stage == EXIT_STREAMS_OPEN)
         finish_exit();
     if (has_threads && stage != EXIT_UNDER_WAY)
@@ -102,15 +104,43 @@ __attribute__((naked)) void ending_note(int status __attribute__((unused)),
 }
 
 static bool came_late;
+static enum exit_stage last_stage = EXIT_STREAMS_OPEN;
 
 static void at_exit(int status, void *unused __attribute__((unused)))
 {
-    ending_note(status, came_late ? EXIT_UNDER_WAY : EXIT_STREAMS_OPEN);
+    ending_note(status, last_stage);
 }
 
 static void at_quick_exit_with(void *unused __attribute__((unused)), int status)
 {
     ending_note(status, came_late ? EXIT_UNDER_WAY : EXIT_ALL_DONE);
+}
+
+// A handler that an attached agent registered at once would run before the program's. This one runs
+// right after the destructors, so only a library's constructor can have registered a later one.
+__attribute__((destructor)) static void watch_late(void)
+{
+    if (came_late)
+        on_exit(at_exit, NULL);
+}
+
+static void note_on_exit(const Elf64_Rela *relocation __attribute__((unused)), const char *name,
+                         void *unused __attribute__((unused)))
+{
+    if (strcmp(name, "on_exit") == 0)
+        last_stage = EXIT_UNDER_WAY;
+}
+
+// Runs once, under the loader's lock.
+static int look_for_older_handlers(struct dl_phdr_info *first __attribute__((unused)),
+                                   size_t bytes __attribute__((unused)),
+                                   void *unused __attribute__((unused)))
+{
+    struct image image;
+    for (const struct link_map *map = image_of_program()->l_next; map; map = map->l_next)
+        if (map != image_of_agent() && image_open(map, &image))
+            image_visit_relocations(map, note_on_exit, NULL);
+    return 1;
 }
 
 void ending_watch(void)
@@ -119,6 +149,9 @@ void ending_watch(void)
     if (atomic_exchange(&watching, true))
         return;
     came_late = image_agent_came_late();
-    on_exit(at_exit, NULL);
+    if (came_late)
+        dl_iterate_phdr(look_for_older_handlers, NULL);
+    else
+        on_exit(at_exit, NULL);
     __cxa_at_quick_exit(at_quick_exit_with, NULL);
 }

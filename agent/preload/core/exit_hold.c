@@ -2,6 +2,7 @@
 
 #include "ledger/raw_syscall.h"
 #include "preload/core/pages.h"
+#include "preload/core/parking.h"
 #include "preload/core/process.h"
 #include "preload/handles/descriptors.h"
 #include "preload/heap/block_map.h"
@@ -32,6 +33,8 @@ void exit_hold_arm(void)
 
 static bool has_allocated(void)
 {
+    if (parking_may_be_needed()) // Starting a thread does, and it would run on meanwhile.
+        return true;
     for (size_t i = 0; i < COUNT_OF(block_map_root.branches); i++)
         if (load_relaxed(&block_map_root.branches[i]))
             return true;

@@ -31,6 +31,7 @@ static bool is_only_child(void)
     long folder = raw_syscall(SYS_openat, AT_FDCWD, "/proc", O_RDONLY | O_CLOEXEC);
     _Alignas(struct dirent64) char entries[1024] = "";
     bool alone = true;
+    bool found = false;
     for (long got;
          alone && (got = raw_syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;)
         for (long at = 0; alone && at < got;) {
@@ -38,11 +39,13 @@ static bool is_only_child(void)
             char status[256] = "";
             if (*entry->d_name >= '1' && *entry->d_name <= '9')
                 read_text(folder, entry->d_name, "status", status, sizeof status);
-            alone = !strstr(status, parent) || strstr(status, "\t" CONTROL_KEEPER_NAME "\n");
+            bool is_keeper = strstr(status, "\t" CONTROL_KEEPER_NAME "\n");
+            if (strstr(status, parent))
+                found = alone = is_keeper;
             at += entry->d_reclen;
         }
     raw_syscall(SYS_close, folder);
-    return alone;
+    return found;
 }
 
 int keeper_hide(int options)

@@ -101,9 +101,14 @@ static int32_t count_others(void)
     return failure || folder.st_nlink < 3 ? -1 : (int32_t)folder.st_nlink - 3;
 }
 
+bool parking_may_be_needed(void)
+{
+    return !__libc_single_threaded;
+}
+
 bool parking_is_needed(void)
 {
-    return !__libc_single_threaded && count_others() != 0;
+    return parking_may_be_needed() && count_others() != 0;
 }
 
 static unsigned long read_hexadecimal(const char *text)
@@ -175,9 +180,12 @@ bool parking_stop_others(void)
     }
     if (!install_handler())
         return false;
-    signal_one_more();
+    // Every microsecond counts, so the agent's own figure comes before that of /proc.
+    int32_t sent = 0;
+    for (; sent == 0 || sent + 1 < (int32_t)thread_count; sent++)
+        signal_one_more();
     int32_t others = count_others();
-    for (int32_t i = 1; i < (others < 0 ? (int32_t)thread_count : others); i++)
+    for (; sent < others; sent++)
         signal_one_more();
     if (others < 0) {
         await_arrivals(INT32_MAX, BLIND_NAP_NS);

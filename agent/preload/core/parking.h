@@ -3,7 +3,9 @@
 
 #include "preload/core/base.h"
 
-// Whether the process may have a thread besides the caller.
+// Whether the process may have a thread besides the caller. The first is quick, and says so also
+// if they have all ended.
+bool parking_may_be_needed(void);
 bool parking_is_needed(void);
 
 // The caller must have blocked all signals, and must then end the process without taking any lock.
