@@ -130,3 +130,35 @@ def test_a_packaged_program_has_the_name_it_was_run_by_and_a_debug_package(tenur
     assert "-g" not in text
     for name in ("shell", "sqlite3"):
         assert tenure.report("--process", name, tenure.recording)["processes"]
+
+
+@pytest.mark.parametrize(
+    ("stack", "kind", "advice"),
+    [
+        ("add rows.c:3", "heap", "free"),
+        (
+            "make_shared /usr/include/c++/12/bits/shared_ptr.h:9 /opt/app < add rows.cc:3",
+            "heap",
+            "the destructor of the object that holds it",
+        ),
+        (
+            "new /rustc/1/alloc/rc.rs:9 /opt/app < add rows.rs:3",
+            "heap",
+            "drop on the value that owns it",
+        ),
+    ],
+)
+def test_advice_is_in_the_programs_language(tenure, stack, kind, advice):
+    leak_at(tenure, stack, kind)
+    assert f"release with {advice}." in tenure.cli("report", tenure.recording).stdout
+
+
+def test_a_java_programmer_is_not_told_to_unmap_or_to_build_the_jdk(tenure):
+    jdk = "/usr/lib/jvm/java-17/lib/libnio.so"
+    with Recording(tenure.recording) as written:
+        stack = f"map0 {jdk} < shop.Index.open Index.java:7 /opt/shop.jar"
+        written.process("java").site(stack, lambda tick: 5 * tick, "mmap", size=1 << 20)
+        written.db.execute("UPDATE frame SET address = NULL WHERE id = 2")
+    text = tenure.cli("report", tenure.recording).stdout
+    assert "Acquired at shop.Index.open (Index.java:7); release with close on the object" in text
+    assert "-g" not in text

@@ -50,7 +50,7 @@ static const struct frame *const *frames_at(struct source *source, int64_t id)
     size_t count = 0;
     sqlite3_stmt *row =
         sql_query(source->recording,
-                  "SELECT function, file, line, path, build_id, address FROM frame "
+                  "SELECT function, file, line, path, build_id, address, mangled FROM frame "
                   "LEFT JOIN module ON module.id = frame.module "
                   "LEFT JOIN symbol ON symbol.frame = frame.id WHERE frame.id = ? ORDER BY depth",
                   sql_int(id));
@@ -58,6 +58,7 @@ static const struct frame *const *frames_at(struct source *source, int64_t id)
         count -= count == MAX_INLINED; // The last is the real function, and must stay.
         found[count++] = (struct frame){
             .function = column_shared(source->model, row, 0),
+            .mangled = column_shared(source->model, row, 6),
             .file = column_shared(source->model, row, 1),
             .line = sqlite3_column_int(row, 2),
             .module = column_shared(source->model, row, 3),
@@ -127,13 +128,15 @@ struct stack *stack_read(const struct process *process, int64_t id, size_t beyon
     const struct frame *frames[MAX_DEPTH];
     size_t depth = 0;
     bool truncated = false;
+    bool by_new = false;
     struct recording *recording = source_begin(source, source_late_error(source));
     if (recording) {
-        sqlite3_stmt *row =
-            sql_query(recording, "SELECT frames, truncated FROM stack WHERE id = ?", sql_int(id));
+        sqlite3_stmt *row = sql_query(
+            recording, "SELECT frames, truncated, by_new FROM stack WHERE id = ?", sql_int(id));
         if (sql_next(recording, row)) {
             depth = expand(source, sql_column_text(row, 0), beyond, frames);
             truncated = sqlite3_column_int(row, 1) || depth == MAX_DEPTH;
+            by_new = sqlite3_column_int(row, 2);
             sqlite3_reset(row);
         } else if (id != UNKNOWN) {
             source_damaged(source, "a stack");
@@ -141,7 +144,7 @@ struct stack *stack_read(const struct process *process, int64_t id, size_t beyon
         source_end(source, source_late_error(source));
     }
     struct stack *stack = g_malloc(sizeof *stack + depth * sizeof(void *));
-    *stack = (struct stack){.truncated = truncated, .depth = depth};
+    *stack = (struct stack){.truncated = truncated, .by_new = by_new, .depth = depth};
     memcpy(stack->frames, frames, depth * sizeof(void *));
     find_landmarks(stack);
     return stack;
