@@ -63,3 +63,13 @@ def test_every_entry_point_of_an_allocator_has_a_hook(library):
     }
     hooked = set(re.findall(r" hook_(\w+)", output_of("nm", AGENT)))
     assert len(wanted) > 20 and wanted - indirect - hooked == set()
+
+
+def test_unread_bytes_of_multipath_tcp(tenure):
+    def has_five_unread(report):
+        sockets = [handle for site in sites(report, kind="socket") for handle in site["handles"]]
+        return 5 in [socket.get("unread_bytes") for socket in sockets]
+
+    host = tenure.start(compile_program("multipath_unread"), options=["--tick", "50ms"])
+    assert tenure.wait_for_report(has_five_unread)
+    host.wait()

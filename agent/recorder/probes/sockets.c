@@ -2,10 +2,14 @@
 #include "recorder/probes/ending.h"
 #include "recorder/probes/probes.h"
 #include "recorder/tally/labels.h"
+#include "support/proc.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
 
 static const char *const tcp_states[] = {
     [TCP_ESTABLISHED] = "ESTABLISHED",
@@ -66,6 +70,24 @@ static void complete_label(struct handle *handle, const struct census_entry *ent
     handle_set_label(handle, label);
 }
 
+static bool is_multipath(const struct process *process, const struct handle *handle)
+{
+    g_autofree char *path =
+        g_strdup_printf("/proc/%d/fd/%d", process->proc_task, handle->descriptor);
+    char protocol[32] = "";
+    return getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1) > 0 &&
+           g_str_has_prefix(protocol, "MPTCP");
+}
+
+// For multipath TCP the census has a subflow, which passes its data on at once. Only the socket
+// itself knows what is unread, and it takes a debugger's rights to ask.
+static int64_t ask_unread_bytes(const struct process *process, const struct handle *handle)
+{
+    g_auto(Descriptor) copy = (int)syscall(SYS_pidfd_getfd, process->pidfd, handle->descriptor, 0);
+    int bytes = 0;
+    return ioctl(copy, FIONREAD, &bytes) == 0 ? bytes : -1;
+}
+
 static void take_entry(const struct process *process, struct handle *handle,
                        const struct census_entry *entry)
 {
@@ -105,7 +127,12 @@ static void inspect(const struct process *process, struct handle *handle)
     const struct census_entry *entry =
         handle->inode ? census_find(census->entries, handle->inode) : NULL;
     if (entry) {
-        take_entry(process, handle, entry);
+        struct census_entry known = *entry;
+        if (entry->is_tcp && !handle->activity.state)
+            handle->activity.is_multipath = is_multipath(process, handle);
+        if (handle->activity.is_multipath && entry->state != TCP_LISTEN)
+            known.unread_bytes = ask_unread_bytes(process, handle);
+        take_entry(process, handle, &known);
     } else if (handle->activity.state && handle->activity.state != tcp_states[TCP_CLOSE] &&
                census->complete && handle->slot &&
                reader_row_unchanged(process->reader, handle->slot, handle->sequence)) {

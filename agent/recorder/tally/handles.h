@@ -16,6 +16,7 @@ struct socket_activity {
     int64_t used_at;
     int8_t awaiting_reply;
     bool written; // Since the last census.
+    bool is_multipath;
     uint32_t segments_sent;
     uint32_t segments_received;
 };

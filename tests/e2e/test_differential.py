@@ -1,0 +1,81 @@
+"""Debian's programs behave under tenure as they do alone, but for what docs/limits.md states."""
+
+import hashlib
+import shlex
+import shutil
+import subprocess
+from collections import defaultdict
+
+import pytest
+from differential import ALL, FILES, SAMPLE
+from harness import TESTS, compile_program
+
+
+def is_stated(topic, name):
+    """Whether docs/limits.md says that the program can notice this."""
+    return (
+        (topic == "variable" and (name == "LD_PRELOAD" or name.startswith("TENURE_")))
+        or (topic == "library" and "libtenure" in name)
+        or (topic == "binding" and name.startswith("__gmon_start__ "))
+    )
+
+
+def read_statements(folder):
+    """For each program, topic and name, the values that the program's processes gave."""
+    facts = defaultdict(set)
+    for path in folder.iterdir():
+        program = path.name.rpartition(".")[0]
+        for line in path.read_text(errors="replace").splitlines():
+            topic, name, value = line.split("\t", 2)
+            if program != "tenure" and not is_stated(topic, name):
+                facts[program, topic, name].add(value)
+    return facts
+
+
+def observe(tenure, command, launch):
+    work, statements = tenure.folder / "work", tenure.folder / "statements"
+    for folder in (work, statements):
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+    for name, text in FILES.items():
+        (work / name).parent.mkdir(exist_ok=True)
+        (work / name).write_text(text)
+    witness = compile_program(TESTS / "differential/witness.c", "-shared", "-fPIC")
+    env = {"LD_PRELOAD": witness, "WITNESS_FOLDER": statements, "CPATH": "include", "HOME": work}
+    process = tenure.run(
+        *shlex.split(command),
+        launch=launch,
+        options=["--quiet"] if launch == "run" else [],
+        recording=tenure.folder / f"{launch}.db",
+        env=env,
+        cwd=work,
+        stdin=subprocess.DEVNULL,
+        status=None,
+    )
+    facts = dict(read_statements(statements))
+    facts["", "end", "status"] = process.returncode
+    facts["", "output", "stdout"] = process.stdout
+    facts["", "output", "stderr"] = process.stderr
+    for path in work.rglob("*"):
+        content = hashlib.sha1(path.read_bytes()).hexdigest() if path.is_file() else None
+        facts["", "file", str(path.relative_to(work))] = (path.lstat().st_mode, content)
+    return facts
+
+
+def differences(alone, monitored):
+    # The agent binds some lazy slots early, and so they show only under it.
+    keys = alone.keys() | {key for key in monitored if key[1] != "binding"}
+    pairs = {key: (alone.get(key), monitored.get(key)) for key in sorted(keys)}
+    return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
+
+
+@pytest.mark.parametrize(
+    "command", [*SAMPLE, *(pytest.param(command, marks=pytest.mark.long) for command in ALL)]
+)
+def test_program_behaves_as_it_does_alone(tenure, command):
+    alone = observe(tenure, command, "alone")
+    if command in SAMPLE:
+        assert {"variable", "descriptor", "signal", "binding"} <= {key[1] for key in alone}
+    for launch in ("run", "preload"):
+        assert differences(alone, observe(tenure, command, launch)) == {}, launch
+        assert (tenure.folder / f"{launch}.db").exists()
