@@ -42,7 +42,7 @@ _ASKED_FOR_THEIR_VERSION = """
 SAMPLE = [
     "sh -c 'sort words | uniq -c | gzip -n > counts.gz; trap : USR1; exec 7< words'",
     "clang -c uses_include.c",
-    "python3 -c 'import sqlite3, lzma, ssl; sqlite3.connect(\"db\").execute(\"vacuum\")'",
+    'python3 -c \'import sqlite3, lzma, ssl; sqlite3.connect("db").execute("vacuum")\'',
     "perl -MPOSIX -e 'print POSIX::floor(2.5), `cat words`'",
     "sqlite3 db 'create table t(a); insert into t values (1); select * from t'",
     "cat missing",

@@ -31,20 +31,13 @@ def test_mimalloc_heaps_and_strings(tenure):
     assert live(sites(report, under="destroyed")) == (0, 0)
 
 
-def test_discarded_jemalloc_arena_is_reported(tenure):
-    source = tenure.folder / "arena.c"
-    source.write_text("""#include <jemalloc/jemalloc.h>
-        #include <stdio.h>
-        int main(void) {
-            unsigned arena;
-            char name[32];
-            mallctl("arenas.create", &arena, &(size_t){sizeof arena}, NULL, 0);
-            snprintf(name, sizeof name, "arena.%u.destroy", arena);
-            return mallctl(name, NULL, NULL, NULL, 0);
-        }
-    """)
-    tenure.run(compile_program(source, "-ljemalloc"))
-    assert any("jemalloc arena" in text for text in tenure.report()["processes"][0]["warnings"])
+@pytest.mark.parametrize("arguments", [[], ["binds its thread"]])
+def test_discarded_jemalloc_arenas(tenure, arguments):
+    tenure.run(compile_program("jemalloc_arenas"), *arguments)
+    report = tenure.report()
+    assert live(sites(report, "fill_arena")) == (200, 5050**2 + 4000)
+    warnings = report["processes"][0]["warnings"]
+    assert any("jemalloc arena" in text for text in warnings) == bool(arguments)
 
 
 @pytest.mark.parametrize("library", ["jemalloc", "tcmalloc", "mimalloc"])

@@ -1,17 +1,14 @@
-// What jemalloc, tcmalloc and mimalloc offer beside the C allocator, including their own `new`
-// and `delete`, which do not call malloc and free.
-#include "preload/core/thread.h"
+// What tcmalloc and mimalloc offer beside the C allocator, and any allocator's own `new` and
+// `delete`, which do not call malloc and free.
 #include "preload/heap/shapes.h"
 
 #include <string.h>
 
-static struct library jemalloc = {"jemalloc", "mallocx"};
 static struct library tcmalloc = {"tcmalloc", "tc_malloc"};
 static struct library mimalloc = {"mimalloc", "mi_malloc"};
 // Any library that replaces both.
 static struct library operators = {"an allocator", "_Znwm", .second_signature = "malloc"};
 
-#define JEMALLOC(...) LIBRARY_HOOK(jemalloc, __VA_ARGS__)
 #define TCMALLOC(...) LIBRARY_HOOK(tcmalloc, __VA_ARGS__)
 #define MIMALLOC(...) LIBRARY_HOOK(mimalloc, __VA_ARGS__)
 #define OPERATORS(...) LIBRARY_HOOK(operators, __VA_ARGS__)
@@ -110,39 +107,6 @@ ALLOCATING_INTO(OPERATORS, __posix_memalign)
 STRING(OPERATORS, strdup)
 STRING(OPERATORS, strndup)
 PATH(OPERATORS, realpath, (const char *path, char *buffer), (path, buffer))
-
-SIZE_FIRST(JEMALLOC, mallocx)
-NEW_SIZE(JEMALLOC, rallocx)
-FREE(JEMALLOC, dallocx)
-FREE(JEMALLOC, sdallocx)
-
-// Resizes in place, as far as it can, and returns the size reached.
-JEMALLOC(size_t, xallocx, void *block, size_t bytes, size_t extra, int flags)
-{
-    struct block before = heap_begin_resize(block);
-    size_t reached = REAL(xallocx)(block, bytes, extra, flags);
-    heap_end_resize(FRAME, block, before, block, bytes + extra < reached ? bytes + extra : reached,
-                    reached < bytes);
-    return reached;
-}
-
-// The arena's blocks cannot be told from others: asking jemalloc about one that is not its own
-// would crash the program.
-JEMALLOC(int, mallctl, const char *name, void *old, size_t *old_bytes, void *new, size_t bytes)
-{
-    static _Atomic bool warned;
-    int error = REAL(mallctl)(name, old, old_bytes, new, bytes);
-    const char *verb =
-        !error && !strncmp(name, "arena.", strlen("arena.")) ? strrchr(name, '.') : "";
-    bool discards = strcmp(verb, ".reset") == 0 || strcmp(verb, ".destroy") == 0;
-    struct thread *thread = discards && !atomic_exchange(&warned, true) ? thread_enter() : NULL;
-    if (thread) {
-        JOURNAL_WARN(thread, "The program discarded a jemalloc arena, whose blocks still show as "
-                             "live: disregard the sites that allocate from it");
-        thread_leave(thread);
-    }
-    return error;
-}
 
 SIZE_FIRST(TCMALLOC, tc_malloc)
 SIZE_FIRST(TCMALLOC, tc_malloc_skip_new_handler)

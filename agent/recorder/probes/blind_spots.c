@@ -38,9 +38,9 @@ static const struct loss_warning {
                       "either sandboxed itself or left a hook midway, as a longjmp from a signal "
                       "handler does",
                       true},
-    [LOSS_INTERRUPTED] = {"A signal handler interrupted the agent and then used the heap or left "
-                          "by longjmp, so some of that thread's calls were not counted; keep "
-                          "malloc, free and longjmp out of handlers",
+    [LOSS_INTERRUPTED] = {"A signal handler interrupted the agent and then allocated, mapped or "
+                          "switched stacks, so some of that thread's calls were not counted; keep "
+                          "malloc, mmap and setcontext out of handlers",
                           true},
 };
 
