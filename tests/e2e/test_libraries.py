@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 from harness import SQLITE, compile_program, live, output_of, sites
 from harness.paths import TENURE
+from harness.recorder import query
 from harness.scenarios import handles_of, labels_of, recorded_bytes, run_scenarios
+from harness.synthetic import Recording
 from workloads.databases import MariaDB, PostgreSQL
 
 KINDS = ("connection", "statement", "result", "lease")
@@ -46,11 +48,37 @@ def test_statements_left_in_mid_run_are_one_finding(tenure):
     held = int(program.wait().stdout)
     [leaked] = sites(tenure.report(), "look_up", kind="statement")
     assert held <= leaked["owned_bytes"] < 1.05 * held
-    # At its exit, the program has also lost the connection and the statement that filled it.
+    # At its exit, the program has also lost the connection, with the statement that filled it.
     kinds = [finding["kind"] for finding in tenure.report()["findings"]]
-    assert kinds == ["statement", "connection", "statement"]
+    assert kinds == ["statement", "connection"]
     [filler] = sites(tenure.report(), "main", kind="statement")
     assert filler["owned_bytes"] < 10_000, "the database's pages are not the statement's"
+
+
+def test_a_leak_that_is_tidied_away_at_exit_keeps_its_labels(tenure):
+    script = """if True:
+        import select, sqlite3, sys
+        connection = sqlite3.connect(":memory:")
+        cursors = []
+        while not select.select([sys.stdin], [], [], 0.002)[0]:
+            cursors.append(connection.execute("SELECT 1 AS kept UNION ALL SELECT 2"))
+    """
+    program = tenure.start("/usr/bin/python3", "-c", script, options=["--tick", "10ms"])
+    tenure.wait_for_report(lambda report: live(sites(report, kind="statement"))[0] > 20)
+    program.wait()
+    report = tenure.report()
+    assert not any(site["live"] or site.get("labels") for site in sites(report, kind="statement"))
+    kept = query(tenure.recording, "SELECT label FROM peak_label WHERE live > 10")
+    assert kept == [("SELECT ? AS kept UNION ALL SELECT ?",)]
+
+
+def test_a_finding_shows_the_labels_from_before_a_shutdown(tenure):
+    with Recording(tenure.recording) as recording:
+        process = recording.process(state="exited", exit_code=0)
+        site = process.site("find a.c:2", lambda tick: 3 * tick * (tick < 200), kind="statement")
+        process.insert("peak_label", site=site, label="SELECT ?", live=597)
+    [finding] = tenure.report()["findings"]
+    assert finding["labels"] == [{"label": "SELECT ?", "live": 597}]
 
 
 def test_keeping_literals_keeps_no_password(tenure):

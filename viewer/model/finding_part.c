@@ -14,12 +14,14 @@ static int compare_label_counts(const void *left, const void *right)
     return a->live != b->live ? COMPARE(b->live, a->live) : strcmp(a->label, b->label);
 }
 
-static GArray *sum_labels(const GPtrArray *sites)
+static GArray *sum_labels(const GPtrArray *sites, bool freed_at_exit)
 {
     GArray *sum = label_counts_new();
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < sites->len; i++) {
-        const GArray *labels = ((struct site *)sites->pdata[i])->labels;
+        const struct site *site = sites->pdata[i];
+        const GArray *labels =
+            freed_at_exit && site->peak_labels ? site->peak_labels : site->labels;
         for (guint j = 0; labels && j < labels->len; j++) {
             const struct label_count *count = &g_array_index(labels, struct label_count, j);
             guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, count->label));
@@ -182,7 +184,8 @@ struct finding_part *part_new(const struct cause *cause)
         .pattern = judgement->pattern,
         .wait_s = judgement_wait_s(judgement, timeline),
         .peer = cause->peer ? g_strdup(cause->peer->label) : NULL,
-        .labels = cause->peer ? label_counts_new() : sum_labels(cause->sites),
+        .labels = cause->peer ? label_counts_new()
+                              : sum_labels(cause->sites, cause->growth.freed_at_exit),
     };
     sum_sites(part);
     list_pieces(part, cause->lines);

@@ -68,17 +68,19 @@ static void read_rows(struct process *process)
         g_ptr_array_add(site->handles, handle);
     }
     row = sql_query(source->recording,
-                    "SELECT site, label, live FROM label_count WHERE process = ? "
+                    "SELECT site, label, live, 0 FROM label_count WHERE process = ?1 UNION ALL "
+                    "SELECT site, label, live, 1 FROM peak_label WHERE process = ?1 "
                     "ORDER BY site, live DESC, label",
                     sql_int(process->id));
     while (sql_next(source->recording, row)) {
         struct site *site = process_site(process, sqlite3_column_int64(row, 0));
-        if (site && !site->labels)
-            site->labels = label_counts_new();
-        if (site)
-            g_array_append_vals(
-                site->labels, &(struct label_count){column_copy(row, 1, ""), column_figure(row, 2)},
-                1);
+        if (!site)
+            continue;
+        GArray **labels = sqlite3_column_int(row, 3) ? &site->peak_labels : &site->labels;
+        if (!*labels)
+            *labels = label_counts_new();
+        g_array_append_vals(
+            *labels, &(struct label_count){column_copy(row, 1, ""), column_figure(row, 2)}, 1);
     }
     row = sql_query(source->recording, "SELECT stack FROM socket_writer WHERE process = ?",
                     sql_int(process->id));

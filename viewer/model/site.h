@@ -119,6 +119,7 @@ struct site {
     struct reachability *scan;         // NULL unless a scan saw it.
     GPtrArray *handles;                // Of struct handle, oldest first. NULL if it lists none.
     GArray *labels;                    // Of struct label_count, commonest first. NULL likewise.
+    GArray *peak_labels;               // The same when it held the most, if it now holds less.
 };
 
 // Each returns a block for g_free, and never NULL.

@@ -22,6 +22,7 @@ static void site_free(struct site *site)
     g_clear_pointer(&site->scan, reachability_free);
     g_clear_pointer(&site->handles, g_ptr_array_unref);
     g_clear_pointer(&site->labels, g_array_unref);
+    g_clear_pointer(&site->peak_labels, g_array_unref);
     g_free(site);
 }
 

@@ -169,7 +169,8 @@ static json_t *of_java(const struct process *process)
     const struct sample *counted = java_last_counters(process);
     const struct sample *last =
         &g_array_index(process->samples, struct sample, process->samples->len - 1);
-    return json_pack("{so sO?}", "surviving_bytes", known(last->kinds[KIND_OBJECT].bytes),
+    return json_pack("{so sO?}", "surviving_bytes",
+                     known(java_sees_objects(process) ? last->kinds[KIND_OBJECT].bytes : UNKNOWN),
                      "counters", counted ? counted->hotspot : NULL);
 }
 
