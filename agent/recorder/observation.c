@@ -46,10 +46,10 @@ static const struct step {
     {settle_handles},
     {sockets_inspect, .needs_process = true},
     {threads_inspect, .needs_process = true},
-    {settle_sites},
     {usage_measure, .needs_process = true},
     {hotspot_read},
     {residency_measure, .needs_process = true},
+    {settle_sites},
     {blind_spots_report},
     {scans_review},
 };

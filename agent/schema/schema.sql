@@ -38,7 +38,8 @@ CREATE TABLE process (
     final INTEGER NOT NULL,     -- The last observation was made after the process ended.
     exit_code INTEGER,
     signal INTEGER,
-    oom_killed INTEGER
+    oom_killed INTEGER,
+    sockets_read_at INTEGER     -- When its sockets' states were last read.
 );
 CREATE INDEX process_by_parent ON process (parent);
 CREATE INDEX process_by_pid ON process (pid);
@@ -48,7 +49,7 @@ CREATE INDEX process_by_run ON process (run);
 CREATE TABLE process_limit (
     process INTEGER NOT NULL REFERENCES process,
     resource TEXT NOT NULL,     -- memory, descriptors, java heap.
-    source TEXT NOT NULL,       -- cgroup, RLIMIT_AS, RLIMIT_DATA, RAM, RLIMIT_NOFILE, -Xmx.
+    source TEXT NOT NULL,       -- cgroup, memory.high, RAM, -Xmx, or an RLIMIT_ name.
     used INTEGER,
     maximum INTEGER NOT NULL,
     PRIMARY KEY (process, resource)
@@ -120,6 +121,17 @@ CREATE TABLE site (
     short_lived INTEGER NOT NULL,       -- Released in the tick of their birth.
     cohorts BLOB NOT NULL,      -- See packing.h.
     PRIMARY KEY (process, number)
+) WITHOUT ROWID;
+
+-- How much of a site's mappings was in memory. The newest row holds until the last observation.
+-- Before it there is a row for each change by an eighth, up to 64.
+CREATE TABLE site_residence (
+    process INTEGER NOT NULL REFERENCES process,
+    site INTEGER NOT NULL,
+    tick INTEGER NOT NULL,
+    mapped_bytes INTEGER NOT NULL,
+    resident_bytes INTEGER NOT NULL,
+    PRIMARY KEY (process, site, tick)
 ) WITHOUT ROWID;
 
 -- A site's oldest hundred handles; for sockets, all of them.

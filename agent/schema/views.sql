@@ -26,7 +26,8 @@ DROP VIEW IF EXISTS handles;
 CREATE VIEW handles AS
 SELECT h.process, p.pid, h.site, s.kind, h.label, (p.observed_at - h.born_at) / 1e6 AS age_s,
        h.descriptor, h.bytes, h.inherited, h.state, h.role, h.unread_bytes,
-       (p.observed_at - h.used_at) / 1e6 AS idle_s, h.awaiting_reply, h.use_stack
+       max(coalesce(p.sockets_read_at, p.observed_at) - h.used_at, 0) / 1e6 AS idle_s,
+       h.awaiting_reply, h.use_stack
 FROM handle h JOIN process p ON p.id = h.process
 JOIN site s ON s.process = h.process AND s.number = h.site;
 

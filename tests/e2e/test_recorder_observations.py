@@ -196,14 +196,19 @@ def test_pid_1(tenure, own_proc, launcher):
     ]
 
 
-def test_cgroup_limit_and_oom_kill(tenure):
+@pytest.mark.parametrize(
+    ("high", "limit"),
+    [("max", ("cgroup", 400000, 1000000)), ("900000", ("memory.high", 400000, 900000))],
+)
+def test_cgroup_limit_and_oom_kill(tenure, high, limit):
     """The cgroup is a stand-in, in a private mount: making a real one takes privileges."""
     group = tenure.folder / "cgroup"
     group.mkdir()
     files = {
         "memory.max": "1000000\n",
-        "memory.current": "700000\n",
-        "memory.stat": "anon 400000\ninactive_file 200000\nactive_file 100000\n",
+        "memory.high": f"{high}\n",
+        "memory.current": "750000\n",
+        "memory.stat": "inactive_file 200000\nactive_file 100000\nslab_reclaimable 50000\n",
         "memory.events": "oom 3\noom_kill 2\n",
     }
     for name, text in files.items():
@@ -213,7 +218,7 @@ def test_cgroup_limit_and_oom_kill(tenure):
     host = tenure.start(*command, launch="alone", env=FAST)
     host.expect("^done 0$")
     sql = "SELECT source, used, maximum FROM process_limit WHERE resource = 'memory'"
-    expect_rows(tenure, sql, [("cgroup", 400000, 1000000)])
+    expect_rows(tenure, sql, [limit])
     with stopped(recorder_pid(tenure.recording)):
         (group / "memory.events").write_text("oom 4\noom_kill 3\n")
         [(pid,)] = query(tenure.recording, "SELECT pid FROM processes")

@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from harness import TENURE, compile_program, sites, wait_until
@@ -114,8 +115,11 @@ def test_running_process(tenure, options):
     program.wait()
 
 
-def test_registers_are_read_only_with_pause(tenure):
-    program, pid = start_waiting(tenure, "scan_register")
+@pytest.mark.parametrize(
+    "env", [{}, {"LD_BIND_NOW": "1"}, {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-XSAVEC,-XSAVE,-AVX2"}]
+)
+def test_registers_are_read_only_with_pause(tenure, env):
+    program, pid = start_waiting(tenure, "scan_register", env=env)
     wait_until(lambda: "--pause tells" in tenure.cli("scan", pid).stdout)
     assert losses(tenure.report()) == {}
 
@@ -141,6 +145,34 @@ def test_single_blocks_beside_sleeping_threads(tenure, level):
     assert losses(tenure.report()) == SLEEPERS_LOSE
 
 
+def test_a_filter_that_kills_for_ptrace_only_refuses_a_pause(tenure):
+    command = [TENURE, "run", "-o", tenure.recording, compile_program("scan_register")]
+    program = tenure.start(compile_program("forbids_ptrace"), *command, launch="alone")
+    pid = program.expect(r"ready (\d+)")[1]
+    assert "may not pause it" in tenure.cli("scan", "--pause", pid, status=2).stderr
+    assert "Retained: " in tenure.cli("scan", pid).stdout
+
+
+def test_later_scans_settle_what_registers_might_hold(tenure, tmp_path):
+    """Five sleeping threads could hold ten blocks of a site, but would not keep taking more."""
+    source = tmp_path / "drip.c"
+    source.write_text(
+        '#include "host.h"\n#include <pthread.h>\n'
+        "static void *idle(void *unused) { pause(); return unused; }\n"
+        "static void drip(void) { void *volatile block = malloc(9); block = 0; (void)block; }\n"
+        "int main(void) { for (int i = 0; i < 4; i++) pthread_create(&(pthread_t){0}, 0, idle, 0);"
+        " do { for (int i = 0; i < 3; i++) drip(); wipe_stack();"
+        ' printf("ready %d\\n", getpid()); fflush(stdout); } while (getchar() != EOF); }'
+    )
+    program = tenure.start(compile_program(source, "-O0"), options=["--scan-every=never"])
+    for expected in [{}, {"drip": 6}]:
+        pid = program.expect(r"ready (\d+)")[1]
+        for _ in range(2):
+            tenure.cli("scan", pid)
+            assert losses(tenure.report()) == expected
+        program.send()
+
+
 def test_block_that_libc_holds_for_a_call_is_not_lost(tenure, tmp_path):
     source = tmp_path / "sorter.c"
     source.write_text(
@@ -160,8 +192,7 @@ def test_exit_survives_a_filter_that_kills_for_ptrace(tenure):
     tenure.run(compile_program("forbids_ptrace"), *command, launch="alone")
     (process,) = tenure.report()["processes"]
     assert (process["final"], len(process["scans"])) == (True, 1)
-    assert losses(process).items() <= SLEEPERS_LOSE.items()
-    assert "allow ptrace" in "".join(process["warnings"])
+    assert (losses(process), process["warnings"]) == (SLEEPERS_LOSE, [])
     assert tenure.cli("check", tenure.recording, status=None).returncode != 0
 
 
@@ -251,12 +282,34 @@ def test_refuses_an_ended_process(tenure):
     assert "no longer running" in tenure.cli("scan", tenure.recording, status=2).stderr
 
 
-def test_exit_does_not_wait_for_a_stopped_recorder(tenure):
-    program, pid = start_waiting(tenure, "scan_register", launch="preload")
+def recorder_of(tenure):
     tenure.report()
     with closing(sqlite3.connect(tenure.recording)) as recording:
         (control,) = recording.execute("SELECT control FROM run").fetchone()
-    recorder = int(control.split(".")[0])
+    return int(control.split(".")[0])
+
+
+def test_a_pause_ends_if_the_recorder_is_stopped(tenure):
+    _, pid = start_waiting(tenure, "linked_blocks", 1_000_000, "dense")
+    recorder = recorder_of(tenure)
+
+    def is_paused():
+        return "tracing stop" in Path(f"/proc/{pid}/status").read_text()
+
+    scan = tenure.start(TENURE, "scan", "--pause", pid, launch="alone")
+    wait_until(is_paused)
+    os.kill(recorder, signal.SIGSTOP)
+    try:
+        wait_until(lambda: not is_paused())
+    finally:
+        os.kill(recorder, signal.SIGCONT)
+    ended = scan.wait(None)
+    assert "scan again" in ended.stderr or "Lost: nothing" in ended.stdout
+
+
+def test_exit_does_not_wait_for_a_stopped_recorder(tenure):
+    program, pid = start_waiting(tenure, "scan_register", launch="preload")
+    recorder = recorder_of(tenure)
     os.kill(recorder, signal.SIGSTOP)
     try:
         program.wait()

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -65,6 +66,60 @@ def test_later_scans_confirm_and_refute(tenure):
     assert [row["lost"] for row in history] == [EACH, 2 * EACH, 3 * EACH]
 
 
+def test_paths_lead_through_the_container(tenure):
+    tenure.cli("scan", tenure.start(compile_program("scan_holders", "-O0")).expect(r"y (\d+)")[1])
+    found = evidence(tenure)
+    name = {row["site"]: function for function, row in found.items()}
+
+    def path(function):
+        row = found[function]
+        return [row["root"], *(name[step[0]] for step in json.loads(row["path"]))]
+
+    assert path("row") == ["global server", "new_server", "table", "buckets", "row"]
+    assert path("entry_text") == ["global journal", "entry", "entry_text"]
+
+
+@pytest.mark.parametrize("placing", ["-pie", "-no-pie"])
+def test_pointers_in_disguise_keep_their_blocks(tenure, placing):
+    tenure.run(compile_program("scan_disguises", "-O0", placing))
+    lost = {function: row["lost"] for function, row in evidence(tenure).items() if row["lost"]}
+    # At low addresses, a shifted pointer cannot be told from a number.
+    shifted = ["kept_shifted_down", "kept_shifted_up"] if placing == "-no-pie" else []
+    assert lost == dict.fromkeys(["lost_plainly", "lost_packed_list", *shifted], 50)
+
+
+def test_tenure_is_no_holder(tenure):
+    tenure.run(sys.executable, "-c", "import os, sqlite3; os._exit(0)")
+    roots = [row["root"] for row in query(tenure, "SELECT root FROM scan_root")]
+    assert roots
+    assert not any("tenure" in root for root in roots)
+
+
+def test_stacks_that_share_a_mapping(tenure):
+    program = tenure.start(compile_program("scan_stacks"), options=["--tick", "20ms"])
+    program.expect("ready")
+
+    def stack_megabytes(report):
+        return sum(site["live_bytes"] for site in sites(report, kind="thread")) >> 20
+
+    tenure.wait_for_report(lambda report: stack_megabytes(report) == 4)
+    program.wait()
+    assert evidence(tenure)["lost_deep_down"]["lost"] == 4
+
+
+def test_mappings_are_weighed_by_what_is_resident(tenure):
+    program = tenure.start(compile_program("scan_stacks"), options=["--tick", "20ms"])
+    newest = "SELECT resident_bytes >> 20 AS mb FROM site_residence"
+    newest += " WHERE mapped_bytes = 256 << 20 ORDER BY tick DESC"
+    for megabytes in (4, 8, 12):
+        program.expect("ready")
+        tenure.report()
+        row = {"mb": megabytes}
+        wait_until(lambda row=row: query(tenure, newest)[:1] == [row])
+        program.send()
+    assert {4, 8, 12} <= {row["mb"] for row in query(tenure, newest)}
+
+
 def test_the_holder_outlasts_a_tidy_shutdown(tenure):
     program = tenure.start(compile_program("scan_holders", "-O0"))
     tenure.cli("scan", program.expect(r"ready (\d+)")[1])
@@ -73,14 +128,20 @@ def test_the_holder_outlasts_a_tidy_shutdown(tenure):
     assert (row["retained"], row["root"]) == (0, "global journal")
 
 
-@pytest.mark.long
-@pytest.mark.parametrize(("options", "scans"), [([], 2), (["--scan-every", "never"], 0)])
-def test_a_running_process_is_scanned_unasked(tenure, options, scans):
-    program = tenure.start(compile_program("scan_evidence", "-O0"), options=options)
+def test_a_running_process_is_scanned_unasked(tenure):
+    program = tenure.start(compile_program("scan_evidence", "-O0"), options=["--tick", "20ms"])
     program.expect("ready")
-    wait_until(lambda: query(tenure, "SELECT 1 FROM sample WHERE tick >= 22"))
-    assert query(tenure, "SELECT automatic FROM scan") == [{"automatic": 1}] * scans
-    report = tenure.report()
+    report = tenure.wait_for_report(lambda report: len(report["processes"][0]["scans"]) >= 2)
+    assert query(tenure, "SELECT DISTINCT automatic FROM scan") == [{"automatic": 1}]
     assert report["processes"][0]["warnings"] == []
-    assert (sites(report, "head")[0]["lost"] or 0) == (EACH if scans else 0)
-    assert not scans or evidence(tenure)["head"]["confirmed"] == EACH
+    wait_until(lambda: evidence(tenure)["head"]["confirmed"] == EACH)
+
+
+@pytest.mark.parametrize("option", ["--scan-every=never", "--heap=sampled"])
+def test_no_automatic_scan_and_no_warning(tenure, option):
+    program = tenure.start(compile_program("scan_evidence"), options=["--tick=10ms", option])
+    program.expect("ready")
+    tenure.report()
+    wait_until(lambda: query(tenure, "SELECT 1 FROM process WHERE tick > 80"))
+    assert query(tenure, "SELECT * FROM scan") == []
+    assert not any("scan" in text for text in tenure.report()["processes"][0]["warnings"])

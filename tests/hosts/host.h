@@ -32,6 +32,15 @@ __attribute__((noinline, unused)) static void planted_leak(void)
     }
 }
 
+// Clears the stack below its caller. What calls leave there depends on the processor, and on
+// whether symbols are bound lazily.
+__attribute__((noinline, unused)) static void wipe_stack(void)
+{
+    volatile char near[1 << 14];
+    for (size_t i = 0; i < sizeof near; i++)
+        near[i] = 0;
+}
+
 // Allocates and frees blocks of many sizes.
 static inline void churn(int rounds)
 {

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 enum { EACH = 20 };
+#define SECRET UINT64_C(0x5a17c3e9d2b46f81)
 
 struct node {
     struct node *links[4];
@@ -35,16 +36,9 @@ __attribute__((noinline)) static void lose(int i)
     member->links[1] = ring_cargo();
     struct node *self = selfish();
     self->links[3] = self;
-    void *earlier = mangled[i] ? (void *)~mangled[i] : NULL;
-    mangled[i] = ~(uintptr_t)hidden();
+    void *earlier = mangled[i] ? (void *)(mangled[i] ^ SECRET) : NULL;
+    mangled[i] = (uintptr_t)hidden() ^ SECRET;
     free(earlier);
-}
-
-__attribute__((noinline)) static void wipe_stack(void)
-{
-    volatile char near[1 << 14];
-    for (size_t i = 0; i < sizeof near; i++)
-        near[i] = 0;
 }
 
 int main(void)

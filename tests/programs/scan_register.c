@@ -32,6 +32,7 @@ int main(int count, char **arguments)
     unsigned long hidden = kept_in_register();
     printf("ready %d\n", getpid());
     fflush(stdout);
+    wipe_stack(); // The red zone is a root for a system call that is made outside libc.
     long result = SYS_epoll_wait;
     __asm__ volatile("not %1; mov $-1, %%r10; xor %%r8, %%r8; xor %%r9, %%r9; syscall"
                      : "+a"(result), "+b"(hidden)

@@ -7,9 +7,12 @@
 #include "schema/roots.h"
 #include "support/client.h"
 #include "support/proc.h"
+#include "text/progress.h"
 #include "text/words.h"
 
-enum { INDENT = 3, USUAL_ROWS = 10, PATIENCE_MS = 600000 };
+#include <poll.h>
+
+enum { INDENT = 3, USUAL_ROWS = 10, PATIENCE_S = 600, REDRAW_MS = 100 };
 
 static gboolean pause_wanted;
 static int most_rows = USUAL_ROWS;
@@ -164,6 +167,25 @@ static void print_scan(const struct process *process)
     put_roots(&page, process->roots);
 }
 
+// How many passes a scan needs is not known until its last, so this shows the time so far.
+static char *await_reply(int connection, const struct process *process, GError **error)
+{
+    char activity[80];
+    struct progress progress = progress_start(activity);
+    g_autoptr(GTimer) timer = g_timer_new();
+    int seconds = 0;
+    while (seconds < PATIENCE_S && poll(&(struct pollfd){connection, POLLIN}, 1, REDRAW_MS) <= 0) {
+        seconds = (int)g_timer_elapsed(timer, NULL);
+        g_snprintf(activity, sizeof activity, "Scanning process %d: %d s", process->pid, seconds);
+        progress_update(&progress, 0, 0);
+    }
+    progress_finish(&progress);
+    if (seconds < PATIENCE_S)
+        return client_read_reply(connection, REDRAW_MS, error);
+    fail_with(error, "the recorder did not answer within %d s; it may be stopped", PATIENCE_S);
+    return NULL;
+}
+
 static int run_scan(char **arguments, GError **error)
 {
     if (g_strv_length(arguments) != 1)
@@ -176,8 +198,7 @@ static int run_scan(char **arguments, GError **error)
     struct process *process = model_main_process(model);
     guint earlier_scans = process->scans->len;
     g_auto(Descriptor) connection = scan_request(process, pause_wanted, error);
-    g_autofree char *reply =
-        connection < 0 ? NULL : client_read_reply(connection, PATIENCE_MS, error);
+    g_autofree char *reply = connection < 0 ? NULL : await_reply(connection, process, error);
     bool changed = false;
     if (!reply || !model_refresh(model, &changed, error) || !process_load_sites(process, error))
         return EXIT_TROUBLE;

@@ -11,24 +11,27 @@ struct cgroup_files {
     const char *controller; // As /proc/PID/cgroup lists it.
     const char *mount;
     const char *maximum;
+    const char *throttle; // Or NULL. Above it the process is slowed to a crawl.
     const char *used;
     const char *events;
-    const char *cache[2]; // Keys of memory.stat: what the kernel would reclaim before it kills.
+    const char *cache[3]; // Keys of memory.stat: what the kernel would reclaim before it kills.
 };
 
 static const struct cgroup_files cgroup_versions[] = {
     {":memory:",
      "/sys/fs/cgroup/memory",
      "memory.limit_in_bytes",
+     NULL,
      "memory.usage_in_bytes",
      "memory.oom_control",
      {"total_active_file ", "total_inactive_file "}},
     {"0::",
      "/sys/fs/cgroup",
      "memory.max",
+     "memory.high",
      "memory.current",
      "memory.events",
-     {"active_file ", "inactive_file "}},
+     {"active_file ", "inactive_file ", "slab_reclaimable "}},
 };
 
 struct usage usage_unknown(void)
@@ -128,13 +131,16 @@ static void consider_cgroups(struct limit *nearest, const struct usage *usage, i
     g_autofree char *folder = g_strdup(usage->cgroup);
     do {
         int64_t maximum = number_in(folder, files->maximum, "");
+        int64_t throttle = files->throttle ? number_in(folder, files->throttle, "") : -1;
+        bool is_throttled = throttle > 0 && (maximum <= 0 || throttle < maximum);
+        maximum = is_throttled ? throttle : maximum;
         if (maximum <= 0 || maximum >= ram)
             continue;
         g_autofree char *details = proc_read("%s/memory.stat", folder);
         int64_t used = number_in(folder, files->used, "");
-        for (size_t i = 0; i < G_N_ELEMENTS(files->cache); i++)
+        for (size_t i = 0; i < G_N_ELEMENTS(files->cache) && files->cache[i]; i++)
             used -= MAX(proc_number(details, files->cache[i]), 0);
-        consider(nearest, "cgroup", MAX(used, 0), maximum);
+        consider(nearest, is_throttled ? files->throttle : "cgroup", MAX(used, 0), maximum);
     } while (go_up(folder, files));
 }
 

@@ -32,18 +32,30 @@ static void add(GArray *areas, struct area area)
         g_array_append_val(areas, area);
 }
 
-static bool find_control_block(const struct space *space, struct area *area)
+// glibc keeps a stack's start and size side by side, at a place that differs between its versions.
+static uint64_t stack_start_in(const uint64_t *words, const uint64_t *end, uint64_t stack_end)
+{
+    for (; words + 1 < end; words++)
+        if (words[0] && words[0] % PAGE_BYTES == 0 && words[0] < stack_end &&
+            words[0] + words[1] == stack_end)
+            return words[0];
+    return 0;
+}
+
+// Looks for a thread's control block in the page below `end`. The stack's start is zero if unknown.
+static bool find_stack(struct space *space, uint64_t end, struct area *stack)
 {
     uint64_t top[PAGE_BYTES / sizeof(uint64_t)];
-    uint64_t start = area->end - sizeof top;
-    if (!space_read(space, start, top, sizeof top))
+    uint64_t start = end - sizeof top;
+    if (!space_has_data(space, start) || !space_read(space, start, top, sizeof top))
         return false;
     for (size_t offset = 0; offset + PTHREAD_TID_OFFSET < sizeof top; offset += PTHREAD_ALIGNMENT) {
         const uint64_t *words = top + offset / sizeof(uint64_t);
         if (words[0] == start + offset && words[2] == start + offset) {
-            area->kind = AREA_STACK;
-            area->control_block = start + offset;
-            area->thread_ended = (int32_t)words[PTHREAD_TID_OFFSET / sizeof(uint64_t)] <= 0;
+            *stack = (struct area){stack_start_in(words, top + G_N_ELEMENTS(top), end), end,
+                                   AREA_STACK, .control_block = start + offset,
+                                   .thread_ended =
+                                       (int32_t)words[PTHREAD_TID_OFFSET / sizeof(uint64_t)] <= 0};
             return true;
         }
     }
@@ -75,6 +87,36 @@ static void add_anonymous(GArray *areas, struct space *space, struct area area)
     add(areas, area);
 }
 
+// Memory that the program mapped may be put to other uses once its thread has ended.
+static bool is_believable(const struct area *stack, const struct area *within, bool after_guard)
+{
+    if (within->kind == AREA_MAPPING)
+        return stack->start && !stack->thread_ended;
+    return stack->start || after_guard;
+}
+
+// Stacks that are guarded by madvise, as since glibc 2.42, join into one mapping. They are taken
+// off its top, each perhaps a page below the last.
+static void add_with_stacks(GArray *areas, struct space *space, struct area rest, bool after_guard)
+{
+    g_autoptr(GArray) stacks = g_array_new(false, false, sizeof(struct area));
+    struct area stack;
+    while (rest.start < rest.end &&
+           (find_stack(space, rest.end, &stack) ||
+            (stacks->len > 0 && rest.end - rest.start > PAGE_BYTES &&
+             find_stack(space, rest.end - PAGE_BYTES, &stack))) &&
+           is_believable(&stack, &rest, after_guard)) {
+        rest.end = stack.start = MAX(stack.start, rest.start);
+        g_array_append_val(stacks, stack);
+    }
+    if (rest.kind == AREA_UNKNOWN)
+        add_anonymous(areas, space, rest);
+    else
+        add(areas, rest);
+    for (guint i = stacks->len; i-- > 0;)
+        add(areas, g_array_index(stacks, struct area, i));
+}
+
 // The kernel joins neighbouring mappings, so one may hold memory of several kinds.
 static void add_divided(GArray *areas, struct space *space, struct area whole, bool after_guard,
                         guint *next_claim)
@@ -91,10 +133,11 @@ static void add_divided(GArray *areas, struct space *space, struct area whole, b
             piece.end = MIN(piece.end, claim->end);
             piece.kind = GPOINTER_TO_INT(claim->value);
         }
-        if (piece.kind != AREA_UNKNOWN || (after_guard && find_control_block(space, &piece)))
-            add(areas, piece);
+        if (whole.kind == AREA_UNKNOWN &&
+            (piece.kind == AREA_UNKNOWN || piece.kind == AREA_MAPPING))
+            add_with_stacks(areas, space, piece, after_guard);
         else
-            add_anonymous(areas, space, piece);
+            add(areas, piece);
         piece = (struct area){piece.end, whole.end, whole.kind, whole.shared, whole.executable};
     }
 }

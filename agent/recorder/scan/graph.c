@@ -6,6 +6,7 @@ enum {
     EDGE_BYTES_PER_BLOCK = 10, // With the block, the queue and the index, under 32.
     SPARE_EDGE_BYTES = 4 << 20,
     MAX_GROUPS = 1 << 18,
+    MAX_CHECKED_DEPTH = 64,
     LOOKAHEAD = 8,
     SIEVES = 6,    // At most, in one spreading.
     FAR = 1 << 14, // Blocks, beyond which a step probably misses the cache.
@@ -79,7 +80,7 @@ static uint32_t find_group(struct graph *graph, uint32_t root, uint32_t site, ui
         return found - 1;
     if (graph->groups->len >= MAX_GROUPS && root != 0)
         return find_group(graph, 0, site, NO_GROUP);
-    g_array_append_vals(graph->groups, &(struct group){root, site, parent, 0, NO_GROUP}, 1);
+    g_array_append_vals(graph->groups, &(struct group){root, site, parent, parent, 0, NO_GROUP}, 1);
     g_hash_table_insert(graph->group_numbers, key, GUINT_TO_POINTER(graph->groups->len));
     return graph->groups->len - 1;
 }
@@ -101,12 +102,12 @@ static inline void reach(struct graph *graph, uint32_t number, uint32_t root, ui
         *last_child_of(graph, parent) = own;
     }
     struct group *group = group_at(graph, own);
-    // A majority vote. Only an earlier group may win it, so that paths have no cycles.
-    if (parent == group->parent)
+    if (parent == group->favourite) {
         group->votes++;
-    else if ((parent < own || parent == NO_GROUP) && group->root == root && --group->votes == 0)
-        *group =
-            (struct group){root, group->site, parent, 1, NO_GROUP, group->blocks, group->bytes};
+    } else if (parent != own && group->root == root && --group->votes == 0) {
+        group->favourite = parent;
+        group->votes = 1;
+    }
     if (!block->newborn) {
         group->blocks++;
         group->bytes += block_bytes(graph->blocks, block);
@@ -198,7 +199,7 @@ static void sort_level(const struct graph *graph, uint32_t *level, uint32_t leng
             *level++ = i * 64 + __builtin_ctzll(bits);
 }
 
-static void drain(struct pipeline *pipeline)
+static uint32_t drain(struct pipeline *pipeline)
 {
     struct graph *graph = pipeline->graph;
     uint32_t leader = pipeline->leader;
@@ -228,12 +229,26 @@ static void drain(struct pipeline *pipeline)
         if (graph->queue_head == graph->queue_tail)
             edges_flush(pipeline, follow);
     }
+    uint32_t count = graph->queue_tail;
     graph->queue_head = graph->queue_tail = 0;
+    return count;
 }
 
-void graph_spread(struct graph *graph)
+uint32_t graph_spread(struct graph *graph)
 {
-    drain(&(struct pipeline){graph, NO_BLOCK});
+    return drain(&(struct pipeline){graph, NO_BLOCK});
+}
+
+void graph_settle_paths(struct graph *graph)
+{
+    for (uint32_t own = 0; own < graph->groups->len; own++) {
+        struct group *group = group_at(graph, own);
+        uint32_t above = group->favourite == group->parent ? own : group->favourite;
+        for (int i = 0; i < MAX_CHECKED_DEPTH && above != own && above != NO_GROUP; i++)
+            above = group_at(graph, above)->parent;
+        if (above == NO_GROUP)
+            group->parent = group->favourite;
+    }
 }
 
 void graph_divide_lost(struct graph *graph)

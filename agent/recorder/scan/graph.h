@@ -14,6 +14,7 @@ enum {
     ROOT_CODE,
     ROOT_KERNEL,
     ROOT_RUNTIME,
+    ROOT_DISGUISED,
     ROOT_MOVING,
     ROOT_UNREAD_REGISTERS,
     ROOT_OTHERS, // Stands for all the roots that found no room.
@@ -29,8 +30,9 @@ struct root {
 struct group {
     uint32_t root;
     uint32_t site;
-    uint32_t parent; // The earlier group through which most were reached, or NO_GROUP.
-    uint32_t votes;  // For that parent.
+    uint32_t parent;    // The group through which it was reached, or NO_GROUP.
+    uint32_t favourite; // That through which most of its blocks were,
+    uint32_t votes;     // by a majority vote.
     uint32_t last_child;
     uint32_t blocks; // These two leave out the newborn.
     uint64_t bytes;
@@ -83,7 +85,12 @@ uint32_t graph_add_root(struct graph *graph, struct root root);
 
 // Marks a block, unless it is marked, and queues it for graph_spread.
 void graph_reach(struct graph *graph, uint32_t block, uint32_t root);
-void graph_spread(struct graph *graph);
+
+// Marks all that the queued blocks reach. Returns how many that makes; they are left in the queue.
+uint32_t graph_spread(struct graph *graph);
+
+// After all marking: sets each group's `parent` to its `favourite`, unless that would make a cycle.
+void graph_settle_paths(struct graph *graph);
 
 // Makes each block that was not reached BLOCK_LOST or BLOCK_LOST_INDIRECTLY. One member of a cycle
 // that nothing else points to is lost directly.

@@ -3,9 +3,17 @@
 #include "recorder/probes/ending.h"
 #include "recorder/scan/areas.h"
 #include "recorder/scan/scans.h"
+#include "recorder/store/writers.h"
 
 // A survey waits this many times as long as the last one took: less if the total has moved.
 enum { USUAL_REST = 1000, SHORT_REST = 100, NOTABLE_SHARE = 32 };
+enum { WEIGHTS_KEPT = 64, NOTABLE_WEIGHT_SHARE = 8 };
+
+struct mapping_weight {
+    int64_t mapped;
+    int64_t resident;
+    bool unsaved;
+};
 
 static int64_t *part_for(struct residency *parts, const struct area *area)
 {
@@ -14,6 +22,52 @@ static int64_t *part_for(struct residency *parts, const struct area *area)
     if (area->kind == AREA_MAIN_STACK || area->kind == AREA_STACK)
         return &parts->stacks;
     return area->kind == AREA_MAPPING ? &parts->mappings : NULL;
+}
+
+// A thread's key is the address of its control block, which lies in its stack.
+static void size_threads(struct process *process, struct site *site, struct space *space,
+                         const GArray *areas)
+{
+    for (GList *link = site->handles->members.head; link; link = link->next) {
+        struct handle *thread = link->data;
+        const struct area *stack = areas_find(areas, ~thread->key);
+        if (!stack || stack->kind != AREA_STACK)
+            continue;
+        int64_t bytes = space_resident_bytes(space, stack->start, stack->end);
+        if (bytes != thread->bytes)
+            sites_change(process->sites, site,
+                         (struct cohort){thread->birth, 0, bytes - thread->bytes});
+        thread->bytes = bytes;
+    }
+}
+
+static void weigh_mappings(struct process *process, struct site *site, struct space *space)
+{
+    GHashTable **weights = &process->scans.mapping_weights;
+    *weights = *weights ?: g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    struct mapping_weight now = {.unsaved = true};
+    for (GList *link = site->handles->members.head; link; link = link->next) {
+        const struct handle *mapping = link->data;
+        now.mapped += mapping->bytes;
+        now.resident +=
+            MIN(space_resident_bytes(space, ~mapping->key, ~mapping->key + mapping->bytes),
+                mapping->bytes);
+    }
+    const struct mapping_weight *before = g_hash_table_lookup(*weights, site);
+    if (before ? before->mapped != now.mapped || before->resident != now.resident : now.mapped > 0)
+        g_hash_table_insert(*weights, site, g_memdup2(&now, sizeof now));
+}
+
+static void weigh_handles(struct process *process, struct space *space, const GArray *areas)
+{
+    space->with_file_pages = true;
+    for (guint i = 0; i < process->handles->grouped->len; i++) {
+        struct site *site = process->handles->grouped->pdata[i];
+        if (site->kind == KIND_THREAD)
+            size_threads(process, site, space, areas);
+        else if (site->kind == KIND_MMAP)
+            weigh_mappings(process, site, space);
+    }
 }
 
 static struct residency divide(struct process *process)
@@ -34,6 +88,7 @@ static struct residency divide(struct process *process)
     }
     if (subject.pagemap < 0 || areas->len == 0 || !ending_is_far(process))
         return (struct residency){-1, -1, -1};
+    weigh_handles(process, space, areas);
     parts.tenure += ledger;
     parts.mappings += MAX(process->usage.rss_shared - ledger, 0);
     return parts;
@@ -57,4 +112,42 @@ void residency_measure(struct process *process)
     usage->divided_bytes = own;
     usage->divided_us = process->observed_us;
     usage->division_cost_ns = thread_cpu_ns() - started_ns;
+}
+
+// The newest row makes way for the next unless it differs notably from the one before it.
+static void write_weight(struct recording *recording, const struct process *process,
+                         const struct site *site, const struct mapping_weight *weight)
+{
+#define OWN_ROWS "FROM site_residence WHERE process = ?1 AND site = ?2 "
+    sql_run(recording,
+            "DELETE " OWN_ROWS "AND (tick <= (SELECT tick " OWN_ROWS
+            "ORDER BY tick DESC LIMIT 1 OFFSET ?3) "
+            "OR tick = (SELECT max(tick) " OWN_ROWS ") AND ?4 * abs(resident_bytes - "
+            "(SELECT resident_bytes " OWN_ROWS
+            "ORDER BY tick DESC LIMIT 1 OFFSET 1)) <= resident_bytes)",
+            sql_int(process->row), sql_int(site->number), sql_int(WEIGHTS_KEPT - 1),
+            sql_int(NOTABLE_WEIGHT_SHARE));
+    sql_run(recording,
+            "REPLACE INTO site_residence (process, site, tick, mapped_bytes, resident_bytes) "
+            "VALUES (?, ?, ?, ?, ?)",
+            sql_int(process->row), sql_int(site->number), sql_int(process->tick),
+            sql_amount(weight->mapped), sql_amount(weight->resident));
+}
+
+void write_residence(struct store *store, struct process *process)
+{
+    if (!process->scans.mapping_weights)
+        return;
+    GHashTableIter walk;
+    void *key = NULL;
+    void *value = NULL;
+    for (g_hash_table_iter_init(&walk, process->scans.mapping_weights);
+         g_hash_table_iter_next(&walk, &key, &value);) {
+        const struct site *site = key;
+        struct mapping_weight *weight = value;
+        if (site->number && (weight->unsaved || process->rewrite)) {
+            write_weight(store->recording, process, site, weight);
+            weight->unsaved = false;
+        }
+    }
 }

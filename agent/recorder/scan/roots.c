@@ -7,6 +7,7 @@
 
 enum {
     MAX_ROOTS = 1 << 16,
+    SHORTEST_ARRAY = 16,
     TRACE_BYTES = 64 << 10,
     // glibc's chunks: see malloc/malloc.c.
     CHUNK_HEADER_BYTES = 16,
@@ -23,7 +24,10 @@ struct marker {
     uint32_t root;
     uint64_t last_address; // Of the last global that led to a new block,
     uint32_t last_site;    // and that block's site.
-    GHashTable *traces;    // If set, blocks are listed here instead of being marked.
+    unsigned run;          // How many such globals in a row led to that site.
+    visit_root *visit;     // If set, memory is handed to it instead of being read.
+    void *context;
+    GHashTable *traces; // If set, blocks are listed here instead of being marked.
 };
 
 static bool is_global(int kind)
@@ -36,8 +40,9 @@ static bool is_global(int kind)
 static void choose_root(struct marker *marker, uint64_t address, uint32_t site)
 {
     struct graph *graph = marker->graph;
-    bool continues = address - marker->last_address <= PAGE_BYTES &&
-                     (site == marker->last_site || graph->roots->len >= MAX_ROOTS);
+    bool is_near = address - marker->last_address <= PAGE_BYTES;
+    marker->run = is_near && site == marker->last_site ? marker->run + 1 : 0;
+    bool continues = marker->run >= SHORTEST_ARRAY || (is_near && graph->roots->len >= MAX_ROOTS);
     if (!marker->root || (is_global(marker->kind) && !continues))
         marker->root = graph_add_root(graph, (struct root){marker->kind, address});
     marker->last_address = address;
@@ -66,6 +71,10 @@ static void mark_word(struct marker *marker, uint64_t at, uint64_t word)
 
 static void mark_range(struct marker *marker, uint64_t at, uint64_t end)
 {
+    if (marker->visit) {
+        marker->visit(marker->context, at, end);
+        return;
+    }
     for (at &= ~UINT64_C(7); at < end;) {
         const uint64_t *word = NULL;
         uint64_t stop = space_peek(marker->graph->space, at, end, &word);
@@ -140,9 +149,9 @@ static void mark_area(struct marker *marker, const struct area *area, uint64_t s
     uint32_t first = blocks_before(graph->blocks, start);
     uint32_t end = blocks_before(graph->blocks, area->end);
     const struct subject *subject = graph->space->subject;
-    // The rest is the allocator's: free blocks and metadata. In a child it is also what it
-    // inherited.
-    if (area->kind == AREA_UNKNOWN && subject->other_allocator && !subject->forked && first < end)
+    // The rest is the allocator's: free blocks and metadata, unless some blocks were not counted.
+    if (area->kind == AREA_UNKNOWN && subject->other_allocator && !subject->has_uncounted_heap &&
+        first < end)
         return;
     graph->space->with_file_pages = area->shared;
     for (uint32_t i = first; i <= end; i++) {
@@ -170,16 +179,21 @@ static uint64_t live_start(const struct area *area, const struct threads *thread
     return area->thread_ended ? area->control_block : area->start;
 }
 
-static void mark_kind(struct graph *graph, const GArray *areas, const struct threads *threads,
-                      enum area_kind kind)
+static void mark_kind(struct marker *marker, const struct threads *threads)
 {
-    struct marker marker = {graph, areas, kind};
-    for (guint i = 0; i < areas->len; i++) {
-        const struct area *area = &g_array_index(areas, struct area, i);
-        if (area->kind == kind)
-            mark_area(&marker, area, live_start(area, threads));
+    for (guint i = 0; i < marker->areas->len; i++) {
+        const struct area *area = &g_array_index(marker->areas, struct area, i);
+        if ((int)area->kind == marker->kind)
+            mark_area(marker, area, live_start(area, threads));
     }
-    graph_spread(graph);
+}
+
+void roots_visit(struct graph *graph, const GArray *areas, const struct threads *threads,
+                 visit_root *visit, void *context)
+{
+    for (enum area_kind kind = AREA_GLOBALS; kind <= AREA_GLIBC_HEAP; kind++)
+        mark_kind(&(struct marker){graph, areas, kind, .visit = visit, .context = context},
+                  threads);
 }
 
 // A JIT compiler puts addresses into instructions, at any offset.
@@ -216,8 +230,10 @@ static void mark_runtime_blocks(struct graph *graph, GHashTable *sites)
 
 void roots_mark(struct graph *graph, const GArray *areas, const struct threads *threads)
 {
-    for (enum area_kind kind = AREA_GLOBALS; kind <= AREA_GLIBC_HEAP; kind++)
-        mark_kind(graph, areas, threads, kind);
+    for (enum area_kind kind = AREA_GLOBALS; kind <= AREA_GLIBC_HEAP; kind++) {
+        mark_kind(&(struct marker){graph, areas, kind}, threads);
+        graph_spread(graph);
+    }
     struct marker marker = {graph, areas, ROOT_CODE};
     for (guint i = 0; i < areas->len; i++) {
         const struct area *area = &g_array_index(areas, struct area, i);
@@ -227,6 +243,8 @@ void roots_mark(struct graph *graph, const GArray *areas, const struct threads *
     marker = (struct marker){graph, areas, ROOT_REGISTERS};
     for (guint i = 0; i < threads->registers->len; i++)
         mark_word(&marker, 0, g_array_index(threads->registers, uint64_t, i));
+    graph_spread(graph);
+    mark_kind(&(struct marker){graph, areas, AREA_AGENT_GLOBALS}, threads);
     graph_spread(graph);
     if (graph->space->subject->runtime_sites)
         mark_runtime_blocks(graph, graph->space->subject->runtime_sites);

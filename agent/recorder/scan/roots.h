@@ -9,7 +9,12 @@
 // most go first, so that they get the credit for what several reach.
 void roots_mark(struct graph *graph, const GArray *areas, const struct threads *threads);
 
-// The same for what the kernel holds for the program: the data of its epoll sets. False if that
+// Hands over the memory that roots_mark reads, but for the agent's.
+typedef void visit_root(void *context, uint64_t start, uint64_t end);
+void roots_visit(struct graph *graph, const GArray *areas, const struct threads *threads,
+                 visit_root *visit, void *context);
+
+// Marks what the kernel holds for the program: the data of its epoll sets. False if that
 // could not be read.
 bool roots_mark_kernel(struct graph *graph, const struct threads *threads);
 

@@ -20,6 +20,8 @@ static const char *const root_names[] = {
     [AREA_MAPPING] = "mapped memory",
     [AREA_UNKNOWN] = "mapped memory",
     [AREA_GLIBC_HEAP] = "untracked memory",
+    [AREA_AGENT_GLOBALS] = "the loader or the allocator",
+    [ROOT_DISGUISED] = "packed or encoded pointers",
     [ROOT_REGISTERS] = "registers",
     [ROOT_CODE] = "generated code",
     [ROOT_KERNEL] = "epoll data",
@@ -36,7 +38,7 @@ struct holding {
 };
 
 struct descent {
-    uint32_t depth;
+    uint32_t depth; // Zero until it is known.
     uint32_t early; // The group itself or, if it lies deeper, the last of its path's first steps.
 };
 
@@ -144,10 +146,6 @@ static void add_up(struct summary *summary)
     const GArray *groups = summary->result->groups;
     for (guint i = 0; i < groups->len; i++) {
         const struct group *group = &g_array_index(groups, struct group, i);
-        struct descent above =
-            group->parent == NO_GROUP ? (struct descent){0} : summary->descents[group->parent];
-        summary->descents[i] =
-            (struct descent){above.depth + 1, above.depth < PATH_FIRST_STEPS ? i : above.early};
         struct share key = {name_root(summary, group->root), group->site};
         add_group(summary->by_root, key.root, 0, group);
         struct holding *share = add_group(summary->shares, &key, sizeof key, group);
@@ -156,6 +154,42 @@ static void add_up(struct summary *summary)
             share->largest = group;
         if (share->bytes >= share_of(summary, site->largest)->bytes)
             site->largest = share->largest;
+    }
+}
+
+// Two roots may hold about half of a structure each, as a list's two ends do. Its sites then go
+// with the root that was chosen for the site above them.
+static void agree_with_parent(const struct summary *summary, const struct group *group)
+{
+    struct holding *site = g_hash_table_lookup(summary->by_site, GUINT_TO_POINTER(group->site));
+    if (site->largest != group || group->parent == NO_GROUP)
+        return;
+    const struct group *parent =
+        &g_array_index(summary->result->groups, struct group, group->parent);
+    const struct holding *above =
+        g_hash_table_lookup(summary->by_site, GUINT_TO_POINTER(parent->site));
+    const struct holding *share = g_hash_table_lookup(
+        summary->shares, &(struct share){summary->names[above->largest->root], group->site});
+    if (share && 2 * share->bytes >= share_of(summary, group)->bytes)
+        site->largest = share->largest;
+}
+
+// Visits each group once, after its parent.
+static void descend(const struct summary *summary)
+{
+    const struct group *groups = (const struct group *)summary->result->groups->data;
+    g_autoptr(GArray) chain = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t i = 0; i < summary->result->groups->len; i++) {
+        uint32_t known = i;
+        for (; known != NO_GROUP && !summary->descents[known].depth; known = groups[known].parent)
+            g_array_append_val(chain, known);
+        struct descent above = known == NO_GROUP ? (struct descent){0} : summary->descents[known];
+        for (; chain->len > 0; g_array_set_size(chain, chain->len - 1)) {
+            uint32_t own = g_array_index(chain, uint32_t, chain->len - 1);
+            above = summary->descents[own] = (struct descent){
+                above.depth + 1, above.depth < PATH_FIRST_STEPS ? own : above.early};
+            agree_with_parent(summary, &groups[own]);
+        }
     }
 }
 
@@ -303,6 +337,7 @@ void write_scan(struct store *store, struct process *process)
     struct summary summary = {process, scan->result, texts,  names,
                               by_root, by_site,      shares, descents};
     add_up(&summary);
+    descend(&summary);
     write_results(store, &summary);
     if (g_hash_table_size(scan->result->losses) > 0)
         write_losses(store->recording, process);

@@ -101,6 +101,7 @@ void scans_forget(struct process *process)
 {
     abandon_automatic_scan(process);
     forget_last(process);
+    g_clear_pointer(&process->scans.mapping_weights, g_hash_table_unref);
 }
 
 static void keep_result(struct process *process, const struct finished_scan *scan)
@@ -112,7 +113,7 @@ static void keep_result(struct process *process, const struct finished_scan *sca
         process_warn(process, false,
                      "A scan could not read its epoll sets, since it has changed its user: a block "
                      "that only epoll data points to looks lost");
-    if (scan->mode == SCAN_EXIT && scan->result->in_doubt)
+    if (scan->mode == SCAN_EXIT && g_hash_table_size(scan->result->doubted) > 0)
         unscanned_warn_of_doubt(process);
     if (scan->mode != SCAN_EXIT && !scan->automatic) { // Those go with the next observation.
         process->observation_unsaved = true;

@@ -32,5 +32,7 @@ void scans_forget(struct process *process);
 // A writer of each observation, after write_sites.
 void write_scan(struct store *store, struct process *process);
 
-// A step of each observation, after usage_measure: divides resident memory.
+// A step of each observation, after usage_measure and before the sites are settled: divides
+// resident memory, and finds how much of it each thread's stack and each site's mappings have.
 void residency_measure(struct process *process);
+void write_residence(struct store *store, struct process *process);

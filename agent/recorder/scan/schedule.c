@@ -3,8 +3,8 @@
 #include "recorder/scan/scans.h"
 
 enum {
-    FIRST_AGE_US = 8000000,
-    SHORTEST_REST_US = 10000000,
+    FIRST_AGE_S = 6,
+    SHORTEST_REST_S = 10,
     EARNED_NS_PER_US = 10,
     SAVED_NS = 300000000, // At most, besides what a dear scan is waiting for.
     // What a pass costs, until one has been timed.
@@ -20,9 +20,15 @@ static struct {
     int64_t settled_us;
 } account;
 
+// Shorter ticks speed up the start, as they do ageing.
+static int64_t second_us(const struct process *process)
+{
+    return MIN(process->settings->tick_us, G_USEC_PER_SEC);
+}
+
 static int64_t due_us(const struct process *process)
 {
-    return process->scans.due_us ?: process->started_us + FIRST_AGE_US;
+    return process->scans.due_us ?: process->started_us + FIRST_AGE_S * second_us(process);
 }
 
 // Only blocks from before the current tick can be called lost, so a scan needs a new tick.
@@ -31,8 +37,7 @@ bool schedule_is_due(const struct process *process)
     const struct finished_scan *last = process->scans.last;
     return process->settings->scan_every_us == 0 && process_is_running(process) &&
            !process->scans.job && process->tick > (last ? last->result->tick : 0) &&
-           process->observed_us + MIN(process->settings->tick_us, FIRST_AGE_US) / 2 >=
-               due_us(process);
+           process->observed_us + second_us(process) / 2 >= due_us(process);
 }
 
 static int64_t usual_pass_ns(const struct process *process)
@@ -81,25 +86,23 @@ void schedule_charge(int64_t cost_ns)
     account.balance_ns -= cost_ns;
 }
 
-static bool has_new_losses(const struct search_result *result)
+static void add_blocks(void *site G_GNUC_UNUSED, void *loss, void *total)
 {
-    GHashTableIter walk;
-    void *value = NULL;
-    for (g_hash_table_iter_init(&walk, result->losses);
-         g_hash_table_iter_next(&walk, NULL, &value);) {
-        const struct loss *loss = value;
-        if (loss->blocks > 0 && loss->confirmed == 0 && loss->refuted == 0)
-            return true;
-    }
-    return false;
+    *(int64_t *)total += ((const struct loss *)loss)->blocks;
 }
 
-// The rest is as long as the life so far. A loss that no second scan has seen is looked at sooner.
+// The rest is as long as the life so far, but a rise in unreached blocks is soon looked at again.
 void schedule_next(struct process *process, bool succeeded)
 {
     struct scan_state *state = &process->scans;
+    int64_t unreached = succeeded ? g_hash_table_size(state->last->result->doubted) : 0;
+    if (succeeded)
+        g_hash_table_foreach(state->last->result->losses, add_blocks, &unreached);
     int64_t now_us = g_get_monotonic_time();
-    state->is_follow_up = succeeded && !state->is_follow_up && has_new_losses(state->last->result);
-    int64_t rest_us = state->is_follow_up ? 0 : now_us - process->started_us;
-    state->due_us = now_us + CLAMP(rest_us, SHORTEST_REST_US, LONGEST_REST_US);
+    int64_t age_us = now_us - process->started_us;
+    int64_t shortest_us = SHORTEST_REST_S * second_us(process);
+    state->is_follow_up =
+        !state->is_follow_up && age_us > shortest_us && unreached > state->most_unreached;
+    state->most_unreached = MAX(state->most_unreached, unreached);
+    state->due_us = now_us + CLAMP(state->is_follow_up ? 0 : age_us, shortest_us, LONGEST_REST_US);
 }

@@ -5,7 +5,8 @@
 // At an exit there are no such doubts, since the agent has parked the threads.
 #include "recorder/scan/search.h"
 
-#include "recorder/scan/roots.h"
+#include "recorder/scan/disguises.h"
+#include "recorder/scan/doubts.h"
 #include "recorder/scan/structures.h"
 
 enum {
@@ -15,9 +16,6 @@ enum {
     ENOUGH_CALM_US = 500000,
     MAX_SEARCH_US = 1500000,
     EXIT_HASTE = 16, // An exiting process is waiting, so its times are divided by this.
-    // How many blocks of one site a thread is taken to have in registers alone, at most.
-    HELD_WHILE_ASLEEP = 2,
-    HELD_WHILE_ACTIVE = 4,
 };
 #define MAX_AREA_BYTES (UINT64_C(1) << 40)
 
@@ -46,8 +44,6 @@ static void end_pass(struct search *search)
     g_clear_pointer(&search->graph, graph_free);
     g_clear_pointer(&search->areas, g_array_unref);
     g_clear_pointer(&search->space, g_free);
-    if (search->threads)
-        threads_resume(search->threads);
     g_clear_pointer(&search->threads, threads_free);
 }
 
@@ -167,89 +163,29 @@ static bool needs_another_pass(struct search *search)
     return true;
 }
 
-// A thread that has slept since the earlier scan holds no block that was born after that.
-static int64_t register_allowance(const struct search *search, const struct search_result *since)
-{
-    int64_t allowance = (int64_t)search->active_threads * HELD_WHILE_ACTIVE;
-    for (guint i = 0; i < search->threads->all->len; i++) {
-        const struct thread *thread = &g_array_index(search->threads->all, struct thread, i);
-        if (thread->idle && !thread->exact &&
-            !(since && thread_slept_between(thread, since->threads)))
-            allowance += HELD_WHILE_ASLEEP;
-    }
-    return allowance;
-}
-
-struct recent_heads {
-    uint32_t since_tick;
-    GHashTable *by_site; // To struct loss.
-};
-
-static void count_if_recent(void *context, const struct block *block, uint32_t birth)
-{
-    const struct recent_heads *recent = context;
-    if (birth > recent->since_tick && block->state == BLOCK_LOST)
-        losses_of(recent->by_site, block->label)->blocks++;
-}
-
-// For each site, how many of the blocks that nothing points to were born after the earlier scan.
-static GHashTable *count_recent_heads(struct graph *graph)
-{
-    const struct search_result *earlier = graph->space->subject->earlier;
-    struct recent_heads recent = {earlier ? earlier->tick : 0, losses_new()};
-    if (earlier)
-        blocks_read_births(graph->blocks, graph->space, count_if_recent, &recent);
-    return recent.by_site;
-}
-
-// A site with few unreached blocks is always given the benefit of the doubt. One with many, which
-// hang from few, gets it if a thread was running or has lately saved a pointer to one of those.
-static void excuse_doubtful(struct search *search)
-{
-    int64_t allowance = register_allowance(search, NULL);
-    int64_t recent_allowance = register_allowance(search, search->subject->earlier);
-    struct graph *graph = search->graph;
-    g_autoptr(GHashTable) recent = count_recent_heads(graph);
-    g_autoptr(GHashTable) losses = losses_count(graph->blocks);
-    g_autoptr(GHashTable) traces = roots_find_traces(graph, search->areas, search->threads);
-    uint32_t registers = graph_add_root(graph, (struct root){ROOT_UNREAD_REGISTERS});
-    uint32_t moving = graph_add_root(graph, (struct root){ROOT_MOVING});
-    bool active = search->active_threads > 0;
-    for (uint32_t i = 0; i < graph->blocks->count; i++) {
-        const struct block *block = &graph->blocks->all[i];
-        if (block->state == BLOCK_REACHED)
-            continue;
-        const struct loss *loss = losses_of(losses, block->label);
-        bool few_heads = loss->blocks - loss->indirect <= allowance &&
-                         losses_of(recent, block->label)->blocks <= recent_allowance;
-        if (active && search->calm_passes < CALM_PASSES_FOR_RESTLESS &&
-            g_hash_table_contains(search->restless, GUINT_TO_POINTER(block->label)))
-            graph_reach(graph, i, moving);
-        else if (few_heads && block->state == BLOCK_LOST &&
-                 (active || loss->blocks <= allowance ||
-                  g_hash_table_contains(traces, GUINT_TO_POINTER(i + 1))))
-            graph_reach(graph, i, registers);
-    }
-    graph_spread(graph);
-}
-
 static struct search_result *conclude(struct search *search)
 {
     const struct subject *subject = search->subject;
     struct graph *graph = search->graph;
     graph_divide_lost(graph);
-    if (!search->paused && !subject->single_threaded && has_unreached(graph->blocks))
-        excuse_doubtful(search);
+    if (has_unreached(graph->blocks))
+        disguises_mark(graph, search->areas, search->threads);
+    bool is_restless = search->active_threads > 0 && search->calm_passes < CALM_PASSES_FOR_RESTLESS;
+    GHashTable *doubted =
+        search->paused || subject->single_threaded || !has_unreached(graph->blocks)
+            ? g_hash_table_new(NULL, NULL)
+            : doubts_excuse(graph, search->areas, search->threads, search->active_threads,
+                            is_restless ? search->restless : NULL);
+    graph_settle_paths(graph);
     struct search_result *result = g_atomic_rc_box_new(struct search_result);
-    *result = (struct search_result){
-        g_array_ref(graph->roots), g_array_ref(graph->groups), structures_describe(graph),
-        .threads = g_array_ref(search->threads->all), .tick = subject->tick};
+    *result = (struct search_result){g_array_ref(graph->roots),
+                                     g_array_ref(graph->groups),
+                                     structures_describe(graph),
+                                     .doubted = doubted,
+                                     .thread_count = search->threads->all->len,
+                                     .tick = subject->tick};
     result->kernel_unread = search->kernel_unread && g_hash_table_size(result->losses) > 0;
-    result->remembered = losses_weigh(result->losses, graph, subject->mode != SCAN_CONCURRENT);
-    for (guint i = 0; i < graph->groups->len; i++) {
-        const struct group *group = &g_array_index(graph->groups, struct group, i);
-        result->in_doubt |= graph_root_of(graph, group)->kind == ROOT_UNREAD_REGISTERS;
-    }
+    result->remembered = losses_weigh(result->losses, graph, search->paused);
     result->pass_cost_ns = pass_cost_ns(search);
     return result;
 }
@@ -264,10 +200,14 @@ struct search_result *search_run(const struct subject *subject, GError **error)
     while ((marked = mark_once(&search, error)) && needs_another_pass(&search))
         end_pass(&search);
     struct search_result *result = marked ? conclude(&search) : NULL;
-    if (search.space && space_is_gone(search.space)) {
+    bool was_held = !search.threads || threads_resume(search.threads);
+    bool is_gone = search.space && space_is_gone(search.space);
+    if (is_gone || !was_held) {
         g_clear_pointer(&result, search_result_unref);
         g_clear_error(error);
-        fail_with(error, "it ended during the scan");
+        fail_with(error, is_gone
+                             ? "it ended during the scan"
+                             : "the recorder was held up, so the process was let go; scan again");
     }
     end_pass(&search);
     return result;
@@ -285,7 +225,7 @@ static void clear_result(void *data)
     g_array_unref(result->groups);
     g_hash_table_unref(result->losses);
     g_array_unref(result->remembered);
-    g_array_unref(result->threads);
+    g_hash_table_unref(result->doubted);
 }
 
 void search_result_unref(struct search_result *result)

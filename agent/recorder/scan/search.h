@@ -6,15 +6,15 @@
 
 // It never changes, and is reference counted, since the next scan's thread reads it too.
 struct search_result {
-    GArray *roots;      // See graph.h.
-    GArray *groups;     // The same.
-    GHashTable *losses; // Site to struct loss.
-    GArray *remembered; // From losses_weigh.
-    GArray *threads;    // Of struct thread.
-    uint32_t tick;      // The subject's.
+    GArray *roots;       // See graph.h.
+    GArray *groups;      // The same.
+    GHashTable *losses;  // Site to struct loss.
+    GArray *remembered;  // From losses_weigh.
+    GHashTable *doubted; // From doubts_excuse.
+    int64_t thread_count;
+    uint32_t tick; // The subject's.
     int64_t pass_cost_ns;
     bool kernel_unread; // Something is lost, and the epoll sets could not be read.
-    bool in_doubt;      // Some block is kept only by what unread registers might hold.
 };
 
 struct search_result *search_run(const struct subject *subject, GError **error);

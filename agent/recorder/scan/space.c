@@ -53,6 +53,11 @@ static bool has_data(struct space *space, uint64_t address, uint64_t ahead)
     return entry >> PAGE_IS_SWAPPED && counts(space, entry);
 }
 
+bool space_has_data(struct space *space, uint64_t page)
+{
+    return has_data(space, page, page + PAGE_BYTES);
+}
+
 uint64_t space_load(struct space *space, uint64_t address, uint64_t ahead, const uint64_t **words)
 {
     *words = NULL;

@@ -33,6 +33,8 @@ struct space *space_new(const struct subject *subject);
 // Whether the process has ended or execed.
 bool space_is_gone(const struct space *space);
 
+bool space_has_data(struct space *space, uint64_t page);
+
 // Reads exactly this, past the window.
 bool space_read(const struct space *space, uint64_t address, void *into, size_t bytes);
 

@@ -1,5 +1,6 @@
 #include "recorder/scan/subject.h"
 
+#include "ledger/attached.h"
 #include "recorder/scan/space.h"
 #include "recorder/store/modules.h"
 
@@ -20,6 +21,8 @@ static enum area_kind kind_of_module(const struct module *module)
     if (is_named(module, "libjemalloc") || is_named(module, "libtcmalloc") ||
         is_named(module, "libmimalloc"))
         return AREA_ALLOCATOR;
+    if (is_named(module, "libtenure"))
+        return AREA_AGENT_GLOBALS;
     return is_named(module, "libc.so") ? AREA_LIBC_GLOBALS : AREA_GLOBALS;
 }
 
@@ -59,15 +62,24 @@ static int own_descriptor(const struct process *process, int given, const char *
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
+static gboolean tells_of_attaching(void *warning, void *value G_GNUC_UNUSED,
+                                   void *unused G_GNUC_UNUSED)
+{
+    return g_str_has_prefix((const char *)warning, ATTACHED_WARNING);
+}
+
 void subject_init(struct subject *subject, struct process *process)
 {
+    holdings_fetch(process);
     *subject = (struct subject){.pid = process->pid,
                                 .proc_pid = process->proc_pid,
                                 .memory = own_descriptor(process, process->memory, "mem"),
                                 .maps = own_descriptor(process, process->maps, "maps"),
                                 .pagemap = own_descriptor(process, process->pagemap, "pagemap"),
                                 .claims = ranges_new(),
-                                .forked = process->forked,
+                                .has_uncounted_heap =
+                                    process->forked ||
+                                    g_hash_table_find(process->warnings, tells_of_attaching, NULL),
                                 .other_allocator = subject_has_other_allocator(process)};
     struct ledger_layout *layout = &subject->layout;
     reader_layout(process->reader, layout);

@@ -16,7 +16,8 @@ enum area_kind {
     AREA_MAPPING, // The program's own, or a file's.
     AREA_UNKNOWN,
     AREA_GLIBC_HEAP,
-    AREA_ALLOCATOR, // Another allocator's, or the header of one of glibc's arenas.
+    AREA_AGENT_GLOBALS, // They point to what the loader holds too.
+    AREA_ALLOCATOR,     // Another allocator's, or the header of one of glibc's arenas.
     AREA_TENURE,
 };
 
@@ -29,9 +30,9 @@ struct subject {
     int maps;
     int pagemap;
     struct ledger_layout layout;
-    GArray *claims; // Ranges whose area_kind is known from the ledger.
-    bool forked;
-    bool other_allocator; // jemalloc, tcmalloc or mimalloc is loaded.
+    GArray *claims;          // Ranges whose area_kind is known from the ledger.
+    bool has_uncounted_heap; // It was forked, or tenure was attached to it.
+    bool other_allocator;    // jemalloc, tcmalloc or mimalloc is loaded.
 
     // A scan sets the rest.
     enum scan_mode mode;

@@ -137,7 +137,7 @@ void threads_free(struct threads *threads)
     g_free(threads);
 }
 
-bool thread_slept_between(const struct thread *thread, const GArray *other_look)
+static bool slept_between(const struct thread *thread, const GArray *other_look)
 {
     const struct thread *then =
         bsearch(thread, other_look->data, other_look->len, sizeof *thread, compare_ids);
@@ -149,7 +149,7 @@ unsigned threads_count_active(struct threads *before, const struct threads *afte
     unsigned idle = 0;
     for (guint i = 0; i < before->all->len; i++) {
         struct thread *thread = &g_array_index(before->all, struct thread, i);
-        thread->idle = thread_slept_between(thread, after->all);
+        thread->idle = slept_between(thread, after->all);
         idle += thread->idle;
     }
     return MAX(before->all->len, after->all->len) - idle;

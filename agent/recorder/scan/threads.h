@@ -11,13 +11,12 @@ struct thread {
     int64_t switches; // How often it has left a CPU.
     uint64_t stack;   // The lowest address of its stack that is in use, or zero if unknown.
     bool idle;        // Set by threads_count_active.
-    bool stopped;     // By threads_pause.
-    int held_signal;
 };
 
 struct threads {
-    GArray *all;       // Of struct thread, by id.
-    GArray *registers; // Of uint64_t: those of all the threads, as far as they are known.
+    GArray *all;           // Of struct thread, by id.
+    GArray *registers;     // Of uint64_t: those of all the threads, as far as they are known.
+    struct tracer *tracer; // While they are paused.
 };
 
 struct threads *threads_new(void);
@@ -32,14 +31,11 @@ void threads_free(struct threads *threads);
 typedef struct threads Threads;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Threads, threads_free)
 
-// Whether it slept all the time between its own look and the other.
-bool thread_slept_between(const struct thread *thread, const GArray *other_look);
-
 // How many threads may have run between two looks.
 unsigned threads_count_active(struct threads *before, const struct threads *after);
 
-// Stops every thread, but for one that waits at its exit, and reads its registers. The calling
-// thread must end soon after it has called threads_resume, or after this has failed: that lets go
-// of any thread that was too late to stop.
+// Stops every thread, and reads its registers.
 struct threads *threads_pause(const struct subject *subject, GError **error);
-void threads_resume(const struct threads *threads);
+
+// False if they were let go too soon, because the recorder was stopped.
+bool threads_resume(struct threads *threads);

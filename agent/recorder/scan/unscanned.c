@@ -71,5 +71,5 @@ void unscanned_warn_of_doubt(struct process *process)
 {
     process_warn(process, is_young(process),
                  "At its exit some blocks had no pointer in memory. They are lost unless "
-                 "another thread had one in a register; allow ptrace, or join those threads");
+                 "another thread had one in a register; join those threads first");
 }

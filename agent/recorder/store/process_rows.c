@@ -56,9 +56,9 @@ void delete_process_row(struct store *store, int64_t row)
             " WHERE parent = ?1",
             sql_int(row));
     static const char *const tables[] = {
-        "process_limit", "warning",       "site",     "handle",  "label_count",
-        "peak_label",    "socket_writer", "sample",   "history", "scan",
-        "scan_site",     "scan_root",     "scan_loss"};
+        "process_limit", "warning",       "site",      "handle",        "label_count",
+        "peak_label",    "socket_writer", "sample",    "history",       "scan",
+        "scan_site",     "scan_root",     "scan_loss", "site_residence"};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         g_autofree char *sql = g_strdup_printf("DELETE FROM %s WHERE process = ?", tables[i]);
         sql_run(store->recording, sql, sql_int(row));
@@ -132,9 +132,14 @@ void write_sample(struct store *store, struct process *process)
 {
     bool final = !process_is_running(process);
     int64_t observed_at = process->observed_us + process->clock_offset_us;
-    sql_run(store->recording,
-            "UPDATE process SET tick = ?, observed_at = ?, final = ? WHERE id = ?",
-            sql_int(process->tick), sql_int(observed_at), sql_int(final), sql_int(process->row));
+    sql_run(
+        store->recording,
+        "UPDATE process SET tick = ?, observed_at = ?, final = ?, sockets_read_at = ? WHERE id = ?",
+        sql_int(process->tick), sql_int(observed_at), sql_int(final),
+        sql_known(process->census_applied_us
+                      ? MIN(process->census_applied_us + process->clock_offset_us, observed_at)
+                      : -1),
+        sql_int(process->row));
 
     const struct site_table *sites = process->sites;
     const struct kind_total *heap = &sites->totals[KIND_HEAP];

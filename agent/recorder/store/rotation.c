@@ -148,8 +148,9 @@ static void copy_rows(const struct store *store, const char *table, int64_t from
 // Sites and handles are written afresh, since their stacks have other numbers here.
 static bool carry_from_former(const struct store *store, const struct process *process)
 {
-    static const char *const tables[] = {"warning", "process_limit", "sample",    "history",
-                                         "scan",    "scan_site",     "scan_root", "scan_loss"};
+    static const char *const tables[] = {"warning",   "process_limit", "sample",
+                                         "history",   "scan",          "scan_site",
+                                         "scan_root", "scan_loss",     "site_residence"};
     int64_t earlier =
         store->former
             ? sql_number(store->former, "SELECT id FROM process WHERE pid = ? AND started_at = ?",

@@ -26,7 +26,7 @@ enum {
 
 // What is stored of each observation, in order.
 static void (*const observation_writers[])(struct store *store, struct process *process) = {
-    write_sites, write_handles, write_sample, write_scan, thin_process,
+    write_sites, write_handles, write_sample, write_scan, write_residence, thin_process,
 };
 
 struct pending_warning {

@@ -185,9 +185,11 @@ static void update_from_row(struct handle_table *table, struct handle *handle,
         return;
     handle->sequence = row->sequence;
     handle->inode = 0; // It may be an equal handle and not the same: see is_same_handle.
+    // A thread's size is its stack's, which the recorder measures.
+    int64_t bytes = row->kind == KIND_THREAD ? handle->bytes : (int64_t)row->bytes;
     sites_change(table->sites, handle->site,
-                 (struct cohort){handle->birth, 0, (int64_t)row->bytes - handle->bytes});
-    handle->bytes = (int64_t)row->bytes;
+                 (struct cohort){handle->birth, 0, bytes - handle->bytes});
+    handle->bytes = bytes;
     handle->flags = (row->flags & ~ROW_INHERITED) | (handle->flags & ROW_INHERITED);
     struct ledger_socket_label socket;
     if (socket_of_row(row, &socket))

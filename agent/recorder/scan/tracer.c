@@ -1,0 +1,183 @@
+#include "recorder/scan/tracer.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    PULSE_MS = 200,
+    PATIENCE_S = 2,
+    VECTOR_STATE_BYTES = 2688,    // Up to and including AVX-512.
+    RESTART_UNLESS_HANDLED = 514, // The kernel's ERESTARTNOHAND.
+};
+_Static_assert(sizeof(struct user_regs_struct) + VECTOR_STATE_BYTES <=
+                   TRACER_MAX_WORDS * sizeof(uint64_t),
+               "room for the registers");
+
+struct order {
+    enum { ORDER_PULSE, ORDER_SEIZE, ORDER_LOOK } type;
+    pid_t id;
+};
+
+struct tracer {
+    pid_t pid;
+    int line;
+    GThread *pulse;
+};
+
+// These fail with EINTR after any stop: see signal(7). They have done nothing yet, so they can be
+// made again, though a timeout starts afresh.
+static void undo_interruption(pid_t id, struct user_regs_struct *registers)
+{
+    static const unsigned long long calls[] = {
+        SYS_epoll_wait,      SYS_epoll_pwait,   SYS_epoll_pwait2,
+        SYS_semop,           SYS_semtimedop,    SYS_accept,
+        SYS_rt_sigtimedwait, SYS_accept4,       SYS_recvfrom,
+        SYS_recvmsg,         SYS_recvmmsg,      SYS_sendto,
+        SYS_sendmsg,         SYS_sendmmsg,      SYS_read,
+        SYS_readv,           SYS_write,         SYS_writev,
+        SYS_io_getevents,    SYS_io_uring_enter};
+    for (size_t i = 0; (long long)registers->rax == -EINTR && i < G_N_ELEMENTS(calls); i++) {
+        if (registers->orig_rax == calls[i]) {
+            registers->rax = -(long long)RESTART_UNLESS_HANDLED;
+            ptrace(PTRACE_SETREGS, id, NULL, registers);
+        }
+    }
+}
+
+static void read_registers(pid_t id, struct traced_thread *thread)
+{
+    struct user_regs_struct registers;
+    if (ptrace(PTRACE_GETREGS, id, NULL, &registers) != 0)
+        return;
+    undo_interruption(id, &registers);
+    memcpy(thread->words, &registers, sizeof registers);
+    thread->word_count = sizeof registers / (sizeof(uint64_t));
+    thread->stack_pointer = registers.rsp;
+    thread->counter = (long long)registers.orig_rax >= 0 ? registers.rip : 0;
+    struct iovec vectors = {thread->words + thread->word_count, VECTOR_STATE_BYTES};
+    // No vector register outlasts a call.
+    if (!thread->counter && ptrace(PTRACE_GETREGSET, id, NT_X86_XSTATE, &vectors) == 0)
+        thread->word_count += vectors.iov_len / sizeof(uint64_t);
+}
+
+// With WNOWAIT, a signal at which the thread has stopped is still delivered when the tracer ends.
+static void look(pid_t id, struct traced_thread *thread)
+{
+    siginfo_t news = {0};
+    if (waitid(P_PID, id, &news, WEXITED | WSTOPPED | __WALL | WNOHANG | WNOWAIT) != 0)
+        thread->state = TRACED_ENDED;
+    else if (news.si_pid)
+        thread->state = news.si_code == CLD_TRAPPED ? TRACED_STOPPED : TRACED_ENDED;
+    if (thread->state == TRACED_STOPPED)
+        read_registers(id, thread);
+}
+
+static int seize(pid_t id)
+{
+    if (ptrace(PTRACE_SEIZE, id, NULL, NULL) != 0)
+        return errno;
+    ptrace(PTRACE_INTERRUPT, id, NULL, NULL);
+    return 0;
+}
+
+// The child of a threaded process: it may take no lock.
+static _Noreturn void serve(int line)
+{
+    prctl(PR_SET_DUMPABLE, 0); // No core file.
+    timer_t deadline = NULL;
+    struct sigevent death = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+    if (timer_create(CLOCK_MONOTONIC, &death, &deadline) != 0)
+        _exit(1);
+    struct order order;
+    while (timer_settime(deadline, 0, &(struct itimerspec){.it_value = {PATIENCE_S}}, NULL) == 0 &&
+           TEMP_FAILURE_RETRY(recv(line, &order, sizeof order, 0)) == sizeof order) {
+        if (order.type == ORDER_SEIZE) {
+            send(line, &(int){seize(order.id)}, sizeof(int), MSG_NOSIGNAL);
+        } else if (order.type == ORDER_LOOK) {
+            struct traced_thread thread = {0};
+            look(order.id, &thread);
+            send(line, &thread, sizeof thread, MSG_NOSIGNAL);
+        }
+    }
+    _exit(0);
+}
+
+static bool send_order(const struct tracer *tracer, struct order order)
+{
+    return TEMP_FAILURE_RETRY(send(tracer->line, &order, sizeof order, MSG_NOSIGNAL)) > 0;
+}
+
+static bool hangs_up_within(const struct tracer *tracer, int timeout_ms)
+{
+    return poll(&(struct pollfd){tracer->line}, 1, timeout_ms) > 0;
+}
+
+static void *keep_pulse(void *tracer)
+{
+    while (!hangs_up_within(tracer, PULSE_MS))
+        send_order(tracer, (struct order){ORDER_PULSE});
+    return NULL;
+}
+
+struct tracer *tracer_start(void)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return NULL;
+    pid_t pid = _Fork();
+    if (pid == 0) {
+        close(ends[0]);
+        serve(ends[1]);
+    }
+    close(ends[1]);
+    struct tracer *tracer = g_memdup2(&(struct tracer){pid, ends[0]}, sizeof *tracer);
+    tracer->pulse = pid > 0 ? g_thread_try_new("pulse", keep_pulse, tracer, NULL) : NULL;
+    if (!tracer->pulse)
+        g_clear_pointer(&tracer, tracer_end);
+    return tracer;
+}
+
+static bool ask(struct tracer *tracer, struct order order, void *answer, size_t bytes)
+{
+    return send_order(tracer, order) &&
+           TEMP_FAILURE_RETRY(recv(tracer->line, answer, bytes, 0)) == (ssize_t)bytes;
+}
+
+int tracer_seize(struct tracer *tracer, pid_t id)
+{
+    int error = 0;
+    return ask(tracer, (struct order){ORDER_SEIZE, id}, &error, sizeof error) ? error : EPERM;
+}
+
+bool tracer_look(struct tracer *tracer, pid_t id, struct traced_thread *thread)
+{
+    return ask(tracer, (struct order){ORDER_LOOK, id}, thread, sizeof *thread);
+}
+
+bool tracer_is_alive(const struct tracer *tracer)
+{
+    return !hangs_up_within(tracer, 0);
+}
+
+void tracer_end(struct tracer *tracer)
+{
+    shutdown(tracer->line, SHUT_RDWR);
+    if (tracer->pid > 0)
+        TEMP_FAILURE_RETRY(waitpid(tracer->pid, NULL, 0));
+    if (tracer->pulse)
+        g_thread_join(tracer->pulse);
+    close(tracer->line);
+    g_free(tracer);
+}
