@@ -81,7 +81,7 @@ static void park(int signal __attribute__((unused)), siginfo_t *info __attribute
     sleep_for_good();
 }
 
-static bool install_handler(void)
+static bool park_on(int signal)
 {
     enum { HAS_RESTORER = 0x04000000 };
     struct {
@@ -90,7 +90,7 @@ static bool install_handler(void)
         void (*restorer)(void);
         unsigned long mask;
     } action = {park, SA_SIGINFO | SA_ONSTACK | HAS_RESTORER, sleep_for_good, PARKED_MASK};
-    return raw_syscall(SYS_rt_sigaction, PARKING_SIGNAL, &action, NULL, sizeof action.mask) == 0;
+    return raw_syscall(SYS_rt_sigaction, signal, &action, NULL, sizeof action.mask) == 0;
 }
 
 // -1 without /proc. The folder has a link for each thread, and two more.
@@ -178,7 +178,12 @@ bool parking_stop_others(void)
         raw_restore_signals(~SIGNAL_BIT(PARKING_SIGNAL));
         sleep_for_good();
     }
-    if (!install_handler())
+    // The exit would have ended them all at once, so one that crashes before its turn is parked
+    // too.
+    static const int crashes[] = {SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
+    for (size_t i = 0; i < COUNT_OF(crashes); i++)
+        park_on(crashes[i]);
+    if (!park_on(PARKING_SIGNAL))
         return false;
     // Every microsecond counts, so the agent's own figure comes before that of /proc.
     int32_t sent = 0;
