@@ -129,7 +129,8 @@ static void answer_waiters(struct recorder *recorder, bool child_awaited, bool b
     for (guint i = recorder->waiters->len; i-- > 0;) {
         const struct waiter *waiter = &g_array_index(recorder->waiters, struct waiter, i);
         int64_t waited_us = g_get_monotonic_time() - waiter->since_us;
-        if ((waiter->is_launcher && busy) || store_is_naming(store, waited_us) ||
+        if ((waiter->is_launcher && busy) ||
+            store_is_naming(store, recorder->tree_is_ending ? 0 : waited_us) ||
             (child_awaited && waited_us < CHILD_PATIENCE_US) ||
             (waited_us < ENDING_PATIENCE_US && end_is_near(recorder)))
             continue;

@@ -5,8 +5,9 @@
 
 #include <stdint.h>
 
-// The start of a warning that `tenure symbolize` withdraws. The module's file name follows.
-#define NAMING_MISSING "Names or lines in "
+// The starts of warnings that `tenure symbolize` withdraws.
+#define NAMING_MISSING "Names or lines in " // The module's file name follows.
+#define NAMING_DUE "Some names had not been read yet"
 
 // Any field may be NULL or zero. Text is valid UTF-8.
 struct symbol {

@@ -136,7 +136,7 @@ const struct setting setting_table[] = {
     {"arguments", 0, "TENURE_ARGUMENTS", NULL,
      "Keep whole command lines, with any secrets that they hold", parse_arguments},
     {"max-size", 0, "TENURE_MAX_SIZE", "SIZE",
-     "Thin history further to keep the recording under SIZE, such as 100M", parse_max_size},
+     "Delete ended processes and thin history to stay under SIZE, such as 100M", parse_max_size},
     {"scan-at-exit", 0, "TENURE_SCAN_AT_EXIT", NULL,
      "Scan for lost blocks at exit, however large the heap (default: up to 32 MB)",
      parse_scan_at_exit},

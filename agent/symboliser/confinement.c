@@ -12,6 +12,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 enum { NOBODY = 65534 };
 
@@ -41,15 +42,32 @@ static void drop_privileges(bool only_reads)
     }
     struct __user_cap_data_struct reduced[_LINUX_CAPABILITY_U32S_3] = {
         {.effective = kept, .permitted = kept}};
-    syscall(SYS_capset, &header, reduced);
-    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    if (sets[0].permitted || sets[1].permitted)
+        syscall(SYS_capset, &header, reduced);
+}
+
+// An inherited filter, such as systemd's SystemCallFilter=~@privileged, may kill for trying.
+static bool may_drop_privileges(bool only_reads)
+{
+    if (prctl(PR_GET_SECCOMP) <= 0)
+        return true;
+    pid_t scout = fork();
+    if (scout == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        drop_privileges(only_reads);
+        _exit(0);
+    }
+    int status = 0;
+    return scout < 0 || waitpid(scout, &status, 0) < 0 || status == 0;
 }
 
 void confinement_enter(bool only_reads)
 {
     become_first_victim();
     closefrom(STDERR_FILENO + 1);
-    drop_privileges(only_reads);
+    if (may_drop_privileges(only_reads))
+        drop_privileges(only_reads);
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     prctl(PR_SET_DUMPABLE, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL); // A change of user would clear it.
 }
@@ -65,6 +83,7 @@ void confinement_filter_calls(void)
         SCMP_SYS(futex),      SCMP_SYS(sysinfo),         SCMP_SYS(recvmsg),   SCMP_SYS(sendto),
         SCMP_SYS(exit_group), SCMP_SYS(restart_syscall),
     };
+    seccomp_api_set(1); // Uses prctl, which inherited filters allow more often than seccomp.
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
     if (!filter)
         return;

@@ -312,6 +312,7 @@ def test_parsers_under_sanitizers(tenure, rounds):
         *agent.glob("recorder/tally/*.c"),
         agent / "schema/packing.c",
         agent / "ledger/kind.c",
+        agent / "ledger/sql_tokens.c",
     ]
     glib = output_of("pkg-config", "--libs", "glib-2.0").split()
     # The digest has the program rebuilt when the parsers change.

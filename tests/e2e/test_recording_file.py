@@ -196,3 +196,25 @@ def test_links_to_folders(tenure):
     tenure.run("true", recording="link/r.db")
     os.lchown(tenure.folder / "link", STRANGER, STRANGER)
     assert "another user" in tenure.run("true", recording="link/r.db", status=125).stderr
+
+
+def test_a_large_process_displaces_harmless_ones(tenure):
+    script = 'for i in $(seq 500); do /bin/true; done; "$0" 1200 0 </dev/null'
+    program = compile_program("many_sites")
+    tenure.run("sh", "-c", script, program)
+    cap = tenure.recording.stat().st_size * 9 // 10
+    tenure.recording.unlink()
+    result = tenure.run("sh", "-c", script, program, options=[f"--max-size={cap}"])
+    assert "has reached" not in result.stderr
+    assert live(sites(tenure.report(), "descend"))[0] == 1200
+
+
+def test_no_lookup_by_process_reads_a_whole_table(tenure):
+    tenure.run("true")
+    sql = """SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c
+             WHERE t.type = 'table' AND c.name IN ('process', 'parent', 'module', 'frame')"""
+    for table, column in query(tenure.recording, sql):
+        plan = query(
+            tenure.recording, f"EXPLAIN QUERY PLAN SELECT * FROM {table} WHERE {column} = 1"
+        )
+        assert plan[0][-1].startswith("SEARCH"), plan

@@ -157,6 +157,8 @@ static int symbolize(char **arguments, GError **error)
         progress_ticker_step(ticker);
     }
     progress_ticker_finish(ticker);
+    if (missing->len == 0)
+        sql_run(recording, "DELETE FROM warning WHERE instr(text, '" NAMING_DUE "') = 1");
     if (!recording_check(recording, error))
         return EXIT_TROUBLE;
     printf("%sAdded names or lines to %u %s.\n", missing->str, total,

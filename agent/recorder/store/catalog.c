@@ -246,6 +246,11 @@ int64_t catalog_stack_row(struct store *store, struct stack *stack)
     return stack->row;
 }
 
+bool catalog_expects_names(const struct store *store)
+{
+    return names_answered(store->names)->len > 0 || store->catalog->provisional->len > 0;
+}
+
 void catalog_write_names(struct store *store)
 {
     const GPtrArray *answered = names_answered(store->names);

@@ -9,6 +9,24 @@ static const char *const state_names[] = {[PROCESS_RUNNING] = "running",
                                           [PROCESS_EXECED] = "execed",
                                           [PROCESS_DIED] = "died"};
 
+const struct process_table process_tables[] = {
+    {"site", true},
+    {"handle", true},
+    {"label_count", true},
+    {"socket_writer", true},
+    {"process_limit"},
+    {"warning"},
+    {"peak_label"},
+    {"site_residence"},
+    {"sample"},
+    {"history"},
+    {"scan"},
+    {"scan_site"},
+    {"scan_root"},
+    {"scan_loss"},
+    {NULL},
+};
+
 static char *labels_as_json(GHashTable *labels)
 {
     json_auto_t *object = json_object();
@@ -55,12 +73,8 @@ void delete_process_row(struct store *store, int64_t row)
             "UPDATE process SET parent = (SELECT parent FROM process WHERE id = ?1)"
             " WHERE parent = ?1",
             sql_int(row));
-    static const char *const tables[] = {
-        "process_limit", "warning",       "site",      "handle",        "label_count",
-        "peak_label",    "socket_writer", "sample",    "history",       "scan",
-        "scan_site",     "scan_root",     "scan_loss", "site_residence"};
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        g_autofree char *sql = g_strdup_printf("DELETE FROM %s WHERE process = ?", tables[i]);
+    for (const struct process_table *table = process_tables; table->name; table++) {
+        g_autofree char *sql = g_strdup_printf("DELETE FROM %s WHERE process = ?", table->name);
         sql_run(store->recording, sql, sql_int(row));
     }
     sql_run(store->recording, "DELETE FROM process WHERE id = ?", sql_int(row));

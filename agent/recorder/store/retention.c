@@ -13,6 +13,7 @@ enum {
     // In eighths of the cap. The gap lets one search make room for many rounds.
     NEARLY_FULL = 6,
     ROOMY = 5,
+    AFTER_OVERFLOW = 3,
     SWEEPS_PER_SEARCH = 8,
     // Another recorder may yet add to a process that has just ended, or report on it.
     ENDED_RUN_GRACE_US = 1000000,
@@ -23,12 +24,14 @@ enum {
 #define OWN_RUNS "(SELECT id FROM run WHERE control = ?1)"
 
 // Evidence is in bytes. A lost one is proof, an old one a sign, and a handle stands for a kilobyte.
+// Peaks count, as a program may tidy up before it exits.
 // The strongest case of each program outlasts the second strongest of any.
 static const char expendable_processes[] =
     "SELECT id, evidence FROM (SELECT p.id, p.program,"
     "  (SELECT 64 * total(lost_bytes) FROM scan_site WHERE process = p.id) +"
-    "  (SELECT total(old_bytes + iif(kind = 'heap', 0, 1024 * (live - inherited)))"
-    "   FROM site WHERE process = p.id) +"
+    "  (SELECT coalesce(max(old_bytes), 0) FROM sample WHERE process = p.id) +"
+    "  (SELECT 1024 * total(iif(p.tick > p.old_after_ticks, peak, live) - inherited)"
+    "   FROM site WHERE process = p.id AND kind != 'heap') +"
     "  (SELECT total(incomplete) FROM warning WHERE process = p.id) AS evidence"
     " FROM process p JOIN run r ON r.id = p.run WHERE state IN ('exited', 'execed') AND"
     "  iif(r.id = ?1, p.id > (SELECT min(id) FROM process WHERE run = ?1),"
@@ -60,6 +63,7 @@ void thin_process(struct store *store, struct process *process)
 static bool is_fuller_than(const struct store *store, int eighths)
 {
     struct recording *recording = store->recording;
+    eighths = store->overflowed ? AFTER_OVERFLOW : eighths;
     int64_t pages =
         sql_number(recording, "PRAGMA page_count") - sql_number(recording, "PRAGMA freelist_count");
     return pages * sql_number(recording, "PRAGMA page_size") > store->max_bytes / 8 * eighths;

@@ -148,17 +148,15 @@ static void copy_rows(const struct store *store, const char *table, int64_t from
 // Sites and handles are written afresh, since their stacks have other numbers here.
 static bool carry_from_former(const struct store *store, const struct process *process)
 {
-    static const char *const tables[] = {"warning",   "process_limit", "sample",
-                                         "history",   "scan",          "scan_site",
-                                         "scan_root", "scan_loss",     "site_residence"};
     int64_t earlier =
         store->former
             ? sql_number(store->former, "SELECT id FROM process WHERE pid = ? AND started_at = ?",
                          sql_int(process->pid),
                          sql_int(process->started_us + process->clock_offset_us))
             : 0;
-    for (size_t i = 0; earlier && i < G_N_ELEMENTS(tables); i++)
-        copy_rows(store, tables[i], earlier, process->row);
+    for (const struct process_table *table = process_tables; earlier && table->name; table++)
+        if (!table->is_rewritten)
+            copy_rows(store, table->name, earlier, process->row);
     sql_run(store->recording, "DELETE FROM warning WHERE process = ? AND text = " LEFT_BEHIND,
             sql_int(process->row));
     return store->former && recording_check(store->former, NULL);

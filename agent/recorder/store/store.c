@@ -22,7 +22,7 @@ enum {
     NAMES_PATIENCE_US = 2500000, // Less than a viewer waits for the recorder.
 };
 
-#define NAMES_DUE "'Some names had not been read yet; look again, or run tenure symbolize'"
+#define NAMES_DUE "'" NAMING_DUE "; look again, or run tenure symbolize'"
 
 // What is stored of each observation, in order.
 static void (*const observation_writers[])(struct store *store, struct process *process) = {
@@ -144,14 +144,16 @@ static void review_names(struct recorder *recorder)
 {
     struct store *store = recorder->store;
     bool answered = names_take_news(store->names);
-    store->names_unsaved |= answered;
+    store->names_unsaved |= answered && catalog_expects_names(store);
     for (guint i = 0; i < recorder->processes->len; i++) {
         struct process *process = recorder->processes->pdata[i];
         bool resumed = answered && g_hash_table_remove(store->awaiting, process);
-        process->observation_unsaved |= resumed && !process->tick_is_open;
+        const struct finished_scan *scan = process->scans.last;
+        process->observation_unsaved |= resumed && scan && !scan->row && !process->tick_is_open;
         if ((resumed || process->observation_unsaved) && !blind_spots_report_linked_in(process))
             store_await_names(store, process);
     }
+    names_ask(store->names);
 }
 
 static bool names_are_late(const struct store *store)
@@ -329,7 +331,14 @@ static bool write_round(struct recorder *recorder, bool last_chance)
     struct store *store = recorder->store;
     if (last_chance || g_get_monotonic_time() >= store->retry_us) {
         g_autoptr(GError) error = NULL;
-        if (transact(recorder, true, &error)) {
+        bool stored = transact(recorder, true, &error);
+        if (error && is_at_cap(store, error)) {
+            g_clear_error(&error);
+            store->overflowed = true;
+            stored = transact(recorder, true, &error);
+            store->overflowed = false;
+        }
+        if (stored) {
             store->backoff_us = 0;
             return true;
         }

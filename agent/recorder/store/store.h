@@ -26,6 +26,7 @@ struct store {
     GPtrArray *new_ids;  // Where the open transaction's row ids are kept.
     GArray *warnings;    // Those not yet committed.
     unsigned coarseness; // How much further history is thinned to fit `max_bytes`.
+    bool overflowed;     // This round did not fit in the usual room, and is being tried again.
 
     // For rotation.c.
     struct recording *former; // The file before this one, until it is complete and carried over.

@@ -3,6 +3,12 @@
 
 #include "recorder/store/store.h"
 
+// The tables that have a column `process`. A NULL name ends the list.
+extern const struct process_table {
+    const char *name;
+    bool is_rewritten; // From memory, for a process with `rewrite` set.
+} process_tables[];
+
 void write_process(struct store *store, struct process *process);
 
 // With all its figures. Its children become its parent's.
@@ -33,6 +39,9 @@ int64_t catalog_stack_row(struct store *store, struct stack *stack);
 
 // Has rows stored again when they are next needed: all, or those that have been deleted.
 void catalog_forget_rows(struct store *store, bool all);
+
+// Whether an answer of the symboliser leaves anything to store.
+bool catalog_expects_names(const struct store *store);
 
 // Stores the names that have come since the last commit.
 void catalog_write_names(struct store *store);
