@@ -3,6 +3,8 @@
 import json
 import resource
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from harness import AGENT, TENURE, compile_program, is_running, live, sites, wait_until
@@ -78,6 +80,21 @@ def test_socket_states(tenure):
             (peer, "CLOSE_WAIT", 5, 0, 1),
         ],
     )
+
+
+def test_idle_time_ends_when_the_sockets_were_last_read(tenure):
+    host = start_obedient(tenure)
+    order(host, "talk")
+    sql = "SELECT count(*) FROM handles WHERE role = 'connected' AND idle_s NOT NULL"
+    expect_rows(tenure, sql, [(2,)])
+    host.send("die\n")
+    wait_for_recorder_end(tenure.recording)
+    with closing(sqlite3.connect(tenure.recording)) as recording, recording:
+        recording.execute("UPDATE process SET observed_at = observed_at + 3600e6")
+    assert query(tenure.recording, f"{sql} AND idle_s < 600 AND age_s > 3600") == [(2,)]
+    report = tenure.report()
+    handles = [handle for site in sites(report, kind="socket") for handle in site["handles"]]
+    assert max(handle["idle_s"] for handle in handles if handle["idle_s"] is not None) < 600
 
 
 def test_thread_names(tenure):

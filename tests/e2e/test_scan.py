@@ -2,8 +2,10 @@
 
 import json
 import os
+import select
 import signal
 import sqlite3
+import subprocess
 import time
 from contextlib import closing
 from pathlib import Path
@@ -342,3 +344,25 @@ def test_resident_growth_is_explained(tenure, part, cause):
     assert 60 << 20 < parts[part] < 70 << 20
     assert 0 < parts["tenure"] < 4 << 20
     assert cause in tenure.cli("report", tenure.recording).stdout
+
+
+def test_a_long_scan_shows_progress_on_a_terminal(tenure):
+    _, pid = start_waiting(tenure, "scan_register")
+    recorder = recorder_of(tenure)
+    screen, terminal = os.openpty()
+    with open(screen, "rb", buffering=0) as shown, open(terminal, "wb") as errors:
+        os.kill(recorder, signal.SIGSTOP)
+        try:
+            scan = subprocess.Popen(
+                [TENURE, "scan", f"{tenure.recording}:{pid}"],
+                stdout=subprocess.DEVNULL,
+                stderr=errors,
+                env={**os.environ, "TERM": "xterm"},
+            )
+            seen = b""
+            while f"Scanning process {pid}: ".encode() not in seen:
+                assert select.select([shown], [], [], 60)[0], seen
+                seen += shown.read(4096)
+        finally:
+            os.kill(recorder, signal.SIGCONT)
+        assert scan.wait() == 0

@@ -27,15 +27,20 @@ static void peer_free(void *item)
     g_free(peer);
 }
 
-static double seconds_since(const struct process *process, int64_t at)
+static double seconds_since(int64_t at, int64_t until)
 {
-    return at == UNKNOWN ? UNKNOWN : (double)MAX(0, process->observed_at - at) / 1e6;
+    return at == UNKNOWN ? UNKNOWN : (double)MAX(0, until - at) / 1e6;
 }
 
 static void read_rows(struct process *process)
 {
     process->private->sees_states = false;
     struct source *source = process->private->source;
+    // Very many sockets are read only now and then, and may have been used since.
+    int64_t read_at =
+        sql_number(source->recording,
+                   "SELECT coalesce(sockets_read_at, observed_at) FROM process WHERE id = ?",
+                   sql_int(process->id));
     sqlite3_stmt *row = sql_query(
         source->recording,
         "SELECT site, label, born_at, used_at, descriptor, bytes, inherited, state, role, "
@@ -50,8 +55,8 @@ static void read_rows(struct process *process)
         *handle = (struct handle){
             .site = site,
             .label = column_copy(row, 1, NULL),
-            .age_s = seconds_since(process, column_figure(row, 2)),
-            .idle_s = seconds_since(process, column_figure(row, 3)),
+            .age_s = seconds_since(column_figure(row, 2), process->observed_at),
+            .idle_s = seconds_since(column_figure(row, 3), MIN(read_at, process->observed_at)),
             .descriptor = (int)column_figure(row, 4),
             .bytes = column_figure(row, 5),
             .inherited = sqlite3_column_int(row, 6),
