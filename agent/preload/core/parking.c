@@ -72,6 +72,7 @@ static void park(int signal __attribute__((unused)), siginfo_t *info __attribute
                  void *context)
 {
     signal_one_more();
+    raw_restore_signals(PARKED_MASK); // Its own mask may have filled the gap.
     struct parked_thread self = {ledger->parked_threads, raw_syscall(SYS_gettid)};
     describe(&self, &((const ucontext_t *)context)->uc_mcontext);
     while (!atomic_compare_exchange_weak(&ledger->parked_threads, &self.next, (uintptr_t)&self)) {
@@ -153,6 +154,9 @@ static enum progress survey(void)
             const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
             bool is_other = *entry->d_name != '.' && strcmp(entry->d_name, basename(self)) != 0;
             enum progress progress = is_other ? progress_of(folder, entry->d_name) : ALL_PARKED;
+            // It may have entered the handler while the kernel was writing its status.
+            if (progress == SOME_OUT_OF_REACH)
+                progress = progress_of(folder, entry->d_name);
             worst = progress > worst ? progress : worst;
             at += entry->d_reclen;
         }
