@@ -141,7 +141,7 @@ const struct setting setting_table[] = {
      "Scan for lost blocks at exit, however large the heap (default: up to 32 MB)",
      parse_scan_at_exit},
     {"scan-every", 0, "TENURE_SCAN_EVERY", "DURATION|never",
-     "Scan for lost blocks this often (default: after 8s, then ever more rarely)",
+     "Scan for lost blocks this often (default: after 6s, then ever more rarely)",
      parse_scan_every},
     {"quiet", 'q', "TENURE_QUIET", NULL, "Print nothing but errors", parse_quiet},
     {0},

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+enum { FRESH_REPLY_S = 1 };
+
 static void handle_free(void *item)
 {
     g_free(((struct handle *)item)->label);
@@ -68,6 +70,12 @@ static void read_rows(struct process *process)
             .use_thread = column_figure(row, 12),
         };
         process->private->sees_states |= site->kind == KIND_SOCKET && handle->state;
+        // A reply that had just come, at a reading long before the end, has most likely been read.
+        if (process->state == PROCESS_EXITED && handle->unread_bytes > 0 && handle->idle_s >= 0 &&
+            handle->idle_s < FRESH_REPLY_S &&
+            seconds_since(read_at, process->observed_at) >
+                FRESH_REPLY_S + (double)process->tick_us / 1e6)
+            handle->unread_bytes = UNKNOWN;
         if (!site->handles)
             site->handles = g_ptr_array_new_with_free_func(handle_free);
         g_ptr_array_add(site->handles, handle);

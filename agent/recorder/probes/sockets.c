@@ -11,6 +11,8 @@
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 
+enum { OWN_CENSUS_SHARE = 8 };
+
 static const char *const tcp_states[] = {
     [TCP_ESTABLISHED] = "ESTABLISHED",
     [TCP_SYN_SENT] = "SYN_SENT",
@@ -159,6 +161,11 @@ void sockets_inspect(struct process *process)
     }
     if (groups->len == 0)
         return;
+    // A process with many of the machine's sockets took far longer to open them than a census
+    // takes.
+    if (probes_at_exit(process) &&
+        process->sites->totals[KIND_SOCKET].live * OWN_CENSUS_SHARE > census->entries->len)
+        census->survey.due_us = 0;
     if (survey_begin(&census->survey, probes_moment(process))) {
         census->complete = census_take(census->entries);
         census->taken_us = g_get_monotonic_time();
