@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <link.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,9 +103,10 @@ static void describe_bindings(const struct link_map *map, long table_tag, long s
         if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT)
             continue;
         const char *provider = provider_of(*(void **)(map->l_addr + slot->r_offset));
-        // A slot that leads into its own object may not have been bound yet.
-        if (strcmp(provider, map->l_name) != 0)
-            fprintf(out, "binding\t%s in %s\t%s\n",
+        // A lazy slot that leads into its own object may not have been bound yet.
+        bool is_lazy = type == R_X86_64_JUMP_SLOT;
+        if (!is_lazy || strcmp(provider, map->l_name) != 0)
+            fprintf(out, "%s\t%s in %s\t%s\n", is_lazy ? "call" : "binding",
                     names + symbols[ELF64_R_SYM(slot->r_info)].st_name, map->l_name, provider);
     }
 }

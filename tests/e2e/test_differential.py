@@ -63,8 +63,8 @@ def observe(tenure, command, launch):
 
 
 def differences(alone, monitored):
-    # The agent binds some lazy slots early, and so they show only under it.
-    keys = alone.keys() | {key for key in monitored if key[1] != "binding"}
+    # Which calls have been bound depends on timing, but where they lead must not.
+    keys = alone.keys() & monitored.keys() | {key for key in alone | monitored if key[1] != "call"}
     pairs = {key: (alone.get(key), monitored.get(key)) for key in sorted(keys)}
     return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
 
@@ -75,7 +75,7 @@ def differences(alone, monitored):
 def test_program_behaves_as_it_does_alone(tenure, command):
     alone = observe(tenure, command, "alone")
     if command in SAMPLE:
-        assert {"variable", "descriptor", "signal", "binding"} <= {key[1] for key in alone}
+        assert {"variable", "descriptor", "signal", "binding", "call"} <= {key[1] for key in alone}
     for launch in ("run", "preload"):
         assert differences(alone, observe(tenure, command, launch)) == {}, launch
         assert (tenure.folder / f"{launch}.db").exists()
