@@ -23,7 +23,13 @@ static void measure_weight(struct evidence *evidence, const struct timeline *tim
     const struct growth *growth = &evidence->growth;
     enum resource resource = evidence->kind == KIND_OBJECT ? RESOURCE_OBJECTS : RESOURCE_MEMORY;
     const struct supply *supply = &timeline_process(timeline)->supplies[resource];
-    double gained = evidence->gained_bytes = site->bytes_gained_beside + (double)growth->gain.bytes;
+    // Every thread has a stack, so that tells a leak of them from a pool no better than their
+    // count.
+    double resident = evidence->kind == KIND_THREAD
+                          ? 0
+                          : MAX(0, 1 - site->untouched_bytes / (double)MAX(growth->held.bytes, 1));
+    double gained = evidence->gained_bytes =
+        site->bytes_gained_beside + resident * (double)growth->gain.bytes;
     double room = supply->limit ? (double)MAX(0, supply->limit - supply->used) + gained : 0;
     // A job that held far more in the stage before is not weighed down by this one.
     double ticks = growth->to_tick - growth->from_tick;
@@ -45,6 +51,11 @@ static double pile_size(const struct evidence *evidence)
     const struct pile_facts *pile = &evidence->pile;
     double alike = (double)pile->copies / (double)MAX(evidence->growth.held.live, 1);
     switch (evidence->kind) {
+    case KIND_HEAP:
+    case KIND_OBJECT:
+        return INFINITY;
+    case KIND_MMAP: // Their number is limited too.
+        return evidence->provenance < CODE_COLLECTOR ? HOARD : INFINITY;
     case KIND_SOCKET:
         return PILE_OF_COPIES;
     case KIND_THREAD:
@@ -89,8 +100,7 @@ struct evidence evidence_measure(const struct timeline *timeline, const struct s
     if (growth->shape >= SHAPE_SLOWING) {
         measure_weight(&evidence, timeline, site);
         evidence.pile_size = pile_size(&evidence);
-        evidence.piled = !kind_traits[evidence.kind].sized && !site->pile.in_use &&
-                         (double)growth->gain.live >= evidence.pile_size;
+        evidence.piled = !site->pile.in_use && (double)growth->gain.live >= evidence.pile_size;
     }
     evidence.long_lasting =
         growth->to_tick - growth->from_tick >= WEIGHTY_OLD_AGES * process->old_after_ticks;
@@ -102,9 +112,10 @@ struct evidence evidence_measure(const struct timeline *timeline, const struct s
 
     enum resource resource = kind_resource(evidence.kind);
     const struct supply *supply = &process->supplies[resource];
-    double held = resource == RESOURCE_DESCRIPTORS
-                      ? (double)growth->held.live
-                      : (double)growth->held.bytes + site->bytes_gained_beside;
+    double held =
+        resource == RESOURCE_DESCRIPTORS
+            ? (double)growth->held.live
+            : (double)growth->held.bytes - site->untouched_bytes + site->bytes_gained_beside;
     evidence.exhausting = supply->exhausted && held >= EXHAUSTING_SHARE * (double)supply->used;
     evidence.crowding = resource == RESOURCE_DESCRIPTORS && supply->limit > 0 &&
                         held >= EXHAUSTING_SHARE * (double)supply->limit;

@@ -38,6 +38,7 @@ struct site_facts {
     const struct diagnosis *diagnosis; // Or NULL.
     enum provenance provenance;
     double bytes_gained_beside;  // By the other sites of the same cause.
+    double untouched_bytes;      // Mapped, but not resident.
     double bytes_of_other_leaks; // A large leak must not make another look small.
     bool in_every_worker;        // Several workers each had it grow until they were replaced.
 };

@@ -26,7 +26,7 @@ PARAMETER(CENTRE_LEVEL, 0.485); // and is now level.
 PARAMETER(WORK_PER_HANDLE, 20); // Allocations for each one kept, if work is to explain slowing.
 
 // Plateaus. A pause counts only as far as the process kept working.
-PARAMETER(PLATEAU_PAUSES, 1.5);            // A plateau outlasts this many of the longest pause,
+PARAMETER(PLATEAU_PAUSES, 1.25);           // A plateau outlasts this many of the longest pause,
 PARAMETER(PLATEAU_DEVIATIONS, 3);          // plus this many deviations of the pauses,
 PARAMETER(PLATEAU_SHARE, 0.3);             // and this share of the growth.
 PARAMETER(PLATEAU_SHARE_IF_FREED, 0.0625); // Less, if a shutdown then freed it: it was a batch.

@@ -95,22 +95,35 @@ double timeline_centre(const struct timeline *timeline, double from_tick, double
     return all > 0 ? 1 - (4 * half / all + 1) / 6 : 0.5;
 }
 
+static double activity_between(const struct process_facts *process, struct moment pace, double from,
+                               double to)
+{
+    struct moment start = moment_at(process, from);
+    struct moment end = moment_at(process, to);
+    double allocations = (end.allocations - start.allocations) / (to - from) / WORKING_ALLOCATIONS;
+    double cpu_us = (end.cpu_us - start.cpu_us) / (to - from) / WORKING_CPU;
+    if (pace.cpu_us > 0 && cpu_us >= pace.cpu_us)
+        return 1;
+    if (pace.allocations > 0)
+        return CLAMP(allocations / pace.allocations, 0, 1);
+    return pace.cpu_us > 0 ? MAX(0, cpu_us) / pace.cpu_us : 1;
+}
+
 double timeline_activity(const struct timeline *timeline, double since, double tick, double until)
 {
+    const struct process_facts *process = &timeline->process;
     if (tick <= since || until <= tick)
         return 1;
-    struct moment start = moment_at(&timeline->process, since);
-    struct moment middle = moment_at(&timeline->process, tick);
-    struct moment end = moment_at(&timeline->process, until);
-    double scale = (until - tick) / (tick - since);
-    double allocations = scale * (middle.allocations - start.allocations);
-    double cpu_us = scale * (middle.cpu_us - start.cpu_us);
-    if (cpu_us > 0 && end.cpu_us - middle.cpu_us >= WORKING_CPU * cpu_us)
-        return 1;
-    if (allocations > 0)
-        return CLAMP((end.allocations - middle.allocations) / allocations / WORKING_ALLOCATIONS, 0,
-                     1);
-    return cpu_us > 0 ? MAX(0, end.cpu_us - middle.cpu_us) / cpu_us / WORKING_CPU : 1;
+    struct moment start = moment_at(process, since);
+    struct moment end = moment_at(process, tick);
+    struct moment pace = {.allocations = (end.allocations - start.allocations) / (tick - since),
+                          .cpu_us = (end.cpu_us - start.cpu_us) / (tick - since)};
+    // The median of three, since one flurry, such as a shutdown, is no continuing work.
+    double third = (until - tick) / 3;
+    double a = activity_between(process, pace, tick, tick + third);
+    double b = activity_between(process, pace, tick + third, until - third);
+    double c = activity_between(process, pace, until - third, until);
+    return CLAMP(c, MIN(a, b), MAX(a, b));
 }
 
 double timeline_most_held(const struct timeline *timeline, enum resource resource, double tick)

@@ -143,7 +143,13 @@ static struct trend trend_from(const struct search *search, size_t first)
     trend.compounding = count >= 3 && rises[count - 1].amount > rises[count - 2].amount &&
                         rises[count - 2].amount > rises[count - 3].amount;
     measure_pauses(&trend, rises, count);
-    measure_centre(&trend, rises, count);
+    // Whether a last pause is a plateau is a question of its own, so it is no sign of slowing.
+    struct trend growing = trend;
+    growing.to =
+        MIN(trend.to, trend.last_rise + 2 * (trend.last_rise - trend.from) / (double)count);
+    measure_centre(&growing, rises, count);
+    growing.to = trend.to;
+    trend = growing;
     return trend;
 }
 

@@ -120,9 +120,11 @@ static bool belong_together(const struct line *a, const struct line *b)
     bool in_step = grow_in_step(a, b);
     bool brief = MAX(a->steps, b->steps) < FEWEST_STEPS;
     enum kind kind = line_site(a)->kind;
+    // A stack that ends in generated code cannot say where it belongs, so its births must.
+    bool nameless = (!ours->module && !ours->function) || (!theirs->module && !theirs->function);
     if (kind != line_site(b)->kind)
         return line_id(ours) == line_id(theirs) ||
-               (one_function && whole_ratio(a, b) && (in_step || brief));
+               (whole_ratio(a, b) && (one_function ? in_step || brief : in_step && nameless));
     bool container = (a->shape == SHAPE_GROWING_BLOCK) != (b->shape == SHAPE_GROWING_BLOCK);
     bool nested = passes_through(a->stack, caller_id(b->stack)) ||
                   passes_through(b->stack, caller_id(a->stack));

@@ -24,7 +24,8 @@ static const struct site *largest_site(const struct finding_part *part)
 static double gravity(enum kind kind, const struct finding_figures *figures, enum reason reason)
 {
     bool only_lost = reason_is_loss(reason) && figures->lost > 0;
-    double bytes = (double)(only_lost ? figures->lost_bytes : figures->live_bytes);
+    double bytes =
+        (double)(only_lost ? figures->lost_bytes : figures->live_bytes - figures->untouched_bytes);
     return kind_gravity(kind, (double)figures->live + figures->growth_per_hour / 6,
                         bytes + (double)figures->owned_bytes + figures->growth_bytes_per_hour / 6);
 }
@@ -145,6 +146,7 @@ static void sum_parts(struct finding *finding)
             &((struct finding_part *)finding->parts->pdata[i])->figures;
         sum->live += figures->live;
         sum->live_bytes += figures->live_bytes;
+        sum->untouched_bytes += figures->untouched_bytes;
         sum->owned_bytes += figures->owned_bytes;
         sum->growth_per_hour += figures->growth_per_hour;
         sum->growth_bytes_per_hour += figures->growth_bytes_per_hour;
@@ -189,8 +191,15 @@ char *part_amount(const struct finding_part *part, const struct finding_figures 
         g_string_append_printf(text, "%s%s", held.text, lost ? " lost" : "");
     if (site->kind == KIND_OBJECT && site->acquirer && part->pieces->len == 0)
         g_string_append_printf(text, " of %s", site->acquirer);
-    if (figures->owned_bytes > 0 && !part->freed_at_exit)
-        g_string_append_printf(text, " holding %s", words_bytes((double)figures->owned_bytes).text);
+    if (figures->untouched_bytes > 0)
+        g_string_append_printf(
+            text, " (%s resident)",
+            words_bytes((double)MAX(0, figures->live_bytes - figures->untouched_bytes)).text);
+    // The bytes of a thread are its stack.
+    int64_t holding =
+        figures->owned_bytes + (kind_traits[site->kind].sized ? 0 : figures->live_bytes);
+    if (holding > 0 && !part->freed_at_exit)
+        g_string_append_printf(text, " holding %s", words_bytes((double)holding).text);
     if (part->freed_at_exit)
         g_string_append(text, " until shutdown");
     return g_string_free(text, false);

@@ -7,8 +7,9 @@
 struct finding_figures {
     int64_t live; // If all was freed at exit, what it held just before.
     int64_t live_bytes;
-    int64_t owned_bytes; // The memory that goes with its handles.
-    int64_t lost;        // UNKNOWN without a scan.
+    int64_t owned_bytes;     // The memory that goes with its handles.
+    int64_t untouched_bytes; // Of `live_bytes`: mapped, but not resident.
+    int64_t lost;            // UNKNOWN without a scan.
     int64_t lost_bytes;
     double growth_per_hour;
     double growth_bytes_per_hour;

@@ -46,6 +46,7 @@ static void sum_sites(struct finding_part *part)
         part->estimated |= site->estimated;
         figures->live += site->live;
         figures->live_bytes += site->live_bytes;
+        figures->untouched_bytes += (int64_t)(site->untouched_share * (double)site->live_bytes);
         figures->owned_bytes += site->owned_bytes;
         figures->growth_per_hour += site->growth_per_hour;
         figures->growth_bytes_per_hour += site->growth_bytes_per_hour;
@@ -168,6 +169,8 @@ static void take_growth(struct finding_part *part, const struct growth *sum)
         part->figures.growth_per_hour = sum->per_hour;
         part->figures.growth_bytes_per_hour = sum->bytes_per_hour;
     }
+    part->figures.growth_bytes_per_hour *= MAX(0, 1 - (double)part->figures.untouched_bytes /
+                                                          (double)MAX(part->figures.live_bytes, 1));
 }
 
 struct finding_part *part_new(const struct cause *cause)

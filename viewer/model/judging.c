@@ -84,6 +84,7 @@ static void add_signs(struct site_facts *facts, const struct site *site, GHashTa
         g_hash_table_insert(labels, (void *)site->commonest_label, GSIZE_TO_POINTER(copies));
     }
     facts->pile.copies = MAX(facts->pile.copies, (int64_t)copies);
+    facts->untouched_bytes += site->untouched_share * (double)site->live_bytes;
     facts->pile.finished |= site->finished;
     facts->pile.connections = site->process->private->connections;
 }
@@ -188,7 +189,9 @@ static void take_own_judgement(struct site *site, const struct judgement *judgem
     site->pattern = judgement->pattern;
     site->held = growth->held.live;
     site->generations = growth->generations;
-    site->gained_bytes = growth->gain.bytes;
+    site->gained_bytes = site->kind == KIND_THREAD
+                             ? 0
+                             : (int64_t)((1 - site->untouched_share) * (double)growth->gain.bytes);
     site->growth_per_hour = growth->per_hour;
     site->growth_bytes_per_hour = growth->bytes_per_hour;
     site->doubt = judgement_doubt(judgement);

@@ -92,6 +92,8 @@ enum provenance site_provenance(const struct site *site, const struct stack *hea
         return CODE_RUNTIME;
     if (is_collectors(site, head))
         return CODE_COLLECTOR;
-    // Only lost blocks make this worth reading the whole stack for.
-    return site_lost(site) > 0 && is_distributions(site) ? CODE_DISTRIBUTION : CODE_OWN;
+    // For other sites it makes no difference, and is not worth reading the whole stack for.
+    return (site_lost(site) > 0 || site->kind == KIND_MMAP) && is_distributions(site)
+               ? CODE_DISTRIBUTION
+               : CODE_OWN;
 }

@@ -5,6 +5,8 @@
 
 #include <jansson.h>
 
+enum { STANDARD_STREAMS = 3 };
+
 static void sample_clear(void *item)
 {
     json_decref(((struct sample *)item)->hotspot);
@@ -17,7 +19,8 @@ static void read_samples(struct process *process, struct recording *recording)
         recording,
         "SELECT tick, first_tick, kinds, hotspot, observed_at, eden_bytes, survivor_bytes, "
         "old_bytes, floor_bytes, peak_bytes, allocations, allocated_bytes, promoted_bytes, "
-        "descriptors, memory_used, rss, rss_files, rss_stacks, rss_mappings, rss_tenure "
+        "descriptors, memory_used, rss, rss_files, rss_stacks, rss_mappings, rss_tenure, "
+        "cpu_us "
         "FROM sample WHERE process = ? AND tick <= ? ORDER BY tick",
         sql_int(process->id), sql_int(process->tick));
     while (sql_next(recording, row)) {
@@ -32,7 +35,7 @@ static void read_samples(struct process *process, struct recording *recording)
             &sample.allocations, &sample.allocated_bytes, &sample.promoted_bytes,
             &sample.descriptors, &sample.memory_used,     &sample.rss,
             &sample.rss_files,   &sample.rss_stacks,      &sample.rss_mappings,
-            &sample.rss_tenure,
+            &sample.rss_tenure,  &sample.cpu_us,
         };
         for (int i = 0; i < (int)G_N_ELEMENTS(figures); i++)
             *figures[i] = column_figure(row, 4 + i);
@@ -80,6 +83,19 @@ void limits_forecast(struct process *process)
         forecast_limit(process, &g_array_index(process->limits, struct limit, i));
 }
 
+// The last survey of descriptors may be older than the last count of them.
+static void update_descriptors(struct process *process)
+{
+    struct limit *limit = (struct limit *)process_limit(process, "descriptors");
+    if (!limit || process->samples->len == 0)
+        return;
+    const struct kind_total *kinds =
+        g_array_index(process->samples, struct sample, process->samples->len - 1).kinds;
+    int64_t counted = kinds[KIND_FILE].live + kinds[KIND_SOCKET].live;
+    if (counted > limit->used && limit->used != UNKNOWN)
+        limit->used = MIN(counted + STANDARD_STREAMS, limit->maximum);
+}
+
 bool process_load_samples(struct process *process, GError **error)
 {
     if (process->samples)
@@ -94,6 +110,7 @@ bool process_load_samples(struct process *process, GError **error)
         g_clear_pointer(&process->samples, g_array_unref);
         return false;
     }
+    update_descriptors(process);
     limits_forecast(process);
     return true;
 }

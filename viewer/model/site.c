@@ -100,7 +100,8 @@ static int compare_ranked(const void *left, const void *right)
 static double site_gravity(const struct site *site)
 {
     return kind_gravity(site->kind, (double)site->live,
-                        (double)site->live_bytes + (double)site->owned_bytes);
+                        (1 - site->untouched_share) * (double)site->live_bytes +
+                            (double)site->owned_bytes);
 }
 
 bool site_worth_watching(const struct site *site)

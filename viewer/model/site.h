@@ -79,6 +79,7 @@ struct site {
     const char *acquirer;     // Or a Java object's class. NULL for malloc.
     struct site *owner;       // The statement or connection that this heap belongs to.
     int64_t owned_lost_bytes; // Of the next, what the last scan found unreachable.
+    double untouched_share;   // Of its mappings' bytes, what is not resident.
     int64_t owned_bytes;      // The heap of the sites that this one owns.
 
     int64_t live;

@@ -86,6 +86,25 @@ static void read_sites(struct process *process, struct recording *recording)
     }
 }
 
+// A mapping weighs what is resident, unless it is address space that the process will run out of.
+static void read_residence(struct process *process, struct recording *recording)
+{
+    const struct limit *limit = process_limit(process, "memory");
+    if (limit && g_str_equal(limit->source, "RLIMIT_AS"))
+        return;
+    sqlite3_stmt *row =
+        sql_query(recording,
+                  "SELECT site, 1 - 1.0 * resident_bytes / mapped_bytes, max(tick) FROM "
+                  "site_residence WHERE process = ? AND tick <= ? GROUP BY site",
+                  sql_int(process->id), sql_int(process->tick));
+    while (sql_next(recording, row)) {
+        struct site *site = process_site(process, sqlite3_column_int64(row, 0));
+        double share = sqlite3_column_double(row, 1);
+        if (site)
+            site->untouched_share = CLAMP(share, 0, 1);
+    }
+}
+
 static void read_history(struct process *process, struct recording *recording)
 {
     sqlite3_stmt *row = sql_query(recording,
@@ -99,10 +118,20 @@ static void read_history(struct process *process, struct recording *recording)
     }
 }
 
+// A scan says nothing of handles. A runtime's mappings are only its heap.
+static bool is_unjudged_hoard(const struct site *site)
+{
+    enum { MANY_HANDLES = 10 };
+    if (site->verdict != VERDICT_UNDECIDED || !site->handles ||
+        site->live - site->inherited < MANY_HANDLES)
+        return false;
+    g_autofree struct stack *stack = stack_read(site->process, site->stack, 0);
+    return site->kind != KIND_MMAP || site_provenance(site, stack) == CODE_OWN;
+}
+
 static void list_sites(struct process *process)
 {
     const GPtrArray *all = process->private->sites;
-    enum { MANY_HANDLES = 10 };
     process->rising_sites = 0;
     process->private->hoards = false;
     memset(process->sites_by_verdict, 0, sizeof process->sites_by_verdict);
@@ -113,8 +142,7 @@ static void list_sites(struct process *process)
         g_ptr_array_add(process->sites, site);
         process->sites_by_verdict[site->verdict] += site->live > 0;
         process->rising_sites += site_worth_watching(site);
-        process->private->hoards |= site->verdict == VERDICT_UNDECIDED && site->handles &&
-                                    site->live - site->inherited >= MANY_HANDLES;
+        process->private->hoards |= is_unjudged_hoard(site);
     }
     sites_sort(process->sites, RANK_LEAK);
     process_sum_verdicts(process);
@@ -168,6 +196,7 @@ bool process_load_sites(struct process *process, GError **error)
     prepare_for_sites(process);
     read_sites(process, recording);
     read_history(process, recording);
+    read_residence(process, recording);
     scans_read(process, recording);
     private->timeline = timeline_of(process);
     handles_read(process);

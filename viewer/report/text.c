@@ -136,9 +136,9 @@ static bool put_findings(const struct text *text, const struct conclusion *concl
     if (shown < processes->len) {
         page_gap(&text->page);
         page_say(&text->page, 0, STYLE_FAINT,
-                 "In all %s, %s sites are bounded and %s undecided; --process PID shows another.",
+                 "In all %s, %s bounded and %s undecided; --process PID shows another.",
                  words_counted(processes->len, "process", "processes").text,
-                 words_count(conclusion->sites[VERDICT_BOUNDED]).text,
+                 words_counted(conclusion->sites[VERDICT_BOUNDED], "site is", "sites are").text,
                  words_count(conclusion->sites[VERDICT_UNDECIDED]).text);
     }
     return true;
