@@ -3,7 +3,7 @@
 #include "cli/output.h"
 #include "cli/tree.h"
 #include "commands/run/stopped.h"
-#include "commands/run/witness/protocol.h"
+#include "commands/run/witness_protocol.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -8,7 +8,7 @@
 
 struct relay {
     pid_t command;
-    pid_t witness; // See witness/protocol.h.
+    pid_t witness; // See witness_protocol.h.
     int socket;
 };
 

@@ -1,5 +1,5 @@
 #include "commands/run/stopped.h"
-#include "commands/run/witness/protocol.h"
+#include "commands/run/witness_protocol.h"
 
 #include <poll.h>
 #include <signal.h>
