@@ -53,6 +53,11 @@ def test_unpacked_package_is_whole_and_works(tenure, package):
 
 
 @pytest.mark.long
+def test_lintian_finds_no_error(package):
+    output_of("lintian", "--fail-on", "error", package, timeout=600)
+
+
+@pytest.mark.long
 def test_install_and_removal(tenure, package):
     if os.geteuid() != 0 or Path("/usr/bin/tenure").exists():
         pytest.skip("it needs root, and a machine where tenure is not installed")
