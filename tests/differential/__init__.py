@@ -20,7 +20,7 @@ _ASKED_FOR_THEIR_VERSION = """
     strings strip cpp gcc g++ gcov gcov-dump gcov-tool clang clang++ gdb cmake cpack ctest ninja
     make m4 bison flex gperf pkgconf patch git protoc-c valgrind strace ccache shellcheck
 
-    bash zsh fish fish_indent perl python3 ruby node php8.2 gawk bc jq ed vim.basic less sed grep
+    bash zsh fish fish_indent perl python3 ruby node php gawk bc jq ed vim.basic less sed grep
     find xargs cmp diff diff3 sdiff file tar gzip xz lzmainfo zstd pzstd lz4 rsync curl wget xxd
 
     apt-cache apt-config dpkg dpkg-deb dpkg-query dpkg-split getconf getent iconv locale localedef
@@ -127,7 +127,7 @@ _JOBS = r"""
     python3 -c 'from multiprocessing import Process; p = Process(target=print); p.start(); p.join()'
     ruby -rjson -rzlib -e 'puts Thread.new { JSON.generate([`cat words`]) }.value'
     node -e 'console.log(require("child_process").execSync("cat words").toString())'
-    php8.2 -r 'echo md5(file_get_contents("words"));'
+    php -r 'echo md5(file_get_contents("words"));'
     luajit -e 'print(pcall(error, "x"), require("ffi").sizeof("long"))'
     java -XX:-UsePerfData Hello.java
 """

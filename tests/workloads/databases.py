@@ -78,7 +78,7 @@ class MariaDB(Database):
 class PostgreSQL(Database):
     """libpq connects with `conninfo`."""
 
-    PROGRAMS = Path("/usr/lib/postgresql/15/bin")
+    PROGRAMS = max(Path("/usr/lib/postgresql").glob("*/bin"), default=Path("/usr/bin"))
     stop_signal = signal.SIGINT
 
     def command(self):

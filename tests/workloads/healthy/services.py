@@ -3,6 +3,7 @@
 import getpass
 import os
 from functools import partial
+from glob import glob
 
 from ..caches import Memcached, Redis
 from ..databases import MariaDB, PostgreSQL
@@ -19,6 +20,7 @@ JETTY = ":".join(
     f"/usr/share/java/{jar}.jar"
     for jar in ("jetty9-server", "jetty9-http", "jetty9-io", "jetty9-util", "servlet-api")
 )
+PHP_FPM_PROGRAM = max(glob("/usr/sbin/php-fpm*"), default="php-fpm")
 H2 = "java -Xmx128m -Dh2.bindAddress=127.0.0.1 -cp /usr/share/java/h2.jar"
 H2_PASSWORD = os.urandom(12).hex()
 
@@ -215,7 +217,7 @@ SERVICES = {
     "luajit": Service(configured("luajit $folder/conf", LUA), visits.echo),
     "php-fpm": Service(
         configured(
-            "/usr/sbin/php-fpm8.2 -F -y $folder/conf", PHP_FPM, {"echo.php": PHP}, unix="socket"
+            f"{PHP_FPM_PROGRAM} -F -y $folder/conf", PHP_FPM, {"echo.php": PHP}, unix="socket"
         ),
         visits.fastcgi,
         10,
