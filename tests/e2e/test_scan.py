@@ -208,12 +208,36 @@ def test_moving_pointers_are_never_lost(tenure, scans):
         assert found["lost_plainly"] >= 98
 
 
-def test_process_that_changed_its_user(tenure):
+def start_as_another_user(tenure, program):
     """As in a container, where the recorder lacks CAP_SYS_PTRACE. Others can only keep theirs."""
     user = 65534 if os.geteuid() == 0 else os.geteuid()
     confine = ["setpriv", "--bounding-set=-sys_ptrace"] if os.geteuid() == 0 else []
-    command = [TENURE, "run", "-o", tenure.recording, compile_program("scan_register"), user]
-    program = tenure.start(*confine, *command, launch="alone")
+    command = [TENURE, "run", "-o", tenure.recording, program, user]
+    return tenure.start(*confine, *command, launch="alone")
+
+
+def test_unreadable_epoll_sets_hide_no_leak_and_make_none(tenure, tmp_path):
+    source = tmp_path / "server.c"
+    source.write_text(
+        '#include "host.h"\n#include <sys/epoll.h>\n#include <sys/eventfd.h>\n'
+        "#include <sys/prctl.h>\n"
+        "static void watch(int set) { epoll_ctl(set, EPOLL_CTL_ADD, eventfd(0, 0),"
+        " &(struct epoll_event){EPOLLIN, {.ptr = malloc(40)}}); }\n"
+        "static void lose(void) { void *volatile block = malloc(9); block = 0; (void)block; }\n"
+        "int main(int count, char **words) { int set = epoll_create1(0);"
+        " CHECK(setuid(atoi(words[count - 1])) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0);"
+        " do { for (int i = 0; i < 100; i++) { if (i < 20) watch(set); lose(); } wipe_stack();"
+        ' printf("ready %d\\n", getpid()); fflush(stdout); } while (getchar() != EOF); }'
+    )
+    program = start_as_another_user(tenure, compile_program(source, "-O0"))
+    for lost in (100, 200):
+        tenure.cli("scan", program.expect(r"ready (\d+)")[1])
+        assert losses(tenure.report()) == {"lose": lost}
+        program.send()
+
+
+def test_process_that_changed_its_user(tenure):
+    program = start_as_another_user(tenure, compile_program("scan_register"))
     pid = program.expect(r"ready (\d+)")[1]
     assert "Retained: " in tenure.cli("scan", pid).stdout
     assert losses(tenure.report()) == {}

@@ -52,11 +52,12 @@ def test_rates_add_up_to_what_was_allocated(finished):
     with sqlite3.connect(finished.recording) as recording:
         query = "SELECT observed_at - started_at FROM process"
         seconds = recording.execute(query).fetchone()[0] / 1e6
+        (scans,) = recording.execute("SELECT count(*) FROM scan").fetchone()
     first, last = rows(finished.cli("stat", "-gc", finished.recording, "1h"))
     first_kb = sum(float(first[name]) for name in ("EU", "SU", "OU"))
     rest_s = seconds - first_kb / float(first["ALLOC"])
     assert first_kb + float(last["ALLOC"]) * rest_s == pytest.approx(1024 + 195.3, rel=0.01)
-    assert (first["FGC"], last["FGC"]) == ("0", "1")  # The scan at exit.
+    assert (first["FGC"], last["FGC"]) == ("0", str(scans))
 
 
 def test_percentages_and_cause(finished):

@@ -81,7 +81,7 @@ static bool is_settled(const struct review *review, uint32_t site, int64_t heads
 // A site with few unreached blocks is always given the benefit of the doubt. One with many, which
 // hang from few, gets it if a thread was running or has lately saved a pointer to one of those.
 GHashTable *doubts_excuse(struct graph *graph, const GArray *areas, const struct threads *threads,
-                          unsigned active_threads, GHashTable *restless)
+                          unsigned active_threads, GHashTable *restless, bool kernel_unread)
 {
     g_autofree uint8_t *still_there = g_malloc0(graph->blocks->count);
     g_autoptr(GHashTable) piles = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -92,7 +92,8 @@ GHashTable *doubts_excuse(struct graph *graph, const GArray *areas, const struct
     uint32_t moving = graph_add_root(graph, (struct root){ROOT_MOVING});
     excuse_freed(&review, moving);
 
-    int64_t allowance = register_allowance(threads, active_threads);
+    int64_t in_kernel = kernel_unread ? graph->space->subject->descriptors : 0;
+    int64_t allowance = register_allowance(threads, active_threads) + in_kernel;
     g_autoptr(GHashTable) losses = losses_count(graph->blocks);
     g_autoptr(GHashTable) traces = roots_find_traces(graph, areas, threads);
     GHashTable *doubted = g_hash_table_new(NULL, NULL);
@@ -108,7 +109,8 @@ GHashTable *doubts_excuse(struct graph *graph, const GArray *areas, const struct
         } else if (heads <= allowance && block->state == BLOCK_LOST &&
                    (active_threads > 0 || loss->blocks <= allowance ||
                     g_hash_table_contains(traces, GUINT_TO_POINTER(i + 1))) &&
-                   !is_settled(&review, block->label, heads, threads->all->len)) {
+                   (heads <= in_kernel ||
+                    !is_settled(&review, block->label, heads, threads->all->len))) {
             g_hash_table_insert(doubted, (void *)block_start(block), site);
             graph_reach(graph, i, registers);
         }

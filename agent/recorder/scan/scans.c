@@ -109,7 +109,7 @@ static void keep_result(struct process *process, const struct finished_scan *sca
     forget_last(process);
     process->scans.last = g_memdup2(scan, sizeof *scan);
     search_result_ref(scan->result);
-    if (scan->result->kernel_unread && !scan->automatic)
+    if (scan->result->kernel_unread && scan->mode != SCAN_CONCURRENT)
         process_warn(process, false,
                      "A scan could not read its epoll sets, since it has changed its user: a block "
                      "that only epoll data points to looks lost");
@@ -249,6 +249,7 @@ static bool prepare(struct scan_job *job, enum scan_mode mode)
                          "or by a process that had changed its user; start it as the user that it "
                          "runs as, or with CAP_SYS_PTRACE");
     subject->mode = mode;
+    subject->descriptors = g_hash_table_size(process->handles->descriptors);
     subject->single_threaded = size.single_threaded;
     subject->tick = size.single_threaded ? UINT32_MAX : process->tick;
     subject->max_blocks = unasked ? EXIT_MAX_BLOCKS : 2 * live_blocks(process) + SPARE_BLOCKS;

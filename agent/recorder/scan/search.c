@@ -175,7 +175,7 @@ static struct search_result *conclude(struct search *search)
         search->paused || subject->single_threaded || !has_unreached(graph->blocks)
             ? g_hash_table_new(NULL, NULL)
             : doubts_excuse(graph, search->areas, search->threads, search->active_threads,
-                            is_restless ? search->restless : NULL);
+                            is_restless ? search->restless : NULL, search->kernel_unread);
     graph_settle_paths(graph);
     struct search_result *result = g_atomic_rc_box_new(struct search_result);
     *result = (struct search_result){g_array_ref(graph->roots),

@@ -39,6 +39,7 @@ struct subject {
     uint32_t tick; // Blocks born in it or later are never called lost.
     bool single_threaded;
     uint32_t max_blocks;
+    int64_t descriptors;
     // With another allocator: its own sites and the loader's, whose blocks hang from its memory.
     GHashTable *runtime_sites;
     struct search_result *earlier; // Or NULL.
