@@ -225,3 +225,23 @@ def test_a_scan_does_not_vouch_for_sockets(tenure):
     tenure.cli("check", "a.db")
     tenure.run(compile_program("request_loop"), 48, options=options, recording="b.db")
     assert "Too little of" in tenure.cli("check", "b.db", status=2).stdout
+
+
+def test_diff_counts_the_findings_that_a_report_does(tenure):
+    for name, grows in {"before.db": 1, "after.db": 0}.items():
+        with Recording(tenure.folder / name) as recording:
+            process = recording.process()
+            for line in (3, 4, 5):
+                stack = f"parse doc.c:{line} < serve main.c:9"
+                process.site(stack, lambda tick, grows=grows: 50 * tick * grows)
+    (finding,) = json.loads(tenure.cli("report", "--format", "json", "before.db").stdout)[
+        "findings"
+    ]
+    text = tenure.cli("diff", "before.db", "after.db").stdout
+    assert "with 1 leak\n" in text
+    assert text.count("parse (doc.c") == 1
+    assert "in 30,000 blocks (leak) -> nothing" in text
+    assert tenure.cli("diff", "--all", "before.db", "after.db").stdout.count("parse (doc.c") == 3
+    diff = json.loads(tenure.cli("diff", "--format", "json", "before.db", "after.db").stdout)
+    assert (diff["before"]["leaks"], diff["after"]["leaks"]) == (1, 0)
+    assert {site["before"]["finding"] for site in diff["sites"]} == {finding["id"]}

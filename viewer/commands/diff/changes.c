@@ -39,10 +39,34 @@ static void note_process(struct comparison *comparison, enum side_name name,
             g_array_index(process->suppressed, struct suppressed, i).sites;
 }
 
+// Unlike its address, this stays the same when its process is loaded again.
+static void *part_key(const struct finding_part *part)
+{
+    const struct site *first = part->sites->pdata[0];
+    return GSIZE_TO_POINTER(id_mix(id_mix(0, (uintptr_t)part->process), first->number));
+}
+
+static void index_parts(GHashTable *finding_of, const GPtrArray *findings)
+{
+    for (guint i = 0; i < findings->len; i++) {
+        struct finding *finding = findings->pdata[i];
+        for (guint j = 0; j < finding->parts->len; j++)
+            g_hash_table_insert(finding_of, part_key(finding->parts->pdata[j]), finding);
+    }
+}
+
 static bool read_side(struct comparison *comparison, enum side_name side, struct matcher *matcher,
                       Coverage *coverage, GError **error)
 {
     struct model *model = comparison->sides[side].model;
+    const struct conclusion *conclusion = model_conclude(model, error);
+    if (!conclusion)
+        return false;
+    comparison->sides[side].leaks = conclusion->leaks;
+    comparison->sides[side].suspects = conclusion->suspects;
+    g_autoptr(GHashTable) finding_of = g_hash_table_new(NULL, NULL);
+    index_parts(finding_of, conclusion->findings);
+    index_parts(finding_of, conclusion->growing);
     const GPtrArray *processes = model_processes(model);
     struct progress progress = progress_start("Reading sites");
     guint done = 0;
@@ -50,8 +74,11 @@ static bool read_side(struct comparison *comparison, enum side_name side, struct
         struct process *process = processes->pdata[done];
         note_process(comparison, side, process);
         coverage_add(coverage, side, process);
-        for (guint i = 0; i < process->sites->len; i++)
-            matcher_add(matcher, side, process->sites->pdata[i]);
+        for (guint i = 0; i < process->sites->len; i++) {
+            const struct site *site = process->sites->pdata[i];
+            matcher_add(matcher, side, site,
+                        site->part ? g_hash_table_lookup(finding_of, part_key(site->part)) : NULL);
+        }
         process_shed(process);
         progress_update(&progress, done, processes->len);
     }
@@ -78,7 +105,7 @@ static int64_t difference(const struct change *change)
     return live ? live : (owned > 0) - (owned < 0);
 }
 
-static enum change_type classify(const struct change *change)
+enum change_type change_classify(const struct change *change)
 {
     const struct holding *before = &change->held[BEFORE];
     const struct holding *after = &change->held[AFTER];
@@ -100,10 +127,10 @@ static bool involves_leak(const struct change *change)
            change->held[AFTER].verdict == VERDICT_LEAK;
 }
 
-static int compare_changes(const void *left, const void *right)
+int change_compare(const void *left, const void *right)
 {
-    const struct change *a = *(struct change *const *)left;
-    const struct change *b = *(struct change *const *)right;
+    const struct change *a = left;
+    const struct change *b = right;
     if (a->type != b->type)
         return (int)a->type - (int)b->type;
     if (involves_leak(a) != involves_leak(b))
@@ -113,6 +140,11 @@ static int compare_changes(const void *left, const void *right)
         return kind_traits[a->kind].sized - kind_traits[b->kind].sized;
     int64_t larger = llabs(difference(b)) - llabs(difference(a));
     return larger ? (larger > 0) - (larger < 0) : strcmp(a->location, b->location);
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    return change_compare(*(void *const *)left, *(void *const *)right);
 }
 
 static bool is_nameless(const struct change *change)
@@ -191,7 +223,7 @@ static void classify_all(struct comparison *comparison, Coverage *coverage)
     coverage_finish(coverage, comparison->changes);
     for (guint i = comparison->changes->len; i-- > 0;) {
         struct change *change = comparison->changes->pdata[i];
-        change->type = classify(change);
+        change->type = change_classify(change);
         if ((heap_unseen && change->kind == KIND_HEAP) ||
             !(is_present(&change->held[BEFORE]) || is_present(&change->held[AFTER])))
             g_ptr_array_remove_index_fast(comparison->changes, i);

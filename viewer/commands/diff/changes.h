@@ -10,6 +10,8 @@ struct side {
     struct model *model;
     int64_t processes;
     double running_s; // The longest.
+    int64_t leaks;    // Findings, as a report counts them.
+    int64_t suspects;
     bool heap_unseen;
 };
 
@@ -21,6 +23,7 @@ struct holding {
     bool estimated;
     // Of the gravest and largest of its sites. NULL if this side has none.
     const struct process *process;
+    const struct finding *finding; // Or NULL.
     double first_held_s;
 };
 
@@ -47,9 +50,15 @@ struct change {
     const char *doubt; // Why it is unseen.
 };
 
+// By its holdings alone, so never unseen.
+enum change_type change_classify(const struct change *change);
+
+// Of two struct change: by type, then leaks and large changes first.
+int change_compare(const void *left, const void *right);
+
 struct comparison {
     struct side sides[SIDE_COUNT];
-    GPtrArray *changes;  // Of struct change: by type, then leaks and large changes first.
+    GPtrArray *changes;  // Of struct change, one for each site, in order.
     GPtrArray *warnings; // Sentences.
     int64_t suppressed_sites;
 };

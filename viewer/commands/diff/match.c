@@ -38,11 +38,12 @@ static uint64_t innermost_key(uint64_t id, const struct site *site, const struct
     return key;
 }
 
-static void add_holding(struct holding *sum, const struct holding *part)
+void holding_add(struct holding *sum, const struct holding *part)
 {
     if (part->process && (!sum->process || part->verdict > sum->verdict ||
                           (part->verdict == sum->verdict && part->live > sum->live))) {
         sum->process = part->process;
+        sum->finding = part->finding;
         sum->first_held_s = part->first_held_s;
     }
     sum->live += part->live;
@@ -87,7 +88,8 @@ struct matcher *matcher_new(void)
     return matcher;
 }
 
-void matcher_add(struct matcher *matcher, enum side_name side, const struct site *site)
+void matcher_add(struct matcher *matcher, enum side_name side, const struct site *site,
+                 const struct finding *finding)
 {
     g_autofree struct stack *stack = site_stack(site);
     uint64_t id = stack_site_id(site, stack);
@@ -106,7 +108,8 @@ void matcher_add(struct matcher *matcher, enum side_name side, const struct site
     }
     candidate->on_side[side] = true;
     struct holding held = holding_of(site);
-    add_holding(&candidate->change.held[side], &held);
+    held.finding = finding;
+    holding_add(&candidate->change.held[side], &held);
 }
 
 static bool is_paired(const struct candidate *candidate)
@@ -161,7 +164,7 @@ static void pair_up(GPtrArray *candidates, enum likeness likeness)
             continue;
         keep_telling_stack(&head->change, &candidate->change);
         for (enum side_name side = BEFORE; side < SIDE_COUNT; side++)
-            add_holding(&head->change.held[side], &candidate->change.held[side]);
+            holding_add(&head->change.held[side], &candidate->change.held[side]);
         head->on_side[BEFORE] = true;
         g_ptr_array_add(merged, g_ptr_array_steal_index_fast(candidates, i));
     }

@@ -4,17 +4,19 @@
 
 static json_t *side_json(const struct side *side)
 {
-    return json_pack("{sI sf}", "processes", (json_int_t)side->processes, "running_s",
-                     side->running_s);
+    return json_pack("{sI sf sI sI}", "processes", (json_int_t)side->processes, "running_s",
+                     side->running_s, "leaks", (json_int_t)side->leaks, "suspects",
+                     (json_int_t)side->suspects);
 }
 
 static json_t *holding_json(const struct holding *held)
 {
     bool judged = held->live > 0 || held->verdict == VERDICT_LEAK;
-    return json_pack("{sI sI sI sb ss?}", "live", (json_int_t)held->live, "live_bytes",
+    return json_pack("{sI sI sI sb ss? so?}", "live", (json_int_t)held->live, "live_bytes",
                      (json_int_t)held->live_bytes, "owned_bytes", (json_int_t)held->owned_bytes,
                      "estimated", held->estimated, "verdict",
-                     judged ? verdict_name(held->verdict) : NULL);
+                     judged ? verdict_name(held->verdict) : NULL, "finding",
+                     held->finding ? json_sprintf(SITE_ID_FORMAT, held->finding->id) : NULL);
 }
 
 static json_t *change_json(const struct change *change)

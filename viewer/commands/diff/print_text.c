@@ -1,5 +1,6 @@
 #include "commands/diff/print.h"
 
+#include "commands/diff/fold.h"
 #include "text/terminal.h"
 #include "text/words.h"
 
@@ -45,20 +46,18 @@ static void print_change(const struct change *change)
     putchar('\n');
 }
 
-static bool is_listed(const struct change *change, bool all)
+static bool is_listed(const struct change *change)
 {
-    if (change->owned && !all)
-        return false;
     return change->type != CHANGE_NONE || change->held[AFTER].verdict == VERDICT_LEAK;
 }
 
-static void print_type(const GPtrArray *changes, enum change_type type, bool all)
+static void print_type(const GArray *changes, enum change_type type, bool all)
 {
     int64_t listed = 0;
     int64_t left_out = 0;
     for (guint i = 0; i < changes->len; i++) {
-        const struct change *change = changes->pdata[i];
-        if (change->type != type || !is_listed(change, all))
+        const struct change *change = &g_array_index(changes, struct change, i);
+        if (change->type != type || !is_listed(change))
             continue;
         if (listed++ == 0)
             printf("\n%c%s:\n", g_ascii_toupper(*change_names[type]), change_names[type] + 1);
@@ -74,21 +73,19 @@ static void print_type(const GPtrArray *changes, enum change_type type, bool all
 static void print_summary(const struct comparison *comparison, bool all)
 {
     int64_t counts[CHANGE_TYPE_COUNT] = {0};
-    int64_t leaking[SIDE_COUNT] = {0};
     for (guint i = 0; i < comparison->changes->len; i++) {
         const struct change *change = comparison->changes->pdata[i];
-        if (change->owned && !all)
-            continue;
-        counts[change->type]++;
-        for (enum side_name side = BEFORE; side < SIDE_COUNT; side++)
-            leaking[side] += change->held[side].verdict == VERDICT_LEAK;
+        counts[change->type] += all || !change->owned;
     }
     for (enum side_name name = BEFORE; name < SIDE_COUNT; name++) {
         const struct side *side = &comparison->sides[name];
-        printf("%-7s %s over %s, with %s\n", name == BEFORE ? "Before:" : "After:",
+        printf("%-7s %s over %s, with %s", name == BEFORE ? "Before:" : "After:",
                words_counted(side->processes, "process", "processes").text,
                words_duration(side->running_s).text,
-               words_counted(leaking[name], "leaking site", "leaking sites").text);
+               words_counted(side->leaks, "leak", "leaks").text);
+        if (side->suspects)
+            printf(" and %s", words_counted(side->suspects, "suspect", "suspects").text);
+        putchar('\n');
     }
     const char *separator = "Sites:  ";
     for (enum change_type type = 0; type < CHANGE_TYPE_COUNT; type++) {
@@ -109,6 +106,10 @@ void comparison_print_text(const struct comparison *comparison, bool all)
         g_autofree char *warning = terminal_safe(comparison->warnings->pdata[i]);
         printf("Warning: %s\n", warning);
     }
+    g_autoptr(GArray) changes =
+        all ? g_array_new(false, false, sizeof(struct change)) : changes_fold(comparison->changes);
+    for (guint i = 0; all && i < comparison->changes->len; i++)
+        g_array_append_vals(changes, comparison->changes->pdata[i], 1);
     for (enum change_type type = 0; type < CHANGE_TYPE_COUNT; type++)
-        print_type(comparison->changes, type, all);
+        print_type(changes, type, all);
 }
