@@ -6,8 +6,10 @@
 #include <linux/ioprio.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 static void renounce_cpu_priority(void)
 {
@@ -54,10 +56,33 @@ static void leave_cpus(void)
         sched_setaffinity(0, sizeof common, &common);
 }
 
-void privileges_renounce(void)
+static void renounce_scheduling(G_GNUC_UNUSED const void *nothing)
 {
     leave_cpus();
     renounce_cpu_priority();
     renounce_io_priority();
+}
+
+static bool child_survives(void (*change)(const void *), const void *argument)
+{
+    pid_t scout = fork();
+    if (scout == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        change(argument);
+        _exit(0);
+    }
+    int status = 0;
+    return scout < 0 || waitpid(scout, &status, 0) < 0 || status == 0;
+}
+
+void privileges_change_if_allowed(void (*change)(const void *), const void *argument)
+{
+    if (prctl(PR_GET_SECCOMP) <= 0 || child_survives(change, argument))
+        change(argument);
+}
+
+void privileges_renounce(void)
+{
+    privileges_change_if_allowed(renounce_scheduling, NULL);
     renounce_oom_protection();
 }

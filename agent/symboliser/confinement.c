@@ -1,5 +1,6 @@
 #include "symboliser/confinement.h"
 
+#include "support/privileges.h"
 #include "support/proc.h"
 
 #include <errno.h>
@@ -12,7 +13,6 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
 enum { NOBODY = 65534 };
 
@@ -29,12 +29,12 @@ static uint32_t right_to_read(uint32_t held)
     return held & CAP_TO_MASK(CAP_DAC_READ_SEARCH) ?: held & CAP_TO_MASK(CAP_DAC_OVERRIDE);
 }
 
-static void drop_privileges(bool only_reads)
+static void drop_privileges(const void *only_reads)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
     syscall(SYS_capget, &header, sets);
-    uint32_t kept = only_reads ? right_to_read(sets[0].permitted) : 0;
+    uint32_t kept = *(const bool *)only_reads ? right_to_read(sets[0].permitted) : 0;
     if (kept && geteuid() == 0 && prctl(PR_SET_KEEPCAPS, 1) == 0 &&
         setresgid(NOBODY, NOBODY, NOBODY) == 0) {
         setgroups(0, NULL);
@@ -46,27 +46,11 @@ static void drop_privileges(bool only_reads)
         syscall(SYS_capset, &header, reduced);
 }
 
-// An inherited filter, such as systemd's SystemCallFilter=~@privileged, may kill for trying.
-static bool may_drop_privileges(bool only_reads)
-{
-    if (prctl(PR_GET_SECCOMP) <= 0)
-        return true;
-    pid_t scout = fork();
-    if (scout == 0) {
-        prctl(PR_SET_DUMPABLE, 0);
-        drop_privileges(only_reads);
-        _exit(0);
-    }
-    int status = 0;
-    return scout < 0 || waitpid(scout, &status, 0) < 0 || status == 0;
-}
-
 void confinement_enter(bool only_reads)
 {
     become_first_victim();
     closefrom(STDERR_FILENO + 1);
-    if (may_drop_privileges(only_reads))
-        drop_privileges(only_reads);
+    privileges_change_if_allowed(drop_privileges, &only_reads);
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     prctl(PR_SET_DUMPABLE, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL); // A change of user would clear it.

@@ -282,3 +282,10 @@ def test_orphans_are_reaped(tenure):
     orphan = launcher.expect(r"orphan (\d+)")[1]
     wait_until(lambda: not Path(f"/proc/{orphan}").exists())
     launcher.wait(3)
+
+
+def test_a_filter_against_scheduling_calls_kills_neither_launcher_nor_recorder(tenure):
+    confined = compile_program("forbids_ptrace", "-DFORBIDDEN=SYS_sched_setaffinity")
+    command = TENURE, "run", "-o", tenure.recording, "--", "sh", "-c", "exit 3"
+    tenure.run(confined, *command, launch="alone", status=3)
+    assert [process["exit_code"] for process in tenure.report()["processes"]] == [3]

@@ -1,4 +1,5 @@
 // Runs a command under a seccomp filter that kills whoever calls ptrace, as systemd's can.
+// -DFORBIDDEN=SYS_NAME forbids that call instead.
 #include "host.h"
 
 #include <linux/filter.h>
@@ -6,11 +7,15 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#ifndef FORBIDDEN
+#define FORBIDDEN SYS_ptrace
+#endif
+
 int main(int count, char **arguments)
 {
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), // The call's number.
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ptrace, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, FORBIDDEN, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
