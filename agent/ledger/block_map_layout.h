@@ -5,11 +5,13 @@
 // is its lock. The map holds no address of a block, so it keeps nothing reachable.
 #pragma once
 
+#include "arch/arch.h"
+
 #include <stdatomic.h>
 #include <stdint.h>
 
 enum {
-    BLOCK_MAP_ADDRESS_BITS = 47,
+    BLOCK_MAP_ADDRESS_BITS = ARCH_ADDRESS_BITS,
     BLOCK_MAP_GRAIN_BITS = 3, // Allocators place blocks at least 8 bytes apart.
     BLOCK_MAP_BUCKET_BITS = 10,
     BLOCK_MAP_LEAF_BITS = 14,

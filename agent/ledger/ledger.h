@@ -15,6 +15,8 @@
 // A buggy program can write anything here. The recorder checks all that it reads.
 #pragma once
 
+#include "arch/arch.h"
+
 #include <stdatomic.h>
 #include <stdint.h>
 
@@ -27,7 +29,7 @@ enum {
     LEDGER_MAX_FRAMES = 1 << 20,
     LEDGER_MAX_SITES = 1 << 21,
     LEDGER_MAX_REGIONS = 192,
-    LEDGER_EXIT_REGISTERS = 12,
+    LEDGER_EXIT_REGISTERS = 2 * ARCH_SAVED_REGISTERS,
     // Reports show 64 frames, after dropping up to two of `operator new`.
     LEDGER_MAX_DEPTH = 66,
     // Stands for any return address outside every module: code that a JIT compiler wrote.

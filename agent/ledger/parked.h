@@ -2,17 +2,10 @@
 // outside. ledger_header.parked_threads is the address of the first, or zero.
 #pragma once
 
-#include <stdint.h>
-
-enum { PARKED_REGISTERS = 16, PARKED_MAX_VECTOR_BYTES = 2528 };
+#include "arch/arch.h"
 
 struct parked_thread {
     uint64_t next;
     int64_t id; // In the process's own pid namespace.
-    uint64_t stack_pointer;
-    uint64_t counter; // Zero unless it was in a system call.
-    uint64_t registers[PARKED_REGISTERS];
-    // Where its vector registers are. None outlasts a system call.
-    uint64_t vectors;
-    uint64_t vector_bytes;
+    struct arch_thread machine;
 };

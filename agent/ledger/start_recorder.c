@@ -53,12 +53,12 @@ static _Noreturn void act_as_parent(char *const arguments[], char *const environ
                                     bool stay)
 {
     raw_syscall(SYS_setsid);
-    raw_syscall(SYS_dup2, reply, REPLY_DESCRIPTOR);
+    raw_syscall(SYS_dup3, reply, REPLY_DESCRIPTOR, 0); // It may be there already.
     raw_syscall(SYS_fcntl, REPLY_DESCRIPTOR, F_SETFD, 0);
     close_from(REPLY_DESCRIPTOR + 1);
     for (int stream = 0; stream < REPLY_DESCRIPTOR; stream++) {
         raw_syscall(SYS_close, stream);
-        raw_syscall(SYS_open, "/dev/null", O_RDWR);
+        raw_syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
     }
     long recorder = raw_syscall(SYS_clone, SIGCHLD);
     if (recorder == 0)
@@ -115,7 +115,7 @@ bool control_start_recorder(const char *library, const char *program, pid_t pid,
         spawn((char *const[]){path, (char *)program, pid_text, NULL}, environment, ends[1]);
         raw_syscall(SYS_close, ends[1]);
         struct pollfd wanted = {.fd = ends[0], .events = POLLIN};
-        if (raw_syscall(SYS_poll, &wanted, 1, REPLY_TIMEOUT_MS) == 1)
+        if (arch_poll(&wanted, 1, REPLY_TIMEOUT_MS) == 1)
             received = raw_syscall(SYS_read, ends[0], reply, reply_bytes - 1);
         raw_syscall(SYS_close, ends[0]);
     }

@@ -18,7 +18,7 @@ function(add_agent target)
   # Lazy binding would run the loader on small stacks and inside signal handlers.
   target_link_options(${target} PRIVATE
     LINKER:-z,now,-z,defs,-z,nodelete,-z,start-stop-visibility=hidden)
-  set(versions ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/versions.map)
+  set(versions ${PROJECT_SOURCE_DIR}/agent/arch/${CMAKE_SYSTEM_PROCESSOR}/versions.map)
   target_link_options(${target} PRIVATE LINKER:--version-script=${versions})
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${versions})
 endfunction()

@@ -1,6 +1,8 @@
 // What every file of the agent uses.
 #pragma once
 
+#include "arch/arch.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -24,8 +26,6 @@
 #define load_acquire(object) atomic_load_explicit(object, memory_order_acquire)
 #define store_relaxed(object, value) atomic_store_explicit(object, value, memory_order_relaxed)
 #define store_release(object, value) atomic_store_explicit(object, value, memory_order_release)
-
-enum { PAGE_BYTES = 4096 };
 
 // The high bits are the well mixed ones.
 static inline uint64_t hash_word(uint64_t word)

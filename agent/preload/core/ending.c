@@ -91,17 +91,7 @@ __attribute__((used)) void note_exit_at(int status, enum exit_stage stage,
 }
 
 // Saves the registers before any compiled code can, in a frame that has no unused slots.
-__attribute__((naked)) void ending_note(int status __attribute__((unused)),
-                                        enum exit_stage stage __attribute__((unused)))
-{
-    __asm__(".irp saved, rbx, rbp, r12, r13, r14, r15\n"
-            "push %\\saved; .cfi_adjust_cfa_offset 8\n"
-            ".endr\n"
-            "mov %rsp, %rdx; push %rdx; .cfi_adjust_cfa_offset 8\n"
-            "call note_exit_at\n"
-            "add $56, %rsp; .cfi_adjust_cfa_offset -56\n"
-            "ret");
-}
+__asm__(ARCH_FUNCTION("ending_note", ARCH_CALL_SAVING("note_exit_at")));
 
 static bool came_late;
 static enum exit_stage last_stage = EXIT_STREAMS_OPEN;

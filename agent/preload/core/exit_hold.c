@@ -57,22 +57,23 @@ bool exit_hold_is_wanted(void)
 }
 
 // The unused slots of libc's exit frames still hold what the program left there, which is often the
-// very pointer that it lost. All that counts in them is the registers, which are saved just below
+// very pointer that it lost. All that counts in them is the registers, which are saved next to
 // the return address into exit().
 void exit_hold_publish(const struct exit_point *point)
 {
     const uintptr_t *stack = point->stack;
-    for (size_t i = 0; i < CALLEE_SAVED_REGISTERS; i++)
+    for (size_t i = 0; i < ARCH_SAVED_REGISTERS; i++)
         ledger->exit_registers[i] = point->registers[i];
-    for (size_t depth = CALLEE_SAVED_REGISTERS; depth < EXIT_FRAME_WORDS; depth++) {
+    for (size_t depth = ARCH_SAVED_REGISTERS; depth < EXIT_FRAME_WORDS; depth++) {
         const uintptr_t *slot = point->stack + depth;
-        if ((uintptr_t)slot % PAGE_BYTES < depth * sizeof *slot && !bounds_probe((uintptr_t)slot))
+        if ((uintptr_t)slot % ARCH_MIN_PAGE_BYTES < depth * sizeof *slot &&
+            !bounds_probe((uintptr_t)slot))
             break;
         if (*slot - (uintptr_t)exit - 1 < EXIT_CODE_BYTES ||
             *slot - (uintptr_t)quick_exit - 1 < EXIT_CODE_BYTES) {
-            for (size_t i = 0; i < CALLEE_SAVED_REGISTERS; i++)
-                ledger->exit_registers[CALLEE_SAVED_REGISTERS + i] = *(slot - 1 - i);
-            stack = slot + 2; // Past exit()'s own padding.
+            for (size_t i = 0; i < ARCH_SAVED_REGISTERS; i++)
+                ledger->exit_registers[ARCH_SAVED_REGISTERS + i] = arch_exit_registers(slot)[i];
+            stack = arch_exit_stack(slot);
             break;
         }
     }

@@ -4,11 +4,9 @@
 #include "ledger/control.h"
 #include "preload/core/base.h"
 
-enum { CALLEE_SAVED_REGISTERS = 6 };
-
 // What the caller of ending_note had in registers. Its stack follows.
 struct exit_point {
-    uintptr_t registers[CALLEE_SAVED_REGISTERS];
+    uintptr_t registers[ARCH_SAVED_REGISTERS];
     uintptr_t stack[];
 };
 

@@ -13,7 +13,7 @@ PER_THREAD struct locks_held locks_held;
 static void pause_in(int round)
 {
     if (round < SPINS)
-        __builtin_ia32_pause();
+        arch_pause();
     else if (round < SPINS + YIELDS)
         raw_syscall(SYS_sched_yield);
     else

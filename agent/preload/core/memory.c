@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-enum { MIN_REGION_BYTES = 512 << 10, MIN_BLOCK_BITS = 6, ADDRESS_BITS = 47 };
+enum { MIN_REGION_BYTES = 512 << 10, MIN_BLOCK_BITS = 6 };
 
 // Enough for a forked child to open its ledger and start counting.
 enum { BALLAST_BYTES = 2 << 20 };
@@ -37,7 +37,7 @@ struct free_block {
 };
 
 // Stacks of free blocks by size. Above the address, each word counts changes, against ABA.
-static PER_PROCESS _Atomic uint64_t free_blocks[ADDRESS_BITS];
+static PER_PROCESS _Atomic uint64_t free_blocks[ARCH_ADDRESS_BITS];
 
 void *memory_map(size_t bytes)
 {
@@ -99,7 +99,7 @@ void memory_publish(void)
 // A crowd of threads may find the same region `full`, and only the first one's addition is kept.
 static bool add_region(struct arena *arena, const struct region *full, size_t needed)
 {
-    size_t bytes = align_up(needed + MIN_REGION_BYTES + arena->bytes / 8, PAGE_BYTES);
+    size_t bytes = align_up(needed + MIN_REGION_BYTES + arena->bytes / 8, arch_page_bytes());
     if (region_count >= LEDGER_MAX_REGIONS)
         return false;
     void *start = memory_map(bytes);
@@ -107,7 +107,7 @@ static bool add_region(struct arena *arena, const struct region *full, size_t ne
     if (!start && memory_drop_ballast())
         start = memory_map(bytes);
     if (!start) {
-        bytes = align_up(needed, PAGE_BYTES) + MEMORY_MAX_ALIGNMENT;
+        bytes = align_up(needed, arch_page_bytes()) + MEMORY_MAX_ALIGNMENT;
         if (!(start = memory_map(bytes)))
             return false;
     }
@@ -152,12 +152,12 @@ static unsigned size_bits(size_t bytes)
 
 static uint64_t stack_word(uint64_t previous, uintptr_t top)
 {
-    return ((previous >> ADDRESS_BITS) + 1) << ADDRESS_BITS | top;
+    return ((previous >> ARCH_ADDRESS_BITS) + 1) << ARCH_ADDRESS_BITS | top;
 }
 
 static uintptr_t stack_top(uint64_t word)
 {
-    return word & ((1UL << ADDRESS_BITS) - 1);
+    return word & ((1UL << ARCH_ADDRESS_BITS) - 1);
 }
 
 void *memory_take(size_t bytes)
@@ -233,8 +233,8 @@ static void unmap_around(const struct region *region, uintptr_t spared, size_t s
 {
     uintptr_t end = region->start + region->bytes;
     bool has_spared = spared >= region->start && spared < end;
-    uintptr_t gap_start = has_spared ? spared & ~(uintptr_t)(PAGE_BYTES - 1) : end;
-    uintptr_t gap_end = has_spared ? align_up(spared + spared_bytes, PAGE_BYTES) : end;
+    uintptr_t gap_start = has_spared ? spared & ~(uintptr_t)(arch_page_bytes() - 1) : end;
+    uintptr_t gap_end = has_spared ? align_up(spared + spared_bytes, arch_page_bytes()) : end;
     raw_syscall(SYS_munmap, region->start, gap_start - region->start);
     if (gap_end < end)
         raw_syscall(SYS_munmap, gap_end, end - gap_end);

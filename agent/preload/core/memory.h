@@ -4,7 +4,7 @@
 
 #include "preload/core/base.h"
 
-enum { MEMORY_MAX_ALIGNMENT = 32 << 10 };
+enum { MEMORY_MAX_ALIGNMENT = ARCH_MAX_PAGE_BYTES > 32 << 10 ? ARCH_MAX_PAGE_BYTES : 32 << 10 };
 
 // Gone in a forked child. The size is rounded up to a power of two, and the result is aligned to
 // that, up to MEMORY_MAX_ALIGNMENT.

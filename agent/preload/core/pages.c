@@ -51,12 +51,13 @@ static struct ledger_page *map_chunk(uint32_t number)
     while (!chunks[next])
         next--;
     for (next++; next <= number; next++) {
-        long again = raw_syscall(SYS_mremap, chunks[next - 1] + CHUNK_PAGES - 1, 0,
-                                 LEDGER_PAGE_BYTES + CHUNK_BYTES, MREMAP_MAYMOVE);
+        size_t overlap = arch_page_bytes();
+        long again = raw_syscall(SYS_mremap, (char *)chunks[next - 1] + CHUNK_BYTES - overlap, 0,
+                                 overlap + CHUNK_BYTES, MREMAP_MAYMOVE);
         if (again < 0)
             return NULL;
-        raw_syscall(SYS_munmap, again, LEDGER_PAGE_BYTES);
-        struct ledger_page *chunk = (struct ledger_page *)again + 1;
+        raw_syscall(SYS_munmap, again, overlap);
+        struct ledger_page *chunk = (struct ledger_page *)(again + overlap);
         struct ledger_page *absent = NULL;
         if (!atomic_compare_exchange_strong(&chunks[next], &absent, chunk))
             raw_syscall(SYS_munmap, chunk, CHUNK_BYTES);

@@ -17,7 +17,6 @@
 #include <string.h>
 #include <sys/single_threaded.h>
 #include <sys/stat.h>
-#include <ucontext.h>
 
 enum {
     PARKING_SIGNAL = 33,
@@ -36,27 +35,6 @@ enum progress { ALL_PARKED, SOME_ON_THEIR_WAY, SOME_BLOCKING, SOME_OUT_OF_REACH 
 static PER_PROCESS _Atomic bool has_begun;
 static PER_PROCESS _Atomic int32_t parked_count;
 
-static void describe(struct parked_thread *thread, const mcontext_t *machine)
-{
-    enum { SYSCALL_BYTES = 2, XSTATE_MAGIC = 12, XSTATE_BYTES = 16 };
-    const greg_t *registers = machine->gregs;
-    for (size_t i = 0; i < PARKED_REGISTERS; i++)
-        thread->registers[i] = (uint64_t)registers[i];
-    thread->stack_pointer = (uint64_t)registers[REG_RSP];
-    // A system call leaves its return address in rcx. One that is to be made again is before that.
-    if (registers[REG_RCX] == registers[REG_RIP] ||
-        registers[REG_RCX] == registers[REG_RIP] + SYSCALL_BYTES) {
-        thread->counter = (uint64_t)registers[REG_RCX];
-    } else if (machine->fpregs) {
-        const uint32_t *notes = machine->fpregs->__glibc_reserved1;
-        size_t all =
-            notes[XSTATE_MAGIC] == FP_XSTATE_MAGIC1 ? notes[XSTATE_BYTES] : sizeof *machine->fpregs;
-        size_t bytes = all - offsetof(struct _libc_fpstate, _xmm);
-        thread->vectors = (uintptr_t)machine->fpregs->_xmm;
-        thread->vector_bytes = bytes < PARKED_MAX_VECTOR_BYTES ? bytes : PARKED_MAX_VECTOR_BYTES;
-    }
-}
-
 static _Noreturn void sleep_for_good(void)
 {
     for (;;)
@@ -73,8 +51,8 @@ static void park(int signal __attribute__((unused)), siginfo_t *info __attribute
 {
     signal_one_more();
     raw_restore_signals(PARKED_MASK); // Its own mask may have filled the gap.
-    struct parked_thread self = {ledger->parked_threads, raw_syscall(SYS_gettid)};
-    describe(&self, &((const ucontext_t *)context)->uc_mcontext);
+    struct parked_thread self = {ledger->parked_threads, raw_syscall(SYS_gettid),
+                                 arch_describe_thread(context)};
     while (!atomic_compare_exchange_weak(&ledger->parked_threads, &self.next, (uintptr_t)&self)) {
     }
     parked_count++;

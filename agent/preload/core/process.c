@@ -22,7 +22,7 @@ enum phase { PHASE_NEW, PHASE_STARTING, PHASE_MONITORED, PHASE_OFF };
 
 // The kernel wipes this page in a child, so even a fork that runs no handlers is noticed.
 static struct {
-    _Alignas(PAGE_BYTES) _Atomic enum phase phase;
+    _Alignas(ARCH_MAX_PAGE_BYTES) _Atomic enum phase phase;
 } life;
 
 struct process process;

@@ -55,7 +55,7 @@ static void tell_user(const char *sentence, const char *consequence)
         now.st_ino != first_stderr.st_ino)
         return;
     struct pollfd stream = {.fd = STDERR_FILENO, .events = POLLOUT};
-    if (raw_syscall(SYS_poll, &stream, 1, 0) != 1 || stream.revents != POLLOUT)
+    if (arch_poll(&stream, 1, 0) != 1 || stream.revents != POLLOUT)
         return; // A write would block, or raise SIGPIPE.
     struct iovec parts[] = {{"tenure: ", strlen("tenure: ")},
                             {(char *)sentence, strlen(sentence)},
@@ -191,7 +191,7 @@ static int connect_for_hello(void)
     for (int nap_ms = FIRST_NAP_MS;
          connection < 0 && errno == EAGAIN && nap_ms <= LAST_NAP_MS && recorder_is_at_work();
          nap_ms *= 2) {
-        raw_syscall(SYS_poll, NULL, 0, nap_ms);
+        arch_poll(NULL, 0, nap_ms);
         connection = connect_to_recorder(DOOR_HELLOS);
     }
     return connection;
@@ -208,7 +208,7 @@ static bool size_ledger(int memfd)
 static bool await_sizing(int connection, int memfd)
 {
     struct pollfd closed = {.fd = connection};
-    while (raw_syscall(SYS_poll, &closed, 1, SIZING_TIMEOUT_MS) == -EINTR) {
+    while (arch_poll(&closed, 1, SIZING_TIMEOUT_MS) == -EINTR) {
     }
     long pages = raw_syscall(SYS_lseek, memfd, 0, SEEK_END) / LEDGER_PAGE_BYTES;
     if (pages > 0 && pages < LEDGER_MAX_PAGES)
@@ -232,7 +232,7 @@ static bool recorder_is_waiting(int connection)
 {
     struct pollfd shut = {.fd = connection, .events = POLLIN};
     for (int nap_ms = FIRST_NAP_MS; nap_ms <= LAST_NAP_MS; nap_ms *= 2)
-        if (raw_syscall(SYS_poll, &shut, 1, nap_ms) == 1 || !recorder_may_answer(connection))
+        if (arch_poll(&shut, 1, nap_ms) == 1 || !recorder_may_answer(connection))
             break;
     return shut.revents != 0;
 }

@@ -6,7 +6,6 @@
 #include "preload/core/settings.h"
 #include "preload/core/thread.h"
 
-#include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
@@ -20,13 +19,11 @@ static const uint32_t calls_for_counting[] = {
 };
 
 static const uint32_t calls_for_registering[] = {
-    SYS_socket,       SYS_connect,         SYS_sendmsg,    SYS_sendto,
-    SYS_close,        SYS_memfd_create,    SYS_pidfd_open, SYS_openat,
-    SYS_fcntl,        SYS_ftruncate,       SYS_prlimit64,  SYS_poll,
-    SYS_lseek,        SYS_futex,           SYS_getppid,    SYS_geteuid,
-    SYS_fstat,        SYS_writev,          SYS_read,       SYS_kill,
-    SYS_rt_sigaction, SYS_rt_sigtimedwait, SYS_newfstatat, SYS_getdents64,
-    SYS_readlinkat,
+    SYS_socket,       SYS_connect,         SYS_sendmsg,    SYS_sendto,     SYS_close,
+    SYS_memfd_create, SYS_pidfd_open,      SYS_openat,     SYS_fcntl,      SYS_ftruncate,
+    SYS_prlimit64,    ARCH_SYS_POLL,       SYS_lseek,      SYS_futex,      SYS_getppid,
+    SYS_geteuid,      SYS_fstat,           SYS_writev,     SYS_read,       SYS_kill,
+    SYS_rt_sigaction, SYS_rt_sigtimedwait, SYS_newfstatat, SYS_getdents64, SYS_readlinkat,
 };
 
 // What the filter's accumulator may hold on reaching an instruction. Zero if it is not reached.
@@ -83,8 +80,7 @@ static bool may_punish(const struct sock_fprog *filter, uint32_t number, uint8_t
             next[step->jf] |= holds[at];
         } else {
             next[is_met(step, number) ? step->jt : step->jf] |= holds[at] & HOLDS_NUMBER;
-            next[is_met(step, AUDIT_ARCH_X86_64) ? step->jt : step->jf] |=
-                holds[at] & HOLDS_ARCHITECTURE;
+            next[is_met(step, ARCH_AUDIT) ? step->jt : step->jf] |= holds[at] & HOLDS_ARCHITECTURE;
         }
     }
     return false;

@@ -101,7 +101,7 @@ static struct handle *make_tail(struct thread *thread, const struct handle *whol
 
 static void cut(struct thread *thread, uintptr_t start, size_t bytes, uint64_t clock)
 {
-    uintptr_t end = start + align_up(bytes, PAGE_BYTES);
+    uintptr_t end = start + align_up(bytes, arch_page_bytes());
     struct handle *mapping = NULL;
     for (uintptr_t at = start;
          at < end && (mapping = first_ending_after(at)) && start_of(mapping) < end;) {

@@ -4,8 +4,6 @@
 #include "preload/core/lock.h"
 #include "preload/heap/buckets.h"
 
-#include <emmintrin.h>
-
 struct block {
     uint64_t bytes;
     uint32_t site; // Zero for no block.
@@ -62,13 +60,8 @@ ALWAYS_INLINE uint8_t block_map_key(uintptr_t address)
 // The key's position, or at least `count` if it is absent.
 ALWAYS_INLINE unsigned block_map_search(const struct block_map_bucket *bucket, uint8_t key)
 {
-    __m128i wanted = _mm_set1_epi8((char)key);
     for (unsigned at = 0;; at += 32) {
-        const __m128i *keys = (const __m128i *)(bucket->keys + at);
-        uint32_t low = (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(keys), wanted));
-        uint32_t high =
-            (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(keys + 1), wanted));
-        unsigned first = (unsigned)__builtin_ctzl(1UL << 32 | high << 16 | low);
+        unsigned first = arch_find_key(bucket->keys + at, key);
         if (likely(bucket->count <= at + 32) || first < 32)
             return at + first;
     }

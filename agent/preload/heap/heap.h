@@ -7,7 +7,7 @@
 void heap_count_acquired(const uintptr_t *frame, const void *block, size_t bytes);
 void heap_count_released(const void *block);
 
-// `frame` is the hook's __builtin_frame_address(0). `block` may be NULL.
+// `frame` is the hook's FRAME. `block` may be NULL.
 ALWAYS_INLINE void heap_acquired(const uintptr_t *frame, const void *block, size_t bytes)
 {
     if (!sampling_is_on() || sampling_may_pick(bytes))

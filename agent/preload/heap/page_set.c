@@ -2,12 +2,12 @@
 
 #include "preload/core/memory.h"
 
-enum { CHUNK_BYTES = 1 << 30, CHUNK_WORDS = CHUNK_BYTES / PAGE_BYTES / 64 };
+enum { CHUNK_BYTES = 1 << 30, CHUNK_WORDS = CHUNK_BYTES / ARCH_MIN_PAGE_BYTES / 64 };
 
 bool page_set_add(struct page_set *set, const void *address)
 {
     uintptr_t last = (uintptr_t)address | (CHUNK_BYTES - 1);
-    size_t page = (uintptr_t)address % CHUNK_BYTES / PAGE_BYTES;
+    size_t page = (uintptr_t)address % CHUNK_BYTES / ARCH_MIN_PAGE_BYTES;
     for (size_t i = 0; i < PAGE_SET_MAX_CHUNKS; i++) {
         uintptr_t present = set->chunks[i].last_address;
         if (!present &&
@@ -32,7 +32,7 @@ void page_set_take(struct page_set *set, bool (*take)(void *page, void *context)
         for (size_t word = 0; bits && word < CHUNK_WORDS; word++) {
             for (uint64_t left = load_relaxed(&bits[word]); left; left &= left - 1) {
                 size_t bit = (size_t)__builtin_ctzl(left);
-                if (take((void *)(start + (word * 64 + bit) * PAGE_BYTES), context))
+                if (take((void *)(start + (word * 64 + bit) * ARCH_MIN_PAGE_BYTES), context))
                     bits[word] &= ~(1UL << bit);
             }
         }

@@ -37,7 +37,7 @@ static struct library operators = {"an allocator", "_Znwm", .second_signature = 
     APPLY(RESIZING, DECLARE, function, BLOCK_AND_WORDS, saturating_product(first, second))
 #define FREE(DECLARE, function) APPLY(RELEASING, DECLARE, function, BLOCK_AND_WORDS)
 #define WHOLE_PAGES(DECLARE, function) \
-    APPLY(ALLOCATING, DECLARE, function, WORDS, align_up(first, PAGE_BYTES))
+    APPLY(ALLOCATING, DECLARE, function, WORDS, align_up(first, arch_page_bytes()))
 #define STRING(DECLARE, function) APPLY(ALLOCATING, DECLARE, function, WORDS, string_bytes(result))
 // Allocates only if it is given no buffer.
 #define PATH(DECLARE, function, parameters, arguments)          \

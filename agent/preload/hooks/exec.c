@@ -181,11 +181,13 @@ static void note_spawn(pid_t child, const char *path, char *const environment[])
         return error;                                                                \
     }
 
-SPAWNING(posix_spawn, posix_spawn, "@@", "GLIBC_2.15")
-SPAWNING(posix_spawnp, posix_spawnp, "@@", "GLIBC_2.15")
+SPAWNING(posix_spawn, posix_spawn, "@@", ARCH_SPAWN_VERSION)
+SPAWNING(posix_spawnp, posix_spawnp, "@@", ARCH_SPAWN_VERSION)
+#ifdef ARCH_OLD_SPAWN_VERSION
 // These have the shell run a script that has no #! line.
-SPAWNING(old_posix_spawn, posix_spawn, "@", "GLIBC_2.2.5")
-SPAWNING(old_posix_spawnp, posix_spawnp, "@", "GLIBC_2.2.5")
+SPAWNING(old_posix_spawn, posix_spawn, "@", ARCH_OLD_SPAWN_VERSION)
+SPAWNING(old_posix_spawnp, posix_spawnp, "@", ARCH_OLD_SPAWN_VERSION)
+#endif
 
 // It runs no atfork handlers.
 HOOK(pid_t, _Fork, void)

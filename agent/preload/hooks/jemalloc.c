@@ -97,7 +97,7 @@ static bool release_if_in_arena(void *page, void *arena)
         REAL(mallctl)("arenas.lookup", &owner, &(size_t){sizeof owner}, &page, sizeof page) == 0 &&
         owner == *(const size_t *)arena;
     if (belongs)
-        heap_released_range(page, PAGE_BYTES);
+        heap_released_range(page, ARCH_MIN_PAGE_BYTES);
     return belongs;
 }
 

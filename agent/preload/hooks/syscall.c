@@ -22,7 +22,7 @@ DIVERT(syscall)
         descriptors_closing_range((unsigned)argument[1], (unsigned)argument[2], (int)argument[3]);
     else if (number == SYS_seccomp || number == SYS_prctl)
         sandbox_entering(number, argument + 1);
-    else if (number == SYS_fork || (number == SYS_clone && !(argument[1] & CLONE_VM)))
+    else if (arch_is_fork(number) || (number == SYS_clone && !(argument[1] & CLONE_VM)))
         process_expect_child();
     return real;
 }

@@ -187,7 +187,7 @@ static void publish_id(const struct thread *thread)
     table_unlock(handle);
 }
 
-__attribute__((used)) static struct entry note_start(struct birth *birth)
+static struct entry note_start(struct birth *birth)
 {
     struct entry entry = birth->entry;
     struct thread *thread = thread_enter();
@@ -205,20 +205,16 @@ __attribute__((used)) static struct entry note_start(struct birth *birth)
     return entry;
 }
 
+__attribute__((used)) static void *enter_thread(long argument[6])
+{
+    struct entry entry = note_start((struct birth *)argument[0]);
+    argument[0] = (long)entry.argument;
+    return entry.routine;
+}
+
 // Jumps to the program's routine, so that its stack is exactly as it would have been.
 INTERNAL void threads_start(void);
-__asm__(".text\n"
-        ".type threads_start, @function\n"
-        "threads_start:\n"
-        "    .cfi_startproc\n"
-        "    push %rax\n"
-        "    .cfi_adjust_cfa_offset 8\n"
-        "    call note_start\n"
-        "    pop %rcx\n"
-        "    .cfi_adjust_cfa_offset -8\n"
-        "    mov %rdx, %rdi; jmp *%rax\n"
-        "    .cfi_endproc\n"
-        ".size threads_start, . - threads_start\n");
+__asm__(ARCH_FUNCTION("threads_start", ARCH_DIVERT("enter_thread")));
 
 // Both interfaces return zero for success, and a thrd_t is a pthread_t.
 _Static_assert(thrd_success == 0 && sizeof(thrd_t) == sizeof(pthread_t), "C11 threads");

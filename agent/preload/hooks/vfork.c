@@ -26,27 +26,12 @@ HOOK(int, clone, void *routine, void *stack, int flags, void *argument, void *pa
 }
 
 // The child would return through a hook's frame and ruin it for the parent, so this one jumps.
-INTERNAL int hook_vfork(void);
-HOOK_ROW(NULL, vfork);
-
-__attribute__((used)) static void *before_vfork(void)
+WATCH(vfork)
 {
     lend_memory();
-    return hook_real(&slot_vfork);
 }
 
-__asm__(".text\n"
-        ".globl vfork, __vfork, hook_vfork\n"
-        ".hidden hook_vfork\n"
-        ".type vfork, @function\n"
-        ".type __vfork, @function\n"
-        "vfork: __vfork: hook_vfork:\n"
-        "    .cfi_startproc\n"
-        "    push %rax\n"
-        "    .cfi_adjust_cfa_offset 8\n"
-        "    call before_vfork\n"
-        "    pop %rcx\n"
-        "    .cfi_adjust_cfa_offset -8\n"
-        "    jmp *%rax\n"
-        "    .cfi_endproc\n"
-        ".size vfork, . - vfork\n");
+WATCH(__vfork)
+{
+    lend_memory();
+}

@@ -50,7 +50,7 @@ INTERNAL struct hook *const __stop_tenure_hooks[];
     static type hook_##function(__VA_ARGS__)
 
 // For a function whose versions in libc behave differently: each has a hook, called `id`, and its
-// version is in versions.map. `at` is "@@" for the default version, and otherwise "@".
+// version is in arch/. `at` is "@@" for the default version, and otherwise "@".
 #define VERSIONED_HOOK(type, id, function, at, version, ...)                   \
     static type hook_##id(__VA_ARGS__);                                        \
     HOOK_ROW_OF(slot_##id, #function, (void *)hook_##id, NULL, NULL, version); \
@@ -62,11 +62,14 @@ INTERNAL struct hook *const __stop_tenure_hooks[];
 // A hook whose body gets the arguments as `argument[0]` to `argument[5]`, and returns the function
 // that is to take the call. That is entered by a jump: it sees its true caller, and may switch
 // stacks.
-#define DIVERT(function)                 \
-    INTERNAL void hook_##function(void); \
-    HOOK_ROW(NULL, function);            \
-    __asm__(WATCH_ASSEMBLY(#function));  \
-    __attribute__((used)) static void *enter_##function(const long argument[6])
+#define DIVERT(function)                                                                      \
+    INTERNAL void hook_##function(void);                                                      \
+    HOOK_ROW(NULL, function);                                                                 \
+    __asm__(ARCH_FUNCTION("hook_" #function,                                                  \
+                          ARCH_DIVERT("enter_" #function)) ".globl " #function "; " #function \
+                                                           " = hook_" #function);             \
+    __attribute__((used)) static void *enter_##function(const long argument[6]                \
+                                                        __attribute__((unused)))
 
 // The same, for a hook that only looks at the arguments.
 #define WATCH(function)                                   \
@@ -77,19 +80,7 @@ INTERNAL struct hook *const __stop_tenure_hooks[];
         watch_##function(argument);                       \
         return real;                                      \
     }                                                     \
-    static void watch_##function(const long argument[6])
-
-// clang-format off
-#define WATCH_ASSEMBLY(name)                                                   \
-    ".pushsection .text; .globl " name ", hook_" name "; .hidden hook_" name   \
-    "; .type " name ", @function; " name ": hook_" name ": .cfi_startproc;"    \
-    "push %rax; push %r9; push %r8; push %rcx; push %rdx; push %rsi; push %rdi;" \
-    ".cfi_adjust_cfa_offset 56; mov %rsp, %rdi; call enter_" name ";"          \
-    "mov %rax, %r11;"                                                          \
-    "pop %rdi; pop %rsi; pop %rdx; pop %rcx; pop %r8; pop %r9; pop %rax;"      \
-    ".cfi_adjust_cfa_offset -56; jmp *%r11; .cfi_endproc;"                     \
-    ".size " name ", . - " name "; .popsection"
-// clang-format on
+    static void watch_##function(const long argument[6] __attribute__((unused)))
 
 // Points the agent's own calls straight at libc. The program, a sanitizer or another preloaded
 // library may have replaced those functions with ones that allocate, or that are not ready yet.
@@ -108,7 +99,7 @@ ALWAYS_INLINE void *hook_real(struct hook *hook)
 #define REAL(function) ((__typeof__(&hook_##function))hook_real(&slot_##function))
 
 // The hook's own frame: its caller's frame pointer, then its return address.
-#define FRAME ((const uintptr_t *)__builtin_frame_address(0))
+#define FRAME ARCH_FRAME
 
 // For writing many hooks of one shape: removes the brackets from a list of parameters.
 #define UNWRAP(...) __VA_ARGS__

@@ -63,7 +63,7 @@ bool image_open(const struct link_map *map, struct image *image)
         image->segments = (const void *)((const char *)header + header->e_phoff);
         image->segment_count = header->e_phnum;
         // Tools that edit libraries move the table out of the first page, and map it elsewhere.
-        if (header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > PAGE_BYTES) {
+        if (header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > arch_page_bytes()) {
             int count = dlinfo((void *)map, RTLD_DI_PHDR, &image->segments);
             image->segment_count = count > 0 ? (size_t)count : 0;
         }
@@ -195,7 +195,7 @@ const Elf64_Sym *image_find_function(const struct link_map *map, const char *nam
 void *image_function_address(const struct link_map *map, const Elf64_Sym *symbol)
 {
     void *address = (void *)(map->l_addr + symbol->st_value);
-    return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)() : address;
+    return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? arch_resolve_ifunc(address) : address;
 }
 
 static int protection_at(const struct image *image, uintptr_t page)
@@ -205,9 +205,9 @@ static int protection_at(const struct image *image, uintptr_t page)
         const Elf64_Phdr *segment = &image->segments[i];
         uintptr_t start = image->map->l_addr + segment->p_vaddr;
         uintptr_t end = start + segment->p_memsz;
-        if (page + PAGE_BYTES <= start || page >= end)
+        if (page + arch_page_bytes() <= start || page >= end)
             continue;
-        if (segment->p_type == PT_GNU_RELRO && page + PAGE_BYTES <= end)
+        if (segment->p_type == PT_GNU_RELRO && page + arch_page_bytes() <= end)
             return PROT_READ;
         if (segment->p_type == PT_LOAD)
             protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
@@ -218,15 +218,16 @@ static int protection_at(const struct image *image, uintptr_t page)
 
 static bool store_word(const struct image *image, const void *word, uintptr_t value)
 {
-    uintptr_t page = (uintptr_t)word & ~(uintptr_t)(PAGE_BYTES - 1);
+    uintptr_t page = (uintptr_t)word & ~(uintptr_t)(arch_page_bytes() - 1);
     int protection = protection_at(image, page);
     bool read_only = !(protection & PROT_WRITE);
     if ((uintptr_t)word % sizeof value != 0 ||
-        (read_only && raw_syscall(SYS_mprotect, page, PAGE_BYTES, protection | PROT_WRITE) != 0))
+        (read_only &&
+         raw_syscall(SYS_mprotect, page, arch_page_bytes(), protection | PROT_WRITE) != 0))
         return false;
     store_release((_Atomic uintptr_t *)word, value);
     if (read_only)
-        raw_syscall(SYS_mprotect, page, PAGE_BYTES, protection);
+        raw_syscall(SYS_mprotect, page, arch_page_bytes(), protection);
     return true;
 }
 
@@ -275,7 +276,8 @@ static inline void rebind(const Elf64_Rela *relocation, const char *name, void *
 {
     const struct rebinding *rebinding = context;
     unsigned type = ELF64_R_TYPE(relocation->r_info);
-    if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64)
+    if (type != ARCH_RELOCATION_CALL && type != ARCH_RELOCATION_DATA &&
+        type != ARCH_RELOCATION_WORD)
         return;
     const void *word = (const void *)(rebinding->image->map->l_addr + relocation->r_offset);
     uintptr_t value = 0;

@@ -56,7 +56,7 @@ static void relocate(const Elf64_Rela *relocation, const char *name, void *conte
 {
     const struct sources *sources = context;
     uintptr_t value = 0;
-    if (ELF64_R_TYPE(relocation->r_info) == R_X86_64_TPOFF64)
+    if (ELF64_R_TYPE(relocation->r_info) == ARCH_RELOCATION_TLS)
         value = sources->locals;
     else if (!*name)
         value = sources->agent->l_addr;

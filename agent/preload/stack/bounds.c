@@ -26,16 +26,17 @@ void bounds_start(struct stack_bounds *bounds)
 // The kernel reads the new mask before it finds that there is no such way to apply one.
 bool bounds_probe(uintptr_t address)
 {
-    return address >= PAGE_BYTES &&
+    return address >= ARCH_MIN_PAGE_BYTES &&
            raw_syscall(SYS_rt_sigprocmask, -1, address & ~7UL, 0, sizeof(uint64_t)) == -EINVAL;
 }
 
 void bounds_extend(struct stack_bounds *bounds, const void *frame)
 {
-    uintptr_t low = (uintptr_t)frame & ~(uintptr_t)(PAGE_BYTES - 1);
+    uintptr_t low = (uintptr_t)frame & ~(uintptr_t)(ARCH_MIN_PAGE_BYTES - 1);
     if (low < bounds->floor || (uintptr_t)frame >= bounds->low)
         return;
-    for (uintptr_t page = low + PAGE_BYTES; page < bounds->low; page += PAGE_BYTES) {
+    for (uintptr_t page = low + ARCH_MIN_PAGE_BYTES; page < bounds->low;
+         page += ARCH_MIN_PAGE_BYTES) {
         if (!bounds_probe(page)) {
             bounds->floor = page;
             return;

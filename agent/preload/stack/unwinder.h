@@ -3,14 +3,14 @@
 
 #include "preload/core/base.h"
 
-// Where the caller's stack pointer is. Its return address lies just below that.
+// Where the caller's stack pointer is. Its return address lies arch_return_depth below that.
 enum step {
     STEP_UNKNOWN, // There is no unwind information, or it needs other registers.
     STEP_OUTERMOST,
     STEP_FROM_SP,   // At the stack pointer plus `offset`.
     STEP_FROM_BP,   // At the frame pointer plus `offset`.
     STEP_REALIGNED, // Stored at the frame pointer plus `offset`; the caller's is stored at it.
-    STEP_SIGNAL,    // The stack pointer points to the ucontext_t of the interrupted code.
+    STEP_SIGNAL,    // The interrupted code's registers lie above the stack pointer.
 };
 
 enum { RULE_BP_UNCHANGED = 0, RULE_BP_LOST = 1 };

@@ -5,7 +5,6 @@
 #include "preload/stack/frames.h"
 
 #include <dlfcn.h>
-#include <ucontext.h>
 
 // Bounds a walk through frames that stacks leave out.
 enum { MAX_STEPS = TRACE_MAX_SLOTS, MAX_JUMP_STEPS = 100000 };
@@ -24,7 +23,7 @@ struct walker {
 static __attribute__((noinline)) bool is_readable_elsewhere(uintptr_t address,
                                                             uintptr_t probed_page)
 {
-    return address / PAGE_BYTES == probed_page || bounds_probe(address);
+    return address / ARCH_MIN_PAGE_BYTES == probed_page || bounds_probe(address);
 }
 
 // Unwind information can be wrong, and the end of a coroutine's stack is not marked.
@@ -34,10 +33,10 @@ ALWAYS_INLINE bool read_slot(struct walker *walker, const uintptr_t *word, uintp
         if ((uintptr_t)word % sizeof *word != 0 ||
             !is_readable_elsewhere((uintptr_t)word, walker->probed_page))
             return false;
-        walker->probed_page = (uintptr_t)word / PAGE_BYTES;
+        walker->probed_page = (uintptr_t)word / ARCH_MIN_PAGE_BYTES;
         walker->misfits |= bounds_contain(&walker->bounds, walker->origin);
     }
-    *value = *word;
+    *value = arch_unsigned_address(*word);
     uint64_t distance = (uint64_t)(word - walker->origin);
     walker->misfits |= distance >> (64 - SLOT_VALUE_BITS) | *value >> SLOT_VALUE_BITS;
     walker->slots[walker->slot_count++] = distance << SLOT_VALUE_BITS | *value;
@@ -46,14 +45,14 @@ ALWAYS_INLINE bool read_slot(struct walker *walker, const uintptr_t *word, uintp
 
 ALWAYS_INLINE bool step_over_signal(struct walker *walker, uintptr_t *address)
 {
-    const uintptr_t *registers = (const void *)((const ucontext_t *)walker->sp)->uc_mcontext.gregs;
+    const uintptr_t *context = walker->sp;
     uintptr_t sp = 0;
     walker->misfits = 1;
-    if (!read_slot(walker, &registers[REG_RSP], &sp) ||
-        !read_slot(walker, &registers[REG_RIP], address))
+    if (!read_slot(walker, context + ARCH_SIGNAL_SP / sizeof *context, &sp) ||
+        !read_slot(walker, context + ARCH_SIGNAL_PC / sizeof *context, address))
         return false;
     walker->sp = (const uintptr_t *)sp;
-    walker->saved_bp = &registers[REG_RBP];
+    walker->saved_bp = context + ARCH_SIGNAL_FP / sizeof *context;
     ++*address; // As if the interrupted instruction were the end of a call.
     return true;
 }
@@ -83,14 +82,18 @@ ALWAYS_INLINE bool step(struct walker *walker, struct frame_rule rule, uintptr_t
     if (unlikely(rule.bp_depth == RULE_BP_LOST))
         walker->saved_bp = rule.step == STEP_REALIGNED ? (const uintptr_t *)bp : NULL;
     walker->sp = sp;
-    return read_slot(walker, sp - 1, address);
+    return read_slot(walker, sp - arch_return_depth(rule.bp_depth), address);
 }
 
 void walk_stack(struct thread *thread, const uintptr_t *frame)
 {
     struct trace *trace = &thread->trace;
-    struct walker walker = {
-        frame, frame + 2, frame, thread->stack, (uintptr_t)frame / PAGE_BYTES, trace->slots};
+    struct walker walker = {frame,
+                            arch_callers_stack(frame),
+                            frame,
+                            thread->stack,
+                            (uintptr_t)frame / ARCH_MIN_PAGE_BYTES,
+                            trace->slots};
     uintptr_t address = 0;
     uint32_t depth = 0;
     bool whole = false;
@@ -112,7 +115,9 @@ enum jump_reach walk_jump(const struct stack_bounds *bounds, const uintptr_t *fr
                           uintptr_t target)
 {
     uint64_t slots[3];
-    struct walker walker = {frame, frame + 2, frame, *bounds, (uintptr_t)frame / PAGE_BYTES, slots};
+    struct walker walker = {
+        frame, arch_callers_stack(frame), frame, *bounds, (uintptr_t)frame / ARCH_MIN_PAGE_BYTES,
+        slots};
     enum jump_reach reach = JUMP_PASSES_NO_HOOK;
     bool in_program = false;
     bool interrupted = false;

@@ -9,7 +9,7 @@ struct thread;
 
 // A slot is a stack word that a walk relied on: its value in the low bits, and above them its
 // distance from the hook's frame, in words.
-enum { SLOT_VALUE_BITS = 47, TRACE_MAX_SLOTS = 2 * LEDGER_MAX_DEPTH + 24 };
+enum { SLOT_VALUE_BITS = ARCH_ADDRESS_BITS, TRACE_MAX_SLOTS = 2 * LEDGER_MAX_DEPTH + 24 };
 
 struct trace {
     uint32_t depth;

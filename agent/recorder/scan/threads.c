@@ -59,13 +59,14 @@ static GHashTable *read_parked(const struct subject *subject)
 static struct thread parked_thread(struct threads *threads, const struct subject *subject, pid_t id,
                                    const struct parked_thread *parked)
 {
-    uint64_t vectors[PARKED_MAX_VECTOR_BYTES / sizeof(uint64_t)];
-    ssize_t bytes = pread(subject->memory, vectors, MIN(parked->vector_bytes, sizeof vectors),
-                          (off_t)parked->vectors);
+    uint64_t vectors[ARCH_MAX_VECTOR_BYTES / sizeof(uint64_t)];
+    ssize_t bytes =
+        pread(subject->memory, vectors, MIN(parked->machine.vector_bytes, sizeof vectors),
+              (off_t)parked->machine.vectors);
     g_array_append_vals(threads->registers, vectors, MAX(bytes, 0) / sizeof(uint64_t));
-    g_array_append_vals(threads->registers, parked->registers, PARKED_REGISTERS);
+    g_array_append_vals(threads->registers, parked->machine.registers, ARCH_REGISTERS);
     struct thread thread = {id, .asleep = true, .exact = true};
-    thread_place(&thread, subject, parked->stack_pointer, parked->counter);
+    thread_place(&thread, subject, parked->machine.stack_pointer, parked->machine.counter);
     return thread;
 }
 

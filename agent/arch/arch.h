@@ -1,0 +1,101 @@
+// All that tenure knows of the processor. A new one is a folder with the three files of x86_64/:
+// facts.h defines the names that are listed here, code.h the functions, and versions.map the
+// versions of libc that facts.h names. Words are 64 bits and little-endian everywhere.
+//
+// Addresses
+//   ARCH_ADDRESS_BITS     Linux gives out no wider address, unless a program asks for one.
+//   ARCH_MIN_PAGE_BYTES, ARCH_MAX_PAGE_BYTES   The bounds of arch_page_bytes().
+//   ARCH_TLS_IS_ABOVE     Whether thread-local variables lie above a pthread_t (TLS variant 1).
+// Frames
+//   ARCH_FRAME            Words in the calling function's frame: its caller's frame pointer, then
+//                         its return address, without a signature.
+//   ARCH_DWARF_FP, ARCH_DWARF_SP   The numbers of the frame pointer and of the stack pointer.
+//   ARCH_SIGNAL_FP, ARCH_SIGNAL_SP, ARCH_SIGNAL_PC   Where an interrupted thread's registers are,
+//                         in bytes above the stack pointer with which its handler returns.
+// Registers
+//   ARCH_REGISTERS, ARCH_SAVED_REGISTERS   How many general ones there are, and a callee keeps.
+//   ARCH_MAX_VECTOR_BYTES The most that arch_describe_thread reports.
+// The loader and the kernel
+//   ARCH_RELOCATION_CALL, _DATA, _WORD   Those that store a symbol's address.
+//   ARCH_RELOCATION_TLS   The one that stores an offset from the thread pointer.
+//   ARCH_SPAWN_VERSION    That of posix_spawn. ARCH_OLD_SPAWN_VERSION only if there is an older.
+//   ARCH_AUDIT            What a seccomp filter is told.
+//   ARCH_SYS_POLL         The system call that arch_poll makes.
+// Assembly, each the body of a function that ARCH_FUNCTION defines
+//   ARCH_DIVERT(enter)    Calls `void *enter(long argument[6])`, which may change the arguments,
+//                         and jumps to the result with the stack as it was.
+//   ARCH_CALL_SAVING(to)  Calls `to` with its own two arguments and a third: the address of
+//                         ARCH_SAVED_REGISTERS words, which its caller's frames directly follow.
+#pragma once
+
+#include <poll.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+#if defined(__x86_64__)
+#include "arch/x86_64/facts.h"
+#else
+#error "tenure has no folder in agent/arch/ for this processor"
+#endif
+
+#define ARCH_INLINE static inline __attribute__((always_inline))
+
+// For __asm__ at file scope. The function is hidden from other objects.
+#define ARCH_FUNCTION(name, body)                                                             \
+    ".pushsection .text; .balign 4; .globl " name "; .hidden " name "; .type " name           \
+    ", %function; " name ": .cfi_startproc;" body "; .cfi_endproc; .size " name ", . - " name \
+    "; .popsection;"
+
+// Calls nothing that needs the C library to have started.
+ARCH_INLINE size_t arch_page_bytes(void);
+
+// These return minus an error number on failure, and leave errno alone.
+ARCH_INLINE long arch_syscall(long number, long a, long b, long c, long d, long e, long f);
+ARCH_INLINE long arch_poll(struct pollfd *wanted, size_t count, int timeout_ms);
+
+// Whether it is the number of plain fork, which not every processor has.
+ARCH_INLINE bool arch_is_fork(long number);
+
+// One round of spinning for a lock.
+ARCH_INLINE void arch_pause(void);
+
+// The position of the first `key` among 32 bytes, or 32.
+ARCH_INLINE unsigned arch_find_key(const uint8_t keys[32], uint8_t key);
+
+ARCH_INLINE void *arch_resolve_ifunc(void *resolver);
+
+// The stack pointer of the caller of the function whose ARCH_FRAME is given.
+ARCH_INLINE const uintptr_t *arch_callers_stack(const uintptr_t *frame);
+
+// How many words below its caller's stack a function keeps its return address, if it keeps the
+// frame pointer at `fp_depth`. A link register is saved beside that.
+ARCH_INLINE int64_t arch_return_depth(int64_t fp_depth);
+
+// Removes pointer authentication's signature from a saved return address.
+ARCH_INLINE uintptr_t arch_unsigned_address(uintptr_t saved);
+
+// The stack pointer in a jmp_buf that the calling thread filled.
+ARCH_INLINE uintptr_t arch_jump_target(const uintptr_t *buffer);
+
+// `slot` holds a return address into libc's exit(). These give the ARCH_SAVED_REGISTERS that its
+// callee saved, and the start of its caller's frames.
+ARCH_INLINE const uintptr_t *arch_exit_registers(const uintptr_t *slot);
+ARCH_INLINE const uintptr_t *arch_exit_stack(const uintptr_t *slot);
+
+struct arch_thread {
+    uint64_t stack_pointer;
+    uint64_t counter; // Zero unless it was in a system call.
+    uint64_t registers[ARCH_REGISTERS];
+    // Where its vector registers are, if they can hold anything.
+    uint64_t vectors;
+    uint64_t vector_bytes;
+};
+
+// The thread that a signal interrupted.
+ARCH_INLINE struct arch_thread arch_describe_thread(const ucontext_t *context);
+
+#if defined(__x86_64__)
+#include "arch/x86_64/code.h"
+#endif
