@@ -46,10 +46,10 @@ static bool rises_throughout(const struct part parts[PARTS])
     double floor_step = (parts[PARTS - 1].floor - parts[0].floor) / (PARTS - 1);
     double mean_step = (parts[PARTS - 1].mean - parts[0].mean) / (PARTS - 1);
     for (int i = 1; i < PARTS; i++)
-        if (parts[i].floor - parts[i - 1].floor <= MAX(0, floor_step / 4) ||
-            parts[i].mean - parts[i - 1].mean <= MAX(0, mean_step / 4))
+        if (parts[i].floor - parts[i - 1].floor <= MAX(0, FAIR_STEP * floor_step) ||
+            parts[i].mean - parts[i - 1].mean <= MAX(0, FAIR_STEP * mean_step))
             return false;
-    return parts[PARTS - 1].peak - parts[PARTS - 2].peak > floor_step / 4;
+    return parts[PARTS - 1].peak - parts[PARTS - 2].peak > FAIR_STEP * floor_step;
 }
 
 static double greatest_fall(const struct usage_point *points, size_t first, size_t count)
@@ -67,14 +67,14 @@ static double greatest_fall(const struct usage_point *points, size_t first, size
 static bool has_stopped(const struct usage_point *points, size_t first, size_t count)
 {
     double moved_at = points[first].time_s;
-    double longest = (points[count - 1].time_s - moved_at) / 24;
+    double longest = (points[count - 1].time_s - moved_at) * LEAST_PAUSE_SHARE;
     for (size_t i = first + 1; i < count; i++) {
         if (points[i].used != points[i - 1].used) {
             longest = MAX(longest, points[i - 1].time_s - moved_at);
             moved_at = points[i].time_s;
         }
     }
-    return points[count - 1].time_s - moved_at > 3 * longest;
+    return points[count - 1].time_s - moved_at > STOPPED_PAUSES * longest;
 }
 
 static size_t first_since(const struct usage_point *points, size_t count, double time_s)
@@ -93,23 +93,21 @@ struct forecast forecast_exhaustion(const struct usage_point *points, size_t cou
         return (struct forecast){0};
     double now = points[count - 1].time_s;
     double life = now - points[0].time_s;
-    double fall = greatest_fall(points, first_since(points, count, now - 0.9 * life), count);
+    double fall =
+        greatest_fall(points, first_since(points, count, now - LONGEST_WINDOW * life), count);
 
-    // Half the life is long enough to be sure and recent enough to be current. A longer window
-    // suits rare bursts, and the shorter ones a late onset.
-    static const double windows[] = {0.5, 0.9, 0.3, 0.18, 0.1, 0.05, 0.02, 0.01};
-    for (size_t i = 0; i < G_N_ELEMENTS(windows); i++) {
-        size_t first = first_since(points, count, now - windows[i] * life);
+    for (size_t i = 0; i < G_N_ELEMENTS(FORECAST_WINDOWS); i++) {
+        size_t first = first_since(points, count, now - FORECAST_WINDOWS[i] * life);
         struct part parts[PARTS] = {0};
-        bool brief = windows[i] < 0.5;
-        if (count - first < (brief ? 3 : 1) * (size_t)LEAST_POINTS ||
+        bool brief = FORECAST_WINDOWS[i] < FORECAST_WINDOWS[0];
+        if ((double)(count - first) < (brief ? BRIEF_POINTS : LEAST_POINTS) ||
             !split(points, first, count, parts) || !rises_throughout(parts))
             continue;
         const struct part *last = &parts[PARTS - 1];
         double growth = last->floor - parts[0].floor;
-        if (brief && growth < 2 * fall)
+        if (brief && growth < BRIEF_FALLS * fall)
             continue; // It has given back as much before.
-        double per_s = 8 * greatest_fall(points, first, count) < growth
+        double per_s = SMOOTH_FALLS * greatest_fall(points, first, count) < growth
                            ? (last->mean - parts[0].mean) / (last->mean_at - parts[0].mean_at)
                            : growth / (last->floor_at - parts[0].floor_at);
         if (last->peak < limit && has_stopped(points, first, count))

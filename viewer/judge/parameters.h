@@ -7,18 +7,23 @@
 // Steady growth.
 PARAMETER(LEAST_OLD_AGES, 1.3);  // How long it must last in a young process,
 PARAMETER(LEAST_TICKS, 8);       // and whatever the old age.
+PARAMETER(PATIENCE, 0.5);        // In an older one: the root of this, its age and the old age.
 PARAMETER(LEAST_EPISODES, 4);    // Separate rises; one fewer if they are evenly spaced,
 PARAMETER(DOUBTFUL_EPISODES, 6); // and this many if chance has more ways to imitate a leak.
+PARAMETER(MANY_EPISODES, 12);    // Enough to trust a change of pace, or a block that also shrinks.
+PARAMETER(RATE_EPISODES, 24);    // Enough to take the rate from the later half.
 PARAMETER(EPISODE_GAP, 0.1);     // Rises are apart at this share of the longest pause,
 PARAMETER(UNBROKEN_GAP, 0.125);  // and all count if no pause is this share of the growth.
 PARAMETER(EVEN_SPACING, 0.15);   // The deviation of even pauses, over their mean.
 PARAMETER(FALLS_EXCEEDED, 3);    // It is this many times the largest fall.
 PARAMETER(WINDOW_STEP, 0.8);     // Each stretch of time tried is this much of the last.
+PARAMETER(OPENING, 0.25);        // The share of growth that may still be its start-up.
 
 // Slowing. The centre of growth is 0.5 at a steady rate.
 PARAMETER(CENTRE_EASING, 0.45); // The rate falls by a third: slowing, if that is beyond doubt,
 PARAMETER(CENTRE_ERRORS, 3);    // which is this many standard errors.
 PARAMETER(CENTRE_FADING, 0.33); // It falls to a tenth: slowing in any case.
+PARAMETER(TRAILING_PAUSES, 2);  // So many mean pauses after the last rise count as slowing.
 PARAMETER(CLIFF, 8);            // A rate that changes this much at once has a new cause,
 PARAMETER(CENTRE_RENEWED, 0.4); // unless it goes on falling.
 PARAMETER(KEPT_PACE, 0.55);     // So has one that keeps this share of its earlier pace,
@@ -40,18 +45,26 @@ PARAMETER(LOOKS_BACK, 2);
 PARAMETER(LOOK_BACK, 0.1); // Of the process's life.
 
 // Sites that also release.
-PARAMETER(FEW_DEPARTURES, 0.2);   // Beside the growth, so few old departures are no eviction.
-PARAMETER(SURVIVOR_CENTRE, 0.56); // Above this, survivors get rarer with age, as in a cache.
-PARAMETER(SURVIVOR_SHOWING, 0.6); // The total must rise by this share of the survivors,
-PARAMETER(SURVIVOR_NOISE, 0.2);   // give or take this share of its falls.
-PARAMETER(LIFELONG, 0.25);        // Growth that began in this share of a site's life.
-PARAMETER(WAIT_STEP, 1.4);        // Each lifetime tried is this many times the last.
-PARAMETER(ENLARGEMENT, 3);        // Bytes that outgrow the count this much are growing blocks.
+PARAMETER(FEW_DEPARTURES, 0.2);     // Beside the growth, so few old departures are no eviction.
+PARAMETER(SURVIVOR_CENTRE, 0.56);   // Above this, survivors get rarer with age, as in a cache.
+PARAMETER(SURVIVOR_SHOWING, 0.6);   // The total must rise by this share of the survivors,
+PARAMETER(SURVIVOR_NOISE, 0.2);     // give or take this share of its falls.
+PARAMETER(LIFELONG, 0.25);          // Growth that began in this share of a site's life.
+PARAMETER(WAIT_STEP, 1.4);          // Each lifetime tried is this many times the last.
+PARAMETER(ENLARGEMENT, 3);          // Bytes that outgrow the count this much are growing blocks.
+PARAMETER(BLOCK_LATER_SHARE, 0.25); // Of a block's few steps, so much must come in the later half.
 
 // Shutdowns and young processes.
-PARAMETER(SHUTDOWN_SHARE, 0.125); // A shutdown takes at most this share of a life, or an old age,
-PARAMETER(SHUTDOWN_LAG_TICKS, 4); // and its last release is this close to the end.
-PARAMETER(START_UP_SHARE, 0.0625);
+PARAMETER(SHUTDOWN_SHARE, 0.125);  // A shutdown takes at most this share of a life, or an old age,
+PARAMETER(SHUTDOWN_LAG_TICKS, 4);  // and its last release is this close to the end.
+PARAMETER(SHUTDOWN_FREES, 0.5);    // It frees this share of a site,
+PARAMETER(SHUTDOWN_FALLS, 2);      // or this many times its largest fall.
+PARAMETER(START_UP_SHARE, 0.0625); // Of a life, if that is more than an old age.
+PARAMETER(PHASE_SHARE, 1 / 3.0);   // A first or last phase is at most this share of a life,
+PARAMETER(PHASE_OLD_AGES, 3.8);    // and a last one this long.
+PARAMETER(RECENT_SHARE, 0.25);     // What rose in this last share of a life has not settled,
+PARAMETER(SETTLING_SHARE, 0.125);  // unless it is slowing, and rose by less than this share.
+PARAMETER(UNBROKEN_TICKS, 4);      // A pause that breaks a brief life's growth.
 PARAMETER(RISING_TICKS, 3); // What rose in this many ticks of its later half is still rising.
 
 // Weight.
@@ -65,6 +78,17 @@ PARAMETER(UNEXPLAINED_BYTES, 16 << 20);  // Less growth that no site explains ge
 PARAMETER(HANDFUL, 12);                  // An estimate that rose fewer times rests on few samples.
 PARAMETER(EXHAUSTING_SHARE, 0.25);       // Of a resource that ran out.
 PARAMETER(COLLECTED_SHARE, 0.67);        // Of objects that must have outlived a collection.
+
+// Forecasts. Half the life is long enough to be sure and recent enough to be current. A longer
+// window suits rare bursts, and the brief ones a late onset.
+#define LONGEST_WINDOW 0.9
+static const double FORECAST_WINDOWS[] = {0.5, LONGEST_WINDOW, 0.3, 0.18, 0.1, 0.05, 0.02, 0.01};
+PARAMETER(BRIEF_POINTS, 24);  // A brief window needs this many observations,
+PARAMETER(BRIEF_FALLS, 2);    // and growth of this many times the largest fall.
+PARAMETER(FAIR_STEP, 0.25);   // Each quarter must add this share of the mean step.
+PARAMETER(SMOOTH_FALLS, 8);   // Beyond this many times any fall, means give the rate.
+PARAMETER(STOPPED_PAUSES, 3); // Use has stopped rising after this many of its longest pause,
+PARAMETER(LEAST_PAUSE_SHARE, 1 / 24.0); // which is at least this share of the window.
 
 // Proof.
 PARAMETER(SEVERAL, 3);          // One or two may be an oddity; this many are a habit.

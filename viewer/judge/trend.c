@@ -145,12 +145,11 @@ static struct trend trend_from(const struct search *search, size_t first)
     measure_pauses(&trend, rises, count);
     // Whether a last pause is a plateau is a question of its own, so it is no sign of slowing.
     struct trend growing = trend;
-    growing.to =
-        MIN(trend.to, trend.last_rise + 2 * (trend.last_rise - trend.from) / (double)count);
+    growing.to = MIN(trend.to, trend.last_rise + TRAILING_PAUSES * (trend.last_rise - trend.from) /
+                                                     (double)count);
     measure_centre(&growing, rises, count);
     growing.to = trend.to;
-    trend = growing;
-    return trend;
+    return growing;
 }
 
 static bool is_slowing(const struct search *search, const struct trend *trend)
@@ -175,14 +174,14 @@ static bool has_plateau(const struct search *search, const struct trend *trend)
 // abruptly, or has since kept its pace for as long again.
 static bool has_new_cause(const struct curve *curve, const struct trend *trend)
 {
-    double ticks = MIN(trend->from, trend_ticks(trend) / 4);
+    double ticks = MIN(trend->from, OPENING * trend_ticks(trend));
     double before = curve_growth(curve, trend->from - ticks, trend->from) / ticks;
     double rate = trend->growth / trend_ticks(trend);
     bool kept_pace = trend_ticks(trend) >= trend->from && trend->centre >= CENTRE_LEVEL &&
                      rate >= KEPT_PACE * curve_growth(curve, 0, trend->from) / trend->from;
     return trend->episodes >= DOUBTFUL_EPISODES && trend->centre >= CENTRE_RENEWED &&
            (before > CLIFF * rate ||
-            (trend->episodes >= 2 * DOUBTFUL_EPISODES && (rate > CLIFF * before || kept_pace)));
+            (trend->episodes >= MANY_EPISODES && (rate > CLIFF * before || kept_pace)));
 }
 
 bool search_next(struct search *search, struct trend *trend)
