@@ -9,14 +9,30 @@
 #define LETTERS G_CSET_a_2_z G_CSET_A_2_Z
 #define NAME_CHARACTERS LETTERS G_CSET_DIGITS "_."
 
-enum pattern { LONG_OPTION, SECRET_OPTION, JVM_OPTION, JVM_PROPERTY, QUALIFIED_CLASS, PYTHON };
+#define SECRET_NAME "(?i)^-[^=]*(pass|pwd|secret|token|key|auth|cred)[^=]*"
+
+enum pattern {
+    LONG_OPTION,
+    SECRET_OPTION,
+    SECRET_PREFIX,
+    OPTION_WITH_PATH,
+    JVM_OPTION,
+    JVM_PROPERTY,
+    QUALIFIED_CLASS,
+    PYTHON,
+};
 
 static const char *const patterns[] = {
     [LONG_OPTION] = "^--[a-z][\\w.-]{0,63}(=|\\z)",
-    [SECRET_OPTION] = "(?i)^-[^=]*(pass|pwd|secret|token|key|auth|cred)[^=]*\\z",
+    [SECRET_OPTION] = SECRET_NAME "\\z",
+    [SECRET_PREFIX] = SECRET_NAME "=|^-[pa]",
+    [OPTION_WITH_PATH] = "^-[a-z][a-z_.-]{1,63}=(?=.*[./])",
     [JVM_OPTION] =
-        "^-(jar|cp|classpath|server|[de]s?a|X(mx|ms|mn|ss)\\d+[kmgtKMGT]?|XX:[+-]\\w+)\\z",
-    [JVM_PROPERTY] = "^-(D[\\w.-]+=|XX:\\w+=|(javaagent|agentlib|agentpath|Xlog|verbose):)",
+        "^-(jar|cp|classpath|server|client|help|verbose|(show)?version|[de]s?a|"
+        "(en|dis)able(system)?assertions|X(int|comp|mixed|batch|rs|debug|diag|noclassgc)|"
+        "X(mx|ms|mn|ss)\\d+[kmgtKMGT]?|XX:[+-]\\w+)\\z",
+    [JVM_PROPERTY] = "^-(D[\\w.-]+=|XX:\\w+=|(javaagent|agentlib|agentpath|verbose|[de]a|"
+                     "X(log|loggc|share|check|verify|runjdwp|bootclasspath/a)):)",
     [QUALIFIED_CLASS] = "^([a-z][a-z0-9_]*\\.){2,}[A-Z]\\w*\\z",
     [PYTHON] = "^(python|pypy)[\\d.]*[a-z]?\\z",
 };
@@ -67,6 +83,12 @@ static bool names_files(const struct line *line, const char *text)
     return name != names && !*name;
 }
 
+// A password may be a word that is also the name of a file.
+static bool is_plain_word(const char *text)
+{
+    return !strpbrk(text, "./");
+}
+
 // Takes the next argument, whose first `bytes` are harmless. The rest is a value.
 static void take(struct line *line, size_t bytes)
 {
@@ -74,7 +96,9 @@ static void take(struct line *line, size_t bytes)
     const char *value = argument + bytes;
     g_string_append_c(line->kept, ' ');
     g_string_append_len(line->kept, argument, (gssize)bytes);
-    g_string_append(line->kept, (bytes && !*value) || names_files(line, value) ? value : "?");
+    bool is_secret = is_plain_word(value) && matched_bytes(SECRET_PREFIX, argument);
+    bool is_kept = (bytes && !*value) || (!is_secret && names_files(line, value));
+    g_string_append(line->kept, is_kept ? value : "?");
 }
 
 static void take_whole_if(struct line *line, bool harmless)
@@ -82,26 +106,33 @@ static void take_whole_if(struct line *line, bool harmless)
     take(line, harmless ? strlen(*line->next) : 0);
 }
 
-// Nothing tells -psecret from -password, so one dash is followed by one letter.
-static size_t option_name_bytes(const char *argument)
+// Nothing tells -psecret from -password, so one dash is followed by one letter, unless the name is
+// one of the JVM's, which many launchers pass on, or leads to a file.
+static size_t option_name_bytes(const struct line *line, const char *argument)
 {
     if (argument[0] != '-')
         return 0;
     if (!argument[1] || g_str_equal(argument, "--"))
         return strlen(argument);
+    size_t bytes = matched_bytes(OPTION_WITH_PATH, argument);
+    if (bytes && names_files(line, argument + bytes))
+        return bytes;
+    bytes = matched_bytes(JVM_OPTION, argument) + matched_bytes(JVM_PROPERTY, argument);
+    if (bytes)
+        return bytes;
     return g_ascii_isalpha(argument[1]) ? 2 : matched_bytes(LONG_OPTION, argument);
 }
 
-// A password may look like an option, or be a word that is also the name of a file.
+// A password may look like an option.
 static void take_any(struct line *line)
 {
     const char *argument = *line->next;
-    take(line, option_name_bytes(argument));
+    take(line, option_name_bytes(line, argument));
     if (g_str_equal(argument, "--")) {
         while (*line->next)
             take(line, 0);
     } else if (*line->next && matched_bytes(SECRET_OPTION, argument) &&
-               (**line->next == '-' || !strpbrk(*line->next, "./"))) {
+               (**line->next == '-' || is_plain_word(*line->next))) {
         g_string_append(line->kept, " ?");
         while (*++line->next && matched_bytes(SECRET_OPTION, line->next[-1]))
             g_string_append(line->kept, " ?");
@@ -150,11 +181,10 @@ static void take_java_options(struct line *line)
         if ((may_have_ended || argument[1] == '-') && matched_bytes(SECRET_OPTION, argument))
             return;
         may_have_ended |= *argument == '@';
-        size_t bytes = matched_bytes(JVM_OPTION, argument) + matched_bytes(JVM_PROPERTY, argument);
-        if (g_str_has_prefix(argument, "--module="))
-            bytes = strlen(argument);
-        take(line, *argument == '@' ? 1 : bytes ? bytes : option_name_bytes(argument));
-        if (g_str_equal(argument, "-jar") || g_str_has_prefix(argument, "--module="))
+        bool is_module = g_str_has_prefix(argument, "--module=");
+        size_t bytes = is_module ? strlen(argument) : option_name_bytes(line, argument);
+        take(line, *argument == '@' ? 1 : bytes);
+        if (g_str_equal(argument, "-jar") || is_module)
             return;
         if (*line->next && g_strv_contains(with_value, argument))
             take(line, 0);
