@@ -11,6 +11,7 @@
 
 enum {
     EMPTY_BYTES = 1, // As SQLite has it, and as `echo >` leaves a file.
+    COMPRESSOR_SILENCE_S = 30,
     LOCK_TRIES = 100,
     LOCK_PAUSE_US = 10000,
 };
@@ -156,6 +157,20 @@ char *displacement_complete_copy(struct recording *recording, int64_t run_starte
             return g_steal_pointer(&path);
     }
     return NULL;
+}
+
+bool displacement_is_being_compressed(const struct recording *recording)
+{
+    static const char *const suffixes[] = {".gz", ".bz2", ".xz", ".zst", ".lz4"};
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", recording->place.file);
+    g_autofree char *path = g_file_read_link(link, NULL);
+    for (size_t i = 0; path && i < G_N_ELEMENTS(suffixes); i++) {
+        g_autofree char *name = g_strconcat(path, suffixes[i], NULL);
+        struct stat archive;
+        if (stat(name, &archive) == 0 && time(NULL) - archive.st_mtime < COMPRESSOR_SILENCE_S)
+            return true;
+    }
+    return false;
 }
 
 // In this order: a new recording gets its companions only once it is no longer empty.

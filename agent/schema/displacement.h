@@ -28,5 +28,8 @@ void displacement_remove_companions(const struct recording *recording);
 // log, and gives it that log. Returns its path, or NULL. `run_started_at` marks a true copy.
 char *displacement_complete_copy(struct recording *recording, int64_t run_started_at);
 
+// Whether an archive of it is being written. To change the file now would tear that archive.
+bool displacement_is_being_compressed(const struct recording *recording);
+
 // Replaces an empty file that has companions, and removes them. Others may hold all three open.
 void displacement_clear_leftovers(const char *path);

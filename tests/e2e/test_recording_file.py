@@ -75,6 +75,23 @@ def test_rotation(tenure, how, standing):
         assert_sound(old)
 
 
+@pytest.mark.parametrize("how", ["move", "copytruncate"])
+def test_a_file_that_is_being_compressed_is_left_as_it_is(tenure, how):
+    host = start_obedient(tenure)
+    wait_for_log(tenure)
+    order(host, "leak")
+    old = tenure.folder / "recording.db.1"
+    with stopped(find_recorder(tenure.recording)):
+        rotate(how, tenure.recording, old)
+        (tenure.folder / "recording.db.1.gz").touch()
+        before = old.read_bytes()
+    tenure.wait_for_report(lambda report: planted(report) == LEAK)
+    host.wait()
+    assert old.read_bytes() == before
+    assert list(tenure.folder.glob("recording.db.1-*")) == []
+    assert query(tenure.recording, "SELECT min(first_tick) FROM sample") == [(1,)]
+
+
 @pytest.mark.parametrize("how", ["move", "copytruncate", "delete"])
 def test_a_new_run_comes_before_the_recorder_notices(tenure, how):
     host = start_obedient(tenure, env={"TENURE_TICK": "1h"})
@@ -155,6 +172,18 @@ def test_harmless_runs_make_way(tenure, separately, runs, kilobytes):
     kept = [(p["state"], planted(p)) for p in processes if "obedient" in p["program"]]
     assert kept == [("exited", LEAK), ("died", (0, 0)), ("exited", (14, 15554))]
     assert len(processes) < runs
+    assert_sound(tenure.recording)
+
+
+def test_a_crash_loop_makes_way(tenure):
+    script = """echo leak | "$0"; for i in $(seq 300); do echo die | "$0"; done 2>/dev/null
+        printf 'leak\\nleak\\n' | "$0" """
+    result = tenure.run(
+        "sh", "-c", script, compile_program("obedient"), options=["--max-size=256k"]
+    )
+    assert "has reached" not in result.stderr
+    kept = [(p["state"], planted(p)) for p in tenure.report()["processes"][1:]]
+    assert ("exited", (14, 15554)) in kept and 10 <= kept.count(("died", (0, 0))) < 300
     assert_sound(tenure.recording)
 
 

@@ -1,6 +1,6 @@
 // Keeps a recording's size bounded. What says least goes first: ended processes that show no sign
-// of a leak, then the detail of history, then the ended processes with the weakest signs. A process
-// that is running or that died is never deleted.
+// of a leak, then the detail of history, then the ended processes with the weakest signs. Crashes
+// go last, and a process that is running is never deleted.
 #include "recorder/store/history.h"
 #include "recorder/store/writers.h"
 #include "support/presence.h"
@@ -15,6 +15,7 @@ enum {
     ROOMY = 5,
     AFTER_OVERFLOW = 3,
     SWEEPS_PER_SEARCH = 8,
+    FAVOURED_CRASHES = 10, // Of each program. Any more take their turn with the leaks.
     // Another recorder may yet add to a process that has just ended, or report on it.
     ENDED_RUN_GRACE_US = 1000000,
     OPEN_RUN_GRACE_US = 300000000,
@@ -25,19 +26,21 @@ enum {
 
 // Evidence is in bytes. A lost one is proof, an old one a sign, and a handle stands for a kilobyte.
 // Peaks count, as a program may tidy up before it exits.
-// The strongest case of each program outlasts the second strongest of any.
+// The strongest case of each program outlasts the second strongest of any. Its crashes are ranked
+// apart, newest first, so that a run of them cannot displace its leaks.
 static const char expendable_processes[] =
-    "SELECT id, evidence FROM (SELECT p.id, p.program,"
+    "SELECT id, evidence FROM (SELECT p.id, p.program, state = 'died' AS died, (state = 'died') +"
     "  (SELECT 64 * total(lost_bytes) FROM scan_site WHERE process = p.id) +"
     "  (SELECT coalesce(max(old_bytes), 0) FROM sample WHERE process = p.id) +"
     "  (SELECT 1024 * total(iif(p.tick > p.old_after_ticks, peak, live) - inherited)"
     "   FROM site WHERE process = p.id AND kind != 'heap') +"
     "  (SELECT total(incomplete) FROM warning WHERE process = p.id) AS evidence"
-    " FROM process p JOIN run r ON r.id = p.run WHERE state IN ('exited', 'execed') AND"
+    " FROM process p JOIN run r ON r.id = p.run WHERE state != 'running' AND"
     "  iif(r.id = ?1, p.id > (SELECT min(id) FROM process WHERE run = ?1),"
     "      coalesce(r.ended_at + ?3, p.observed_at + ?4) < ?2))"
     " ORDER BY evidence > 0, iif(evidence > 0,"
-    "  -row_number() OVER (PARTITION BY program ORDER BY evidence DESC, id DESC), 0), evidence, id";
+    "  died * ?5 - row_number() OVER (PARTITION BY program, died"
+    "   ORDER BY iif(died, 0, evidence) DESC, id DESC), 0), evidence, id";
 
 struct victim {
     int64_t row;
@@ -89,7 +92,7 @@ static GArray *list_victims(const struct recorder *recorder)
     GArray *victims = g_array_new(false, false, sizeof(struct victim));
     sqlite3_stmt *row = sql_query(store->recording, expendable_processes, sql_int(store->run),
                                   sql_int(g_get_real_time()), sql_int(ENDED_RUN_GRACE_US),
-                                  sql_int(OPEN_RUN_GRACE_US));
+                                  sql_int(OPEN_RUN_GRACE_US), sql_int(FAVOURED_CRASHES));
     while (sql_next(store->recording, row)) {
         struct victim victim = {sqlite3_column_int64(row, 0), sqlite3_column_double(row, 1) > 0};
         if (!g_hash_table_contains(in_use, &victim.row))
@@ -136,10 +139,11 @@ static void own_up(const struct store *store, bool had_evidence)
 {
     sql_run(store->recording,
             "REPLACE INTO warning SELECT id, ?, ? FROM process WHERE run = ? ORDER BY id LIMIT 1",
-            sql_text(had_evidence ? "Some ended processes that may have leaked were deleted from "
-                                    "this recording to fit --max-size; allow it more"
-                                  : "Some ended processes that showed no sign of a leak were "
-                                    "deleted from this recording to fit --max-size"),
+            sql_text(had_evidence
+                         ? "Some ended processes that died or may have leaked were deleted from "
+                           "this recording to fit --max-size; allow it more"
+                         : "Some ended processes that showed no sign of a leak were "
+                           "deleted from this recording to fit --max-size"),
             sql_int(had_evidence), sql_int(store->run));
 }
 

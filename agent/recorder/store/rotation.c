@@ -75,6 +75,7 @@ bool rotation_open(struct recorder *recorder, GError **error)
 
 static void end_run_in(const struct store *store, struct recording *left)
 {
+    sql_script(left, "PRAGMA wal_autocheckpoint = 0");
     sql_run(left,
             "REPLACE INTO warning SELECT id, " LEFT_BEHIND
             ", 1 FROM process WHERE run = ? AND state = 'running'",
@@ -82,7 +83,8 @@ static void end_run_in(const struct store *store, struct recording *left)
     sql_run(left, "UPDATE run SET ended_at = ? WHERE id = ?", sql_int(g_get_real_time()),
             sql_int(store->run));
     recording_check(left, NULL);
-    recording_checkpoint(left);
+    if (!displacement_is_being_compressed(left))
+        recording_checkpoint(left);
 }
 
 // Takes the recording. Returns whichever file now holds what was committed to it, or NULL.
@@ -102,6 +104,18 @@ static struct recording *salvage(const struct store *store, struct recording *le
     return copy;
 }
 
+static void close_former(struct store *store)
+{
+    struct recording *former = g_steal_pointer(&store->former);
+    if (!former)
+        return;
+    bool is_archived = displacement_is_being_compressed(former);
+    if (is_archived || displacement_of(former) == DISPLACED_DELETED)
+        displacement_remove_companions(former);
+    former->writing &= !is_archived; // Or closing would move the log in.
+    recording_close(former);
+}
+
 void rotation_review(struct recorder *recorder)
 {
     struct store *store = recorder->store;
@@ -114,7 +128,7 @@ void rotation_review(struct recorder *recorder)
         displacement_remove_companions(store->recording);
         g_clear_pointer(&store->recording, recording_close);
     } else {
-        g_clear_pointer(&store->former, recording_close);
+        close_former(store);
         store->former = salvage(store, g_steal_pointer(&store->recording), how);
         if (store->former)
             end_run_in(store, store->former);
@@ -190,8 +204,9 @@ void rotation_carry_over(struct recorder *recorder)
 void rotation_settle(struct store *store)
 {
     // A reader of the former file may keep part of its log from being moved in.
-    if (store->former && !store->starting_over && recording_catch_up(store->former))
-        g_clear_pointer(&store->former, recording_close);
+    if (store->former && !store->starting_over &&
+        (displacement_is_being_compressed(store->former) || recording_catch_up(store->former)))
+        close_former(store);
     int64_t now_us = g_get_monotonic_time();
     if (!store->recording || displacement_of(store->recording) == DISPLACED_EMPTIED ||
         now_us < store->checkpoint_us)
