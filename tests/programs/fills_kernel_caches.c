@@ -7,7 +7,7 @@ int main(int count, char **arguments)
     CHECK(count == 2);
     for (int left = atoi(arguments[1]); left > 0; left--) {
         char path[300];
-        snprintf(path, sizeof path, "/usr/%0240d", left);
+        snprintf(path, sizeof path, "/usr/%d-%0240d", getpid(), left);
         CHECK(access(path, F_OK) != 0);
     }
     dprintf(STDOUT_FILENO, "done\n");
