@@ -4,19 +4,53 @@
 
 const struct kind_traits kind_traits[KIND_COUNT] = {
     [KIND_NONE] = {"none", "use", "uses"},
-    [KIND_HEAP] = {"heap", "block", "blocks", .sized = true},
-    [KIND_MMAP] = {"mmap", "mapping", "mappings", .labelled = true, .sized = true},
-    [KIND_SOCKET] = {"socket", "socket", "sockets", .labelled = true, .inherited = true},
-    [KIND_FILE] = {"file", "file", "files", .labelled = true, .inherited = true},
-    [KIND_STATEMENT] = {"statement", "statement", "statements", .labelled = true,
-                        .inherited = true},
-    [KIND_CONNECTION] = {"connection", "connection", "connections", .labelled = true,
+    [KIND_HEAP] = {"heap", "block", "blocks", "HEAP", 9, .chart = "Heap", .releaser = "free",
+                   .pile = PILE_NEVER, .sized = true, .plain = true},
+    [KIND_MMAP] = {"mmap", "mapping", "mappings", "MMAP", 5, .releaser = "munmap",
+                   .pile = PILE_ONLY_IF_HUGE, .owner_rank = 20, .labelled = true, .sized = true,
+                   .plain = true, .paged = true},
+    [KIND_SOCKET] = {"socket", "socket", "sockets", "SOCK", 5, .releaser = "close",
+                     .resource = RESOURCE_DESCRIPTORS, .pile = PILE_BY_COUNT,
+                     .diagnoses = DIAGNOSE_SOCKETS, .owner_rank = 40, .labelled = true,
+                     .inherited = true, .plain = true, .descriptor = true, .has_peer = true},
+    [KIND_FILE] = {"file", "file", "files", "FILE", 5, .releaser = "close",
+                   .resource = RESOURCE_DESCRIPTORS, .owner_rank = 30, .labelled = true,
+                   .inherited = true, .plain = true, .descriptor = true},
+    [KIND_STATEMENT] = {"statement", "statement", "statements", "STMT", 7,
+                        .pile = PILE_PER_CONNECTION, .owner_rank = 70, .made_from = KIND_CONNECTION,
+                        .labelled = true, .inherited = true, .has_sql = true},
+    [KIND_CONNECTION] = {"connection", "connection", "connections", "CONN", 5,
+                         .resource = RESOURCE_DESCRIPTORS, .owner_rank = 90, .labelled = true,
                          .inherited = true},
-    [KIND_RESULT] = {"result", "result", "results", .labelled = true, .inherited = true},
-    [KIND_LEASE] = {"lease", "lease", "leases", .labelled = true, .inherited = true},
-    [KIND_THREAD] = {"thread", "thread", "threads", .labelled = true},
-    [KIND_OBJECT] = {"object", "object", "objects", .sized = true},
+    [KIND_RESULT] = {"result", "result", "results", "RES", 5, .owner_rank = 60,
+                     .made_from = KIND_CONNECTION, .labelled = true, .inherited = true},
+    [KIND_LEASE] = {"lease", "lease", "leases", "LEASE", 6, .diagnoses = DIAGNOSE_LEASES,
+                    .owner_rank = 80, .labelled = true, .inherited = true, .borrowed = true},
+    [KIND_THREAD] = {"thread", "thread", "threads", "THR", 4,
+                     .releaser = "pthread_join or pthread_detach", .pile = PILE_UNLESS_RUNNING,
+                     .diagnoses = DIAGNOSE_THREADS, .owner_rank = 50, .labelled = true,
+                     .has_stack = true},
+    [KIND_OBJECT] = {"object", "object", "objects", "OBJ", 9, .chart = "Java heap",
+                     .resource = RESOURCE_OBJECTS, .pile = PILE_NEVER, .owner_rank = 10,
+                     .sized = true, .collected = true},
 };
+
+const struct resource_traits resource_traits[RESOURCE_COUNT] = {
+    [RESOURCE_MEMORY] = {"memory", "memory"},
+    // A pipe or a socket pair fails before the very last is taken.
+    [RESOURCE_DESCRIPTORS] = {"descriptors", "descriptor", .counted = true, .spare = 2},
+    // Measured by what survives collections, since its use as a whole is mostly garbage.
+    [RESOURCE_OBJECTS] = {"java heap", "java heap", "Java heap", .measure = KIND_OBJECT},
+    [RESOURCE_UNKNOWN] = {"", ""},
+};
+
+enum resource resource_named(const char *name)
+{
+    enum resource resource = 0;
+    while (resource < RESOURCE_UNKNOWN && strcasecmp(name, resource_traits[resource].name) != 0)
+        resource++;
+    return resource;
+}
 
 enum kind kind_named(const char *name)
 {

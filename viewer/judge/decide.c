@@ -51,8 +51,8 @@ static bool keeps_losing(const struct evidence *e)
 static bool ran_out(const struct evidence *e)
 {
     bool grew = e->growth.shape >= SHAPE_RISING ||
-                (kind_resource(e->kind) == RESOURCE_DESCRIPTORS && e->growth.steps >= SEVERAL &&
-                 2 * e->growth.old > e->growth.held.live);
+                (resource_traits[kind_traits[e->kind].resource].counted &&
+                 e->growth.steps >= SEVERAL && 2 * e->growth.old > e->growth.held.live);
     return e->exhausting && grew && !e->pile.in_use && !(e->estimated && e->growth.steps < SEVERAL);
 }
 
@@ -65,9 +65,10 @@ static bool pile(const struct evidence *e)
 static bool hoard(const struct evidence *e)
 {
     double copies = (double)MIN(e->pile.copies, e->growth.old);
-    double caches = e->kind == KIND_STATEMENT ? (double)MAX(1, e->pile.connections) : 1;
-    return !kind_traits[e->kind].sized && e->kind != KIND_SOCKET && e->kind != KIND_THREAD &&
-           !e->pile.in_use && copies >= HOARD * caches && e->growth.steps >= LEAST_EPISODES &&
+    enum pile_rule rule = kind_traits[e->kind].pile;
+    double caches = rule == PILE_PER_CONNECTION ? (double)MAX(1, e->pile.connections) : 1;
+    return (rule == PILE_BY_LABELS || rule == PILE_PER_CONNECTION) && !e->pile.in_use &&
+           copies >= HOARD * caches && e->growth.steps >= LEAST_EPISODES &&
            e->growth.old_ever_released == 0;
 }
 
@@ -78,7 +79,8 @@ static bool weight(const struct evidence *e)
 
 static bool cut_short(const struct evidence *e)
 {
-    return (e->growth.unbroken || steady(e)) && (weighty(e) || e->piled) && e->kind != KIND_OBJECT;
+    return (e->growth.unbroken || steady(e)) && (weighty(e) || e->piled) &&
+           !kind_traits[e->kind].collected;
 }
 
 static bool every_worker(const struct evidence *e)
@@ -100,8 +102,8 @@ static bool stuck(const struct evidence *e)
 
 static bool crowding(const struct evidence *e)
 {
-    bool recent =
-        !shape_is_settled(e->growth.shape) || kind_resource(e->kind) == RESOURCE_DESCRIPTORS;
+    bool recent = !shape_is_settled(e->growth.shape) ||
+                  resource_traits[kind_traits[e->kind].resource].counted;
     return (e->exhausting && recent) || (e->crowding && steady(e));
 }
 

@@ -219,7 +219,7 @@ static struct diagnosis diagnose_sockets(struct examination *exam)
 static struct diagnosis diagnose_left_open(struct examination *exam)
 {
     struct tally tally = tally_of(CONDITION_LEFT_OPEN, exam->group, exam->patience);
-    if (tally.count < LEFT_AT_EXIT || exam->group->kind == KIND_MMAP ||
+    if (tally.count < LEFT_AT_EXIT || kind_traits[exam->group->kind].paged ||
         shape_is_settled(shape_of(exam)))
         return NOTHING;
     if (tally.count == (int64_t)exam->group->handle_count)
@@ -285,12 +285,12 @@ struct diagnosis diagnose_group(const struct timeline *timeline, const struct gr
     g_autoptr(GString) text = g_string_new(NULL);
     struct examination exam = {timeline, group, patience_of(timeline),
                                MAX(group->live, (int64_t)group->handle_count), text};
-    switch (group->kind) {
-    case KIND_SOCKET:
+    switch (kind_traits[group->kind].diagnoses) {
+    case DIAGNOSE_SOCKETS:
         return diagnose_sockets(&exam);
-    case KIND_LEASE:
+    case DIAGNOSE_LEASES:
         return diagnose_leases(&exam);
-    case KIND_THREAD:
+    case DIAGNOSE_THREADS:
         return diagnose_threads(&exam);
     default:
         return diagnose_collected(&exam);

@@ -4,13 +4,6 @@
 
 #include <math.h>
 
-enum resource kind_resource(enum kind kind)
-{
-    if (kind == KIND_SOCKET || kind == KIND_FILE || kind == KIND_CONNECTION)
-        return RESOURCE_DESCRIPTORS;
-    return kind == KIND_OBJECT ? RESOURCE_OBJECTS : RESOURCE_MEMORY;
-}
-
 // Many caches are still filling after a minute, and few after an hour.
 double evidence_weigh(double share, double old_ages)
 {
@@ -21,11 +14,11 @@ static void measure_weight(struct evidence *evidence, const struct timeline *tim
                            const struct site_facts *site)
 {
     const struct growth *growth = &evidence->growth;
-    enum resource resource = evidence->kind == KIND_OBJECT ? RESOURCE_OBJECTS : RESOURCE_MEMORY;
+    enum resource resource = kind_weighed_in(evidence->kind);
     const struct supply *supply = &timeline_process(timeline)->supplies[resource];
     // Every thread has a stack, so that tells a leak of them from a pool no better than their
     // count.
-    double resident = evidence->kind == KIND_THREAD
+    double resident = kind_traits[evidence->kind].has_stack
                           ? 0
                           : MAX(0, 1 - site->untouched_bytes / (double)MAX(growth->held.bytes, 1));
     double gained = evidence->gained_bytes =
@@ -50,17 +43,16 @@ static double pile_size(const struct evidence *evidence)
 {
     const struct pile_facts *pile = &evidence->pile;
     double alike = (double)pile->copies / (double)MAX(evidence->growth.held.live, 1);
-    switch (evidence->kind) {
-    case KIND_HEAP:
-    case KIND_OBJECT:
+    switch (kind_traits[evidence->kind].pile) {
+    case PILE_NEVER:
         return INFINITY;
-    case KIND_MMAP: // Their number is limited too.
+    case PILE_ONLY_IF_HUGE:
         return evidence->provenance < CODE_COLLECTOR ? HOARD : INFINITY;
-    case KIND_SOCKET:
+    case PILE_BY_COUNT:
         return PILE_OF_COPIES;
-    case KIND_THREAD:
+    case PILE_UNLESS_RUNNING:
         return pile->finished ? PILE_OF_COPIES : PILE_OF_THREADS;
-    case KIND_STATEMENT:
+    case PILE_PER_CONNECTION:
         return fmin(HOARD, (PILE_OF_COPIES + (double)pile->connections) / alike);
     default:
         return fmin(PILE_OF_ANY, PILE_OF_COPIES / alike);
@@ -110,16 +102,16 @@ struct evidence evidence_measure(const struct timeline *timeline, const struct s
                 ? (uint32_t)MIN(growth->generations, site->loss.lost.live)
                 : 1;
 
-    enum resource resource = kind_resource(evidence.kind);
+    enum resource resource = kind_traits[evidence.kind].resource;
     const struct supply *supply = &process->supplies[resource];
     double held =
-        resource == RESOURCE_DESCRIPTORS
+        resource_traits[resource].counted
             ? (double)growth->held.live
             : (double)growth->held.bytes - site->untouched_bytes + site->bytes_gained_beside;
     evidence.exhausting = supply->exhausted && held >= EXHAUSTING_SHARE * (double)supply->used;
-    evidence.crowding = resource == RESOURCE_DESCRIPTORS && supply->limit > 0 &&
+    evidence.crowding = resource_traits[resource].counted && supply->limit > 0 &&
                         held >= EXHAUSTING_SHARE * (double)supply->limit;
-    evidence.uncollected = evidence.kind == KIND_OBJECT && shape_is_steady(growth->shape) &&
+    evidence.uncollected = kind_traits[evidence.kind].collected && shape_is_steady(growth->shape) &&
                            is_uncollected(timeline, &site->past, growth);
     // A program that drops its whole heap on the way out has not been losing blocks.
     evidence.dropped_at_exit = site->loss.at_exit && site->loss.lost_before == 0 &&

@@ -69,8 +69,6 @@ struct evidence {
     bool uncollected;     // Objects that no collection of the old generation has tested yet.
 };
 
-enum resource kind_resource(enum kind kind);
-
 // The weight of growth that is this share of a process, and has lasted this long.
 double evidence_weigh(double share, double old_ages);
 

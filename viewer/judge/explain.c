@@ -99,24 +99,25 @@ static void say_loss(const struct speech *speech, enum reason reason)
 static void say_limit(const struct speech *speech)
 {
     const struct evidence *evidence = speech->evidence;
-    enum resource resource = kind_resource(evidence->kind);
+    enum resource resource = kind_traits[evidence->kind].resource;
     const struct supply *supply = &timeline_process(speech->timeline)->supplies[resource];
     struct words held = holding(speech, speech->growth->held);
-    if (resource == RESOURCE_OBJECTS)
-        say(speech, "It had grown to %s when the Java heap was all but full.", held.text);
-    else if (resource == RESOURCE_MEMORY)
-        say(speech, "It had grown to %s when the process ran out of memory, using %s.", held.text,
-            words_bytes((double)supply->used).text);
+    const struct resource_traits *traits = &resource_traits[resource];
+    if (traits->title)
+        say(speech, "It had grown to %s when the %s was all but full.", held.text, traits->title);
+    else if (!traits->counted)
+        say(speech, "It had grown to %s when the process ran out of %s, using %s.", held.text,
+            traits->name, words_bytes((double)supply->used).text);
     else
-        say(speech, "It holds %s, and the process has used %s of its %s descriptors.", held.text,
+        say(speech, "It holds %s, and the process has used %s of its %s %s.", held.text,
             supply->exhausted ? "all" : words_count(supply->used).text,
-            words_count(supply->limit).text);
+            words_count(supply->limit).text, traits->name);
 }
 
 static void say_weight(const struct speech *speech, enum reason reason)
 {
     const struct evidence *evidence = speech->evidence;
-    const char *what = evidence->kind == KIND_OBJECT ? "objects" : "memory";
+    const char *what = kind_traits[evidence->kind].collected ? "objects" : "memory";
     if (!evidence->near_limit)
         say(speech, "That growth is %s of the %s of %s that the process %s%s.",
             words_percent(llround(evidence->gained_bytes), llround(evidence->holdings)).text,

@@ -1,12 +1,11 @@
 // What the judge knows of a whole process: made once, and shared by all its sites.
 #pragma once
 
+#include "ledger/kind.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
-
-// What a process can run out of.
-enum resource { RESOURCE_MEMORY, RESOURCE_DESCRIPTORS, RESOURCE_OBJECTS, RESOURCE_COUNT };
 
 struct supply {
     int64_t used;

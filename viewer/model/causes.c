@@ -140,13 +140,8 @@ static bool belong_together(const struct line *a, const struct line *b)
 // An owner comes before what it owns: a connection before its socket, and that before its buffer.
 static int ownership(const struct line *line)
 {
-    static const enum kind order[] = {KIND_HEAP,   KIND_OBJECT,    KIND_MMAP,   KIND_FILE,
-                                      KIND_SOCKET, KIND_THREAD,    KIND_RESULT, KIND_STATEMENT,
-                                      KIND_LEASE,  KIND_CONNECTION};
     const struct site *site = line_site(line);
-    int rank = 0;
-    while (rank + 1 < (int)G_N_ELEMENTS(order) && order[rank] != site->kind)
-        rank++;
+    int rank = kind_traits[site->kind].owner_rank;
     bool hangs = line->is_held || (site_lost(site) > 0 && site->scan->indirect == site->scan->lost);
     return rank * 4 + !hangs * 2 + (line->shape != SHAPE_GROWING_BLOCK);
 }

@@ -125,7 +125,7 @@ static void advise(struct finding *finding, const struct site *site, const struc
 
     if (last_use && called && called->role == FRAME_PROGRAM)
         finding->helper = frame_location(called);
-    else if ((last_use || site->kind == KIND_LEASE) && stack->blamed + 1 < stack->depth &&
+    else if ((last_use || kind_traits[site->kind].borrowed) && stack->blamed + 1 < stack->depth &&
              stack->frames[stack->blamed + 1]->role == FRAME_PROGRAM)
         finding->caller = frame_location(stack->frames[stack->blamed + 1]);
 }
@@ -189,7 +189,7 @@ char *part_amount(const struct finding_part *part, const struct finding_figures 
                                held.text);
     else
         g_string_append_printf(text, "%s%s", held.text, lost ? " lost" : "");
-    if (site->kind == KIND_OBJECT && site->acquirer && part->pieces->len == 0)
+    if (kind_traits[site->kind].collected && site->acquirer && part->pieces->len == 0)
         g_string_append_printf(text, " of %s", site->acquirer);
     if (figures->untouched_bytes > 0)
         g_string_append_printf(

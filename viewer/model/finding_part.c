@@ -78,7 +78,8 @@ static void list_pieces(struct finding_part *part, const GPtrArray *lines)
         const struct line *line = lines->pdata[i];
         const struct site *site = line_site(line);
         struct piece piece = {site->kind, stack_site_location(site, line->stack),
-                              site->kind == KIND_OBJECT ? site->acquirer : NULL, line->held};
+                              kind_traits[site->kind].collected ? site->acquirer : NULL,
+                              line->held};
         g_array_append_val(part->pieces, piece);
         if (site->kind != ((struct site *)part->sites->pdata[0])->kind &&
             kind_traits[site->kind].sized)

@@ -16,7 +16,8 @@ int64_t generations_total(const struct generations *point)
 
 bool process_estimates(const struct process *process, enum kind kind)
 {
-    return kind == KIND_OBJECT || (kind == KIND_HEAP && g_str_equal(process->heap_mode, "sampled"));
+    return kind_traits[kind].collected ||
+           (kind == KIND_HEAP && g_str_equal(process->heap_mode, "sampled"));
 }
 
 static GArray *points_new(void)

@@ -86,7 +86,7 @@ static struct cause cause_of(const GPtrArray *lines, GHashTable *owned)
             site->provenance = site_provenance(site, lead->stack);
         cause.shared.bytes_gained_beside += (double)site->gained_bytes;
         // A pool's connections are in use if their sockets are.
-        cause.shared.pile.in_use |= site->in_use && first->kind != KIND_SOCKET;
+        cause.shared.pile.in_use |= site->in_use && !kind_traits[first->kind].has_peer;
     }
     const struct process_private *private = first->process->private;
     cause.id = GSIZE_TO_POINTER(place_id(first->kind, first->acquirer, stack_blamed(lead->stack)));
@@ -117,18 +117,19 @@ static void group_by_cause(struct process *process)
     }
     g_autoptr(GPtrArray) joined = lines_join(lines);
     g_autoptr(GArray) causes = array_new_clearing(sizeof(struct cause), cause_clear);
-    double leaked[2] = {0}; // By whether they are objects.
+    double leaked[RESOURCE_COUNT] = {0};
     for (guint i = 0; i < joined->len; i++) {
         struct cause cause = cause_of(joined->pdata[i], owned);
         judge_cause(&cause);
         if (cause.judgement.verdict == VERDICT_LEAK)
-            leaked[cause.judgement.evidence.kind == KIND_OBJECT] +=
+            leaked[kind_weighed_in(cause.judgement.evidence.kind)] +=
                 cause.shared.bytes_gained_beside;
         g_array_append_val(causes, cause);
     }
     for (guint i = 0; i < causes->len; i++) {
         struct cause *cause = &g_array_index(causes, struct cause, i);
-        cause->shared.bytes_of_other_leaks = leaked[cause->judgement.evidence.kind == KIND_OBJECT];
+        cause->shared.bytes_of_other_leaks =
+            leaked[kind_weighed_in(cause->judgement.evidence.kind)];
         if (cause->judgement.verdict == VERDICT_GROWING && cause->shared.bytes_of_other_leaks > 0)
             judge_cause(cause);
         conclude_cause(process, cause);
@@ -164,7 +165,7 @@ static void mark_sites_of_runtime(const struct process *process)
 {
     for (guint i = 0; i < process->private->sites->len; i++) {
         struct site *site = process->private->sites->pdata[i];
-        if (site->live == 0 || site->kind == KIND_OBJECT)
+        if (site->live == 0 || kind_traits[site->kind].collected)
             continue;
         g_autofree struct stack *stack = stack_read(process, site->stack, 0);
         site->provenance = site_provenance(site, stack);
@@ -175,7 +176,7 @@ static void mark_sites_of_runtime(const struct process *process)
 
 void parts_find(struct process *process)
 {
-    if (process_limit(process, "java heap"))
+    if (process_limit(process, RESOURCE_OBJECTS))
         mark_sites_of_runtime(process);
     for (guint i = 0; i < process->peers->len; i++)
         group_peer(process, process->peers->pdata[i]);

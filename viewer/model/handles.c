@@ -69,7 +69,7 @@ static void read_rows(struct process *process)
             .use_stack = column_figure(row, 11),
             .use_thread = column_figure(row, 12),
         };
-        process->private->sees_states |= site->kind == KIND_SOCKET && handle->state;
+        process->private->sees_states |= kind_traits[site->kind].has_peer && handle->state;
         // A reply that had just come, at a reading long before the end, has most likely been read.
         if (process->state == PROCESS_EXITED && handle->unread_bytes > 0 && handle->idle_s >= 0 &&
             handle->idle_s < FRESH_REPLY_S &&
@@ -153,7 +153,8 @@ static void note_use(struct site *site)
         finished += g_strcmp0(facts.state, "finished") == 0;
     }
     // A program that closed them all at its exit had kept track of them.
-    site->in_use = site->kind == KIND_SOCKET && (counted ? 2 * used >= counted : site->live == 0);
+    site->in_use =
+        kind_traits[site->kind].has_peer && (counted ? 2 * used >= counted : site->live == 0);
     site->finished = 2 * finished > counted;
 }
 
@@ -311,9 +312,9 @@ void handles_diagnose(struct process *process)
         g_autoptr(GPtrArray) rest = g_ptr_array_new();
         for (guint j = 0; j < site->handles->len; j++) {
             struct handle *handle = site->handles->pdata[j];
-            if (site->kind == KIND_SOCKET && handle->label)
+            if (kind_traits[site->kind].has_peer && handle->label)
                 add_to_peer(peers, handle);
-            if (site->kind != KIND_SOCKET || !is_outgoing(handle))
+            if (!kind_traits[site->kind].has_peer || !is_outgoing(handle))
                 g_ptr_array_add(rest, handle);
         }
         bool one_label = site->labels && site->labels->len == 1;

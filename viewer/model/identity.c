@@ -40,7 +40,8 @@ static uint64_t mix_frame(uint64_t id, const struct frame *frame)
 
 static uint64_t kind_id(enum kind kind, const char *acquirer)
 {
-    return id_mix_text(id_mix_text(0, kind_traits[kind].name), kind == KIND_OBJECT ? acquirer : "");
+    return id_mix_text(id_mix_text(0, kind_traits[kind].name),
+                       kind_traits[kind].collected ? acquirer : "");
 }
 
 uint64_t place_id(enum kind kind, const char *acquirer, const struct frame *frame)

@@ -71,7 +71,7 @@ int64_t java_heap_exhausted(const struct process *process)
 {
     // The samples are rough, and a collector needs room of its own.
     const double full = 0.7;
-    const struct limit *limit = process_limit(process, "java heap");
+    const struct limit *limit = process_limit(process, RESOURCE_OBJECTS);
     if (!limit || process->state == PROCESS_RUNNING || !process->samples ||
         process->samples->len == 0)
         return 0;

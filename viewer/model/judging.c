@@ -189,7 +189,7 @@ static void take_own_judgement(struct site *site, const struct judgement *judgem
     site->pattern = judgement->pattern;
     site->held = growth->held.live;
     site->generations = growth->generations;
-    site->gained_bytes = site->kind == KIND_THREAD
+    site->gained_bytes = kind_traits[site->kind].has_stack
                              ? 0
                              : (int64_t)((1 - site->untouched_share) * (double)growth->gain.bytes);
     site->growth_per_hour = growth->per_hour;

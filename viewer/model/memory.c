@@ -113,7 +113,7 @@ char *memory_explain(const struct process *process)
     };
     const struct sample *to = sample_before_shutdown(process);
     // Most of a JVM's growth is its Java heap and compiled code, which none of these describes.
-    if (!to || process_limit(process, "java heap"))
+    if (!to || process_limit(process, RESOURCE_OBJECTS))
         return NULL;
     // Every part grows during start-up, so only the allocator's is traced back that far.
     int64_t settled = 0;

@@ -131,7 +131,7 @@ bool workers_recall(struct model *model);
 // timeline.c
 struct timeline *timeline_of(const struct process *process);
 void process_sum_verdicts(struct process *process);
-enum resource limit_resource(const struct limit *limit); // RESOURCE_COUNT if it is unknown.
+int64_t sample_use(const struct sample *sample, enum resource resource); // Or UNKNOWN.
 
 // samples.c
 void limits_forecast(struct process *process);

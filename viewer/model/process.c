@@ -45,10 +45,10 @@ double process_seen_s(const struct process *process)
     return (double)(process->observed_at - process->started_at) / G_USEC_PER_SEC;
 }
 
-const struct limit *process_limit(const struct process *process, const char *resource)
+const struct limit *process_limit(const struct process *process, enum resource resource)
 {
     for (guint i = 0; i < process->limits->len; i++)
-        if (g_str_equal(g_array_index(process->limits, struct limit, i).resource, resource))
+        if (g_array_index(process->limits, struct limit, i).resource == resource)
             return &g_array_index(process->limits, struct limit, i);
     return NULL;
 }

@@ -20,7 +20,8 @@ struct label {
 };
 
 struct limit {
-    char *resource; // memory, descriptors, java heap.
+    enum resource resource;
+    char *name; // The resource's.
     char *source;
     int64_t used;
     int64_t maximum;
@@ -184,7 +185,7 @@ char *process_script(const struct process *process);
 bool process_runs_script(const struct process *process, const char *pattern);
 
 // NULL if there is none.
-const struct limit *process_limit(const struct process *process, const char *resource);
+const struct limit *process_limit(const struct process *process, enum resource resource);
 const char *process_label(const struct process *process, const char *key);
 
 // The limit that will be reached first, or NULL. Needs the samples.

@@ -46,7 +46,7 @@ static void label_clear(void *item)
 
 static void limit_clear(void *item)
 {
-    g_free(((struct limit *)item)->resource);
+    g_free(((struct limit *)item)->name);
     g_free(((struct limit *)item)->source);
 }
 
@@ -161,7 +161,8 @@ static void read_limits(struct process *process, struct recording *recording)
         sql_int(process->id), sql_known(process->rewound ? (int64_t)process->tick : UNKNOWN));
     while (sql_next(recording, row)) {
         struct limit limit = {
-            .resource = column_copy(row, 0, ""),
+            .resource = resource_named(sql_column_text(row, 0) ?: ""),
+            .name = column_copy(row, 0, ""),
             .source = column_copy(row, 1, ""),
             .maximum = sqlite3_column_int64(row, 2),
             .used = column_figure(row, 3),

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-// The first row whose kind and pattern match the acquirer decides.
+// The first row whose kind and pattern match the acquirer decides. If none does, the kind's row.
 static const struct {
     enum kind kind;
     const char *acquirer;
@@ -11,16 +11,12 @@ static const struct {
 } releasers[] = {
     {KIND_HEAP, "*new[]*", "delete[]"},
     {KIND_HEAP, "*new*", "delete"},
-    {KIND_HEAP, "*", "free"},
     {KIND_MMAP, "shmat", "shmdt"},
-    {KIND_MMAP, "*", "munmap"},
-    {KIND_SOCKET, "*", "close"},
     {KIND_FILE, "popen", "pclose"},
     {KIND_FILE, "*opendir", "closedir"},
     {KIND_FILE, "f*open*", "fclose"},
     {KIND_FILE, "tmpfile*", "fclose"},
     {KIND_FILE, "mq_open", "mq_close"},
-    {KIND_FILE, "*", "close"},
     {KIND_STATEMENT, "sqlite3_blob*", "sqlite3_blob_close"},
     {KIND_STATEMENT, "sqlite3_backup*", "sqlite3_backup_finish"},
     {KIND_STATEMENT, "sqlite3_*", "sqlite3_finalize"},
@@ -44,7 +40,6 @@ static const struct {
     {KIND_LEASE, "curl_multi_init", "curl_multi_cleanup"},
     {KIND_LEASE, "curl_share_init", "curl_share_cleanup"},
     {KIND_THREAD, "thrd_create", "thrd_join or thrd_detach"},
-    {KIND_THREAD, "*", "pthread_join or pthread_detach"},
 };
 
 const char *site_releaser(const struct site *site)
@@ -53,7 +48,7 @@ const char *site_releaser(const struct site *site)
         if (releasers[i].kind == site->kind &&
             g_pattern_match_simple(releasers[i].acquirer, site->acquirer ? site->acquirer : ""))
             return releasers[i].releaser;
-    return NULL;
+    return kind_traits[site->kind].releaser;
 }
 
 enum language { LANGUAGE_C, LANGUAGE_CPP, LANGUAGE_RUST, LANGUAGE_JAVA };
@@ -79,12 +74,6 @@ static enum language language_of(const struct frame *frame)
     return cpp ? LANGUAGE_CPP : LANGUAGE_C;
 }
 
-// What the system hands out, as against a library's handles, whose releasers are known.
-static bool is_plain(enum kind kind)
-{
-    return kind == KIND_HEAP || kind == KIND_FILE || kind == KIND_SOCKET || kind == KIND_MMAP;
-}
-
 static const struct frame *frame_called(const struct stack *stack)
 {
     return stack->blamed > 0 ? stack->frames[stack->blamed - 1] : NULL;
@@ -93,8 +82,8 @@ static const struct frame *frame_called(const struct stack *stack)
 const struct frame *stack_maker(const struct site *site, const struct stack *stack)
 {
     const struct frame *called = frame_called(stack);
-    if (!called || !is_plain(site->kind) || language_of(stack_blamed(stack)) == LANGUAGE_JAVA ||
-        language_of(called) == LANGUAGE_RUST)
+    if (!called || !kind_traits[site->kind].plain ||
+        language_of(stack_blamed(stack)) == LANGUAGE_JAVA || language_of(called) == LANGUAGE_RUST)
         return NULL;
     return called->role == FRAME_LIBRARY || called->role == FRAME_PROGRAM ? called : NULL;
 }
@@ -125,9 +114,9 @@ static bool is_of_cpp_library(const struct frame *frame)
 static const char *cpp_releaser(const struct site *site, const struct stack *stack)
 {
     const struct frame *called = frame_called(stack);
-    if (is_of_cpp_library(called) && site->kind == KIND_THREAD)
+    if (is_of_cpp_library(called) && kind_traits[site->kind].has_stack)
         return "join or detach";
-    if (is_of_cpp_library(called) && is_plain(site->kind))
+    if (is_of_cpp_library(called) && kind_traits[site->kind].plain)
         return "the destructor of the object that holds it";
     if (site->kind != KIND_HEAP || site->acquirer)
         return site_releaser(site);
@@ -143,7 +132,8 @@ const char *stack_releaser(const struct site *site, const struct stack *stack)
     case LANGUAGE_RUST:
         if (!called || !is_rust(called)) // It called C itself.
             return site_releaser(site);
-        return site->kind == KIND_THREAD ? "join on its handle" : "drop on the value that owns it";
+        return kind_traits[site->kind].has_stack ? "join on its handle"
+                                                 : "drop on the value that owns it";
     case LANGUAGE_CPP:
         return cpp_releaser(site, stack);
     default:

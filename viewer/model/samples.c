@@ -47,12 +47,15 @@ static void read_samples(struct process *process, struct recording *recording)
     }
 }
 
-static int64_t use_of(const struct limit *limit, const struct sample *sample)
+int64_t sample_use(const struct sample *sample, enum resource resource)
 {
-    // What survives collections, since the Java heap's use as a whole is mostly garbage.
-    const int64_t uses[RESOURCE_COUNT + 1] = {sample->memory_used, sample->descriptors,
-                                              sample->kinds[KIND_OBJECT].bytes, UNKNOWN};
-    return uses[limit_resource(limit)];
+    const struct resource_traits *traits = &resource_traits[resource];
+    const struct kind_total *total = &sample->kinds[traits->measure];
+    if (traits->measure)
+        return traits->counted ? total->live : total->bytes;
+    if (resource == RESOURCE_MEMORY)
+        return sample->memory_used;
+    return resource == RESOURCE_DESCRIPTORS ? sample->descriptors : UNKNOWN;
 }
 
 static void forecast_limit(const struct process *process, struct limit *limit)
@@ -61,18 +64,17 @@ static void forecast_limit(const struct process *process, struct limit *limit)
     size_t count = 0;
     for (guint i = 0; i < process->samples->len; i++) {
         const struct sample *sample = &g_array_index(process->samples, struct sample, i);
-        int64_t used = use_of(limit, sample);
+        int64_t used = sample_use(sample, limit->resource);
         if (used != UNKNOWN)
             points[count++] = (struct usage_point){
                 (double)(sample->observed_at - process->started_at) / 1e6, (double)used};
     }
     struct forecast forecast = forecast_exhaustion(points, count, (double)limit->maximum);
     // Memory can also grow with no site to blame, as it does by fragmentation.
-    enum resource resource = limit_resource(limit);
-    bool matters =
-        forecast.growing &&
-        (process->private->grows[resource] ||
-         (resource == RESOURCE_MEMORY && forecast.weighty && !process_limit(process, "java heap")));
+    enum resource resource = limit->resource;
+    bool matters = forecast.growing && (process->private->grows[resource] ||
+                                        (resource == RESOURCE_MEMORY && forecast.weighty &&
+                                         !process_limit(process, RESOURCE_OBJECTS)));
     limit->growth_per_hour = matters ? forecast.growth_per_hour : 0;
     limit->exhausted_in_s = matters ? forecast.exhausted_in_s : UNKNOWN;
 }
@@ -86,12 +88,14 @@ void limits_forecast(struct process *process)
 // The last survey of descriptors may be older than the last count of them.
 static void update_descriptors(struct process *process)
 {
-    struct limit *limit = (struct limit *)process_limit(process, "descriptors");
+    struct limit *limit = (struct limit *)process_limit(process, RESOURCE_DESCRIPTORS);
     if (!limit || process->samples->len == 0)
         return;
     const struct kind_total *kinds =
         g_array_index(process->samples, struct sample, process->samples->len - 1).kinds;
-    int64_t counted = kinds[KIND_FILE].live + kinds[KIND_SOCKET].live;
+    int64_t counted = 0;
+    for (enum kind kind = KIND_HEAP; kind < KIND_COUNT; kind++)
+        counted += kind_traits[kind].descriptor ? kinds[kind].live : 0;
     if (counted > limit->used && limit->used != UNKNOWN)
         limit->used = MIN(counted + STANDARD_STREAMS, limit->maximum);
 }

@@ -89,7 +89,7 @@ static void read_sites(struct process *process, struct recording *recording)
 // A mapping weighs what is resident, unless it is address space that the process will run out of.
 static void read_residence(struct process *process, struct recording *recording)
 {
-    const struct limit *limit = process_limit(process, "memory");
+    const struct limit *limit = process_limit(process, RESOURCE_MEMORY);
     if (limit && g_str_equal(limit->source, "RLIMIT_AS"))
         return;
     sqlite3_stmt *row =
@@ -126,7 +126,7 @@ static bool is_unjudged_hoard(const struct site *site)
         site->live - site->inherited < MANY_HANDLES)
         return false;
     g_autofree struct stack *stack = stack_read(site->process, site->stack, 0);
-    return site->kind != KIND_MMAP || site_provenance(site, stack) == CODE_OWN;
+    return !kind_traits[site->kind].paged || site_provenance(site, stack) == CODE_OWN;
 }
 
 static void list_sites(struct process *process)

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-static const char *const resource_names[RESOURCE_COUNT] = {"memory", "descriptors", "java heap"};
-
 static int64_t last_memory_use(const struct process *process)
 {
     for (guint i = process->samples->len; i-- > 0;)
@@ -17,40 +15,39 @@ static int64_t last_memory_use(const struct process *process)
 
 static void find_supplies(const struct process *process, struct supply supplies[RESOURCE_COUNT])
 {
-    enum { SPARE_DESCRIPTORS = 2 }; // A pipe or a socket pair fails before the very last is taken.
-    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
-        const struct limit *limit = process_limit(process, resource_names[resource]);
-        if (limit)
-            supplies[resource] = (struct supply){MAX(limit->used, 0), limit->maximum};
+    for (guint i = 0; i < process->limits->len; i++) {
+        const struct limit *limit = &g_array_index(process->limits, struct limit, i);
+        const struct resource_traits *traits = &resource_traits[limit->resource];
+        struct supply *supply = &supplies[limit->resource];
+        *supply = (struct supply){MAX(limit->used, 0), limit->maximum};
+        supply->exhausted =
+            traits->counted && supply->limit && supply->used + traits->spare >= supply->limit;
     }
-    struct supply *descriptors = &supplies[RESOURCE_DESCRIPTORS];
-    descriptors->exhausted =
-        descriptors->limit && descriptors->used + SPARE_DESCRIPTORS >= descriptors->limit;
     supplies[RESOURCE_MEMORY].used = last_memory_use(process);
     supplies[RESOURCE_MEMORY].exhausted = process->oom_killed > 0;
-    // The Java heap's use as a whole is mostly garbage.
     supplies[RESOURCE_OBJECTS].exhausted = java_heap_exhausted(process) > 0;
-    if (process->samples->len > 0)
-        supplies[RESOURCE_OBJECTS].used =
-            g_array_index(process->samples, struct sample, process->samples->len - 1)
-                .kinds[KIND_OBJECT]
-                .bytes;
+    guint count = process->samples->len;
+    for (enum resource resource = 0; count > 0 && resource < RESOURCE_COUNT; resource++)
+        if (resource_traits[resource].measure && !resource_traits[resource].counted)
+            supplies[resource].used =
+                sample_use(&g_array_index(process->samples, struct sample, count - 1), resource);
 }
 
 struct timeline *timeline_of(const struct process *process)
 {
     g_autofree struct timeline_sample *samples =
         g_new(struct timeline_sample, process->samples->len);
-    bool has_objects = process_limit(process, resource_names[RESOURCE_OBJECTS]);
+    bool has_objects = process_limit(process, RESOURCE_OBJECTS);
     for (guint i = 0; i < process->samples->len; i++) {
         const struct sample *sample = &g_array_index(process->samples, struct sample, i);
-        int64_t objects = sample->kinds[KIND_OBJECT].bytes;
         samples[i] =
             (struct timeline_sample){sample->tick, sample->observed_at, sample->allocations};
         samples[i].cpu_us = MAX(sample->cpu_us, i ? samples[i - 1].cpu_us : 0);
-        samples[i].held[RESOURCE_OBJECTS] = objects;
-        samples[i].held[RESOURCE_MEMORY] =
-            sample->peak_bytes + (has_objects ? objects : MAX(sample->rss_mappings, 0));
+        int64_t *held = samples[i].held;
+        for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+            held[resource] = MAX(sample_use(sample, resource), 0);
+        held[RESOURCE_MEMORY] = sample->peak_bytes + (has_objects ? held[RESOURCE_OBJECTS]
+                                                                  : MAX(sample->rss_mappings, 0));
     }
     bool orderly = process->state == PROCESS_EXITED || process->state == PROCESS_EXECED;
     enum ending otherwise = process->state == PROCESS_DIED ? ENDING_KILLED : ENDING_NONE;
@@ -83,8 +80,11 @@ void process_sum_verdicts(struct process *process)
         const struct site *site = process->sites->pdata[i];
         bool grave = site->verdict >= VERDICT_SUSPECT;
         private->has_findings |= grave;
-        doubts[kind_resource(site->kind)] += site->doubt;
-        private->grows[kind_resource(site->kind)] |= grave;
+        doubts[kind_traits[site->kind].resource] += site->doubt;
+        for (enum resource resource = 0; grave && resource < RESOURCE_COUNT; resource++) {
+        private->grows[resource] |= resource == kind_traits[site->kind].resource ||
+                                    resource_traits[resource].measure == site->kind;
+        }
         if (site->doubt > (likeliest ? likeliest->doubt : 0))
             likeliest = site;
         if (site->reason == REASON_LOST_ONCE) {
@@ -97,18 +97,10 @@ void process_sum_verdicts(struct process *process)
     private->exhausted = NULL;
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
         bool exhausted = timeline_process(private->timeline)->supplies[resource].exhausted;
-        private->exhausted = exhausted ? resource_names[resource] : private->exhausted;
+        private->exhausted = exhausted ? resource_traits[resource].name : private->exhausted;
         rising |= doubts[resource] >= 1;
         private->grows[resource] |= doubts[resource] >= 1;
     }
     private->rising = rising && likeliest ? site_location(likeliest) : NULL;
     limits_forecast(process);
-}
-
-enum resource limit_resource(const struct limit *limit)
-{
-    enum resource resource = 0;
-    while (resource < RESOURCE_COUNT && !g_str_equal(limit->resource, resource_names[resource]))
-        resource++;
-    return resource;
 }

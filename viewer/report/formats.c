@@ -51,6 +51,5 @@ GPtrArray *report_ranked_sites(const struct report_request *request, const struc
 
 bool report_profiles_kind(const struct report_request *request, enum kind kind)
 {
-    return (request->selection && request->selection->kinds) || kind == KIND_HEAP ||
-           kind == KIND_OBJECT;
+    return (request->selection && request->selection->kinds) || kind_is_allocation(kind);
 }

@@ -84,7 +84,7 @@ json_t *json_of_stack(const struct stack *stack)
 static json_t *of_limit(const void *item)
 {
     const struct limit *limit = item;
-    return json_pack("{ss ss so sI so so}", "resource", limit->resource, "source", limit->source,
+    return json_pack("{ss ss so sI so so}", "resource", limit->name, "source", limit->source,
                      "used", known(limit->used), "limit", (json_int_t)limit->maximum,
                      "growth_per_hour", rounded(limit->growth_per_hour), "exhausted_in_s",
                      seconds(limit->exhausted_in_s));
@@ -164,7 +164,7 @@ static json_t *of_heap(const struct process *process)
 
 static json_t *of_java(const struct process *process)
 {
-    if (!process_limit(process, "java heap") || process->samples->len == 0)
+    if (!process_limit(process, RESOURCE_OBJECTS) || process->samples->len == 0)
         return json_null();
     const struct sample *counted = java_last_counters(process);
     const struct sample *last =

@@ -51,7 +51,7 @@ static size_t choose_moments(const struct process *process, const struct sample 
 void text_java(const struct text *text, const struct process *process)
 {
     const struct sample *moments[MOMENTS];
-    size_t count = process_limit(process, "java heap") ? choose_moments(process, moments) : 0;
+    size_t count = process_limit(process, RESOURCE_OBJECTS) ? choose_moments(process, moments) : 0;
     if (count == 0)
         return;
     g_autoptr(GString) line = g_string_new(NULL);

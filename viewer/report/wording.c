@@ -94,37 +94,38 @@ char *wording_pool_remedy(const struct finding *finding)
 
 static struct words limit_figure(const struct limit *limit, int64_t figure)
 {
-    return g_str_equal(limit->resource, "descriptors") ? words_count(figure)
-                                                       : words_bytes((double)figure);
+    return resource_traits[limit->resource].counted ? words_count(figure)
+                                                    : words_bytes((double)figure);
 }
 
 char *wording_limit(const struct limit *limit)
 {
-    return g_strdup_printf(
-        "%s of %s %s (%s)", limit->used < 0 ? "?" : limit_figure(limit, limit->used).text,
-        limit_figure(limit, limit->maximum).text, limit->resource, limit->source);
+    return g_strdup_printf("%s of %s %s (%s)",
+                           limit->used < 0 ? "?" : limit_figure(limit, limit->used).text,
+                           limit_figure(limit, limit->maximum).text, limit->name, limit->source);
 }
 
 static char *forecast_of(const struct process *process)
 {
     enum { HORIZON_S = 365 * 24 * 3600 };
-    const struct limit *limit = process_limit(process, "descriptors");
-    if (limit && limit->used >= limit->maximum) {
+    for (guint i = 0; i < process->limits->len; i++) {
+        const struct limit *limit = &g_array_index(process->limits, struct limit, i);
+        if (!resource_traits[limit->resource].counted || limit->used < limit->maximum)
+            continue;
         g_autofree char *use = wording_limit(limit);
-        return g_strdup_printf("It %s out of descriptors: %s.", process->final ? "ran" : "has run",
-                               use);
+        return g_strdup_printf("It %s out of %s: %s.", process->final ? "ran" : "has run",
+                               limit->name, use);
     }
     if (java_heap_exhausted(process))
         return g_strdup_printf(
             "Live objects all but filled its Java heap of %s (-Xmx).",
-            words_bytes((double)process_limit(process, "java heap")->maximum).text);
-    limit = process_nearest_limit(process);
+            words_bytes((double)process_limit(process, RESOURCE_OBJECTS)->maximum).text);
+    const struct limit *limit = process_nearest_limit(process);
     if (!limit || limit->exhausted_in_s > HORIZON_S || process->oom_killed > 0)
         return NULL;
     return g_strdup_printf("At this rate it %s its %s limit of %s (%s) in %s.",
                            process->state == PROCESS_RUNNING ? "reaches" : "would have reached",
-                           g_str_equal(limit->resource, "descriptors") ? "descriptor"
-                                                                       : limit->resource,
+                           resource_traits[limit->resource].adjective,
                            limit_figure(limit, limit->maximum).text, limit->source,
                            words_duration(limit->exhausted_in_s).text);
 }
@@ -155,8 +156,8 @@ char *wording_handle(const struct handle *handle)
 
 char *wording_series(enum kind kind)
 {
-    if (kind == KIND_HEAP || kind == KIND_OBJECT)
-        return g_strdup(kind == KIND_HEAP ? "Heap" : "Java heap");
+    if (kind_traits[kind].chart)
+        return g_strdup(kind_traits[kind].chart);
     const char *plural = kind_traits[kind].plural;
     return g_strdup_printf("%c%s", g_ascii_toupper(*plural), plural + 1);
 }

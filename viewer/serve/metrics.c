@@ -99,7 +99,7 @@ static void put_holdings(const struct exported_process *exported, const struct p
     for (enum kind kind = KIND_HEAP; kind < KIND_COUNT; kind++) {
         const struct kind_total *total = &last->kinds[kind];
         if ((kind == KIND_HEAP && !process_sees_heap(process)) ||
-            (kind == KIND_OBJECT && total->live == 0))
+            (kind_traits[kind].collected && total->live == 0))
             continue;
         g_autoptr(GString) labels = labels_with(exported, "kind", kind_traits[kind].name);
         put(LIVE, labels, (double)total->live);
@@ -115,7 +115,7 @@ static void put_limits(const struct exported_process *exported, const struct pro
 {
     for (guint i = 0; i < process->limits->len; i++) {
         const struct limit *limit = &g_array_index(process->limits, struct limit, i);
-        g_autoptr(GString) labels = labels_with(exported, "resource", limit->resource);
+        g_autoptr(GString) labels = labels_with(exported, "resource", limit->name);
         put(LIMIT, labels, (double)limit->maximum);
         put(LIMIT_USED, labels, (double)limit->used);
         put(EXHAUSTION, labels, limit->exhausted_in_s);

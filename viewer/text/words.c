@@ -78,7 +78,12 @@ static struct words two_units(double small_units, int per_large, const char *lar
 
 struct words words_amount(enum kind kind, int64_t amount)
 {
-    if (kind_traits[kind].sized)
+    return words_use(kind_traits[kind].sized ? RESOURCE_MEMORY : RESOURCE_DESCRIPTORS, amount);
+}
+
+struct words words_use(enum resource resource, int64_t amount)
+{
+    if (!resource_traits[resource].counted)
         return words_bytes((double)amount);
     return amount < 1000000 ? words_count(amount) : words_short_count((double)amount);
 }

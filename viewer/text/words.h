@@ -27,6 +27,7 @@ struct words words_holding(enum kind kind, int64_t live, int64_t bytes);
 
 // "4.2 MB" for a kind whose bytes are memory. For the others a count, of at most seven columns.
 struct words words_amount(enum kind kind, int64_t amount);
+struct words words_use(enum resource resource, int64_t amount);
 
 // "42%". Only none is "0%", and only all is "100%".
 struct words words_percent(int64_t part, int64_t whole);

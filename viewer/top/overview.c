@@ -104,12 +104,11 @@ static void draw_limit(const struct process *process, const struct limit *limit,
                        int row)
 {
     enum { SOON_S = 3600, HORIZON_S = 365 * 24 * 3600 };
-    enum kind unit = g_str_equal(limit->resource, "descriptors") ? KIND_FILE : KIND_HEAP;
     struct pen pen = pen_at(area, row);
-    pen_say_right(&pen, INK_FAINT, " of %s", words_amount(unit, limit->maximum).text);
+    pen_say_right(&pen, INK_FAINT, " of %s", words_use(limit->resource, limit->maximum).text);
     pen_say_right(&pen, INK_STRONG, "%s",
-                  limit->used < 0 ? "?" : words_amount(unit, limit->used).text);
-    pen_say(&pen, INK_PLAIN, "%s", limit->resource);
+                  limit->used < 0 ? "?" : words_use(limit->resource, limit->used).text);
+    pen_say(&pen, INK_PLAIN, "%s", limit->name);
 
     double share = (double)MAX(limit->used, 0) / (double)MAX(limit->maximum, 1);
     bool runs_out = process->state == PROCESS_RUNNING && limit->exhausted_in_s >= 0 &&
@@ -147,7 +146,9 @@ static void draw_gauges(const struct top *top, struct area area,
 
     // Kinds with findings come first, in case there is no room for all.
     for (int grave = 1; grave >= 0; grave--) {
-        for (enum kind kind = KIND_HEAP + 1; kind < KIND_OBJECT && row < area.rows; kind++) {
+        for (enum kind kind = KIND_HEAP + 1; kind < KIND_COUNT && row < area.rows; kind++) {
+            if (kind_traits[kind].collected)
+                continue;
             struct generations now = held_now(top, kind);
             if ((verdicts[kind] >= VERDICT_SUSPECT) != grave || !(grave || generations_total(&now)))
                 continue;
@@ -175,14 +176,15 @@ static void draw_gauges(const struct top *top, struct area area,
     }
 }
 
-// The Java heap always has a chart. On a wide screen, so has a kind of handle that leaks.
+// A runtime's heap always has a chart. On a wide screen, so has a kind of handle that leaks.
 static enum kind second_series(const struct top *top, const enum verdict verdicts[KIND_COUNT],
                                bool wide)
 {
     if (top->kind)
         return KIND_NONE;
-    if (generations_peak(top->feed.shown->timelines[KIND_OBJECT]) > 0)
-        return KIND_OBJECT;
+    for (enum kind kind = KIND_HEAP; kind < KIND_COUNT; kind++)
+        if (kind_traits[kind].collected && generations_peak(top->feed.shown->timelines[kind]) > 0)
+            return kind;
     enum kind gravest = KIND_NONE;
     for (enum kind kind = KIND_HEAP + 1; wide && kind < KIND_COUNT; kind++)
         if (verdicts[kind] > verdicts[gravest])

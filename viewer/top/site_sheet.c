@@ -150,7 +150,7 @@ static void draw_handles(const struct site *site, struct area area, int *row)
 {
     // One short label is plain from the handles themselves.
     if (site->labels && site->labels->len &&
-        (site->labels->len > 1 || site->kind == KIND_STATEMENT)) {
+        (site->labels->len > 1 || kind_traits[site->kind].has_sql)) {
         sheet_heading(area, row, "Commonest");
         for (guint i = 0; i < MIN(site->labels->len, SHOWN_LABELS); i++) {
             const struct label_count *count = &g_array_index(site->labels, struct label_count, i);

@@ -123,7 +123,7 @@ static void list_statements(struct top *top)
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; !process->rewound && i < process->sites->len; i++) {
         struct site *site = process->sites->pdata[i];
-        if (site->kind != KIND_STATEMENT)
+        if (!kind_traits[site->kind].has_sql)
             continue;
         int64_t unlisted = site->live;
         for (guint j = 0; site->labels && j < site->labels->len; j++) {

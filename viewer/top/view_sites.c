@@ -180,7 +180,7 @@ static void draw_location(const struct row *row, struct cells *cells)
         pen_say(&pen, ink, "  last use");
     else if (row->members > 1 && pen.end - pen.x >= LEAST_ROOM)
         pen_say(&pen, ink, "  %s stacks", words_short_count(row->members).text);
-    const char *label = site->kind == KIND_OBJECT ? site->acquirer : NULL;
+    const char *label = kind_traits[site->kind].collected ? site->acquirer : NULL;
     if (site->labels && site->labels->len)
         label = g_array_index(site->labels, struct label_count, 0).label;
     if (label && pen.end - pen.x >= LEAST_ROOM)

@@ -22,7 +22,7 @@ static void weigh(const struct top *top)
     for (guint i = 0; i < chosen->len; i++) {
         guint index = g_array_index(chosen, guint, i);
         struct site *site = shown->process->sites->pdata[index];
-        if (!top->kind && site->kind != KIND_HEAP && site->kind != KIND_OBJECT)
+        if (!top->kind && !kind_is_allocation(site->kind))
             continue;
         int64_t weight = order != ORDER_GROWTH ? site_weight(site, order)
                          : baseline            ? mark_growth(baseline, site)

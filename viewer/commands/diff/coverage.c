@@ -191,12 +191,12 @@ static bool is_too_brief(const struct program *later, const struct change *chang
     return later->longest_s < MIN(earlier_s / 2 - jitter_s, enough_s);
 }
 
-// A program that runs SQL has a connection, and a JVM has objects.
+// A program that runs SQL has a connection, and a runtime has objects.
 static bool sees_kind(const struct program *later, enum kind kind)
 {
-    if (kind == KIND_STATEMENT || kind == KIND_RESULT)
-        return later->kinds & (1U << kind | 1U << KIND_CONNECTION);
-    return kind != KIND_OBJECT || later->kinds & 1U << kind;
+    if (kind_traits[kind].made_from)
+        return later->kinds & (1U << kind | 1U << kind_traits[kind].made_from);
+    return !kind_traits[kind].collected || later->kinds & 1U << kind;
 }
 
 const char *coverage_doubt(const Coverage *coverage, const struct change *change)
@@ -217,7 +217,8 @@ const char *coverage_doubt(const Coverage *coverage, const struct change *change
         return "the later side saw nothing of this kind";
     if (has_new_gap(later, earlier))
         return "part of the later side was not seen";
-    bool sampled = change->kind == KIND_OBJECT || (change->kind == KIND_HEAP && later->sampled);
+    bool sampled =
+        kind_traits[change->kind].collected || (change->kind == KIND_HEAP && later->sampled);
     if (sampled && held->live_bytes < SURE_SAMPLED_BYTES)
         return "the later side's samples could miss so little";
     return NULL;

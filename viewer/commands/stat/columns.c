@@ -63,7 +63,7 @@ static double memory_percent(const struct stat_row *row, size_t field)
 
 static double descriptor_percent(const struct stat_row *row, size_t field)
 {
-    const struct limit *limit = process_limit(row->process, "descriptors");
+    const struct limit *limit = process_limit(row->process, RESOURCE_DESCRIPTORS);
     return percent(count(row, field), limit ? limit->maximum : UNKNOWN);
 }
 
@@ -125,25 +125,20 @@ static const struct stat_column common_handles[] = {
     {0},
 };
 
-#define LIVE_AND_OLD(name, width, figure, kind) \
-    {name, width, 0, figure, LIVE(kind)},       \
-    {                                           \
-        "O" name, width, 0, figure, OLD(kind)   \
-    }
+static struct stat_column all_handles[2 * KIND_COUNT];
 
-static const struct stat_column all_handles[] = {
-    LIVE_AND_OLD("HEAP", 9, heap_count, KIND_HEAP),
-    LIVE_AND_OLD("MMAP", 5, count, KIND_MMAP),
-    LIVE_AND_OLD("SOCK", 5, count, KIND_SOCKET),
-    LIVE_AND_OLD("FILE", 5, count, KIND_FILE),
-    LIVE_AND_OLD("STMT", 7, count, KIND_STATEMENT),
-    LIVE_AND_OLD("CONN", 5, count, KIND_CONNECTION),
-    LIVE_AND_OLD("RES", 5, count, KIND_RESULT),
-    LIVE_AND_OLD("LEASE", 6, count, KIND_LEASE),
-    LIVE_AND_OLD("THR", 4, count, KIND_THREAD),
-    LIVE_AND_OLD("OBJ", 9, count, KIND_OBJECT),
-    {0},
-};
+__attribute__((constructor)) static void list_all_handles(void)
+{
+    struct stat_column *column = all_handles;
+    for (enum kind kind = KIND_HEAP; kind < KIND_COUNT; kind++, column += 2) {
+        const struct kind_traits *traits = &kind_traits[kind];
+        column[0] = column[1] =
+            (struct stat_column){traits->column, traits->column_width, 0,
+                                 kind == KIND_HEAP ? heap_count : count, LIVE(kind)};
+        column[1].name = g_strconcat("O", traits->column, NULL);
+        column[1].argument = OLD(kind);
+    }
+}
 
 const struct stat_set stat_sets[] = {
     {"gc", "Generations in KB, allocation and promotion in KB/s, RSS and scans",

@@ -155,7 +155,7 @@ static const char *cause_of(const struct stat_row *row, const GArray *feeders)
 
 static void print_row(struct table *table, const struct process *process, guint index)
 {
-    const struct limit *memory = process_limit(process, "memory");
+    const struct limit *memory = process_limit(process, RESOURCE_MEMORY);
     struct stat_row row = {process, sample_at(process, index), NULL, table->memory_limit};
     if (!row.memory_limit)
         row.memory_limit = memory ? memory->maximum : UNKNOWN;
@@ -237,7 +237,7 @@ static bool has_counters(const struct process *process)
 {
     return java_last_counters(process) ||
            (process->state == PROCESS_RUNNING && g_str_equal(process->name, "java") &&
-            !process_limit(process, "java heap"));
+            !process_limit(process, RESOURCE_OBJECTS));
 }
 
 static int run_stat(char **arguments, GError **error)

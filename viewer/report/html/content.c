@@ -108,8 +108,8 @@ static json_t *of_process(const struct content *content, const struct process *p
         json_t *one = content_series(process, kind, process_generations(process, kind));
         if (json_is_null(one))
             continue;
-        const struct limit *limit = process_limit(process, "java heap");
-        if (limit && kind == KIND_OBJECT)
+        const struct limit *limit = process_limit(process, kind_traits[kind].resource);
+        if (limit && resource_traits[limit->resource].measure == kind)
             json_object_set_new(one, "limit", json_integer(limit->maximum));
         json_array_append_new(series, one);
     }
