@@ -33,7 +33,8 @@ struct resource_traits {
     const char *name;      // As in table `process_limit`.
     const char *adjective; // As in "its descriptor limit".
     const char *title;     // Of a runtime's heap, as in "the Java heap".
-    enum kind measure;     // The kind whose total is its use, unless samples have a column for it.
+    enum kind measure;     // Unless samples have a column for its use, that is this kind's total
+    const char *counter;   // or this one of the runtime's counters.
     bool counted;          // In handles. The others are in bytes.
     int spare;             // A counted one has run out when no more than this is left.
 };

@@ -39,7 +39,8 @@ CREATE TABLE process (
     exit_code INTEGER,
     signal INTEGER,
     oom_killed INTEGER,
-    sockets_read_at INTEGER     -- When its sockets' states were last read.
+    sockets_read_at INTEGER,    -- When its sockets' states were last read.
+    runtime TEXT                -- jvm, from when one has started in it; otherwise NULL.
 );
 CREATE INDEX process_by_parent ON process (parent);
 CREATE INDEX process_by_pid ON process (pid);

@@ -5,6 +5,24 @@
 
 #include <string.h>
 
+// Columns whose values an older format held in some other way. Any other takes its default.
+static const struct {
+    const char *table;
+    const char *column;
+    const char *value; // Of a row named `old`.
+} derivations[] = {
+    {"process", "runtime",
+     "(SELECT 'jvm' FROM process_limit WHERE process = old.id AND resource = 'java heap')"},
+};
+
+static const char *derivation_of(const char *table, const char *column)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(derivations); i++)
+        if (g_str_equal(derivations[i].table, table) && g_str_equal(derivations[i].column, column))
+            return derivations[i].value;
+    return NULL;
+}
+
 // An empty recording of the current format. It is kept, as a viewer may open thousands of files.
 static sqlite3 *current_format(void)
 {
@@ -41,25 +59,29 @@ static void add_columns(struct recording *recording, const char *table, bool in_
         const char *fallback = sql_column_text(row, 2);
         if (has(recording, table, column))
             continue;
+        const char *derived = derivation_of(table, column);
         if (in_place)
             g_string_append_printf(script, "ALTER TABLE %s ADD COLUMN %s %s DEFAULT %s;", table,
                                    column, sql_column_text(row, 1), fallback);
         else
-            g_string_append_printf(added, ", %s AS %s", fallback, column);
+            g_string_append_printf(added, ", %s AS %s", derived ?: fallback, column);
+        if (in_place && derived)
+            g_string_append_printf(script, "UPDATE %s AS old SET %s = %s WHERE %s IS NOT %s;",
+                                   table, column, derived, column, derived);
     }
     sqlite3_finalize(row);
     // A temporary view or table hides the table of the same name. Readers look up each process's
     // scans, which is quadratic without an index, and only a copy can have one.
     if (added->len > 0 && g_str_equal(table, "scan")) {
         g_string_append_printf(script,
-                               "CREATE TEMP VIEW scan_now AS SELECT *%s FROM main.scan;"
+                               "CREATE TEMP VIEW scan_now AS SELECT *%s FROM main.scan AS old;"
                                "CREATE TEMP TABLE scan AS SELECT * FROM scan_now WHERE false;"
                                "CREATE INDEX temp.scan_by_process ON scan (process);",
                                added->str);
         recording->copied_at_version = -1;
     } else if (added->len > 0) {
-        g_string_append_printf(script, "CREATE TEMP VIEW %s AS SELECT *%s FROM main.%s;", table,
-                               added->str, table);
+        g_string_append_printf(script, "CREATE TEMP VIEW %s AS SELECT *%s FROM main.%s AS old;",
+                               table, added->str, table);
     }
 }
 

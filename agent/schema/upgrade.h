@@ -1,6 +1,6 @@
 // Brings a recording of an older format to the current one. A format only ever gains tables,
 // indexes and columns, and a new column has a default, so the difference from schema.sql is all
-// that is needed.
+// that is needed, unless a column must be derived from older data: upgrade.c has a table of those.
 #pragma once
 
 #include "schema/recording.h"

@@ -11,7 +11,6 @@ static const char *const system_modules[] = {
     "libm.so",    "librt.",     "libnss_",   "libresolv", "libgcc_s",   "libstdc++", "libc++",
     "linux-vdso", "libjava.so", "libnio.so", "libnet.so", "libzip.so",  "libtenure", NULL,
 };
-static const char *const jvm_modules[] = {"libjvm.so", "libjli.so", "libjimage.so", NULL};
 static const char *const allocator_modules[] = {"libjemalloc", "libtcmalloc", "libmimalloc", NULL};
 static const char *const library_folders[] = {
     "/usr/lib/", "/usr/lib64/", "/lib/", "/lib64/", "/usr/local/lib/", "/usr/share/java/", NULL,
@@ -38,42 +37,6 @@ static const char *const system_sources[] = {"/include/c++/", "/bits/", "/rustc/
 static const char *const system_functions[] = {
     "std::", "__gnu_cxx::", "alloc::", "core::", "<alloc::", "<core::", "<std::", NULL,
 };
-static const char *const jdk_packages[] = {"java.", "javax.", "jdk.", "sun.", "com.sun.", NULL};
-static const char *const library_packages[] = {
-    "org.apache.http.",
-    "org.apache.hc.",
-    "org.apache.commons.",
-    "org.apache.lucene.",
-    "org.apache.logging.",
-    "org.apache.tomcat.",
-    "org.sqlite.",
-    "org.mariadb.",
-    "org.postgresql.",
-    "org.h2.",
-    "org.eclipse.jetty.",
-    "org.springframework.",
-    "org.hibernate.",
-    "org.slf4j.",
-    "com.mysql.",
-    "com.zaxxer.",
-    "com.google.",
-    "com.fasterxml.",
-    "io.netty.",
-    "io.grpc.",
-    "io.lettuce.",
-    "redis.clients.",
-    "com.mongodb.",
-    "org.apache.kafka.",
-    "org.apache.catalina.",
-    "org.apache.coyote.",
-    "org.apache.zookeeper.",
-    "ch.qos.logback.",
-    "reactor.",
-    "okhttp3.",
-    "kotlin.",
-    "scala.",
-    NULL,
-};
 
 // With few stacks there is no shape to tell a wrapper by (blame.c). These need none: the languages'
 // own allocators, and a function that is called after libc's, as xmalloc and safe_strdup are.
@@ -82,13 +45,6 @@ static const char *const language_allocators[] = {"operator new", "__rust_alloc"
 static const char *const libc_allocators[] = {
     "malloc", "calloc", "realloc", "zalloc", "memalign", "strdup", "strndup", "memdup", NULL,
 };
-
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-    while (text && *prefixes && !g_str_has_prefix(text, *prefixes))
-        prefixes++;
-    return text && *prefixes;
-}
 
 static bool holds_any(const char *text, const char *const *words)
 {
@@ -154,26 +110,11 @@ static bool is_standard_library(const struct frame *frame)
     return starts_with_any(name, system_functions);
 }
 
-static enum frame_role classify_java(const struct frame *frame)
-{
-    // The JDK generates a lambda's class, which has no source.
-    if (starts_with_any(frame->function, jdk_packages) ||
-        (frame->function && strstr(frame->function, "$$Lambda")))
-        return FRAME_SYSTEM;
-    bool library =
-        starts_with_any(frame->function, library_packages) || module_is_installed(frame->module);
-    return library ? FRAME_LIBRARY : FRAME_PROGRAM;
-}
-
 static enum frame_role classify(const struct frame *frame, bool own_code_has_lines)
 {
-    if (frame->address == UNKNOWN)
-        return classify_java(frame);
     if (!frame->module)
         return FRAME_SYSTEM;
     const char *module = path_tail(frame->module);
-    if (starts_with_any(module, jvm_modules) || g_str_equal(module, "java"))
-        return FRAME_JVM;
     if (is_wrapper(frame) || starts_with_any(module, allocator_modules))
         return FRAME_WRAPPER;
     if (starts_with_any(module, system_modules) || is_standard_library(frame) ||
@@ -184,10 +125,15 @@ static enum frame_role classify(const struct frame *frame, bool own_code_has_lin
     return installed || linked_in ? FRAME_LIBRARY : FRAME_PROGRAM;
 }
 
-enum frame_role frame_classify(const struct frame *frame, const struct module *module,
+enum frame_role frame_classify(struct frame *frame, const struct module *module,
                                const GPtrArray *apps)
 {
-    enum frame_role role = classify(frame, module->own_code_has_lines);
+    enum frame_role role = FRAME_PROGRAM;
+    for (const struct runtime *const *runtime = runtimes; *runtime && !frame->runtime; runtime++)
+        if ((*runtime)->claims && (*runtime)->claims(frame, &role))
+            frame->runtime = *runtime;
+    if (!frame->runtime)
+        role = classify(frame, module->own_code_has_lines);
     if (!apps || (role != FRAME_PROGRAM && role != FRAME_LIBRARY))
         return role;
     const char *texts[] = {frame->function, frame->file, frame->module, frame->module_name};
@@ -198,8 +144,8 @@ enum frame_role frame_classify(const struct frame *frame, const struct module *m
     return FRAME_LIBRARY;
 }
 
-const char *frame_role_name(enum frame_role role)
+const char *frame_role_name(const struct frame *frame)
 {
-    static const char *const names[] = {"program", "library", "system", "jvm", "wrapper"};
-    return names[role];
+    static const char *const names[] = {"program", "library", "system", NULL, "wrapper"};
+    return names[frame->role] ?: frame->runtime->name;
 }

@@ -160,7 +160,7 @@ static void group_peer(struct process *process, const struct peer *peer)
     conclude_cause(process, &cause);
 }
 
-// A JVM has thousands of sites of its own, most of them larger than any of the application's.
+// A runtime has thousands of sites of its own, most of them larger than any of the application's.
 static void mark_sites_of_runtime(const struct process *process)
 {
     for (guint i = 0; i < process->private->sites->len; i++) {
@@ -176,7 +176,7 @@ static void mark_sites_of_runtime(const struct process *process)
 
 void parts_find(struct process *process)
 {
-    if (process_limit(process, RESOURCE_OBJECTS))
+    if (process->runtime->provenance)
         mark_sites_of_runtime(process);
     for (guint i = 0; i < process->peers->len; i++)
         group_peer(process, process->peers->pdata[i]);

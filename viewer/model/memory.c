@@ -112,8 +112,8 @@ char *memory_explain(const struct process *process)
         [MEMORY_TENURE] = "Most of that is tenure's own bookkeeping: --heap sampled needs less.",
     };
     const struct sample *to = sample_before_shutdown(process);
-    // Most of a JVM's growth is its Java heap and compiled code, which none of these describes.
-    if (!to || process_limit(process, RESOURCE_OBJECTS))
+    // Most of a runtime's growth is its heap and compiled code, which none of these describes.
+    if (!to || process->runtime->heap)
         return NULL;
     // Every part grows during start-up, so only the allocator's is traced back that far.
     int64_t settled = 0;

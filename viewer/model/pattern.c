@@ -23,3 +23,10 @@ bool pattern_matches(const char *pattern, const char *text)
     }
     return true;
 }
+
+bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    while (text && *prefixes && !g_str_has_prefix(text, *prefixes))
+        prefixes++;
+    return text && *prefixes;
+}

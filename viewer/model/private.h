@@ -3,6 +3,7 @@
 
 #include "model/history_store.h"
 #include "model/model.h"
+#include "model/runtime.h"
 #include "schema/sql.h"
 
 struct model {
@@ -226,10 +227,9 @@ const struct module *module_of(struct source *source, const struct frame *frame)
 
 // frame_role.c
 // `apps` holds the patterns of --app, or is NULL.
-enum frame_role frame_classify(const struct frame *frame, const struct module *module,
+enum frame_role frame_classify(struct frame *frame, const struct module *module,
                                const GPtrArray *apps);
 bool is_foreign_source(const char *file);
-bool module_is_installed(const char *path);
 
 // identity.c
 uint64_t place_id(enum kind kind, const char *acquirer, const struct frame *frame);

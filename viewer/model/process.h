@@ -56,7 +56,7 @@ struct sample {
     int64_t rss_tenure;
     int64_t cpu_us;
     struct kind_total kinds[KIND_COUNT];
-    struct json_t *hotspot; // See java.h.
+    struct json_t *counters; // Its runtime's own, or NULL.
 };
 
 struct scan {
@@ -102,6 +102,7 @@ struct process {
     char *command;
     GArray *labels; // Of struct label, by key.
     char *heap_mode;
+    const struct runtime *runtime; // Never NULL.
     int64_t tick_us;
     uint32_t old_after_ticks;
     int64_t started_at;

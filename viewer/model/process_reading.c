@@ -9,8 +9,8 @@
     "SELECT process.id, tick, observed_at, state, final, exit_code, signal, oom_killed, "     \
     "(SELECT count(*) FROM warning WHERE process = process.id), run, control, host, parent, " \
     "pid, start_time, program, command, labels, heap_mode, tick_us, old_after_ticks, "        \
-    "process.started_at, (SELECT count(*) FROM scan WHERE process = process.id) "             \
-    "FROM process JOIN run ON run.id = process.run "
+    "process.started_at, (SELECT count(*) FROM scan WHERE process = process.id), "            \
+    "runtime FROM process JOIN run ON run.id = process.run "
 
 enum column {
     ID,
@@ -36,6 +36,7 @@ enum column {
     OLD_AFTER_TICKS,
     STARTED_AT,
     SCANS,
+    RUNTIME,
 };
 
 static void label_clear(void *item)
@@ -224,6 +225,7 @@ static void read_state(struct process *process, sqlite3_stmt *row, enum recorder
     g_free(process->heap_mode);
     process->control = recorder == RECORDER_GONE ? NULL : column_copy(row, CONTROL, "");
     process->heap_mode = column_copy(row, HEAP_MODE, "");
+    process->runtime = runtime_named(sql_column_text(row, RUNTIME));
     process->tick = sqlite3_column_int(row, TICK);
     process->observed_at = column_figure(row, OBSERVED_AT);
     process->state = state_named(sql_column_text(row, STATE));

@@ -51,7 +51,7 @@ const char *site_releaser(const struct site *site)
     return kind_traits[site->kind].releaser;
 }
 
-enum language { LANGUAGE_C, LANGUAGE_CPP, LANGUAGE_RUST, LANGUAGE_JAVA };
+enum language { LANGUAGE_C, LANGUAGE_CPP, LANGUAGE_RUST, LANGUAGE_SCRIPT };
 
 static bool is_rust(const struct frame *frame)
 {
@@ -65,7 +65,7 @@ static enum language language_of(const struct frame *frame)
 {
     static const char *const suffixes[] = {".cpp", ".cc", ".cxx", ".hpp", ".hh", NULL};
     if (frame->address == UNKNOWN)
-        return LANGUAGE_JAVA;
+        return LANGUAGE_SCRIPT;
     if (is_rust(frame))
         return LANGUAGE_RUST;
     const char *suffix = frame->file ? strrchr(frame->file, '.') : NULL;
@@ -83,25 +83,14 @@ const struct frame *stack_maker(const struct site *site, const struct stack *sta
 {
     const struct frame *called = frame_called(stack);
     if (!called || !kind_traits[site->kind].plain ||
-        language_of(stack_blamed(stack)) == LANGUAGE_JAVA || language_of(called) == LANGUAGE_RUST)
+        language_of(stack_blamed(stack)) == LANGUAGE_SCRIPT || language_of(called) == LANGUAGE_RUST)
         return NULL;
     return called->role == FRAME_LIBRARY || called->role == FRAME_PROGRAM ? called : NULL;
 }
 
-static const char *java_releaser(const struct site *site)
+static const char *script_releaser(const struct site *site, const struct runtime *runtime)
 {
-    switch (site->kind) {
-    case KIND_HEAP:
-    case KIND_MMAP:
-        return "close on the object that holds it, or drop the last reference to that";
-    case KIND_FILE:
-    case KIND_SOCKET:
-        return "close";
-    case KIND_THREAD:
-        return "shutdown on its executor, or let it return";
-    default:
-        return site_releaser(site);
-    }
+    return runtime && runtime->releaser ? runtime->releaser(site) : NULL;
 }
 
 static bool is_of_cpp_library(const struct frame *frame)
@@ -127,8 +116,8 @@ const char *stack_releaser(const struct site *site, const struct stack *stack)
 {
     const struct frame *called = frame_called(stack);
     switch (stack->depth ? language_of(stack_blamed(stack)) : LANGUAGE_C) {
-    case LANGUAGE_JAVA:
-        return java_releaser(site);
+    case LANGUAGE_SCRIPT:
+        return script_releaser(site, stack_blamed(stack)->runtime) ?: site_releaser(site);
     case LANGUAGE_RUST:
         if (!called || !is_rust(called)) // It called C itself.
             return site_releaser(site);

@@ -9,7 +9,7 @@ enum { STANDARD_STREAMS = 3 };
 
 static void sample_clear(void *item)
 {
-    json_decref(((struct sample *)item)->hotspot);
+    json_decref(((struct sample *)item)->counters);
 }
 
 static void read_samples(struct process *process, struct recording *recording)
@@ -27,7 +27,7 @@ static void read_samples(struct process *process, struct recording *recording)
         struct sample sample = {
             .tick = sqlite3_column_int(row, 0),
             .first_tick = sqlite3_column_int(row, 1),
-            .hotspot = json_loads(sql_column_text(row, 3), 0, NULL),
+            .counters = json_loads(sql_column_text(row, 3), 0, NULL),
         };
         int64_t *const figures[] = {
             &sample.observed_at, &sample.eden_bytes,      &sample.survivor_bytes,
@@ -53,6 +53,10 @@ int64_t sample_use(const struct sample *sample, enum resource resource)
     const struct kind_total *total = &sample->kinds[traits->measure];
     if (traits->measure)
         return traits->counted ? total->live : total->bytes;
+    const json_t *counter =
+        traits->counter ? json_object_get(sample->counters, traits->counter) : NULL;
+    if (json_is_integer(counter))
+        return json_integer_value(counter);
     if (resource == RESOURCE_MEMORY)
         return sample->memory_used;
     return resource == RESOURCE_DESCRIPTORS ? sample->descriptors : UNKNOWN;
@@ -72,9 +76,10 @@ static void forecast_limit(const struct process *process, struct limit *limit)
     struct forecast forecast = forecast_exhaustion(points, count, (double)limit->maximum);
     // Memory can also grow with no site to blame, as it does by fragmentation.
     enum resource resource = limit->resource;
-    bool matters = forecast.growing && (process->private->grows[resource] ||
-                                        (resource == RESOURCE_MEMORY && forecast.weighty &&
-                                         !process_limit(process, RESOURCE_OBJECTS)));
+    bool needs_no_site = resource == RESOURCE_MEMORY ? !process->runtime->heap
+                                                     : resource_traits[resource].counter != NULL;
+    bool matters = forecast.growing &&
+                   (process->private->grows[resource] || (needs_no_site && forecast.weighty));
     limit->growth_per_hour = matters ? forecast.growth_per_hour : 0;
     limit->exhausted_in_s = matters ? forecast.exhausted_in_s : UNKNOWN;
 }

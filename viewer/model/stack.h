@@ -9,7 +9,7 @@ enum frame_role {
     FRAME_PROGRAM, // The program's own code, which is what to show and to blame.
     FRAME_LIBRARY,
     FRAME_SYSTEM,  // libc, the loader, the C++ library, the JDK.
-    FRAME_JVM,     // A JVM's native code.
+    FRAME_RUNTIME, // A runtime's own native code.
     FRAME_WRAPPER, // Only passes an allocation on, as xmalloc and std::allocator do.
 };
 
@@ -21,9 +21,10 @@ struct frame {
     const char *module;
     const char *module_name; // Its file's name, or the name that the program was run by.
     const char *build_id;
-    int64_t address; // UNKNOWN for a Java frame.
+    int64_t address; // UNKNOWN for a frame of a runtime's script or bytecode.
     bool inlined;
     enum frame_role role;
+    const struct runtime *runtime; // The one that claims it, or NULL.
 };
 
 // The frames last as long as the model, and equal frames are one and the same.
@@ -37,7 +38,7 @@ struct stack {
     const struct frame *frames[]; // Innermost first.
 };
 
-const char *frame_role_name(enum frame_role role);
+const char *frame_role_name(const struct frame *frame);
 
 // Each returns text for g_free.
 char *frame_name(const struct frame *frame);      // "Cache<int>::put(int)", else "searchd+0x4f2a1".
@@ -51,6 +52,7 @@ char *frame_name_within(const struct frame *frame, int columns);
 char *frame_location_within(const struct frame *frame, int columns);
 
 const char *path_tail(const char *path);
+bool module_is_installed(const char *path);
 
 enum fold {
     FOLD_SHOWN,

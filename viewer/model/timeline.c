@@ -1,8 +1,6 @@
 // What the judge is told of a whole process, and what its verdicts add up to.
 #include "model/private.h"
 
-#include "model/java.h"
-
 #include <string.h>
 
 static int64_t last_memory_use(const struct process *process)
@@ -25,7 +23,8 @@ static void find_supplies(const struct process *process, struct supply supplies[
     }
     supplies[RESOURCE_MEMORY].used = last_memory_use(process);
     supplies[RESOURCE_MEMORY].exhausted = process->oom_killed > 0;
-    supplies[RESOURCE_OBJECTS].exhausted = java_heap_exhausted(process) > 0;
+    if (process->runtime->heap_exhausted)
+        supplies[process->runtime->heap].exhausted = process->runtime->heap_exhausted(process);
     guint count = process->samples->len;
     for (enum resource resource = 0; count > 0 && resource < RESOURCE_COUNT; resource++)
         if (resource_traits[resource].measure && !resource_traits[resource].counted)
@@ -37,7 +36,7 @@ struct timeline *timeline_of(const struct process *process)
 {
     g_autofree struct timeline_sample *samples =
         g_new(struct timeline_sample, process->samples->len);
-    bool has_objects = process_limit(process, RESOURCE_OBJECTS);
+    const struct runtime *runtime = process->runtime;
     for (guint i = 0; i < process->samples->len; i++) {
         const struct sample *sample = &g_array_index(process->samples, struct sample, i);
         samples[i] =
@@ -46,8 +45,8 @@ struct timeline *timeline_of(const struct process *process)
         int64_t *held = samples[i].held;
         for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
             held[resource] = MAX(sample_use(sample, resource), 0);
-        held[RESOURCE_MEMORY] = sample->peak_bytes + (has_objects ? held[RESOURCE_OBJECTS]
-                                                                  : MAX(sample->rss_mappings, 0));
+        held[RESOURCE_MEMORY] = sample->peak_bytes + (runtime->heap ? held[runtime->heap]
+                                                                    : MAX(sample->rss_mappings, 0));
     }
     bool orderly = process->state == PROCESS_EXITED || process->state == PROCESS_EXECED;
     enum ending otherwise = process->state == PROCESS_DIED ? ENDING_KILLED : ENDING_NONE;
@@ -56,7 +55,7 @@ struct timeline *timeline_of(const struct process *process)
         .tick_us = process->tick_us,
         .old_after_ticks = process->old_after_ticks,
         .ending = orderly ? ENDING_ORDERLY : otherwise,
-        .old_objects_collected_at = java_old_collected_at(process),
+        .old_objects_collected_at = runtime->collected_at ? runtime->collected_at(process) : 0,
         .samples = samples,
         .sample_count = process->samples->len,
     };
@@ -82,8 +81,8 @@ void process_sum_verdicts(struct process *process)
         private->has_findings |= grave;
         doubts[kind_traits[site->kind].resource] += site->doubt;
         for (enum resource resource = 0; grave && resource < RESOURCE_COUNT; resource++) {
-        private->grows[resource] |= resource == kind_traits[site->kind].resource ||
-                                    resource_traits[resource].measure == site->kind;
+            private->grows[resource] |= resource == kind_traits[site->kind].resource ||
+                                        resource_traits[resource].measure == site->kind;
         }
         if (site->doubt > (likeliest ? likeliest->doubt : 0))
             likeliest = site;

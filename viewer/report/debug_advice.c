@@ -1,5 +1,7 @@
 #include "report/debug_advice.h"
 
+#include "model/runtime.h"
+
 #include <string.h>
 
 // The Debian package that has `path` on this machine, or NULL.
@@ -39,9 +41,12 @@ static bool is_packaged(const char *path)
 
 char *debug_advice(const struct frame *frame)
 {
-    if (!frame || !frame->module || frame->file || frame->address == UNKNOWN ||
-        frame->role == FRAME_JVM || frame->role == FRAME_SYSTEM || strstr(frame->module, "/jvm/"))
+    if (!frame || !frame->module || frame->file || frame->address == UNKNOWN || frame->runtime ||
+        frame->role == FRAME_SYSTEM)
         return NULL;
+    for (const struct runtime *const *runtime = runtimes; *runtime; runtime++)
+        if ((*runtime)->folder && strstr(frame->module, (*runtime)->folder))
+            return NULL;
     if (!is_packaged(frame->module))
         return g_strdup_printf("%s has no line numbers: %sgive 'tenure symbolize' its debug file.",
                                frame->module_name,

@@ -1,6 +1,6 @@
 #include "report/json_values.h"
 
-#include "model/java.h"
+#include "model/runtime.h"
 
 #include <math.h>
 
@@ -70,7 +70,7 @@ json_t *json_of_frame(const struct frame *frame)
     return json_pack("{ss? ss? so ss? ss? so sb ss}", "function", frame->function, "file",
                      frame->file, "line", known(frame->line ? frame->line : UNKNOWN), "module",
                      frame->module, "build_id", frame->build_id, "offset", known(frame->address),
-                     "inlined", frame->inlined, "role", frame_role_name(frame->role));
+                     "inlined", frame->inlined, "role", frame_role_name(frame));
 }
 
 json_t *json_of_stack(const struct stack *stack)
@@ -162,18 +162,6 @@ static json_t *of_heap(const struct process *process)
                      "allocated_bytes", known(last->allocated_bytes));
 }
 
-static json_t *of_java(const struct process *process)
-{
-    if (!process_limit(process, RESOURCE_OBJECTS) || process->samples->len == 0)
-        return json_null();
-    const struct sample *counted = java_last_counters(process);
-    const struct sample *last =
-        &g_array_index(process->samples, struct sample, process->samples->len - 1);
-    return json_pack("{so sO?}", "surviving_bytes",
-                     known(java_sees_objects(process) ? last->kinds[KIND_OBJECT].bytes : UNKNOWN),
-                     "counters", counted ? counted->hotspot : NULL);
-}
-
 json_t *json_of_process(const struct process *process)
 {
     json_t *object = json_pack(
@@ -194,7 +182,12 @@ json_t *json_of_process(const struct process *process)
                           list_pointers(process->peers, MAX_PEERS, of_peer), "scans",
                           list(process->scans, of_scan), "roots", list(process->roots, of_root),
                           "suppressed", list(process->suppressed, of_suppressed)));
-    json_object_set_new(object, "java", of_java(process));
+    for (const struct runtime *const *runtime = runtimes; *runtime; runtime++)
+        if ((*runtime)->json)
+            json_object_set_new(object, (*runtime)->json_name,
+                                *runtime == process->runtime && process->samples->len > 0
+                                    ? (*runtime)->json(process)
+                                    : json_null());
     return object;
 }
 

@@ -1,6 +1,7 @@
 // What a process holds besides its findings, and where its resident memory went.
 #include "report/text_parts.h"
 
+#include "model/runtime.h"
 #include "report/wording.h"
 #include "text/terminal.h"
 #include "text/words.h"
@@ -87,6 +88,7 @@ static void put_site(const struct text *text, const struct site *site)
     g_autofree char *bytes =
         g_strconcat(site->estimated ? "~" : "", words_bytes((double)held).text, NULL);
     g_autofree struct stack *stack = site_stack(site);
+    const struct runtime *runtime = site->provenance == CODE_RUNTIME ? stack_runtime(stack) : NULL;
     enum { FIGURE_COLUMNS = 43 };
     int room = page_room(&text->page, TEXT_INDENT + FIGURE_COLUMNS);
     g_autofree char *location = stack_site_location_within(site, stack, room);
@@ -96,10 +98,9 @@ static void put_site(const struct text *text, const struct site *site)
     if (caller && terminal_text_columns(location) + (int)strlen(" from ...") >= room)
         g_clear_pointer(&caller, g_free);
     page_line(&text->page, TEXT_INDENT, STYLE_PLAIN, "%-12s %8s %8s %-11s %s%s%s",
-              site->provenance == CODE_RUNTIME ? "the JVM's" : site->pattern,
-              traits->sized || held ? bytes : "", words_count(site->live).text,
-              site->live == 1 ? traits->singular : traits->plural, location, caller ? " from " : "",
-              caller ? caller : "");
+              runtime ? runtime->owner : site->pattern, traits->sized || held ? bytes : "",
+              words_count(site->live).text, site->live == 1 ? traits->singular : traits->plural,
+              location, caller ? " from " : "", caller ? caller : "");
 }
 
 static void put_rest(const struct text *text, const struct process *process)
@@ -135,6 +136,6 @@ void text_holdings(const struct text *text, const struct process *process)
     page_line(&text->page, 0, STYLE_STRONG, "%s: %s", title, process->command);
     put_heap(text, process);
     put_totals(text, process);
-    text_java(text, process);
+    text_runtime(text, process);
     put_rest(text, process);
 }

@@ -24,8 +24,8 @@ void text_finding(const struct text *text, guint number, const struct finding *f
 // What else a process holds. Its sites must be loaded.
 void text_holdings(const struct text *text, const struct process *process);
 
-// Nothing unless it is a JVM. Its samples must be loaded.
-void text_java(const struct text *text, const struct process *process);
+// Nothing unless its runtime has series. Its samples must be loaded.
+void text_runtime(const struct text *text, const struct process *process);
 
 // The leading sites of all processes, by a ranking other than RANK_LEAK.
 bool text_ranking(const struct text *text, GError **error);

@@ -1,6 +1,6 @@
 #include "report/wording.h"
 
-#include "model/java.h"
+#include "model/runtime.h"
 #include "text/words.h"
 
 char *wording_verdict(const struct conclusion *conclusion)
@@ -116,10 +116,9 @@ static char *forecast_of(const struct process *process)
         return g_strdup_printf("It %s out of %s: %s.", process->final ? "ran" : "has run",
                                limit->name, use);
     }
-    if (java_heap_exhausted(process))
-        return g_strdup_printf(
-            "Live objects all but filled its Java heap of %s (-Xmx).",
-            words_bytes((double)process_limit(process, RESOURCE_OBJECTS)->maximum).text);
+    char *condition = process->runtime->condition ? process->runtime->condition(process) : NULL;
+    if (condition)
+        return condition;
     const struct limit *limit = process_nearest_limit(process);
     if (!limit || limit->exhausted_in_s > HORIZON_S || process->oom_killed > 0)
         return NULL;

@@ -146,14 +146,14 @@ void write_sample(struct store *store, struct process *process)
 {
     bool final = !process_is_running(process);
     int64_t observed_at = process->observed_us + process->clock_offset_us;
-    sql_run(
-        store->recording,
-        "UPDATE process SET tick = ?, observed_at = ?, final = ?, sockets_read_at = ? WHERE id = ?",
-        sql_int(process->tick), sql_int(observed_at), sql_int(final),
-        sql_known(process->census_applied_us
-                      ? MIN(process->census_applied_us + process->clock_offset_us, observed_at)
-                      : -1),
-        sql_int(process->row));
+    sql_run(store->recording,
+            "UPDATE process SET tick = ?, observed_at = ?, final = ?, sockets_read_at = ?,"
+            " runtime = coalesce(?, runtime) WHERE id = ?",
+            sql_int(process->tick), sql_int(observed_at), sql_int(final),
+            sql_known(process->census_applied_us
+                          ? MIN(process->census_applied_us + process->clock_offset_us, observed_at)
+                          : -1),
+            sql_text(process->hotspot.heap.source ? "jvm" : NULL), sql_int(process->row));
 
     const struct site_table *sites = process->sites;
     const struct kind_total *heap = &sites->totals[KIND_HEAP];

@@ -1,6 +1,5 @@
 #include "commands/stat/columns.h"
 
-#include "commands/stat/jstat.h"
 #include "text/terminal.h"
 
 #include <math.h>
@@ -175,8 +174,8 @@ void stat_print_row(const struct stat_set *set, bool with_time, const struct sta
         g_autofree char *cause = terminal_safe(row ? row->cause : "SITE");
         printf(" %s", *cause ? cause : "-");
     }
-    if (set->with_gc_causes)
-        jstat_print_causes(row);
+    if (set->print_rest)
+        set->print_rest(row);
     putchar('\n');
 }
 

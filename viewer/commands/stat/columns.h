@@ -29,8 +29,8 @@ struct stat_set {
     const char *summary;
     const struct stat_column *const *groups; // Each ends with a nameless column, and all with NULL.
     bool with_cause;
-    bool of_jvm; // Its figures are HotSpot's.
-    bool with_gc_causes;
+    bool of_counters;                               // Its figures are a runtime's own.
+    void (*print_rest)(const struct stat_row *row); // Columns of text; with no row, their names.
 };
 
 extern const struct stat_set stat_sets[];

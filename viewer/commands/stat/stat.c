@@ -2,8 +2,7 @@
 #include "cli/output.h"
 #include "commands/stat/columns.h"
 #include "commands/stat/follower.h"
-#include "commands/stat/jstat.h"
-#include "model/java.h"
+#include "model/runtime.h"
 #include "support/units.h"
 
 #include <string.h>
@@ -187,7 +186,7 @@ static bool replay(struct table *table, struct process *process, GError **error)
         return false;
     int64_t due_at = 0;
     for (guint i = 0; i < process->samples->len && table->rows < table->count; i++) {
-        if (given.set->of_jvm && !sample_at(process, i)->hotspot)
+        if (given.set->of_counters && !sample_at(process, i)->counters)
             continue;
         // Half a tick of slack, or jitter would drop every other row at the tick's own interval.
         int64_t at = sample_at(process, i)->observed_at;
@@ -232,14 +231,6 @@ static bool watch(struct table *table, struct follower *follower, GError **error
     }
 }
 
-// A JVM that has only just been launched has no counters yet.
-static bool has_counters(const struct process *process)
-{
-    return java_last_counters(process) ||
-           (process->state == PROCESS_RUNNING && g_str_equal(process->name, "java") &&
-            !process_limit(process, RESOURCE_OBJECTS));
-}
-
 static int run_stat(char **arguments, GError **error)
 {
     const struct stat_set *set = stat_sets;
@@ -258,8 +249,9 @@ static int run_stat(char **arguments, GError **error)
         return EXIT_TROUBLE;
     if (!process_load_samples(follower.process, error))
         return EXIT_TROUBLE;
-    if (!given.native && has_counters(follower.process))
-        given.set = jstat_set_for(given.set);
+    for (const struct runtime *const *runtime = runtimes; *runtime && !given.native; runtime++)
+        if ((*runtime)->stat_set)
+            given.set = (*runtime)->stat_set(follower.process, given.set);
     stat_print_header(given.set, given.with_time);
     bool live = follower.process->state == PROCESS_RUNNING;
     if (live && !table.interval_us)

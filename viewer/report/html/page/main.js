@@ -68,17 +68,17 @@ function sizes(title, rows) {
   return weighty.length > 0 && titled(title, weighty.map(pair));
 }
 
-// The Java heap is always drawn beside the native one. The other kinds take turns with that.
+// A runtime's heap is always drawn beside the native one. The other kinds take turns with that.
 function processCharts(process) {
-  const java = process.series.find((series) => series.kind === "object");
-  const others = process.series.filter((series) => series !== java);
-  const height = java ? 140 : 210;
+  const objects = process.series.find((series) => series.collected);
+  const others = process.series.filter((series) => series !== objects);
+  const height = objects ? 140 : 210;
   const holder = make("div");
   const leading = others.findIndex((series) => series.kind === process.leading_kind);
   const show = (index) => fill(holder, chart(others[index], PROCESS_LAYERS, height));
   return make(
     "div.column",
-    java && chart(java, PROCESS_LAYERS, height),
+    objects && chart(objects, PROCESS_LAYERS, height),
     others.length > 0 && makeTabs(make("div.tabs"), others.map((series) => series.name), Math.max(leading, 0), show),
     process.series.length ? holder : make("p.faint", "Nothing was held at any observation."),
   );

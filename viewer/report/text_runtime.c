@@ -1,39 +1,12 @@
-// A JVM's Java heap and native heap, on one timeline.
+// A runtime's heap and the native heap, on one timeline.
 #include "report/text_parts.h"
 
-#include "model/java.h"
+#include "model/runtime.h"
 #include "text/words.h"
 
 #include <math.h>
 
 enum { MOMENTS = 5 };
-
-static double surviving(const struct sample *sample)
-{
-    return (double)sample->kinds[KIND_OBJECT].bytes;
-}
-
-static double native(const struct sample *sample)
-{
-    return (double)sample->kinds[KIND_HEAP].bytes;
-}
-
-static double resident(const struct sample *sample)
-{
-    return sample->rss == UNKNOWN ? NAN : (double)sample->rss;
-}
-
-static const struct series_row {
-    const char *name;
-    const char *prefix;
-    double (*bytes)(const struct sample *sample);
-    bool (*is_seen)(const struct process *process); // NULL if it always is.
-} rows[] = {
-    {"Java heap in use", "", java_heap_used},
-    {"Java heap surviving", "~", surviving, java_sees_objects},
-    {"Native heap", "", native, process_sees_heap},
-    {"Resident", "", resident},
-};
 
 // Evenly spaced, as far as the samples allow, and ending with the last.
 static size_t choose_moments(const struct process *process, const struct sample *moments[MOMENTS])
@@ -48,10 +21,10 @@ static size_t choose_moments(const struct process *process, const struct sample 
     return count;
 }
 
-void text_java(const struct text *text, const struct process *process)
+void text_runtime(const struct text *text, const struct process *process)
 {
     const struct sample *moments[MOMENTS];
-    size_t count = process_limit(process, RESOURCE_OBJECTS) ? choose_moments(process, moments) : 0;
+    size_t count = process->runtime->series ? choose_moments(process, moments) : 0;
     if (count == 0)
         return;
     g_autoptr(GString) line = g_string_new(NULL);
@@ -60,7 +33,7 @@ void text_java(const struct text *text, const struct process *process)
             line, " %10s",
             words_duration((double)(moments[i]->observed_at - process->started_at) / 1e6).text);
     page_line(&text->page, TEXT_INDENT, STYLE_FAINT, "%-19s%s", "After", line->str);
-    for (const struct series_row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
+    for (const struct runtime_series *row = process->runtime->series; row->name; row++) {
         g_string_truncate(line, 0);
         for (size_t i = 0; i < count; i++) {
             double bytes = row->is_seen && !row->is_seen(process) ? NAN : row->bytes(moments[i]);

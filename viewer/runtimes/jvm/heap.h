@@ -18,8 +18,8 @@ const struct sample *java_last_counters(const struct process *process);
 // The tick by which the old generation had last been collected. Zero if it is not known to have.
 uint32_t java_old_collected_at(const struct process *process);
 
-// What its objects held if it ended with its heap full of them, otherwise zero.
-int64_t java_heap_exhausted(const struct process *process);
+// Whether it ended with its heap full of live objects.
+bool java_heap_exhausted(const struct process *process);
 
 // False if they are not followed, or none has yet been through a collection.
 bool java_sees_objects(const struct process *process);

@@ -1,4 +1,4 @@
-#include "model/java.h"
+#include "runtimes/jvm/heap.h"
 
 #include <glib.h>
 #include <jansson.h>
@@ -6,7 +6,7 @@
 
 double java_counter(const struct sample *sample, const char *column)
 {
-    const json_t *value = json_object_get(sample->hotspot, column);
+    const json_t *value = json_object_get(sample->counters, column);
     return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
@@ -19,13 +19,13 @@ double java_heap_used(const struct sample *sample)
 
 const char *java_cause(const struct sample *sample, const char *column)
 {
-    return json_string_value(json_object_get(sample->hotspot, column));
+    return json_string_value(json_object_get(sample->counters, column));
 }
 
 const struct sample *java_last_counters(const struct process *process)
 {
     for (guint i = process->samples->len; i-- > 0;)
-        if (g_array_index(process->samples, struct sample, i).hotspot)
+        if (g_array_index(process->samples, struct sample, i).counters)
             return &g_array_index(process->samples, struct sample, i);
     return NULL;
 }
@@ -48,7 +48,7 @@ static bool was_asked_to_collect(const struct sample *sample)
 // Shenandoah counts all its pauses alike, but takes in the old generation whenever it is asked.
 static double old_collections(const struct sample *sample)
 {
-    if (json_object_get(sample->hotspot, "FGC_counts_young") && !was_asked_to_collect(sample))
+    if (json_object_get(sample->counters, "FGC_counts_young") && !was_asked_to_collect(sample))
         return 0;
     return fmax(java_counter(sample, "FGC"), 0) + floor(fmax(java_counter(sample, "CGC"), 0) / 2);
 }
@@ -67,16 +67,16 @@ uint32_t java_old_collected_at(const struct process *process)
     return tick;
 }
 
-int64_t java_heap_exhausted(const struct process *process)
+bool java_heap_exhausted(const struct process *process)
 {
     // The samples are rough, and a collector needs room of its own.
     const double full = 0.7;
     const struct limit *limit = process_limit(process, RESOURCE_OBJECTS);
     if (!limit || process->state == PROCESS_RUNNING || !process->samples ||
         process->samples->len == 0)
-        return 0;
+        return false;
     int64_t held = g_array_index(process->samples, struct sample, process->samples->len - 1)
                        .kinds[KIND_OBJECT]
                        .bytes;
-    return (double)held >= full * (double)limit->maximum ? held : 0;
+    return (double)held >= full * (double)limit->maximum;
 }

@@ -1,6 +1,6 @@
-#include "commands/stat/jstat.h"
+#include "runtimes/jvm/jstat.h"
 
-#include "model/java.h"
+#include "runtimes/jvm/heap.h"
 #include "text/terminal.h"
 
 #include <math.h>
@@ -30,7 +30,7 @@ static double total_time(const struct stat_row *row, size_t unused G_GNUC_UNUSED
 {
     double total = fmax(counter(row, NAMED("YGCT")), 0) + fmax(counter(row, NAMED("FGCT")), 0) +
                    fmax(counter(row, NAMED("CGCT")), 0);
-    return row->sample->hotspot ? total : NAN;
+    return row->sample->counters ? total : NAN;
 }
 
 #define COLUMN(name, width, decimals, figure)      \
@@ -71,28 +71,37 @@ static const struct stat_column collections[] = {
     COLUMN("GCT", 9, 3, total_time), {0},
 };
 
-static const struct stat_set jstat_sets[] = {
-    {"gc", NULL, GROUPS(sizes, collections), .of_jvm = true},
-    {"gccause", NULL, GROUPS(utilisation, collections), .of_jvm = true, .with_gc_causes = true},
-    {"gcutil", NULL, GROUPS(utilisation, collections), .of_jvm = true},
-};
-
-const struct stat_set *jstat_set_for(const struct stat_set *set)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(jstat_sets); i++)
-        if (g_strcmp0(jstat_sets[i].name, set->name) == 0)
-            return &jstat_sets[i];
-    return set;
-}
-
 static char *cause_of(const struct stat_row *row, const char *column)
 {
     return terminal_safe(row ? java_cause(row->sample, column) ?: "-" : column);
 }
 
-void jstat_print_causes(const struct stat_row *row)
+static void print_causes(const struct stat_row *row)
 {
     g_autofree char *last = cause_of(row, "LGCC");
     g_autofree char *current = cause_of(row, "GCC");
     printf(" %-20s %s", last, current);
+}
+
+static const struct stat_set jstat_sets[] = {
+    {"gc", NULL, GROUPS(sizes, collections), .of_counters = true},
+    {"gccause", NULL, GROUPS(utilisation, collections), .of_counters = true,
+     .print_rest = print_causes},
+    {"gcutil", NULL, GROUPS(utilisation, collections), .of_counters = true},
+};
+
+// A JVM that has only just been launched has no counters yet.
+static bool has_counters(const struct process *process)
+{
+    return java_last_counters(process) ||
+           (process->state == PROCESS_RUNNING && g_str_equal(process->name, "java") &&
+            !process_limit(process, RESOURCE_OBJECTS));
+}
+
+const struct stat_set *jstat_set_for(const struct process *process, const struct stat_set *set)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(jstat_sets); i++)
+        if (g_strcmp0(jstat_sets[i].name, set->name) == 0 && has_counters(process))
+            return &jstat_sets[i];
+    return set;
 }

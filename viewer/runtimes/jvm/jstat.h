@@ -4,7 +4,4 @@
 #include "commands/stat/columns.h"
 
 // What `set` means for a JVM. It is `set` itself if jstat has no such option.
-const struct stat_set *jstat_set_for(const struct stat_set *set);
-
-// LGCC and GCC. With no row, prints their names.
-void jstat_print_causes(const struct stat_row *row);
+const struct stat_set *jstat_set_for(const struct process *process, const struct stat_set *set);

@@ -1,0 +1,53 @@
+// All that the viewer asks of a language's runtime. Each has a folder in runtimes/ and a row in
+// runtimes/runtimes.c. Any member may be left out.
+#pragma once
+
+#include "model/model.h"
+
+struct stat_set;
+
+// A row of the report's table of a process's memory over time.
+struct runtime_series {
+    const char *name;
+    const char *prefix;
+    double (*bytes)(const struct sample *sample);   // NAN if unknown.
+    bool (*is_seen)(const struct process *process); // NULL if it always is.
+};
+
+struct runtime {
+    const char *name;   // As in column process.runtime.
+    const char *owner;  // What its own sites are called: "the JVM's".
+    const char *folder; // Part of the path of each library that comes with it.
+
+    // Every runtime is asked these, in order, since frames and young processes name no runtime.
+    // Whether a frame is of its scripts or of its own native code, and if so its role.
+    bool (*claims)(const struct frame *frame, enum frame_role *role);
+    // CODE_OWN if it has nothing to say. `head` may be only the inner part of the site's stack.
+    enum provenance (*provenance)(const struct site *site, const struct stack *head);
+    // Its own version of one of `tenure stat`'s sets, or else `set`.
+    const struct stat_set *(*stat_set)(const struct process *process, const struct stat_set *set);
+
+    // How to release a site that is blamed on one of its scripts' frames. NULL for the usual call.
+    const char *(*releaser)(const struct site *site);
+
+    // The rest is asked only of a process's own runtime, once the samples are loaded.
+    // A heap of its own, with its own limit. Resident memory then says little of leaks.
+    enum resource heap;
+    // Whether the process ended with that heap full of live objects.
+    bool (*heap_exhausted)(const struct process *process);
+    // The tick by which old garbage had last been collected. Zero if it is not known to have.
+    uint32_t (*collected_at)(const struct process *process);
+    // For g_free: a sentence for the headline, which displaces the forecast; or NULL.
+    char *(*condition)(const struct process *process);
+    const struct runtime_series *series;                   // Ends with a nameless row.
+    const char *json_name;                                 // A process's member in the JSON report,
+    struct json_t *(*json)(const struct process *process); // and its value.
+};
+
+extern const struct runtime *const runtimes[]; // Ends with NULL.
+
+// For NULL or an unknown name, a runtime with no members.
+const struct runtime *runtime_named(const char *name);
+
+// That of the innermost frame that one has claimed, or NULL.
+const struct runtime *stack_runtime(const struct stack *stack);

@@ -1,0 +1,125 @@
+#include "runtimes/jvm/code.h"
+
+#include "model/pattern.h"
+
+#include <string.h>
+
+static const char *const jvm_modules[] = {"libjvm.so", "libjli.so", "libjimage.so", NULL};
+static const char *const jdk_packages[] = {"java.", "javax.", "jdk.", "sun.", "com.sun.", NULL};
+static const char *const library_packages[] = {
+    "org.apache.http.",
+    "org.apache.hc.",
+    "org.apache.commons.",
+    "org.apache.lucene.",
+    "org.apache.logging.",
+    "org.apache.tomcat.",
+    "org.sqlite.",
+    "org.mariadb.",
+    "org.postgresql.",
+    "org.h2.",
+    "org.eclipse.jetty.",
+    "org.springframework.",
+    "org.hibernate.",
+    "org.slf4j.",
+    "com.mysql.",
+    "com.zaxxer.",
+    "com.google.",
+    "com.fasterxml.",
+    "io.netty.",
+    "io.grpc.",
+    "io.lettuce.",
+    "redis.clients.",
+    "com.mongodb.",
+    "org.apache.kafka.",
+    "org.apache.catalina.",
+    "org.apache.coyote.",
+    "org.apache.zookeeper.",
+    "ch.qos.logback.",
+    "reactor.",
+    "okhttp3.",
+    "kotlin.",
+    "scala.",
+    NULL,
+};
+
+static enum frame_role classify_java(const struct frame *frame)
+{
+    // The JDK generates a lambda's class, which has no source.
+    if (starts_with_any(frame->function, jdk_packages) ||
+        (frame->function && strstr(frame->function, "$$Lambda")))
+        return FRAME_SYSTEM;
+    bool library =
+        starts_with_any(frame->function, library_packages) || module_is_installed(frame->module);
+    return library ? FRAME_LIBRARY : FRAME_PROGRAM;
+}
+
+bool java_claims(const struct frame *frame, enum frame_role *role)
+{
+    if (frame->address == UNKNOWN) {
+        *role = classify_java(frame);
+        return true;
+    }
+    const char *module = frame->module ? path_tail(frame->module) : "";
+    *role = FRAME_RUNTIME;
+    return starts_with_any(module, jvm_modules) || g_str_equal(module, "java");
+}
+
+// The class path's jars stay open for good, whichever line first needed them. Those of a loader
+// that the program made are its own to close.
+static bool is_on_class_path(const struct stack *stack)
+{
+    bool searching = false;
+    for (size_t i = 0; i < stack->depth && stack->frames[i]->role != FRAME_PROGRAM; i++) {
+        const char *function = stack->frames[i]->function ?: "";
+        searching |= g_str_has_prefix(function, "jdk.internal.loader.URLClassPath");
+        if (g_str_has_prefix(function, "java.net.URLClassLoader"))
+            return false;
+        if (g_str_has_prefix(function, "jdk.internal.loader.BuiltinClassLoader"))
+            return searching;
+    }
+    return false;
+}
+
+// Direct buffers are allocated inside the JVM too, but are the application's to release. Its
+// mappings are mostly the Java heap, which is judged by its objects.
+static bool is_jvm_internal(const struct site *site, const struct stack *stack)
+{
+    if (site->kind == KIND_FILE)
+        return is_on_class_path(stack);
+    if (site->kind != KIND_MMAP && site->kind != KIND_THREAD && site->kind != KIND_HEAP)
+        return false;
+    bool internal = false;
+    for (size_t i = 0; i < stack->depth; i++) {
+        const struct frame *frame = stack->frames[i];
+        if (frame->function && strstr(frame->function, "Unsafe") &&
+            strstr(frame->function, "llocateMemory"))
+            return false;
+        if (site->kind == KIND_THREAD && !frame->module) // Java code started it.
+            return false;
+        if (!internal && (frame->role == FRAME_PROGRAM || frame->role == FRAME_LIBRARY))
+            return false;
+        internal |= frame->role == FRAME_RUNTIME && frame->runtime->claims == java_claims;
+    }
+    return internal;
+}
+
+enum provenance java_provenance(const struct site *site, const struct stack *head)
+{
+    return is_jvm_internal(site, head) ? CODE_RUNTIME : CODE_OWN;
+}
+
+const char *java_releaser(const struct site *site)
+{
+    switch (site->kind) {
+    case KIND_HEAP:
+    case KIND_MMAP:
+        return "close on the object that holds it, or drop the last reference to that";
+    case KIND_FILE:
+    case KIND_SOCKET:
+        return "close";
+    case KIND_THREAD:
+        return "shutdown on its executor, or let it return";
+    default:
+        return NULL;
+    }
+}
