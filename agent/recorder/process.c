@@ -1,5 +1,6 @@
 #include "recorder/process.h"
 
+#include "ledger/attached.h"
 #include "recorder/children.h"
 #include "recorder/scan/scans.h"
 #include "recorder/store/store.h"
@@ -169,4 +170,15 @@ void process_warn(struct process *process, bool incomplete, const char *format, 
         store_warning(process, true, "Further warnings were left out");
     else
         store_warning(process, incomplete, text);
+}
+
+static gboolean tells_of_attaching(void *warning, void *value G_GNUC_UNUSED,
+                                   void *unused G_GNUC_UNUSED)
+{
+    return g_str_has_prefix((const char *)warning, ATTACHED_WARNING);
+}
+
+bool process_was_attached(const struct process *process)
+{
+    return g_hash_table_find(process->warnings, tells_of_attaching, NULL);
 }

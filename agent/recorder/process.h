@@ -121,3 +121,5 @@ static inline bool process_is_running(const struct process *process)
 {
     return process->outcome.state == PROCESS_RUNNING;
 }
+
+bool process_was_attached(const struct process *process);

@@ -40,7 +40,8 @@ CREATE TABLE process (
     signal INTEGER,
     oom_killed INTEGER,
     sockets_read_at INTEGER,    -- When its sockets' states were last read.
-    runtime TEXT                -- jvm, from when one has started in it; otherwise NULL.
+    runtime TEXT,               -- jvm, from when one has started in it; otherwise NULL.
+    attached INTEGER NOT NULL DEFAULT 0 -- It was already running when tenure came.
 );
 CREATE INDEX process_by_parent ON process (parent);
 CREATE INDEX process_by_pid ON process (pid);
@@ -152,6 +153,7 @@ CREATE TABLE handle (
     awaiting_reply INTEGER,     -- It has sent something since it last received.
     use_stack INTEGER REFERENCES stack, -- The stack that last wrote to it,
     use_thread INTEGER,                 -- and that thread's id.
+    tcp INTEGER NOT NULL DEFAULT 0,     -- A socket that has a TCP state while it is open.
     PRIMARY KEY (process, site, serial)
 ) WITHOUT ROWID;
 
@@ -252,6 +254,7 @@ CREATE TABLE scan_site (
     refuted INTEGER NOT NULL DEFAULT 0,
     lost_head INTEGER,          -- The site that heads most of its lost blocks; perhaps itself.
     cycle TEXT,                 -- If it heads cycles: a JSON array of the sites round one, from it.
+    root_is_variable INTEGER NOT NULL DEFAULT 0,        -- And not a whole stack, module or area.
     PRIMARY KEY (process, site)
 ) WITHOUT ROWID;
 
@@ -270,5 +273,6 @@ CREATE TABLE scan_root (
     root TEXT NOT NULL,         -- Such as "global pending_rows".
     retained INTEGER NOT NULL,
     retained_bytes INTEGER NOT NULL,
+    unread INTEGER NOT NULL DEFAULT 0,  -- It stands for registers that could not be read.
     PRIMARY KEY (process, root)
 ) WITHOUT ROWID;

@@ -13,6 +13,12 @@ static const struct {
 } derivations[] = {
     {"process", "runtime",
      "(SELECT 'jvm' FROM process_limit WHERE process = old.id AND resource = 'java heap')"},
+    {"process", "attached",
+     "EXISTS (SELECT * FROM warning WHERE process = old.id AND text GLOB 'Tenure was attached "
+     "while the program ran*')"},
+    {"handle", "tcp", "(label GLOB 'tcp *') IS TRUE"},
+    {"scan_site", "root_is_variable", "(root GLOB 'global *') IS TRUE"},
+    {"scan_root", "unread", "root = 'no pointer in memory, but perhaps a register'"},
 };
 
 static const char *derivation_of(const char *table, const char *column)

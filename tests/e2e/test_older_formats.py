@@ -2,6 +2,8 @@
 
 import json
 import lzma
+import sqlite3
+from contextlib import closing
 
 import pytest
 from harness import TENURE, TESTS, live, sites
@@ -61,3 +63,31 @@ def test_a_standing_recorder_adds_to_format_1(tenure, name):
         assert set(rows) <= {r[:width] for r in query(tenure.recording, f"SELECT * FROM {view}")}
     report["processes"] = [p for p in report["processes"] if "sleep" not in p["program"]]
     check_whole(report, name)
+
+
+def test_facts_that_format_1_kept_as_text_become_columns(tenure):
+    unpack("attached", tenure.recording)
+    with closing(sqlite3.connect(tenure.recording)) as old:
+        old.executescript("""
+            DELETE FROM process_limit; DELETE FROM handle;
+            INSERT INTO process_limit VALUES (1, 'java heap', '-Xmx', 1, 1000000);
+            INSERT INTO handle (process, site, serial, label, born_at, bytes, inherited)
+            VALUES (1, 0, 1, 'tcp 127.0.0.1:9', 0, 0, 0), (1, 0, 2, NULL, 0, 0, 0);
+            INSERT INTO scan_site (process, site, lost, lost_bytes, indirect, indirect_bytes,
+                                   retained, retained_bytes, root)
+            VALUES (1, 1, 0, 0, 0, 0, 1, 1, 'global a'), (1, 2, 0, 0, 0, 0, 1, 1, 'globals of a');
+        """)
+
+    def check_answers():
+        assert " or more" in tenure.cli("report", tenure.recording).stdout
+        report = json.loads(tenure.cli("report", "--format", "json", tenure.recording).stdout)
+        assert report["processes"][0]["java"] is not None
+
+    check_answers()
+    recorder = start_standing(tenure)
+    recorder.popen.terminate()
+    recorder.wait()
+    check_answers()
+    assert query(tenure.recording, "SELECT runtime, attached FROM process") == [("jvm", 1)]
+    assert query(tenure.recording, "SELECT tcp FROM handle") == [(1,), (0,)]
+    assert query(tenure.recording, "SELECT root_is_variable FROM scan_site") == [(1,), (0,)]

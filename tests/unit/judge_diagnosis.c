@@ -106,7 +106,7 @@ static void curl_handles_may_be_kept(void **state)
 {
     (void)state;
     struct handle_facts handles[] = {{.age_s = 40}, {.age_s = 40}, {.age_s = 40}};
-    struct group_facts group = {KIND_LEASE, "curl easy handle", handles, 3, 3};
+    struct group_facts group = {KIND_LEASE, "curl easy handle", handles, 3, 3, .reused = true};
     struct timeline *timeline = timeline_new(&(struct process_facts){100, G_USEC_PER_SEC, 15});
     assert_int_equal(diagnose_group(timeline, &group).condition, CONDITION_NONE);
     timeline_free(timeline);

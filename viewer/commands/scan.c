@@ -4,7 +4,6 @@
 #include "cli/output.h"
 #include "model/model.h"
 #include "report/page.h"
-#include "schema/roots.h"
 #include "support/client.h"
 #include "support/proc.h"
 #include "text/progress.h"
@@ -117,7 +116,7 @@ static void put_doubt(const struct page *page, const GArray *roots)
     int64_t bytes = 0;
     for (guint i = 0; i < roots->len; i++) {
         const struct root *root = &g_array_index(roots, struct root, i);
-        if (g_str_equal(root->name, ROOT_NAME_UNREAD_REGISTERS)) {
+        if (root->unread) {
             blocks += root->retained;
             bytes += root->retained_bytes;
         }

@@ -233,8 +233,7 @@ static struct diagnosis diagnose_left_open(struct examination *exam)
 
 static struct diagnosis diagnose_leases(struct examination *exam)
 {
-    // libcurl's handles are meant to be kept and reused, so only their growth is a fault.
-    if (exam->group->label && g_str_has_prefix(exam->group->label, "curl "))
+    if (exam->group->reused)
         return NOTHING;
     struct tally tally = tally_of(CONDITION_STUCK_LEASES, exam->group, exam->patience);
     uint32_t now = timeline_process(exam->timeline)->tick;

@@ -32,6 +32,7 @@ struct group_facts {
     int64_t live; // May exceed handle_count, as only a site's oldest handles are listed.
     const struct history_row *history; // The sum over the group's sites.
     size_t history_count;
+    bool reused; // They are meant to be kept, so only their growth is a fault.
 };
 
 enum condition {

@@ -60,9 +60,8 @@ static uint64_t holder_id(const struct line *line)
     const struct reachability *scan = line_site(line)->scan;
     if (!scan || !scan->root || scan->path->len == 0 || site_lost(line_site(line)) > 0)
         return 0;
-    bool named = g_str_has_prefix(scan->root, "global ");
     return id_mix(id_mix_text(0, scan->root),
-                  named ? 0 : g_array_index(scan->path, struct path_step, 0).site);
+                  scan->root_is_variable ? 0 : g_array_index(scan->path, struct path_step, 0).site);
 }
 
 static bool grow_in_step(const struct line *a, const struct line *b)

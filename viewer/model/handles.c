@@ -46,7 +46,7 @@ static void read_rows(struct process *process)
     sqlite3_stmt *row = sql_query(
         source->recording,
         "SELECT site, label, born_at, used_at, descriptor, bytes, inherited, state, role, "
-        "unread_bytes, awaiting_reply, use_stack, use_thread FROM handle WHERE process = ? "
+        "unread_bytes, awaiting_reply, use_stack, use_thread, tcp FROM handle WHERE process = ? "
         "ORDER BY site, born_at, serial",
         sql_int(process->id));
     while (sql_next(source->recording, row)) {
@@ -68,6 +68,7 @@ static void read_rows(struct process *process)
             .awaiting_reply = (int)column_figure(row, 10),
             .use_stack = column_figure(row, 11),
             .use_thread = column_figure(row, 12),
+            .tcp = sqlite3_column_int(row, 13),
         };
         process->private->sees_states |= kind_traits[site->kind].has_peer && handle->state;
         // A reply that had just come, at a reading long before the end, has most likely been read.
@@ -135,8 +136,7 @@ static struct handle_facts facts_of(const struct handle *handle)
         .unread_bytes = handle->unread_bytes,
         .awaiting_reply = handle->awaiting_reply,
         .inherited = handle->inherited,
-        .unlisted = !handle->state && handle->site->process->private->sees_states &&
-                    handle->label && g_str_has_prefix(handle->label, "tcp "),
+        .unlisted = !handle->state && handle->site->process->private->sees_states && handle->tcp,
         .caller_blocked = handle->caller_blocked,
     };
 }
@@ -213,6 +213,7 @@ static const struct diagnosis *diagnose(const GPtrArray *handles, const char *la
                                               .live = live,
                                               .history = sum.facts.past.history,
                                               .history_count = sum.history->len,
+                                              .reused = site_is_reused(sites->pdata[0]),
                                           });
     if (found.condition == CONDITION_NONE)
         return NULL;

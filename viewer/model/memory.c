@@ -1,5 +1,6 @@
 #include "model/memory.h"
 
+#include "model/runtime.h"
 #include "text/words.h"
 
 enum {

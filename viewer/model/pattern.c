@@ -1,5 +1,6 @@
 #include "model/pattern.h"
 
+#include <glib.h>
 #include <string.h>
 
 bool pattern_matches(const char *pattern, const char *text)

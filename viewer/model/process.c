@@ -1,6 +1,5 @@
 #include "model/private.h"
 
-#include "ledger/attached.h"
 #include "text/words.h"
 
 #include <signal.h>
@@ -102,10 +101,8 @@ char *process_title(const struct process *process, bool placed)
 // Monitoring began after its start, or its last observations were lost.
 static bool is_older_than_seen(const struct process *process)
 {
-    for (guint i = 0; i < process->warnings->len; i++)
-        if (g_str_has_prefix(g_array_index(process->warnings, struct warning, i).text,
-                             ATTACHED_WARNING))
-            return true;
+    if (process->attached)
+        return true;
     return !process->rewound && !process->final && process->state != PROCESS_RUNNING &&
            process->state != PROCESS_UNKNOWN;
 }

@@ -70,6 +70,7 @@ struct root {
     char *name;
     int64_t retained;
     int64_t retained_bytes;
+    bool unread; // It stands for registers that could not be read.
 };
 
 // A process's sockets to one peer.
@@ -110,6 +111,7 @@ struct process {
     int64_t observed_at;
     enum process_state state;
     bool final;
+    bool attached;
     bool rewound;    // Shown at an earlier moment, when it was running.
     bool incomplete; // Some warning says that handles may be missing.
     int exit_code;

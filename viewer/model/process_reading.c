@@ -10,7 +10,7 @@
     "(SELECT count(*) FROM warning WHERE process = process.id), run, control, host, parent, " \
     "pid, start_time, program, command, labels, heap_mode, tick_us, old_after_ticks, "        \
     "process.started_at, (SELECT count(*) FROM scan WHERE process = process.id), "            \
-    "runtime FROM process JOIN run ON run.id = process.run "
+    "runtime, attached FROM process JOIN run ON run.id = process.run "
 
 enum column {
     ID,
@@ -37,6 +37,7 @@ enum column {
     STARTED_AT,
     SCANS,
     RUNTIME,
+    ATTACHED,
 };
 
 static void label_clear(void *item)
@@ -230,6 +231,7 @@ static void read_state(struct process *process, sqlite3_stmt *row, enum recorder
     process->observed_at = column_figure(row, OBSERVED_AT);
     process->state = state_named(sql_column_text(row, STATE));
     process->final = sqlite3_column_int(row, FINAL);
+    process->attached = sqlite3_column_int(row, ATTACHED);
     process->exit_code = (int)column_figure(row, EXIT_CODE);
     process->signal = (int)column_figure(row, SIGNAL);
     process->oom_killed = (int)column_figure(row, OOM_KILLED);

@@ -4,10 +4,11 @@
 #include <string.h>
 
 // The first row whose kind and pattern match the acquirer decides. If none does, the kind's row.
-static const struct {
+static const struct releaser {
     enum kind kind;
     const char *acquirer;
     const char *releaser;
+    bool reused; // It is meant to be kept.
 } releasers[] = {
     {KIND_HEAP, "*new[]*", "delete[]"},
     {KIND_HEAP, "*new*", "delete"},
@@ -36,19 +37,29 @@ static const struct {
     {KIND_RESULT, "sqlite3_get_table", "sqlite3_free_table"},
     {KIND_RESULT, "*executeQuery", "ResultSet.close"},
     {KIND_LEASE, "apr_reslist_*", "apr_reslist_release"},
-    {KIND_LEASE, "curl_easy_*", "curl_easy_cleanup"},
-    {KIND_LEASE, "curl_multi_init", "curl_multi_cleanup"},
-    {KIND_LEASE, "curl_share_init", "curl_share_cleanup"},
+    {KIND_LEASE, "curl_easy_*", "curl_easy_cleanup", .reused = true},
+    {KIND_LEASE, "curl_multi_init", "curl_multi_cleanup", .reused = true},
+    {KIND_LEASE, "curl_share_init", "curl_share_cleanup", .reused = true},
     {KIND_THREAD, "thrd_create", "thrd_join or thrd_detach"},
 };
 
-const char *site_releaser(const struct site *site)
+static struct releaser row_for(const struct site *site)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(releasers); i++)
         if (releasers[i].kind == site->kind &&
             g_pattern_match_simple(releasers[i].acquirer, site->acquirer ? site->acquirer : ""))
-            return releasers[i].releaser;
-    return kind_traits[site->kind].releaser;
+            return releasers[i];
+    return (struct releaser){.releaser = kind_traits[site->kind].releaser};
+}
+
+const char *site_releaser(const struct site *site)
+{
+    return row_for(site).releaser;
+}
+
+bool site_is_reused(const struct site *site)
+{
+    return row_for(site).reused;
 }
 
 enum language { LANGUAGE_C, LANGUAGE_CPP, LANGUAGE_RUST, LANGUAGE_SCRIPT };

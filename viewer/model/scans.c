@@ -89,7 +89,7 @@ static void read_last_scan(struct process *process, struct recording *recording,
         recording,
         "SELECT site, refuted, lost_head, lost, lost_bytes, indirect, indirect_bytes, retained, "
         "retained_bytes, root, path, cycle, coalesce(confirmed, lost), lost_births, "
-        "first_lost_birth FROM scan_site WHERE process = ?",
+        "first_lost_birth, root_is_variable FROM scan_site WHERE process = ?",
         sql_int(process->id));
     while (sql_next(recording, row)) {
         struct site *site = process_site(process, sqlite3_column_int64(row, 0));
@@ -107,6 +107,7 @@ static void read_last_scan(struct process *process, struct recording *recording,
         for (int i = 0; i < (int)G_N_ELEMENTS(figures); i++)
             *figures[i] = column_count(row, 3 + i);
         scan->root = column_copy(row, 9, NULL);
+        scan->root_is_variable = sqlite3_column_int(row, 15);
         parse_path(process, sql_column_text(row, 10), scan->path);
         scan->cycle = parse_cycle(sql_column_text(row, 11));
         scan->confirmed = column_count(row, 12);
@@ -136,13 +137,14 @@ void scans_read(struct process *process, struct recording *recording)
     read_losses(process, recording, &seen);
     read_last_scan(process, recording, &seen);
     sqlite3_stmt *row = sql_query(recording,
-                                  "SELECT root, retained, retained_bytes FROM scan_root "
+                                  "SELECT root, retained, retained_bytes, unread FROM scan_root "
                                   "WHERE process = ? AND ? ORDER BY retained_bytes DESC",
                                   sql_int(process->id), sql_int(seen.is_last));
     while (sql_next(recording, row))
-        g_array_append_vals(
-            process->roots,
-            &(struct root){column_copy(row, 0, ""), column_count(row, 1), column_count(row, 2)}, 1);
+        g_array_append_vals(process->roots,
+                            &(struct root){column_copy(row, 0, ""), column_count(row, 1),
+                                           column_count(row, 2), sqlite3_column_int(row, 3)},
+                            1);
 }
 
 int64_t site_lost(const struct site *site)

@@ -14,6 +14,7 @@ struct handle {
     int descriptor;
     int64_t bytes;
     bool inherited;
+    bool tcp;
     const char *state;
     const char *role;
     int64_t unread_bytes;
@@ -48,6 +49,7 @@ struct reachability {
     int64_t retained;
     int64_t retained_bytes;
     char *root;
+    bool root_is_variable;
     GArray *path;  // Of struct path_step, ending at this site.
     GArray *cycle; // If it heads cycles, the numbers of the sites round one; otherwise NULL.
 
@@ -141,6 +143,9 @@ uint64_t id_mix(uint64_t id, uint64_t number);
 
 // The call that releases its handles, such as "sqlite3_finalize"; NULL if there is none.
 const char *site_releaser(const struct site *site);
+
+// Whether its handles are meant to be kept and used again, as libcurl's are.
+bool site_is_reused(const struct site *site);
 
 // Advice for the programmer of the blamed frame. A call that `stack_maker` gives has its own way to
 // release what it made. If that is NULL, `stack_releaser` fits "release with ...", or is NULL.

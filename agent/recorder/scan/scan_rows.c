@@ -2,7 +2,6 @@
 #include "recorder/scan/scans.h"
 #include "recorder/scan/schedule.h"
 #include "recorder/store/writers.h"
-#include "schema/roots.h"
 
 #include <string.h>
 
@@ -26,8 +25,8 @@ static const char *const root_names[] = {
     [ROOT_CODE] = "generated code",
     [ROOT_KERNEL] = "epoll data",
     [ROOT_RUNTIME] = "the loader or the allocator",
-    [ROOT_MOVING] = ROOT_NAME_MOVING,
-    [ROOT_UNREAD_REGISTERS] = ROOT_NAME_UNREAD_REGISTERS,
+    [ROOT_MOVING] = "pointers that moved during the scan",
+    [ROOT_UNREAD_REGISTERS] = "no pointer in memory, but perhaps a register",
     [ROOT_OTHERS] = "other roots",
 };
 
@@ -52,6 +51,7 @@ struct summary {
     GHashTable *by_site;      // Site to struct holding. `largest` is that of its largest share.
     GHashTable *shares;       // struct share to struct holding.
     struct descent *descents; // Of each group.
+    bool *variables;          // Whether each root is one.
 };
 
 struct share {
@@ -96,7 +96,7 @@ static bool globals_are_named(struct process *process, const struct search_resul
     return named;
 }
 
-static char *name_global(struct process *process, const struct root *root)
+static char *name_global(struct process *process, const struct root *root, bool *is_variable)
 {
     const struct placement *placed = placement_of(process, root);
     const char *symbol = NULL;
@@ -104,6 +104,7 @@ static char *name_global(struct process *process, const struct root *root)
         return NULL;
     names_global(process, placed->module, root->address - placed->bias, &symbol);
     g_autofree char *module = g_path_get_basename(placed->module->path);
+    *is_variable = symbol != NULL;
     if (!symbol)
         return g_strdup_printf("globals of %s", module);
     if (placed->module == process->program_module)
@@ -115,7 +116,7 @@ static const char *name_root(struct summary *summary, uint32_t number)
 {
     if (!summary->names[number]) {
         const struct root *root = &g_array_index(summary->result->roots, struct root, number);
-        g_autofree char *global = name_global(summary->process, root);
+        g_autofree char *global = name_global(summary->process, root, &summary->variables[number]);
         summary->names[number] =
             g_string_chunk_insert_const(summary->texts, global ? global : root_names[root->kind]);
     }
@@ -244,21 +245,23 @@ static void write_site_row(struct store *store, const struct summary *summary, v
         return;
     g_autofree char *path = retains ? path_to(summary, held->largest) : NULL;
     g_autofree char *cycle = loss.cycle ? spell_cycle(summary, loss.cycle) : NULL;
-    sql_run(store->recording,
-            "REPLACE INTO scan_site (process, site, lost, lost_bytes, indirect, indirect_bytes, "
-            "retained, retained_bytes, root, path, lost_births, first_lost_birth, last_lost_birth, "
-            "confirmed, refuted, lost_head, cycle) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, "
-            "coalesce(?9, (SELECT root " EARLIER_HOLDER
-            ")), coalesce(?10, (SELECT path " EARLIER_HOLDER
-            ")), ?11, ?12, ?13, ?14, ?15, ?16, ?17)",
-            sql_int(summary->process->row), sql_int(number), sql_amount(loss.blocks),
-            sql_amount(loss.bytes), sql_amount(loss.indirect), sql_amount(loss.indirect_bytes),
-            sql_amount(retains ? held->blocks : 0), sql_amount(retains ? held->bytes : 0),
-            sql_text(retains ? summary->names[held->largest->root] : NULL), sql_text(path),
-            sql_int(loss.births), sql_known(loss.births ? (int64_t)loss.first_birth : -1),
-            sql_known(loss.births ? (int64_t)loss.last_birth : -1), sql_int(loss.confirmed),
-            sql_int(loss.refuted),
-            sql_id(loss.blocks ? number_of(summary, loss.head) ?: number : 0), sql_text(cycle));
+    sql_run(
+        store->recording,
+        "REPLACE INTO scan_site (process, site, lost, lost_bytes, indirect, indirect_bytes, "
+        "retained, retained_bytes, root, path, lost_births, first_lost_birth, last_lost_birth, "
+        "confirmed, refuted, lost_head, cycle, root_is_variable) VALUES (?1, ?2, ?3, ?4, ?5, ?6, "
+        "?7, ?8, "
+        "coalesce(?9, (SELECT root " EARLIER_HOLDER ")), coalesce(?10, (SELECT path " EARLIER_HOLDER
+        ")), ?11, ?12, ?13, ?14, ?15, ?16, ?17, coalesce(?18, (SELECT "
+        "root_is_variable " EARLIER_HOLDER "), 0))",
+        sql_int(summary->process->row), sql_int(number), sql_amount(loss.blocks),
+        sql_amount(loss.bytes), sql_amount(loss.indirect), sql_amount(loss.indirect_bytes),
+        sql_amount(retains ? held->blocks : 0), sql_amount(retains ? held->bytes : 0),
+        sql_text(retains ? summary->names[held->largest->root] : NULL), sql_text(path),
+        sql_int(loss.births), sql_known(loss.births ? (int64_t)loss.first_birth : -1),
+        sql_known(loss.births ? (int64_t)loss.last_birth : -1), sql_int(loss.confirmed),
+        sql_int(loss.refuted), sql_id(loss.blocks ? number_of(summary, loss.head) ?: number : 0),
+        sql_text(cycle), sql_known(retains ? summary->variables[held->largest->root] : -1));
 }
 
 static void write_losses(struct recording *recording, const struct process *process)
@@ -286,7 +289,8 @@ static void write_results(struct store *store, const struct summary *summary)
     sql_run(recording,
             "REPLACE INTO scan_site (process, site, lost, lost_bytes, indirect, indirect_bytes, "
             "retained, "
-            "retained_bytes, root, path) SELECT process, site, 0, 0, 0, 0, 0, 0, root, path FROM "
+            "retained_bytes, root, path, root_is_variable) SELECT process, site, 0, 0, 0, 0, 0, 0, "
+            "root, path, root_is_variable FROM "
             "scan_site WHERE process = ?",
             process);
     sql_run(recording, "DELETE FROM scan_root WHERE process = ?", process);
@@ -304,8 +308,9 @@ static void write_results(struct store *store, const struct summary *summary)
          g_hash_table_iter_next(&walk, &key, &value);) {
         const struct holding *held = value;
         if (held->blocks > 0)
-            sql_run(recording, "INSERT INTO scan_root VALUES (?, ?, ?, ?)", process, sql_text(key),
-                    sql_amount(held->blocks), sql_amount(held->bytes));
+            sql_run(recording, "INSERT INTO scan_root VALUES (?, ?, ?, ?, ?)", process,
+                    sql_text(key), sql_amount(held->blocks), sql_amount(held->bytes),
+                    sql_int(g_str_equal(key, root_names[ROOT_UNREAD_REGISTERS])));
     }
 }
 
@@ -334,8 +339,9 @@ void write_scan(struct store *store, struct process *process)
     g_autoptr(GHashTable) by_site = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) shares = g_hash_table_new_full(hash_share, shares_equal, g_free, g_free);
     g_autofree struct descent *descents = g_new0(struct descent, scan->result->groups->len);
-    struct summary summary = {process, scan->result, texts,  names,
-                              by_root, by_site,      shares, descents};
+    g_autofree bool *variables = g_new0(bool, scan->result->roots->len);
+    struct summary summary = {process, scan->result, texts,    names,    by_root,
+                              by_site, shares,       descents, variables};
     add_up(&summary);
     descend(&summary);
     write_results(store, &summary);

@@ -1,6 +1,5 @@
 #include "recorder/scan/subject.h"
 
-#include "ledger/attached.h"
 #include "recorder/scan/space.h"
 #include "recorder/store/modules.h"
 
@@ -62,25 +61,18 @@ static int own_descriptor(const struct process *process, int given, const char *
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-static gboolean tells_of_attaching(void *warning, void *value G_GNUC_UNUSED,
-                                   void *unused G_GNUC_UNUSED)
-{
-    return g_str_has_prefix((const char *)warning, ATTACHED_WARNING);
-}
-
 void subject_init(struct subject *subject, struct process *process)
 {
     holdings_fetch(process);
-    *subject = (struct subject){.pid = process->pid,
-                                .proc_pid = process->proc_pid,
-                                .memory = own_descriptor(process, process->memory, "mem"),
-                                .maps = own_descriptor(process, process->maps, "maps"),
-                                .pagemap = own_descriptor(process, process->pagemap, "pagemap"),
-                                .claims = ranges_new(),
-                                .has_uncounted_heap =
-                                    process->forked ||
-                                    g_hash_table_find(process->warnings, tells_of_attaching, NULL),
-                                .other_allocator = subject_has_other_allocator(process)};
+    *subject =
+        (struct subject){.pid = process->pid,
+                         .proc_pid = process->proc_pid,
+                         .memory = own_descriptor(process, process->memory, "mem"),
+                         .maps = own_descriptor(process, process->maps, "maps"),
+                         .pagemap = own_descriptor(process, process->pagemap, "pagemap"),
+                         .claims = ranges_new(),
+                         .has_uncounted_heap = process->forked || process_was_attached(process),
+                         .other_allocator = subject_has_other_allocator(process)};
     struct ledger_layout *layout = &subject->layout;
     reader_layout(process->reader, layout);
     for (guint i = 0; i < process->placements->len; i++) {

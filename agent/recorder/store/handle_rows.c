@@ -1,5 +1,6 @@
 #include "recorder/store/writers.h"
 
+#include "recorder/tally/labels.h"
 enum { HANDLES_LISTED = 100, LABELS_LISTED = 100, WRITERS_LISTED = 256 };
 
 static const char *state_of(const struct handle *handle)
@@ -37,7 +38,7 @@ static void write_handle(struct store *store, struct process *process, struct ha
     int64_t born_us = MIN((int64_t)(handle->born_ns / 1000), process->observed_us);
     int64_t use_stack = use_stack_row(store, process, handle->use_site);
     sql_run(store->recording,
-            "REPLACE INTO handle VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "REPLACE INTO handle VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             sql_int(process->row), sql_int(handle->site->number), sql_int(handle->serial),
             sql_text(handle->label ? handle->label->text : NULL),
             sql_int(born_us + process->clock_offset_us), sql_known(handle->descriptor),
@@ -45,7 +46,8 @@ static void write_handle(struct store *store, struct process *process, struct ha
             sql_text(state_of(handle)), sql_text(role_of(handle)),
             sql_known(activity->unread_bytes), sql_known(activity->used_at),
             sql_known(activity->awaiting_reply), sql_id(use_stack),
-            sql_id(use_stack ? handle->thread_id : 0));
+            sql_id(use_stack ? handle->thread_id : 0),
+            sql_int(handle->label && label_is_tcp(handle->label->text)));
     handle->stored = true;
     handle->unsaved = false;
 }

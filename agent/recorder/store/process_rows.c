@@ -148,12 +148,13 @@ void write_sample(struct store *store, struct process *process)
     int64_t observed_at = process->observed_us + process->clock_offset_us;
     sql_run(store->recording,
             "UPDATE process SET tick = ?, observed_at = ?, final = ?, sockets_read_at = ?,"
-            " runtime = coalesce(?, runtime) WHERE id = ?",
+            " runtime = coalesce(?, runtime), attached = ? WHERE id = ?",
             sql_int(process->tick), sql_int(observed_at), sql_int(final),
             sql_known(process->census_applied_us
                           ? MIN(process->census_applied_us + process->clock_offset_us, observed_at)
                           : -1),
-            sql_text(process->hotspot.heap.source ? "jvm" : NULL), sql_int(process->row));
+            sql_text(process->hotspot.heap.source ? "jvm" : NULL),
+            sql_int(process_was_attached(process)), sql_int(process->row));
 
     const struct site_table *sites = process->sites;
     const struct kind_total *heap = &sites->totals[KIND_HEAP];

@@ -52,6 +52,11 @@ static char *unix_label(const struct ledger_socket_label *socket)
     return g_strdup("unix");
 }
 
+bool label_is_tcp(const char *label)
+{
+    return g_str_has_prefix(label, "tcp ");
+}
+
 char *label_of_socket(const struct ledger_socket_label *socket)
 {
     switch (socket->domain) {

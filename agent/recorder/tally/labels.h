@@ -11,6 +11,7 @@ char *label_of_row(const struct ledger_row *row, bool keep_sql_literals);
 
 // Such as "tcp 127.0.0.1:9306" or "unix /run/searchd.sock".
 char *label_of_socket(const struct ledger_socket_label *socket);
+bool label_is_tcp(const char *label);
 
 // False unless the row describes a socket.
 bool socket_of_row(const struct ledger_row *row, struct ledger_socket_label *socket);

@@ -1,6 +1,7 @@
 #include "runtimes/jvm/code.h"
 
 #include "model/pattern.h"
+#include "model/runtime.h"
 
 #include <string.h>
 
