@@ -39,7 +39,24 @@ def test_no_thread_runs_while_the_process_waits_at_its_exit(tenure, how):
     assert lost_blocks(tenure.recording) == (2, 128)
 
 
-def test_nor_in_pid_1(tenure):
+def test_a_thread_is_parked_though_its_signal_stack_is_unusable(tenure):
+    command = compile_program("exits_with_threads"), "exit", "unusable-stack"
+    tenure.run(*command, options=["--scan-at-exit"], status=7)
+    assert lost_blocks(tenure.recording) == (2, 128)
+
+
+def test_a_library_that_wraps_exit_still_has_its_turn(tenure):
+    source = tenure.folder / "wrapper.c"
+    source.write_text(
+        "#include <sys/syscall.h>\n#include <unistd.h>\n"
+        "void _exit(int status) { for (;;) syscall(SYS_exit_group, status + 1); }"
+    )
+    wrapper = compile_program(source, "-shared", "-fPIC")
+    command = compile_program("exits_with_threads"), "_exit", "none"
+    tenure.run(*command, env={"LD_PRELOAD": wrapper}, status=8)
+
+
+def test_no_thread_runs_while_pid_1_waits(tenure):
     as_pid_1(tenure, compile_program("exits_with_threads"), "return", "none", status=7)
     assert lost_blocks(tenure.recording) == (2, 128)
 

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -24,6 +25,11 @@ static void block_signals(void)
         pthread_sigmask(SIG_BLOCK, &all, NULL);
     if (strcmp(mask, "raw") == 0)
         syscall(SYS_rt_sigprocmask, SIG_BLOCK, &(uint64_t){UINT64_MAX}, NULL, sizeof(uint64_t));
+    if (strcmp(mask, "unusable-stack") == 0) {
+        enum { BYTES = 1 << 16 };
+        void *stack = mmap(NULL, BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = BYTES}, NULL);
+    }
     sem_post(&ready);
 }
 

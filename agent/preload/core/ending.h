@@ -7,7 +7,7 @@
 enum exit_stage {
     EXIT_ALL_DONE,
     EXIT_STREAMS_OPEN, // exit() has only to flush them.
-    EXIT_UNDER_WAY,    // The agent came late, so the program's own handlers may have yet to run.
+    EXIT_UNDER_WAY,    // The program's own handlers, or a library's _exit, may have yet to run.
 };
 
 // Registers the handlers for exit and quick_exit, once. They run after all that are registered

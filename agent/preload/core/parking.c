@@ -63,12 +63,14 @@ static void park(int signal __attribute__((unused)), siginfo_t *info __attribute
 static bool park_on(int signal)
 {
     enum { HAS_RESTORER = 0x04000000 };
+    // If a thread's alternate stack is too small or gone, the kernel tries SIGSEGV instead.
+    unsigned long stack = signal == SIGSEGV ? 0 : SA_ONSTACK;
     struct {
         void (*handler)(int signal, siginfo_t *info, void *context);
         unsigned long flags;
         void (*restorer)(void);
         unsigned long mask;
-    } action = {park, SA_SIGINFO | SA_ONSTACK | HAS_RESTORER, sleep_for_good, PARKED_MASK};
+    } action = {park, SA_SIGINFO | stack | HAS_RESTORER, sleep_for_good, PARKED_MASK};
     return raw_syscall(SYS_rt_sigaction, signal, &action, NULL, sizeof action.mask) == 0;
 }
 

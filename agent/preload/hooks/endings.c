@@ -6,11 +6,19 @@
 
 #include <sys/wait.h>
 
-#define EXITING(function)                   \
-    HOOK(void, function, int status)        \
-    {                                       \
-        ending_note(status, EXIT_ALL_DONE); \
-        REAL(function)(status);             \
+// Another library may wrap the call, as ThreadSanitizer does to report and to change the status.
+static enum exit_stage stage_before(const void *real)
+{
+    struct image libc;
+    bool is_last = image_open(image_of_libc(), &libc) && image_contains(&libc, (uintptr_t)real);
+    return is_last ? EXIT_ALL_DONE : EXIT_UNDER_WAY;
+}
+
+#define EXITING(function)                                  \
+    HOOK(void, function, int status)                       \
+    {                                                      \
+        ending_note(status, stage_before(REAL(function))); \
+        REAL(function)(status);                            \
     }
 
 EXITING(_exit)
