@@ -8,10 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <zlib.h>
 
 enum {
     EMPTY_BYTES = 1, // As SQLite has it, and as `echo >` leaves a file.
     COMPRESSOR_SILENCE_S = 30,
+    PIECE_BYTES = 64 << 10,
     LOCK_TRIES = 100,
     LOCK_PAUSE_US = 10000,
 };
@@ -112,14 +114,19 @@ static bool holds_run(const char *path, int64_t started_at)
     return found;
 }
 
+static bool is_younger_file(const char *path, const struct stat *original, struct stat *status)
+{
+    return lstat(path, status) == 0 && S_ISREG(status->st_mode) &&
+           status->st_ino != original->st_ino && status->st_uid == original->st_uid &&
+           (status->st_mtim.tv_sec - original->st_mtim.tv_sec
+                ?: status->st_mtim.tv_nsec - original->st_mtim.tv_nsec) >= 0;
+}
+
 // Only checkpoints change the file, so the log fits any copy that was made since the last of them.
 static bool is_latest_copy(const char *path, const struct stat *original, int64_t run_started_at)
 {
     struct stat copy;
-    return lstat(path, &copy) == 0 && S_ISREG(copy.st_mode) && copy.st_ino != original->st_ino &&
-           copy.st_uid == original->st_uid && copy.st_size == original->st_size &&
-           (copy.st_mtim.tv_sec - original->st_mtim.tv_sec
-                ?: copy.st_mtim.tv_nsec - original->st_mtim.tv_nsec) >= 0 &&
+    return is_younger_file(path, original, &copy) && copy.st_size == original->st_size &&
            holds_run(path, run_started_at);
 }
 
@@ -133,7 +140,7 @@ static bool give_log(const struct recording *recording, const char *copy)
     g_autofree char *path = g_strconcat(copy, companions[0], NULL);
     g_auto(Descriptor) file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     // SQLite ignores a commit that is cut short, so a failure here does no harm.
-    static char piece[64 << 10];
+    static char piece[PIECE_BYTES];
     for (int64_t at = 0; file >= 0 && at < bytes; at += sizeof piece) {
         int count = (int)MIN(bytes - at, (int64_t)sizeof piece);
         if (log->pMethods->xRead(log, piece, count, at) != SQLITE_OK ||
@@ -143,20 +150,67 @@ static bool give_log(const struct recording *recording, const char *copy)
     return file >= 0;
 }
 
-char *displacement_complete_copy(struct recording *recording, int64_t run_started_at)
+static struct recording *complete(struct recording *recording, const char *path,
+                                  int64_t run_started_at)
+{
+    bool fits = is_latest_copy(path, &recording->place.seen, run_started_at);
+    return fits && give_log(recording, path) ? recording_open(path, RECORDING_UPDATE, NULL) : NULL;
+}
+
+static bool unpack(const char *archive, int file, int64_t bytes)
+{
+    static char piece[PIECE_BYTES];
+    gzFile input = gzopen(archive, "re");
+    int count = 0;
+    while (input && bytes >= 0 && (count = gzread(input, piece, sizeof piece)) > 0 &&
+           write(file, piece, count) == count)
+        bytes -= count;
+    return gzclose(input) == Z_OK && count == 0 && bytes == 0;
+}
+
+static struct recording *complete_unpacked(struct recording *recording, const char *archive,
+                                           int64_t run_started_at)
+{
+    const struct stat *original = &recording->place.seen;
+    struct stat status;
+    if (!g_str_has_suffix(archive, ".gz") || !is_younger_file(archive, original, &status))
+        return NULL;
+    g_autofree char *path = g_strconcat(real_path(recording), ".XXXXXX", NULL);
+    int file = g_mkstemp_full(path, O_WRONLY | O_CLOEXEC, 0600);
+    if (file < 0)
+        return NULL;
+    bool is_whole = unpack(archive, file, original->st_size);
+    close(file);
+    struct recording *copy = is_whole ? complete(recording, path, run_started_at) : NULL;
+    unlink(path);
+    for (size_t i = 0; i < RECORDING_COMPANIONS; i++)
+        remove_companion(path, i);
+    return copy;
+}
+
+static struct recording *try_neighbours(struct recording *recording, int64_t run_started_at,
+                                        __typeof__(complete) *attempt)
 {
     g_autofree char *folder = g_path_get_dirname(real_path(recording));
     g_autofree char *stem = g_path_get_basename(real_path(recording));
     *(strrchr(stem, '.') ?: strchr(stem, '\0')) = '\0';
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+    struct recording *copy = NULL;
+    for (const char *name; !copy && listing && (name = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
-        if (g_str_has_prefix(name, stem) &&
-            is_latest_copy(path, &recording->place.seen, run_started_at) &&
-            give_log(recording, path))
-            return g_steal_pointer(&path);
+        copy = g_str_has_prefix(name, stem) ? attempt(recording, path, run_started_at) : NULL;
     }
-    return NULL;
+    return copy;
+}
+
+struct recording *displacement_complete_copy(struct recording *recording, int64_t run_started_at)
+{
+    return try_neighbours(recording, run_started_at, complete);
+}
+
+struct recording *displacement_unpack_copy(struct recording *recording, int64_t run_started_at)
+{
+    return try_neighbours(recording, run_started_at, complete_unpacked);
 }
 
 bool displacement_is_being_compressed(const struct recording *recording)

@@ -25,8 +25,11 @@ enum displacement displacement_of(struct recording *recording);
 void displacement_remove_companions(const struct recording *recording);
 
 // For one that was deleted or emptied: finds a copy beside it that lacks only the commits in the
-// log, and gives it that log. Returns its path, or NULL. `run_started_at` marks a true copy.
-char *displacement_complete_copy(struct recording *recording, int64_t run_started_at);
+// log, and gives it that log. Returns it open, or NULL. `run_started_at` marks a true copy.
+struct recording *displacement_complete_copy(struct recording *recording, int64_t run_started_at);
+
+// The same for a copy that gzip has already packed. What it returns is a file with no name.
+struct recording *displacement_unpack_copy(struct recording *recording, int64_t run_started_at);
 
 // Whether an archive of it is being written. To change the file now would tear that archive.
 bool displacement_is_being_compressed(const struct recording *recording);

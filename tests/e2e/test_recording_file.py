@@ -92,6 +92,20 @@ def test_a_file_that_is_being_compressed_is_left_as_it_is(tenure, how):
     assert query(tenure.recording, "SELECT min(first_tick) FROM sample") == [(1,)]
 
 
+def test_history_outlives_a_copy_that_is_compressed_at_once(tenure):
+    host = start_obedient(tenure)
+    wait_for_log(tenure)
+    order(host, "leak")
+    with stopped(find_recorder(tenure.recording)):
+        rotate("copytruncate", tenure.recording, tenure.folder / "recording.db.1")
+        output_of("gzip", tenure.folder / "recording.db.1")
+    host.wait()
+    [process] = tenure.report()["processes"]
+    assert (planted(process), process["warnings"]) == (LEAK, [])
+    assert query(tenure.recording, "SELECT min(first_tick) FROM sample") == [(1,)]
+    assert [path.name for path in tenure.folder.glob("recording.db.*")] == ["recording.db.1.gz"]
+
+
 @pytest.mark.parametrize("how", ["move", "copytruncate", "delete"])
 def test_a_new_run_comes_before_the_recorder_notices(tenure, how):
     host = start_obedient(tenure, env={"TENURE_TICK": "1h"})

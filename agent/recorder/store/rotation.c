@@ -14,6 +14,7 @@
 enum {
     FIRST_CHECKPOINT_US = 200000,
     CHECKPOINT_EVERY_US = 10000000,
+    CHECKPOINT_AFTER_END_US = 500000, // An ended process is not carried over to a new file.
     CHECKPOINT_US_PER_BYTE = 1,
 };
 
@@ -91,10 +92,11 @@ static void end_run_in(const struct store *store, struct recording *left)
 static struct recording *salvage(const struct store *store, struct recording *left,
                                  enum displacement how)
 {
-    g_autofree char *path = how == DISPLACED_DELETED || how == DISPLACED_EMPTIED
-                                ? displacement_complete_copy(left, store->run_started_at)
-                                : NULL;
-    struct recording *copy = path ? recording_open(path, RECORDING_UPDATE, NULL) : NULL;
+    struct recording *copy = how == DISPLACED_DELETED || how == DISPLACED_EMPTIED
+                                 ? displacement_complete_copy(left, store->run_started_at)
+                                 : NULL;
+    if (!copy && how == DISPLACED_EMPTIED)
+        copy = displacement_unpack_copy(left, store->run_started_at);
     // An emptied file's companions go when it is replaced.
     if (how != DISPLACED_EMPTIED)
         displacement_remove_companions(left);
@@ -201,18 +203,28 @@ void rotation_carry_over(struct recorder *recorder)
     }
 }
 
-void rotation_settle(struct store *store)
+static int64_t checkpoint_time_us(const struct store *store, int64_t delay_us)
 {
+    return g_get_monotonic_time() + delay_us +
+           store->recording->place.seen.st_size * CHECKPOINT_US_PER_BYTE;
+}
+
+void rotation_settle(struct recorder *recorder)
+{
+    struct store *store = recorder->store;
     // A reader of the former file may keep part of its log from being moved in.
     if (store->former && !store->starting_over &&
         (displacement_is_being_compressed(store->former) || recording_catch_up(store->former)))
         close_former(store);
-    int64_t now_us = g_get_monotonic_time();
-    if (!store->recording || displacement_of(store->recording) == DISPLACED_EMPTIED ||
-        now_us < store->checkpoint_us)
+    if (!store->recording || displacement_of(store->recording) == DISPLACED_EMPTIED)
+        return;
+    int64_t soon_us = checkpoint_time_us(store, CHECKPOINT_AFTER_END_US);
+    for (guint i = 0; i < recorder->processes->len; i++)
+        if (!process_is_running(recorder->processes->pdata[i]))
+            store->checkpoint_us = MIN(store->checkpoint_us, soon_us);
+    if (g_get_monotonic_time() < store->checkpoint_us)
         return;
     recording_catch_up(store->recording);
     displacement_of(store->recording); // Notes the size that a copy must have.
-    store->checkpoint_us = now_us + CHECKPOINT_EVERY_US +
-                           store->recording->place.seen.st_size * CHECKPOINT_US_PER_BYTE;
+    store->checkpoint_us = checkpoint_time_us(store, CHECKPOINT_EVERY_US);
 }

@@ -15,4 +15,4 @@ void rotation_carry_over(struct recorder *recorder);
 
 // Called after each round's transaction. Keeps the file near enough to the log for a copy to be of
 // use, and closes the file before it.
-void rotation_settle(struct store *store);
+void rotation_settle(struct recorder *recorder);

@@ -359,7 +359,7 @@ bool store_round(struct recorder *recorder, bool last_chance)
     rotation_review(recorder);
     review_names(recorder);
     bool stored = write_round(recorder, last_chance);
-    rotation_settle(recorder->store);
+    rotation_settle(recorder);
     names_ask(recorder->store->names);
     return stored;
 }
