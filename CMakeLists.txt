@@ -28,7 +28,8 @@ macro(tenure_sources variable)
   file(GLOB_RECURSE ${variable} CONFIGURE_DEPENDS *.c)
 endmacro()
 
-file(GLOB parts CONFIGURE_DEPENDS agent/*/CMakeLists.txt */CMakeLists.txt)
+file(GLOB parts CONFIGURE_DEPENDS agent/*/CMakeLists.txt
+     agent/runtimes/*/library/CMakeLists.txt */CMakeLists.txt)
 list(FILTER parts EXCLUDE REGEX "^${PROJECT_BINARY_DIR}/")
 foreach(part IN LISTS parts)
   cmake_path(GET part PARENT_PATH folder)

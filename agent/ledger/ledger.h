@@ -65,6 +65,17 @@ struct ledger_region {
     _Atomic uint64_t bytes;
 };
 
+// One for each folder of agent/runtimes/.
+enum runtime_id { RUNTIME_JVM, RUNTIME_COUNT };
+
+enum runtime_state { RUNTIME_ABSENT, RUNTIME_RUNNING, RUNTIME_FINALISING };
+
+struct ledger_runtime {
+    _Atomic uint32_t state;      // Stored last.
+    _Atomic uint64_t heap_limit; // In bytes, or zero if its objects have none.
+    _Atomic uint64_t counters;   // The address of its own statistics, or zero.
+};
+
 struct ledger_header {
     // Written by the recorder.
     _Atomic uint32_t tick;
@@ -85,10 +96,9 @@ struct ledger_header {
     _Atomic int32_t exit_code;
     _Atomic uint32_t children_started; // Raised before each fork or spawn.
     _Atomic uint64_t losses[LOSS_COUNT];
-    _Atomic uint64_t block_map;        // Address of the pointer map's root: see block_map_layout.h.
-    _Atomic uint64_t java_heap_limit;  // Zero until a JVM has started.
-    _Atomic uint64_t hotspot_counters; // The address of what jstat reads, or zero.
-    _Atomic uint64_t first_thread;     // Its pthread_t, next to which its TLS lies.
+    _Atomic uint64_t block_map; // Address of the pointer map's root: see block_map_layout.h.
+    struct ledger_runtime runtimes[RUNTIME_COUNT];
+    _Atomic uint64_t first_thread; // Its pthread_t, next to which its TLS lies.
     // The thread that waits at its exit: its id, the lowest address that the program's own frames
     // use, and what they may have in registers.
     _Atomic int32_t exit_thread;
@@ -143,7 +153,7 @@ enum ledger_row_flags {
     ROW_INHERITED = 1,  // Copied from the parent at fork.
     ROW_DESCRIPTOR = 2, // `key` is a descriptor number.
     ROW_FINISHED = 4,   // A thread that has ended and awaits its join.
-    ROW_COLLECTED = 8,  // A Java object that was collected while open.
+    ROW_COLLECTED = 8,  // A runtime's object that was collected while open.
 };
 
 enum ledger_label_format {

@@ -1,6 +1,7 @@
 # Makes TARGET, a libtenure.so of the agent's sources and any further ones.
 function(add_agent target)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/*.c)
+  file(GLOB runtimes CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/agent/runtimes/*/hooks/*.c)
   # A set of hooks serves one copy of its library, and a program may load two.
   file(GLOB libraries CONFIGURE_DEPENDS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/hooks/libraries/*.c)
   foreach(library IN LISTS libraries)
@@ -8,7 +9,7 @@ function(add_agent target)
     file(CONFIGURE OUTPUT second_copy/${name} CONTENT "#include \"${library}\"\n")
     list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/second_copy/${name})
   endforeach()
-  add_library(${target} SHARED ${sources} ${ARGN})
+  add_library(${target} SHARED ${sources} ${runtimes} ${ARGN})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME tenure)
   target_link_libraries(${target} PRIVATE ledger)
   # A hook passes on the address of its frame, which a tail call would have given up. Fortified

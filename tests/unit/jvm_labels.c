@@ -1,5 +1,5 @@
-// links: agent/jvm/handles/labels.c
-#include "jvm/handles/labels.h"
+// links: agent/runtimes/jvm/library/labels.c
+#include "runtimes/jvm/library/labels.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,11 +1,10 @@
 // Runs the agent's cells, pages and pointer map against the recorder's reader in one process,
 // under ThreadSanitizer. Threads trade made-up blocks while ticks pass as fast as they can.
 // Rows are left out: a sequence lock races by design.
-#include "preload/core/pages.h"
-#include "preload/core/process.h"
-#include "preload/core/thread.h"
+#include "preload/base/pages.h"
+#include "preload/base/process.h"
 #include "preload/heap/block_map.h"
-#include "preload/stack/sites.h"
+#include "preload/thread/thread.h"
 #include "recorder/tally/reader.h"
 
 #include <fcntl.h>
@@ -20,19 +19,8 @@ enum { FREE, BUSY, HELD };
 
 // What the rest of the agent would provide.
 PER_THREAD struct thread *thread_current;
-_Atomic uint32_t thread_count = THREADS;
 
-bool process_is_monitored(void)
-{
-    return true;
-}
-
-void process_give_up(void)
-{
-    abort();
-}
-
-struct ledger_site *sites_record(uint32_t site)
+struct ledger_site *journal_site(uint32_t site)
 {
     fprintf(stderr, "site %u ran out of pages\n", site);
     abort();
@@ -93,6 +81,8 @@ static void fold(void *context, const struct cell_change *change)
 
 int main(void)
 {
+    process_page.phase = PHASE_MONITORED;
+    process_thread_count = THREADS;
     static struct thread threads[THREADS];
     pthread_t ids[THREADS];
     int memfd = memfd_create("ledger", MFD_ALLOW_SEALING);

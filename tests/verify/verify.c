@@ -47,7 +47,7 @@ void capture_verify(struct thread *thread, const uintptr_t *frame, uint32_t site
     if (!site)
         return;
     int saved_errno = errno;
-    struct comparison comparison = {thread, sites_key_of(sites_record(site)), frame[1]};
+    struct comparison comparison = {thread, sites_key_of(journal_site(site)), frame[1]};
     _Unwind_Backtrace(compare_frame, &comparison);
 
     char text[256];

@@ -1,8 +1,8 @@
 #include "preload/handles/descriptors.h"
 
 #include "ledger/raw_syscall.h"
-#include "preload/core/pages.h"
-#include "preload/core/process.h"
+#include "preload/base/pages.h"
+#include "preload/base/process.h"
 #include "preload/handles/table.h"
 #include "preload/stack/capture.h"
 
@@ -207,7 +207,7 @@ void descriptors_used(const uintptr_t *frame, int descriptor)
     struct ledger_row *row = handle && handle->row->kind == KIND_SOCKET ? handle->row : NULL;
     if (handle)
         table_unlock(handle);
-    bool skipped = row && java_read_stack && java_skips_use(row->site, thread->tally.tick);
+    bool skipped = row && runtime_list && runtime_skips_use(row->site, thread->tally.tick);
     uint32_t site = row && !skipped ? capture_site(thread, frame, KIND_NONE, "") : 0;
     uint32_t writer = (uint32_t)load_relaxed(&thread->id);
     if ((site || skipped) && (load_relaxed(&row->use_site) != site || row->thread_id != writer ||

@@ -1,8 +1,8 @@
 // The members form a ring with a head, which stands in the table for as long as there are any.
 #include "preload/handles/groups.h"
 
-#include "preload/core/lock.h"
-#include "preload/core/memory.h"
+#include "preload/base/lock.h"
+#include "preload/base/memory.h"
 #include "preload/handles/table.h"
 
 enum { LOCK_BITS = 6 };

@@ -1,10 +1,11 @@
 #include "preload/handles/inheritance.h"
 
 #include "ledger/raw_syscall.h"
-#include "preload/core/memory.h"
-#include "preload/core/pages.h"
+#include "preload/base/memory.h"
+#include "preload/base/pages.h"
 #include "preload/handles/track.h"
 #include "preload/stack/sites.h"
+#include "preload/thread/journal.h"
 
 // Bounds what a fork costs: about 4,000 descriptors. The recorder finds the rest in /proc.
 enum { MAX_ESTATE_PAGES = 128 };
@@ -37,7 +38,7 @@ static bool bequeath(const struct handle *handle, void *unused)
     estate.incomplete = estate.bytes - estate.used < sizeof(struct bequest) + LEDGER_PAYLOAD_BYTES;
     struct bequest *bequest = (void *)(estate.start + estate.used);
     if (!estate.incomplete && rows_copy(handle, &bequest->row, LEDGER_PAYLOAD_BYTES)) {
-        bequest->site = sites_record(bequest->row.site);
+        bequest->site = journal_site(bequest->row.site);
         bequest->group = handle->group;
         estate.used += bequest_bytes(bequest);
     }

@@ -1,7 +1,7 @@
 #include "preload/handles/lingering.h"
 
-#include "preload/core/thread.h"
 #include "preload/handles/table.h"
+#include "preload/thread/thread.h"
 
 // A parent's state is a sum of these. A dependant's is its parent's key.
 enum { CLOSED = 1, DEPENDANT = 2 };

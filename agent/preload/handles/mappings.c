@@ -2,7 +2,7 @@
 // mapping calls take and never across their system call. The kernel serialises those anyway.
 #include "preload/handles/mappings.h"
 
-#include "preload/core/lock.h"
+#include "preload/base/lock.h"
 #include "preload/stack/capture.h"
 
 static PER_PROCESS lock_word lock;

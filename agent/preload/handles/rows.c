@@ -1,10 +1,10 @@
 #include "preload/handles/rows.h"
 
 #include "ledger/kind.h"
-#include "preload/core/lock.h"
-#include "preload/core/memory.h"
-#include "preload/core/pages.h"
-#include "preload/core/thread.h"
+#include "preload/base/lock.h"
+#include "preload/base/memory.h"
+#include "preload/base/pages.h"
+#include "preload/thread/thread.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ledger/ledger.h"
-#include "preload/core/base.h"
+#include "preload/base/base.h"
 
 struct thread;
 
@@ -16,7 +16,7 @@ enum family {
     FAMILY_MARKED, // Through tenure.h.
     FAMILY_THREAD,
     FAMILY_MAPPING,
-    FAMILY_JAVA,
+    FAMILY_RUNTIME,
 };
 
 struct handle_name {

@@ -1,7 +1,7 @@
 #include "preload/handles/table.h"
 
-#include "preload/core/lock.h"
-#include "preload/core/memory.h"
+#include "preload/base/lock.h"
+#include "preload/base/memory.h"
 #include "preload/handles/groups.h"
 
 enum { SHARD_BITS = 6, MIN_CHAINS = 8 };

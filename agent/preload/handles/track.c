@@ -1,13 +1,14 @@
 #include "preload/handles/track.h"
 
-#include "preload/core/pages.h"
-#include "preload/core/process.h"
+#include "preload/base/pages.h"
+#include "preload/base/process.h"
 #include "preload/handles/groups.h"
 #include "preload/handles/table.h"
 #include "preload/stack/capture.h"
 
 #include <time.h>
 
+PER_THREAD uint32_t track_delegated_site;
 static PER_THREAD uint32_t hiding_site;
 
 struct label track_label(enum ledger_label_format format, const char *text, size_t limit)
@@ -19,7 +20,8 @@ struct label track_label(enum ledger_label_format format, const char *text, size
 struct handle *track_make(struct thread *thread, struct handle_name name,
                           const struct ledger_row *facts, struct label label)
 {
-    if (java_driver_site && facts->site == java_driver_site && name.family != FAMILY_JAVA)
+    if (track_delegated_site && facts->site == track_delegated_site &&
+        name.family != FAMILY_RUNTIME)
         return NULL;
     struct handle *handle = facts->site ? rows_take(thread, label.bytes) : NULL;
     if (!handle) {

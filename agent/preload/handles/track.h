@@ -33,6 +33,10 @@ static inline struct handle_name track_pointer(const void *pointer)
     return (struct handle_name){FAMILY_POINTER, 0, track_key(pointer)};
 }
 
+// A runtime counts its own object for the handle that is now being acquired at this site, so the
+// native one gets no row.
+INTERNAL PER_THREAD uint32_t track_delegated_site;
+
 struct acquisition {
     enum kind kind;
     uint32_t site; // Zero if the handle is not to be followed.

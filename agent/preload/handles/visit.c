@@ -1,11 +1,12 @@
 #include "preload/handles/visit.h"
 
-#include "preload/core/thread.h"
 #include "preload/handles/table.h"
+#include "preload/stack/capture.h"
+#include "preload/thread/thread.h"
 
 PER_THREAD struct visit visit_current;
 
-void visit_claim(const struct thread *thread, const uintptr_t *frame, struct site_key *key)
+void capture_claim(const struct thread *thread, const uintptr_t *frame, struct site_key *key)
 {
     struct visit visit = visit_current;
     if (visit.call.frame <= frame || !bounds_contain(&thread->stack, visit.call.frame + 1) ||

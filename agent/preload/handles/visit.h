@@ -4,7 +4,6 @@
 #pragma once
 
 #include "preload/handles/track.h"
-#include "preload/stack/sites.h"
 
 struct visit {
     const void *pointer; // As for track_pointer.
@@ -26,6 +25,3 @@ ALWAYS_INLINE void visit_end(struct visit outer)
 {
     visit_current = outer;
 }
-
-// Gives the key of a heap site its owner and acquirer, if `frame` lies within a visit.
-void visit_claim(const struct thread *thread, const uintptr_t *frame, struct site_key *key);

@@ -1,7 +1,7 @@
 #include "preload/heap/block_map.h"
 
-#include "preload/core/memory.h"
-#include "preload/core/pages.h"
+#include "preload/base/memory.h"
+#include "preload/base/pages.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 // Remembers each live block's site, birth and size. See ledger/block_map_layout.h.
 #pragma once
 
-#include "preload/core/lock.h"
-#include "preload/heap/buckets.h"
+#include "preload/base/lock.h"
+#include "preload/thread/buckets.h"
 
 struct block {
     uint64_t bytes;

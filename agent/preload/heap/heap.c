@@ -1,6 +1,6 @@
 #include "preload/heap/heap.h"
 
-#include "preload/core/pages.h"
+#include "preload/base/pages.h"
 #include "preload/stack/capture.h"
 
 ALWAYS_INLINE struct thread *enter(void)

@@ -1,6 +1,6 @@
 #include "preload/heap/page_set.h"
 
-#include "preload/core/memory.h"
+#include "preload/base/memory.h"
 
 enum { CHUNK_BYTES = 1 << 30, CHUNK_WORDS = CHUNK_BYTES / ARCH_MIN_PAGE_BYTES / 64 };
 

@@ -1,7 +1,7 @@
 // A set of pages, as a bitmap for each GiB that has any. No function takes a lock.
 #pragma once
 
-#include "preload/core/base.h"
+#include "preload/base/base.h"
 
 enum { PAGE_SET_MAX_CHUNKS = 1024 };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ledger/ledger.h"
-#include "preload/core/process.h"
+#include "preload/base/process.h"
 
 enum { SAMPLING_FILTER_BITS = 13, SAMPLING_DRAW_SHIFT = 45 };
 _Static_assert(UINT64_MAX >> SAMPLING_DRAW_SHIFT == LEDGER_SAMPLE_BYTES - 1, "a draw is a size");

@@ -1,6 +1,6 @@
 // Calls by which a program takes from itself something that the agent needs too.
-#include "preload/core/memory.h"
-#include "preload/core/process.h"
+#include "preload/base/memory.h"
+#include "preload/base/process.h"
 #include "preload/loader/hook.h"
 
 #include <sched.h>

@@ -1,8 +1,8 @@
 // How a process and its children end. exit() and quick_exit() need no hook: see ending_watch.
-#include "preload/core/ending.h"
-#include "preload/core/keeper.h"
-#include "preload/core/thread.h"
+#include "preload/life/ending.h"
+#include "preload/life/keeper.h"
 #include "preload/loader/hook.h"
+#include "preload/thread/thread.h"
 
 #include <sys/wait.h>
 

@@ -1,12 +1,12 @@
 // Starting other programs. The recorder learns of each, so that it can name one that never
 // registers. An environment that does not preload the agent is passed on as the program made it.
 #include "ledger/raw_syscall.h"
-#include "preload/core/pages.h"
-#include "preload/core/process.h"
-#include "preload/core/registration.h"
-#include "preload/core/settings.h"
-#include "preload/core/thread.h"
+#include "preload/base/pages.h"
+#include "preload/base/settings.h"
 #include "preload/handles/descriptors.h"
+#include "preload/life/life.h"
+#include "preload/life/registration.h"
+#include "preload/thread/thread.h"
 
 #include <spawn.h>
 #include <stdarg.h>
@@ -193,12 +193,12 @@ SPAWNING(old_posix_spawnp, posix_spawnp, "@", ARCH_OLD_SPAWN_VERSION)
 HOOK(pid_t, _Fork, void)
 {
     __typeof__(&hook__Fork) real = REAL(_Fork);
-    process_before_fork();
+    life_before_fork();
     pid_t child = real();
     if (child == 0)
-        process_after_fork_in_child();
+        life_after_fork_in_child();
     else
-        process_after_fork_in_parent();
+        life_after_fork_in_parent();
     return child;
 }
 

@@ -1,7 +1,8 @@
 // jemalloc's own functions. Resetting or destroying an arena frees all of its blocks at once.
-#include "preload/core/thread.h"
 #include "preload/heap/page_set.h"
 #include "preload/heap/shapes.h"
+#include "preload/life/life.h"
+#include "preload/thread/thread.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +20,7 @@ static _Atomic bool has_other_arena_blocks;
 
 static void *note_arena(void *block, int flags)
 {
-    if (block && (unsigned)flags >> ARENA_FLAG_SHIFT && process_ensure_started() &&
+    if (block && (unsigned)flags >> ARENA_FLAG_SHIFT && life_ensure_started() &&
         !page_set_add(&arena_pages, block))
         has_other_arena_blocks = true;
     return block;
@@ -106,7 +107,7 @@ static void discarding(size_t arena)
     // jemalloc refuses to discard the arenas that it made by itself.
     unsigned automatic = 0;
     REAL(mallctl)("opt.narenas", &automatic, &(size_t){sizeof automatic}, NULL, 0);
-    if (arena < automatic || !process_ensure_started())
+    if (arena < automatic || !life_ensure_started())
         return;
     page_set_take(&arena_pages, release_if_in_arena, &arena);
     struct thread *thread = atomic_exchange(&has_other_arena_blocks, false) ? thread_enter() : NULL;

@@ -1,6 +1,7 @@
 // A timeout is often a signal handler that leaves by longjmp, from wherever it found the thread.
-#include "preload/core/thread.h"
 #include "preload/loader/hook.h"
+#include "preload/stack/walk.h"
+#include "preload/thread/thread.h"
 
 static __attribute__((noinline)) void note_jump(const uintptr_t *buffer)
 {

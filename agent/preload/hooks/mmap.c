@@ -1,8 +1,8 @@
 // Everything in libc that maps or unmaps memory.
 #include "ledger/raw_syscall.h"
-#include "preload/core/process.h"
+#include "preload/base/bounds.h"
+#include "preload/base/process.h"
 #include "preload/handles/mapping_calls.h"
-#include "preload/stack/bounds.h"
 
 #include <semaphore.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 // Sockets: where they come from, whom they talk to, and who last wrote to them.
-#include "preload/core/thread.h"
 #include "preload/handles/descriptors.h"
+#include "preload/thread/thread.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 // What programs do through syscall(): libuv closes, libseccomp installs its filters, and code that
 // must stay clear of other hooks maps and unmaps.
-#include "preload/core/process.h"
-#include "preload/core/sandbox.h"
+#include "preload/base/process.h"
 #include "preload/handles/descriptors.h"
 #include "preload/handles/mapping_calls.h"
+#include "preload/life/sandbox.h"
 
 #include <sched.h>
 #include <sys/syscall.h>

@@ -1,10 +1,10 @@
 // Threads, from their creation until they have both finished and been joined or detached.
-#include "preload/core/lock.h"
-#include "preload/core/memory.h"
-#include "preload/core/sandbox.h"
-#include "preload/core/thread.h"
+#include "preload/base/lock.h"
+#include "preload/base/memory.h"
 #include "preload/handles/table.h"
 #include "preload/handles/track.h"
+#include "preload/life/sandbox.h"
+#include "preload/thread/thread.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,7 +1,7 @@
 // Children that run in their parent's memory, with descriptors of their own.
-#include "preload/core/process.h"
-#include "preload/core/thread.h"
+#include "preload/base/process.h"
 #include "preload/handles/descriptors.h"
+#include "preload/thread/thread.h"
 
 #include <sched.h>
 

@@ -4,9 +4,9 @@
 // probes for any other library, so those are hooked in place as they are loaded: see libraries.c.
 #pragma once
 
-#include "preload/core/base.h"
-#include "preload/core/escape.h"
+#include "preload/base/base.h"
 #include "preload/loader/image.h"
+#include "preload/thread/escape.h"
 
 struct library {
     const char *name;             // For warnings.

@@ -2,7 +2,7 @@
 // here allocates, locks or touches dlerror. The caller knows that the object stays loaded.
 #pragma once
 
-#include "preload/core/base.h"
+#include "preload/base/base.h"
 
 #include <link.h>
 

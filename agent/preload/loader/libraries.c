@@ -1,7 +1,7 @@
 #include "preload/loader/libraries.h"
 
-#include "preload/core/thread.h"
 #include "preload/loader/hook.h"
+#include "preload/thread/thread.h"
 
 #include <string.h>
 

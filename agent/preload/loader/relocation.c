@@ -2,9 +2,9 @@
 // itself uses no import.
 #include "preload/loader/relocation.h"
 
-#include "preload/core/memory.h"
-#include "preload/core/thread.h"
+#include "preload/base/memory.h"
 #include "preload/loader/image.h"
+#include "preload/thread/thread.h"
 
 INTERNAL const Elf64_Ehdr __ehdr_start;
 

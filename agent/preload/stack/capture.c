@@ -1,8 +1,7 @@
 #include "preload/stack/capture.h"
 
-#include "preload/core/process.h"
-#include "preload/handles/visit.h"
-#include "preload/stack/sites.h"
+#include "preload/base/process.h"
+#include "preload/stack/walk.h"
 
 uint32_t capture_site_slowly(struct thread *thread, const uintptr_t *frame, enum kind kind,
                              const char *acquirer)
@@ -20,7 +19,7 @@ uint32_t capture_site_slowly(struct thread *thread, const uintptr_t *frame, enum
     if (kind == KIND_HEAP) {
         key.owner = thread->owner_site;
         if (!key.owner)
-            visit_claim(thread, frame, &key);
+            capture_claim(thread, frame, &key);
         key.flags |= process.heap_mode == HEAP_SAMPLED ? SITE_ESTIMATED : 0;
     }
     site = sites_intern(thread, key);

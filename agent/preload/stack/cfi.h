@@ -3,7 +3,7 @@
 // A library would be one more object in the program, which could displace the program's own.
 #pragma once
 
-#include "preload/core/base.h"
+#include "preload/base/base.h"
 
 // The CFA is the caller's stack pointer.
 enum cfi_form {

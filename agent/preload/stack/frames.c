@@ -1,9 +1,9 @@
 #include "preload/stack/frames.h"
 
-#include "preload/core/lock.h"
-#include "preload/core/memory.h"
-#include "preload/core/thread.h"
+#include "preload/base/lock.h"
+#include "preload/base/memory.h"
 #include "preload/stack/modules.h"
+#include "preload/thread/thread.h"
 
 #include <dlfcn.h>
 #include <string.h>

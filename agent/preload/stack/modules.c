@@ -1,11 +1,11 @@
 #include "preload/stack/modules.h"
 
 #include "ledger/raw_syscall.h"
-#include "preload/core/lock.h"
-#include "preload/core/memory.h"
-#include "preload/core/process.h"
-#include "preload/core/thread.h"
+#include "preload/base/lock.h"
+#include "preload/base/memory.h"
+#include "preload/base/process.h"
 #include "preload/stack/frames.h"
+#include "preload/thread/thread.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -163,7 +163,7 @@ void modules_retire_unloaded(bool loader_is_locked)
             continue;
         modules[id]->map = NULL;
         frames_set_loaded(id, false);
-        thread_epoch++;
+        process_epoch++;
     }
     lock_drop(&lock);
 }

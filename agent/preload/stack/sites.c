@@ -1,17 +1,16 @@
 #include "preload/stack/sites.h"
 
-#include "preload/core/lock.h"
-#include "preload/core/memory.h"
-#include "preload/core/pages.h"
-#include "preload/core/thread.h"
+#include "preload/base/lock.h"
+#include "preload/base/memory.h"
+#include "preload/base/pages.h"
 #include "preload/stack/frames.h"
+#include "preload/thread/thread.h"
 
 #include <string.h>
 
 enum {
     SHARD_BITS = 5,
     MIN_SHARD_ENTRIES = 32,
-    CHUNK_SITES = 4096,
     // Past each bound, new stacks are cut shorter: first to a few frames, then to none.
     MAX_WHOLE_SITES = LEDGER_MAX_SITES / 2,
     MAX_SHORT_SITES = LEDGER_MAX_SITES - 4096,
@@ -31,13 +30,7 @@ struct shard {
 };
 
 static PER_PROCESS struct shard shards[1 << SHARD_BITS];
-static PER_PROCESS _Atomic(void *) chunks[LEDGER_MAX_SITES / CHUNK_SITES];
 static PER_PROCESS _Atomic uint32_t last_site;
-
-struct ledger_site *sites_record(uint32_t site)
-{
-    return ((struct ledger_site **)chunks[site / CHUNK_SITES])[site % CHUNK_SITES];
-}
 
 struct site_key sites_key_of(const struct ledger_site *record)
 {
@@ -58,7 +51,7 @@ static uint64_t hash_key(const struct site_key *key)
 
 static bool has_key(uint32_t site, const struct site_key *key)
 {
-    struct site_key other = sites_key_of(sites_record(site));
+    struct site_key other = sites_key_of(journal_site(site));
     return other.kind == key->kind && other.flags == key->flags && other.owner == key->owner &&
            other.depth == key->depth && other.acquirer_bytes == key->acquirer_bytes &&
            memcmp(other.frames, key->frames, key->depth * sizeof *key->frames) == 0 &&
@@ -99,11 +92,8 @@ static bool make_room(struct shard *shard)
 static uint32_t define(struct thread *thread, const struct site_key *key)
 {
     uint32_t site = ++last_site;
-    struct ledger_site **chunk =
-        site < LEDGER_MAX_SITES
-            ? memory_install(&chunks[site / CHUNK_SITES], CHUNK_SITES * sizeof(void *), false)
-            : NULL;
-    if (!chunk || !frames_publish(thread, key->frames, key->depth))
+    struct ledger_site **place = journal_place_of_site(site);
+    if (!place || !frames_publish(thread, key->frames, key->depth))
         return 0;
     size_t frame_bytes = key->depth * sizeof *key->frames;
     struct ledger_site *record =
@@ -118,7 +108,7 @@ static uint32_t define(struct thread *thread, const struct site_key *key)
     record->acquirer_bytes = (uint8_t)key->acquirer_bytes;
     memcpy(mempcpy(record->frames, key->frames, frame_bytes), key->acquirer, key->acquirer_bytes);
     journal_publish(&record->record);
-    chunk[site % CHUNK_SITES] = record;
+    *place = record;
     return site;
 }
 

@@ -3,7 +3,7 @@
 
 #include "ledger/kind.h"
 #include "ledger/records.h"
-#include "preload/core/base.h"
+#include "preload/base/base.h"
 
 struct thread;
 
@@ -20,5 +20,4 @@ struct site_key {
 // Zero only if there is no room even for the kind's overflow site.
 uint32_t sites_intern(struct thread *thread, struct site_key key);
 
-struct ledger_site *sites_record(uint32_t site);
 struct site_key sites_key_of(const struct ledger_site *record);

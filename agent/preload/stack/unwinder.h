@@ -1,7 +1,7 @@
 // Works out, once per return address, how to get from that frame to its caller's.
 #pragma once
 
-#include "preload/core/base.h"
+#include "preload/base/base.h"
 
 // Where the caller's stack pointer is. Its return address lies arch_return_depth below that.
 enum step {

@@ -1,8 +1,9 @@
 #include "preload/stack/walk.h"
 
-#include "preload/core/thread.h"
+#include "ledger/records.h"
 #include "preload/loader/image.h"
 #include "preload/stack/frames.h"
+#include "preload/thread/thread.h"
 
 #include <dlfcn.h>
 

@@ -331,13 +331,14 @@ struct ledger_status reader_status(const struct reader *reader)
 {
     const struct ledger_header *header = reader->header;
     uint32_t ending = atomic_load(&header->ending);
-    struct ledger_status status = {.ending = ending <= ENDING_EXEC ? ending : ENDING_NONE,
-                                   .exit_code = atomic_load(&header->exit_code) & 0xff,
-                                   .children_started = atomic_load(&header->children_started),
-                                   .java_heap_limit = atomic_load(&header->java_heap_limit),
-                                   .hotspot_counters = atomic_load(&header->hotspot_counters),
-                                   .damaged = reader->damaged || ending > ENDING_EXEC,
-                                   .unmapped = reader->unmapped};
+    struct ledger_status status = {
+        .ending = ending <= ENDING_EXEC ? ending : ENDING_NONE,
+        .exit_code = atomic_load(&header->exit_code) & 0xff,
+        .children_started = atomic_load(&header->children_started),
+        .java_heap_limit = atomic_load(&header->runtimes[RUNTIME_JVM].heap_limit),
+        .hotspot_counters = atomic_load(&header->runtimes[RUNTIME_JVM].counters),
+        .damaged = reader->damaged || ending > ENDING_EXEC,
+        .unmapped = reader->unmapped};
     for (size_t i = 0; i < LOSS_COUNT; i++)
         status.losses[i] = atomic_load(&header->losses[i]);
     return status;

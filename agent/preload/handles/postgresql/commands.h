@@ -1,7 +1,7 @@
 // Finds the commands that make and drop prepared statements in PostgreSQL's SQL.
 #pragma once
 
-#include "preload/core/base.h"
+#include "preload/base/base.h"
 
 enum command_type {
     COMMAND_PREPARE,

@@ -1,7 +1,7 @@
 #include "preload/handles/postgresql/session.h"
 
-#include "preload/core/memory.h"
-#include "preload/core/pages.h"
+#include "preload/base/memory.h"
+#include "preload/base/pages.h"
 #include "preload/handles/groups.h"
 #include "preload/handles/table.h"
 #include "preload/stack/capture.h"

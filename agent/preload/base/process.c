@@ -1,0 +1,28 @@
+#include "preload/base/process.h"
+
+#include "ledger/raw_syscall.h"
+#include "preload/base/pages.h"
+
+struct process process;
+struct process_page process_page;
+PER_PROCESS _Atomic uint32_t process_thread_count;
+_Atomic uint32_t process_epoch;
+
+void process_give_up(void)
+{
+    if (atomic_exchange(&process_page.phase, PHASE_OFF) == PHASE_MONITORED)
+        pages_note_loss(LOSS_STOPPED);
+    process.has_given_up = true;
+    process_epoch++;
+}
+
+bool process_is_borrowed(void)
+{
+    return raw_syscall(SYS_getpid) != process.pid;
+}
+
+void process_expect_child(void)
+{
+    if (process_is_monitored())
+        ledger->children_started++;
+}

@@ -1,0 +1,152 @@
+#include "preload/services/services.h"
+
+#include "preload/handles/table.h"
+#include "preload/handles/track.h"
+#include "preload/stack/frames.h"
+#include "preload/stack/sites.h"
+#include "preload/thread/thread.h"
+
+static PER_THREAD unsigned nesting;
+static PER_THREAD struct thread *unmuted;
+
+static void begin(void)
+{
+    if (nesting++ == 0)
+        unmuted = thread_mute();
+}
+
+static void end(void)
+{
+    if (--nesting == 0)
+        thread_unmute(unmuted);
+}
+
+// Passes the gate from within `begin` and `end`.
+static struct thread *enter(void)
+{
+    thread_unmute(unmuted);
+    struct thread *thread = thread_enter();
+    unmuted = thread_mute();
+    return thread;
+}
+
+static void warn(const char *const parts[])
+{
+    struct thread *thread = enter();
+    if (!thread)
+        return;
+    journal_warn(thread, parts);
+    thread_leave(thread);
+}
+
+static uint32_t add_frame(const char *function, const char *file, uint32_t line)
+{
+    return frames_add_named(function, file, "", line);
+}
+
+static uint32_t intern_site(enum kind kind, const struct runtime_stack *stack)
+{
+    struct thread *thread = enter();
+    if (!thread)
+        return 0;
+    const char *acquirer = stack->acquirer ? stack->acquirer : "";
+    uint32_t flags =
+        (stack->truncated ? SITE_TRUNCATED : 0) | (kind == KIND_OBJECT ? SITE_ESTIMATED : 0);
+    uint32_t site =
+        sites_intern(thread, (struct site_key){kind, flags, 0, stack->depth, stack->frames,
+                                               acquirer, strlen(acquirer)});
+    thread_leave(thread);
+    return site;
+}
+
+static uint32_t acquire(uint32_t site, uint64_t count, uint64_t bytes)
+{
+    struct thread *thread = enter();
+    if (!thread)
+        return 0;
+    uint32_t birth = thread->tally.tick;
+    tally_acquire(&thread->tally, site, count, bytes);
+    thread_leave(thread);
+    return birth;
+}
+
+static void release(uint32_t site, uint32_t birth, uint64_t count, uint64_t bytes)
+{
+    struct thread *thread = enter();
+    if (!thread)
+        return;
+    tally_release(&thread->tally, site, birth, count, bytes);
+    thread_leave(thread);
+}
+
+static struct handle_name name_of(uint64_t key)
+{
+    return (struct handle_name){FAMILY_RUNTIME, 0, key};
+}
+
+static void open_handle(uint64_t key, enum kind kind, uint32_t site,
+                        enum ledger_label_format format, const char *label)
+{
+    struct thread *thread = enter();
+    if (!thread)
+        return;
+    track_add(thread, name_of(key), &(struct ledger_row){.kind = kind, .site = site},
+              track_label(format, label, SIZE_MAX));
+    thread_leave(thread);
+}
+
+static void change_handle(uint64_t key, uint8_t more_flags, const char *label)
+{
+    struct thread *thread = enter();
+    if (!thread)
+        return;
+    struct handle *handle = table_lock(name_of(key));
+    if (handle) {
+        struct ledger_row *row = rows_begin_change(handle);
+        row->flags |= more_flags;
+        if (label)
+            rows_set_label(handle, row->label_format, label, strlen(label));
+        rows_end_change(handle);
+        table_unlock(handle);
+    }
+    thread_leave(thread);
+}
+
+static void relabel(uint64_t key, const char *label)
+{
+    change_handle(key, 0, label);
+}
+
+static void mark_collected(uint64_t key)
+{
+    change_handle(key, ROW_COLLECTED, NULL);
+}
+
+static void close_handle(uint64_t key)
+{
+    struct thread *thread = enter();
+    if (!thread)
+        return;
+    table_remove(name_of(key));
+    thread_leave(thread);
+}
+
+static bool follows_heap(void)
+{
+    return process.heap_mode != HEAP_OFF;
+}
+
+const struct services agent_services = {
+    .follows_heap = follows_heap,
+    .begin = begin,
+    .end = end,
+    .warn = warn,
+    .add_frame = add_frame,
+    .intern_site = intern_site,
+    .acquire = acquire,
+    .release = release,
+    .open = open_handle,
+    .relabel = relabel,
+    .mark_collected = mark_collected,
+    .close = close_handle,
+};

@@ -1,0 +1,39 @@
+// What the agent does for a runtime: see stack/runtime.h. It is a table, so that it also serves a
+// library that is loaded later.
+#pragma once
+
+#include "ledger/kind.h"
+#include "ledger/ledger.h"
+
+struct runtime_stack {
+    uint32_t depth;
+    bool truncated;
+    const char *acquirer; // The function that was called, or an object's type. May be NULL.
+    uint32_t frames[LEDGER_MAX_DEPTH];
+};
+
+// Call the rest only between `begin` and `end`, which nest, and between which nothing that the
+// thread allocates or opens is taken for the program's.
+struct services {
+    bool (*follows_heap)(void);
+    void (*begin)(void);
+    void (*end)(void);
+    void (*warn)(const char *const parts[]); // The parts, ending with NULL, make one sentence.
+
+    // These return zero on failure.
+    uint32_t (*add_frame)(const char *function, const char *file, uint32_t line);
+    uint32_t (*intern_site)(enum kind kind, const struct runtime_stack *stack);
+
+    // Sampled objects. The first returns their birth.
+    uint32_t (*acquire)(uint32_t site, uint64_t count, uint64_t bytes);
+    void (*release)(uint32_t site, uint32_t birth, uint64_t count, uint64_t bytes);
+
+    // Labelled handles, under keys that the caller chooses.
+    void (*open)(uint64_t key, enum kind kind, uint32_t site, enum ledger_label_format format,
+                 const char *label);
+    void (*relabel)(uint64_t key, const char *label);
+    void (*mark_collected)(uint64_t key);
+    void (*close)(uint64_t key);
+};
+
+extern const struct services agent_services;

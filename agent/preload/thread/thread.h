@@ -1,0 +1,94 @@
+// Each thread's state, and the gate through which a hook reaches it.
+#pragma once
+
+#include "preload/base/bounds.h"
+#include "preload/base/process.h"
+#include "preload/thread/buckets.h"
+#include "preload/thread/escape.h"
+#include "preload/thread/journal.h"
+#include "preload/thread/memo.h"
+#include "preload/thread/tally.h"
+
+// A fork wipes the state, which shuts the gate.
+enum gate { GATE_SHUT, GATE_OPEN, GATE_BUSY };
+
+// When a thread has ended, a new one takes over its state, with all that it has learnt.
+struct thread {
+    enum gate gate;
+    uint32_t epoch;
+    struct tally tally;
+    struct stack_bounds stack;
+    struct memo_cache memos;
+    struct bucket_cache buckets;
+
+    uint32_t number;
+    uint32_t owner_site;         // The site of the handle that a hooked call is now acquiring.
+    struct handle *spare_handle; // Vacant, with the shortest row: saves two locks.
+    struct journal definitions;
+    struct journal events;
+    struct trace trace;
+
+    struct thread *next;
+    _Atomic uintptr_t control_block; // The owner's pthread_t,
+    _Atomic int32_t id;              // and its id, or zero during a takeover.
+};
+
+INTERNAL PER_THREAD struct thread *thread_current;
+
+// The ledger's tick. Never NULL.
+INTERNAL const _Atomic uint32_t *thread_clock;
+
+// Any hook may be the one that has to start the agent, so the top layer defines this: see life.c.
+struct thread *thread_enter_slowly(void);
+
+// Its two steps. The first gives the thread a state, or returns NULL, and marks the gate busy.
+struct thread *thread_occupy(void);
+void thread_catch_up(struct thread *thread);
+
+// NULL if the call is not to be counted: the process is not monitored, or the agent itself made
+// the call, or a signal handler that interrupted the agent did. Keeps errno, as must all that
+// runs until thread_leave. Nothing between the two may call the program's code or block.
+ALWAYS_INLINE struct thread *thread_enter(void)
+{
+    ESCAPE_WATCH_FRAME();
+    struct thread *thread = thread_current;
+    if (unlikely(thread->gate != GATE_OPEN))
+        return thread_enter_slowly();
+    thread->gate = GATE_BUSY;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (unlikely(thread->tally.tick != load_relaxed(thread_clock) ||
+                 thread->epoch != load_relaxed(&process_epoch))) {
+        thread->gate = GATE_OPEN;
+        return thread_enter_slowly();
+    }
+    return thread;
+}
+
+ALWAYS_INLINE void thread_leave(struct thread *thread)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->gate = GATE_OPEN;
+}
+
+// Between these, the calling thread's hooks count nothing. Unlike after thread_enter, it may
+// block and call anything. They nest.
+struct thread *thread_mute(void);
+void thread_unmute(struct thread *previous);
+
+// Whether the calling thread is inside the agent already, as a signal handler may find it.
+static inline bool thread_is_busy(void)
+{
+    return thread_current->gate == GATE_BUSY;
+}
+
+// Whether it is between thread_enter and thread_leave, rather than muted.
+static inline bool thread_is_counting(void)
+{
+    return thread_is_busy() && thread_current->tally.index;
+}
+
+// Notes a loss if thread_enter refused because a signal handler had interrupted a hook.
+void thread_note_refusal(void);
+
+// Once a process has registered, or failed to: forgets any state of its parent's.
+void thread_start_afresh(void);

@@ -1,0 +1,68 @@
+// Attaches libtenure-jvm.so to a JVM that has just started. No option is added: the program could
+// see one and pass it on, and a JVM that is to archive its classes refuses to start with an agent.
+#include "preload/base/process.h"
+#include "runtimes/jvm/hooks/hotspot.h"
+#include "runtimes/jvm/hooks/java.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#define WARN(...) agent_services.warn((const char *const[]){__VA_ARGS__, NULL})
+#define UNSEEN "Java stacks, objects and JDBC calls are not seen, because "
+
+struct library java_virtual_machine = {"the JVM", "JNI_CreateJavaVM", "JVM_StartThread"};
+
+static java_attacher *load_attacher(void)
+{
+    const char *agent = image_of_agent()->l_name;
+    const char *slash = strrchr(agent, '/');
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s" JAVA_LIBRARY_FILE, slash ? (int)(slash + 1 - agent) : 0,
+             agent);
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *entry = library ? dlsym(library, JAVA_LIBRARY_ENTRY) : NULL;
+    if (!entry)
+        WARN(UNSEEN "tenure's Java library cannot be loaded (", dlerror(),
+             "): build tenure where a JDK is installed");
+    return (java_attacher *)entry;
+}
+
+static void attach(void *vm)
+{
+    static struct hotspot_facts hotspot;
+    void *library = dlopen(java_virtual_machine.image.map->l_name, RTLD_LAZY | RTLD_NOLOAD);
+    if (!library || !hotspot_examine(library, &hotspot)) {
+        dlerror();
+        WARN(UNSEEN "this JVM is not HotSpot");
+        return;
+    }
+    runtime_start(&java_runtime, hotspot.max_heap_bytes, hotspot.counters);
+    java_attacher *attacher = load_attacher();
+    if (attacher)
+        java_read_stack = attacher(vm, &agent_services, &hotspot);
+}
+
+LIBRARY_HOOK(java_virtual_machine, int, JNI_CreateJavaVM, void **vm, void **environment,
+             void *arguments)
+{
+    int result = REAL(JNI_CreateJavaVM)(vm, environment, arguments);
+    if (result == 0 && process_is_monitored()) {
+        agent_services.begin();
+        attach(*vm);
+        agent_services.end();
+    }
+    return result;
+}
+
+// The native method behind Thread.start.
+LIBRARY_HOOK(java_virtual_machine, void, JVM_StartThread, void *environment, void *thread)
+{
+    struct java_stack stack;
+    const struct java_stack *outer = java_starting_thread;
+    if (java_read_stack && java_read_stack(KIND_THREAD, &stack))
+        java_starting_thread = &stack;
+    REAL(JVM_StartThread)(environment, thread);
+    java_starting_thread = outer;
+}

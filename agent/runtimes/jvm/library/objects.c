@@ -1,0 +1,214 @@
+#include "runtimes/jvm/library/objects.h"
+
+#include "runtimes/jvm/library/stack.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdlib.h>
+#include <string.h>
+
+// A full heap holds about SAMPLES_PER_HEAP, so the error is a like share of any limit.
+enum { SAMPLES_PER_HEAP = 4096, MIN_INTERVAL_BYTES = 128 << 10, MAX_INTERVAL_BYTES = 512 << 10 };
+
+// Most samples die young, and their stacks never reach the ledger.
+struct newborn {
+    struct newborn *next;
+    jweak object;
+    jlong bytes;
+    unsigned collections; // How many had started before its birth.
+    struct java_stack stack;
+    char class_name[];
+};
+
+struct survivor {
+    struct survivor *next;
+    jweak object;
+    uint64_t count; // Of the objects that it stands for.
+    uint64_t bytes;
+    uint32_t site;
+    uint32_t birth;
+};
+
+static jint interval_bytes;
+static sem_t pauses;
+static _Atomic(struct newborn *) arrivals;
+
+static pthread_mutex_t sweeping = PTHREAD_MUTEX_INITIALIZER; // Guards these two.
+static struct newborn *newborns;                             // Youngest first.
+static struct survivor *survivors;
+
+void JNICALL objects_on_sample(jvmtiEnv *tools, JNIEnv *env, jthread thread, jobject object,
+                               jclass class, jlong bytes)
+{
+    (void)tools, (void)thread;
+    bridge->begin();
+    char name[CLASS_NAME_BYTES];
+    jvm_class_name(class, name);
+    size_t name_bytes = strlen(name) + 1;
+    struct newborn *sample = malloc(sizeof *sample + name_bytes);
+    if (sample) {
+        stack_read(env, KIND_OBJECT, 0, &sample->stack);
+        sample->stack.calls.acquirer = memcpy(sample->class_name, name, name_bytes);
+        sample->bytes = bytes;
+        sample->object = JNI(NewWeakGlobalRef, object);
+        // Last, because this very call keeps the object alive through any collection meanwhile.
+        sample->collections = *hotspot->collections;
+        sample->next = arrivals;
+        while (!atomic_compare_exchange_weak(&arrivals, &sample->next, sample)) {
+        }
+    }
+    bridge->end();
+}
+
+// With -Xcheck:jni, IsSameObject marks the object, and so would keep garbage alive. A reference is
+// then read directly: it is a tagged pointer to a word in which a collector leaves only low bits.
+static bool is_collected(JNIEnv *env, jweak object)
+{
+    if (!hotspot->checks_jni || !object)
+        return JNI(IsSameObject, object, NULL);
+    return *(const volatile uintptr_t *)((uintptr_t)object & -sizeof(void *)) <= UINT16_MAX;
+}
+
+static bool forget_if_collected(JNIEnv *env, jweak object)
+{
+    bool collected = is_collected(env, object);
+    if (collected && object)
+        JNI(DeleteWeakGlobalRef, object);
+    return collected;
+}
+
+static void sweep_survivors(JNIEnv *env)
+{
+    for (struct survivor **link = &survivors, *sample = NULL; (sample = *link);) {
+        if (!forget_if_collected(env, sample->object)) {
+            link = &sample->next;
+            continue;
+        }
+        bridge->release(sample->site, sample->birth, sample->count, sample->bytes);
+        *link = sample->next;
+        free(sample);
+    }
+}
+
+// The JVM picks bytes at random, `interval_bytes` apart on average, and samples their objects.
+static void promote(JNIEnv *env, const struct newborn *newborn)
+{
+    uint32_t site = bridge->intern_site(KIND_OBJECT, &newborn->stack.calls);
+    struct survivor *sample = site ? malloc(sizeof *sample) : NULL;
+    if (!sample) {
+        JNI(DeleteWeakGlobalRef, newborn->object);
+        return;
+    }
+    double weight = -1 / expm1(-(double)newborn->bytes / interval_bytes);
+    *sample = (struct survivor){survivors, newborn->object, (uint64_t)llround(weight),
+                                (uint64_t)llround(weight * (double)newborn->bytes), site};
+    sample->birth = bridge->acquire(site, sample->count, sample->bytes);
+    survivors = sample;
+}
+
+// A sample has survived a collection if one has begun and ended since its birth, or if a younger
+// sample has been freed. The count of collections alone would not show the second: a concurrent
+// one is counted some time before it starts to mark.
+static void sweep_newborns(JNIEnv *env, unsigned finished)
+{
+    bool younger_was_freed = false;
+    for (struct newborn **link = &newborns, *sample = NULL; (sample = *link);) {
+        if (forget_if_collected(env, sample->object)) {
+            younger_was_freed |= hotspot->collects_concurrently && sample->object;
+        } else if (younger_was_freed || (int)(finished - sample->collections) > 0) {
+            promote(env, sample);
+        } else {
+            link = &sample->next;
+            continue;
+        }
+        *link = sample->next;
+        free(sample);
+    }
+}
+
+static void sweep(JNIEnv *env)
+{
+    pthread_mutex_lock(&sweeping);
+    unsigned started = *hotspot->collections;
+    JNI(IsSameObject, NULL, NULL); // Waits for any pause to end.
+    struct newborn *arrived = atomic_exchange(&arrivals, NULL);
+    struct newborn **end = &arrived;
+    while (*end)
+        end = &(*end)->next;
+    *end = newborns;
+    newborns = arrived;
+    sweep_survivors(env);
+    // A concurrent collection is known to be over only once the next has started.
+    sweep_newborns(env, started - hotspot->collects_concurrently);
+    pthread_mutex_unlock(&sweeping);
+}
+
+// It runs inside the pause, where neither JNI nor waiting is allowed.
+void JNICALL objects_on_pause_end(jvmtiEnv *tools)
+{
+    (void)tools;
+    sem_post(&pauses);
+}
+
+void JNICALL objects_on_exit(jvmtiEnv *tools, JNIEnv *env)
+{
+    (void)tools;
+    bridge->begin();
+    sweep(env);
+    bridge->end();
+}
+
+static void *sweep_after_pauses(void *group)
+{
+    bridge->begin();
+    JNIEnv *env = NULL;
+    JavaVMAttachArgs identity = {JNI_VERSION_1_8, "tenure", group};
+    bool attached = (*jvm)->AttachCurrentThreadAsDaemon(jvm, (void **)&env, &identity) == JNI_OK;
+    while (attached) {
+        while (sem_wait(&pauses) != 0) {
+        }
+        while (sem_trywait(&pauses) == 0) {
+        }
+        sweep(env);
+    }
+    bridge->end();
+    return NULL;
+}
+
+// In the JVM's own thread group, it is not among the threads that a program counts or waits for.
+static bool start_sweeper(JNIEnv *env)
+{
+    JVMTI_OWNED jthreadGroup *groups = NULL;
+    jint count = 0;
+    pthread_t thread;
+    return sem_init(&pauses, 0, 0) == 0 && JVMTI(GetTopThreadGroups, &count, &groups) &&
+           count > 0 &&
+           pthread_create(&thread, NULL, sweep_after_pauses, JNI(NewGlobalRef, groups[0])) == 0 &&
+           pthread_detach(thread) == 0;
+}
+
+void objects_start(JNIEnv *env)
+{
+    static const jvmtiCapabilities capabilities = {
+        .can_generate_sampled_object_alloc_events = 1,
+        .can_generate_garbage_collection_events = 1,
+    };
+    // A sample would keep alive all that it points to, however few samples there were.
+    if (hotspot->young_collections_keep_weak) {
+        WARN("Java objects are not seen, because generational ZGC would keep each one that is "
+             "watched alive; use another collector to find their lines");
+        return;
+    }
+    uint64_t share = hotspot->max_heap_bytes / SAMPLES_PER_HEAP;
+    interval_bytes = (jint)fmax(MIN_INTERVAL_BYTES, fmin((double)share, MAX_INTERVAL_BYTES));
+    if (!hotspot->collections || !JVMTI(AddCapabilities, &capabilities)) {
+        WARN("Java objects are not seen, because this JVM is older than 11 or another agent "
+             "samples its heap");
+        return;
+    }
+    if (!JVMTI(SetHeapSamplingInterval, interval_bytes) || !start_sweeper(env) ||
+        !jvm_enable(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH) || !jvm_enable(JVMTI_EVENT_VM_DEATH) ||
+        !jvm_enable(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC))
+        WARN("Java objects are not seen, because the thread that follows them could not start");
+}

@@ -1,0 +1,13 @@
+// Turns the calling thread's Java stack into the ledger's frames.
+#pragma once
+
+#include "runtimes/jvm/library/jvm.h"
+
+// Returns whether stack_read_in_native_call can be used.
+bool stack_start(JNIEnv *env);
+
+// For JVMTI's events and this library's native methods, whose own frames are `skipped`. Returns
+// the vendor of the class of the first frame: see classes_vendor.
+uint32_t stack_read(JNIEnv *env, enum kind kind, int skipped, struct java_stack *stack);
+
+java_stack_reader stack_read_in_native_call;
