@@ -21,6 +21,11 @@
 //   ARCH_SPAWN_VERSION    That of posix_spawn. ARCH_OLD_SPAWN_VERSION only if there is an older.
 //   ARCH_AUDIT            What a seccomp filter is told.
 //   ARCH_SYS_POLL         The system call that arch_poll makes.
+//   ARCH_SYS_EPOLL_WAIT   The one that libc's epoll_wait makes.
+// Another process, as a scan sees it
+//   ARCH_RED_ZONE_BYTES   How far below its stack pointer a function may keep data.
+//   ARCH_PTHREAD_TID_OFFSET   Where glibc's struct pthread has the thread's id.
+//   ARCH_VECTOR_NOTE, ARCH_VECTOR_NOTE_BYTES   ptrace's set of vector registers, and its size.
 // Assembly, each the body of a function that ARCH_FUNCTION defines
 //   ARCH_DIVERT(enter)    Calls `void *enter(long argument[6])`, which may change the arguments,
 //                         and jumps to the result with the stack as it was.
@@ -32,6 +37,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/user.h>
 #include <ucontext.h>
 
 #if defined(__x86_64__)
@@ -95,6 +101,21 @@ struct arch_thread {
 
 // The thread that a signal interrupted.
 ARCH_INLINE struct arch_thread arch_describe_thread(const ucontext_t *context);
+
+// A thread that ptrace has stopped.
+struct arch_stop {
+    uint64_t stack_pointer;
+    uint64_t counter;
+    long call; // Negative unless it is in a system call.
+    long result;
+};
+ARCH_INLINE struct arch_stop arch_describe_stop(const struct user_regs_struct *registers);
+
+// Has a system call that failed with EINTR made again, unless a handler runs first.
+ARCH_INLINE void arch_restart_call(struct user_regs_struct *registers);
+
+// Whether these words, copied from `address` in another process, begin glibc's struct pthread.
+ARCH_INLINE bool arch_is_pthread(const uint64_t *words, uint64_t address);
 
 #if defined(__x86_64__)
 #include "arch/x86_64/code.h"

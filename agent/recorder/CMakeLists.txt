@@ -2,7 +2,8 @@ pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
 
 tenure_sources(sources)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
-add_library(recorder STATIC ${sources})
+file(GLOB runtimes CONFIGURE_DEPENDS ../runtimes/*/probe/*.c)
+add_library(recorder STATIC ${sources} ${runtimes})
 target_link_libraries(recorder PUBLIC schema PkgConfig::JANSSON PkgConfig::LIBELF)
 # Sums of numbers from a damaged ledger may wrap.
 target_compile_options(recorder PRIVATE -fwrapv)

@@ -1,8 +1,10 @@
 #include "recorder/admission.h"
 
 #include "recorder/children.h"
+#include "recorder/lifecycle.h"
 #include "recorder/probes/command_line.h"
 #include "recorder/probes/ending.h"
+#include "recorder/probes/probes.h"
 #include "recorder/scan/scans.h"
 #include "recorder/succession.h"
 #include "recorder/tally/estate.h"
@@ -67,9 +69,9 @@ static bool is_parent(const struct process *process, const struct control_hello 
 static struct process *find_parent(struct recorder *recorder, const struct control_hello *hello,
                                    pid_t pid, bool same_pid)
 {
-    for (guint i = recorder->processes->len; i-- > 0;)
-        if (is_parent(recorder->processes->pdata[i], hello, pid, same_pid))
-            return recorder->processes->pdata[i];
+    for (guint i = recorder->run.processes->len; i-- > 0;)
+        if (is_parent(recorder->run.processes->pdata[i], hello, pid, same_pid))
+            return recorder->run.processes->pdata[i];
     for (GList *link = recorder->retired.tail; link; link = link->prev)
         if (is_parent(link->data, hello, pid, same_pid))
             return link->data;
@@ -79,21 +81,21 @@ static struct process *find_parent(struct recorder *recorder, const struct contr
 // A pid has one image at a time.
 static void end_earlier_image(struct recorder *recorder, const struct process *process)
 {
-    for (guint i = 0; i < recorder->processes->len; i++) {
-        struct process *earlier = recorder->processes->pdata[i];
-        if (earlier->pid == process->pid && process_is_running(earlier) && !ending_check(earlier))
-            process_end(earlier, outcome_execed());
+    for (guint i = 0; i < recorder->run.processes->len; i++) {
+        struct process *earlier = recorder->run.processes->pdata[i];
+        if (earlier->pid == process->pid && !lifecycle_check_end(earlier))
+            lifecycle_end(earlier, outcome_execed());
     }
 }
 
 static void link_to_parent(struct process *process, const struct control_hello *hello)
 {
-    struct recorder *recorder = process->recorder;
+    struct recorder *recorder = recorder_of(process);
     end_earlier_image(recorder, process);
     struct process *parent = find_parent(recorder, hello, process->pid, true);
     if (parent && !process->forked)
         parent->has_successor = true;
-    bool is_new_child = process->forked || (!parent && process->pid != recorder->command);
+    bool is_new_child = process->forked || (!parent && process->pid != recorder->run.command);
     if (!parent)
         parent = find_parent(recorder, hello, process->pid, false);
     process->parent = parent ? process_ref(parent) : NULL;
@@ -102,10 +104,9 @@ static void link_to_parent(struct process *process, const struct control_hello *
 
 static void notice_end(struct process *process)
 {
-    requests_serve(process->recorder); // Its pid may have had later images.
-    if (process_is_running(process))
-        ending_check(process);
-    rounds_request(process->recorder, FIRST_ROW_DELAY_US / 3);
+    requests_serve(recorder_of(process)); // Its pid may have had later images.
+    lifecycle_check_end(process);
+    run_wake(process->run, FIRST_ROW_DELAY_US / 3);
 }
 
 static void inherit(struct process *process)
@@ -135,7 +136,7 @@ static const char *try_to_admit(struct recorder *recorder, struct arrival *arriv
     int64_t started_us = ((int64_t)hello->started_ns + arrival->skew_ns) / 1000;
     int64_t earliest_us = now_us - (arrival->is_inherited ? INT64_MAX / 2 : G_TIME_SPAN_DAY);
     struct process *process =
-        process_new(recorder, request->peer.pid, CLAMP(started_us, earliest_us, now_us));
+        lifecycle_begin(&recorder->run, request->peer.pid, CLAMP(started_us, earliest_us, now_us));
     process->image = hello->image;
     process->own_pid = hello->request.pid;
     process->forked = hello->forked_from != 0;
@@ -146,7 +147,8 @@ static const char *try_to_admit(struct recorder *recorder, struct arrival *arriv
     process->maps = g_steal_fd(&request->descriptors[HELLO_MAPS]);
     process->pagemap = g_steal_fd(&request->descriptors[HELLO_PAGEMAP]);
     read_strings(process, request);
-    if (!process_attach_ledger(process, g_steal_fd(&request->descriptors[HELLO_LEDGER]))) {
+    if (!lifecycle_attach_ledger(process, g_steal_fd(&request->descriptors[HELLO_LEDGER]))) {
+        lifecycle_retire(process);
         process_unref(process);
         return "its ledger cannot be mapped; raise the limits on address space, file size and "
                "descriptors";
@@ -168,9 +170,9 @@ static const char *try_to_admit(struct recorder *recorder, struct arrival *arriv
     else if (recorder->address_file)
         succession_provide(process, arrival);
     reader_read_definitions(process->reader);
-    recorder->command_registered |= process->pid == recorder->command;
-    g_ptr_array_add(recorder->processes, process);
-    rounds_request(recorder, FIRST_ROW_DELAY_US);
+    recorder->command_registered |= process->pid == recorder->run.command;
+    g_ptr_array_add(recorder->run.processes, process);
+    run_wake(&recorder->run, FIRST_ROW_DELAY_US);
     return NULL;
 }
 
@@ -178,8 +180,8 @@ static void tell_of_refusal(struct recorder *recorder, const char *who, const ch
 {
     if (recorder->address_file)
         g_printerr("tenure: %s was not monitored: %s\n", who, reason);
-    else if (recorder->processes->len > 0)
-        process_warn(recorder->processes->pdata[0], true, "%c%s was not monitored: %s",
+    else if (recorder->run.processes->len > 0)
+        process_warn(recorder->run.processes->pdata[0], true, "%c%s was not monitored: %s",
                      g_ascii_toupper(*who), who + 1, reason);
 }
 
@@ -214,12 +216,12 @@ void admit_survivors(struct recorder *recorder)
 
 void admit_unmonitored(struct recorder *recorder, pid_t pid, const char *path, int status)
 {
-    struct process *process = process_new(recorder, pid, recorder->started_us);
+    struct process *process = lifecycle_begin(&recorder->run, pid, recorder->run.started_us);
     process->program = g_utf8_make_valid(path, -1);
     process->command = g_strdup(process->program);
     process->heap_unseen = true;
     process->observed_us = g_get_monotonic_time();
     process_warn(process, true, "%s was not monitored: %s", path, children_why_unfollowed(path));
-    process_end(process, outcome_of_status(status));
-    g_ptr_array_add(recorder->processes, process);
+    lifecycle_end(process, outcome_of_status(status));
+    g_ptr_array_add(recorder->run.processes, process);
 }

@@ -1,5 +1,6 @@
 #include "recorder/children.h"
 
+#include "recorder/lifecycle.h"
 #include "recorder/probes/ending.h"
 #include "recorder/stragglers.h"
 #include "support/proc.h"
@@ -37,17 +38,10 @@ static void free_expectation(void *pointer)
     g_free(expectation);
 }
 
-static void clear_status(void *late)
-{
-    process_unref(((struct late_status *)late)->process);
-}
-
 struct children *children_new(void)
 {
     struct children *children = g_new0(struct children, 1);
     children->expected = g_hash_table_new_full(NULL, NULL, NULL, free_expectation);
-    children->statuses = g_array_new(false, false, sizeof(struct late_status));
-    g_array_set_clear_func(children->statuses, clear_status);
     return children;
 }
 
@@ -115,7 +109,7 @@ static void count_attempt(struct exec_attempt **attempt, const struct ledger_eve
 
 static void expect(struct process *process, int key, const struct ledger_event *event)
 {
-    GHashTable *expected = process->recorder->children->expected;
+    GHashTable *expected = recorder_of(process)->children->expected;
     struct expectation *expectation = g_hash_table_lookup(expected, GINT_TO_POINTER(key));
     if (!expectation && g_hash_table_size(expected) == MAX_EXPECTED)
         return;
@@ -139,15 +133,14 @@ static void expect(struct process *process, int key, const struct ledger_event *
 
 static bool is_ended_with_pid(struct process *process, pid_t pid)
 {
-    return process->pid == pid && !process->being_observed &&
-           (!process_is_running(process) || ending_check(process));
+    return process->pid == pid && !process->being_observed && lifecycle_check_end(process);
 }
 
 static struct process *last_ended(struct recorder *recorder, pid_t pid)
 {
-    for (guint i = recorder->processes->len; i-- > 0;)
-        if (is_ended_with_pid(recorder->processes->pdata[i], pid))
-            return recorder->processes->pdata[i];
+    for (guint i = recorder->run.processes->len; i-- > 0;)
+        if (is_ended_with_pid(recorder->run.processes->pdata[i], pid))
+            return recorder->run.processes->pdata[i];
     for (GList *link = recorder->retired.tail; link; link = link->prev)
         if (is_ended_with_pid(link->data, pid))
             return link->data;
@@ -162,8 +155,7 @@ void children_note_status(struct recorder *recorder, pid_t pid, int status)
     if (!process || process->outcome.state == PROCESS_EXECED ||
         (process->outcome.exit_code == told.exit_code && process->outcome.signal == told.signal))
         return;
-    struct late_status late = {process_ref(process), status};
-    g_array_append_val(recorder->children->statuses, late);
+    process_remark(process, (struct remark){.status = status});
 }
 
 void children_take_event(struct process *process, const struct ledger_event *event)
@@ -172,9 +164,9 @@ void children_take_event(struct process *process, const struct ledger_event *eve
     bool same_namespace = process->pid == process->own_pid;
     if (event->type == RECORD_CHILD_ENDED) {
         if (same_namespace)
-            children_note_status(process->recorder, event->pid, event->status);
+            children_note_status(recorder_of(process), event->pid, event->status);
     } else if (event->pid == process->own_pid) {
-        count_attempt(&process->exec, event);
+        count_attempt(&process->offspring->exec, event);
     } else if (event->pid > 0 && same_namespace) {
         expect(process, event->pid, event);
     } else if (event->unloaded) {
@@ -185,16 +177,18 @@ void children_take_event(struct process *process, const struct ledger_event *eve
     }
 }
 
-void children_note_started(struct process *process, uint32_t count)
+void children_note_started(struct process *process, uint32_t so_far)
 {
-    process->recorder->children->unregistered += count;
+    uint32_t count = so_far - process->offspring->children_started;
+    process->offspring->children_started = so_far;
+    recorder_of(process)->children->unregistered += count;
     if (count)
-        process->child_started_us = process->observed_us;
+        process->offspring->child_started_us = process->observed_us;
 }
 
 void children_note_hello(struct process *process, bool is_new_child)
 {
-    process->recorder->children->unregistered -= is_new_child;
+    recorder_of(process)->children->unregistered -= is_new_child;
     if (!process->forked && (is_new_child || process->parent))
         expect(process, is_new_child ? process->pid : -process->pid,
                &(struct ledger_event){.failed = true, .text = ""});
@@ -202,13 +196,13 @@ void children_note_hello(struct process *process, bool is_new_child)
 
 void children_note_end(struct process *process)
 {
-    struct children *children = process->recorder->children;
-    if (process->child_started_us)
+    struct children *children = recorder_of(process)->children;
+    if (process->offspring->child_started_us)
         children->linger_until_us =
-            MAX(children->linger_until_us, process->child_started_us + LINGER_US);
+            MAX(children->linger_until_us, process->offspring->child_started_us + LINGER_US);
     if (process->outcome.state != PROCESS_EXECED)
         return;
-    const struct exec_attempt *exec = process->exec;
+    const struct exec_attempt *exec = process->offspring->exec;
     bool known = exec && exec->outstanding > 0;
     expect(process, -process->pid,
            &(struct ledger_event){.unloaded = known && exec->unloaded,
@@ -221,8 +215,8 @@ static bool was_helper(const struct recorder *recorder, const struct expectation
     g_autofree char *path = find_program(expectation->attempt->path);
     if (!expectation->seen_dead || !path || !program_is_system_command(path))
         return false;
-    for (guint i = 0; i < recorder->processes->len; i++) {
-        const struct process *other = recorder->processes->pdata[i];
+    for (guint i = 0; i < recorder->run.processes->len; i++) {
+        const struct process *other = recorder->run.processes->pdata[i];
         if (process_is_running(other) && other->program && !program_is_launcher(other->program))
             return true;
     }
@@ -250,7 +244,7 @@ static bool may_yet_register(struct recorder *recorder, pid_t pid, struct expect
         return false;
     expectation->seen_dead = !proc_alive(proc_listed_pid(pid), -1);
     if (expectation->seen_dead)
-        rounds_request(recorder, 0);
+        run_wake(&recorder->run, 0);
     return now_us - expectation->since_us <
            (expectation->reason ? HOPELESS_PATIENCE_US : PATIENCE_US);
 }

@@ -2,7 +2,8 @@
 // Either may come first.
 #pragma once
 
-#include "recorder/process.h"
+#include "recorder/recorder.h"
+#include "recorder/tally/reader.h"
 
 struct exec_attempt {
     int outstanding; // Attempts less failures, and less hellos for a child.
@@ -10,14 +11,14 @@ struct exec_attempt {
     char path[];
 };
 
-struct late_status {
-    struct process *process;
-    int status;
+struct offspring {
+    struct exec_attempt *exec; // Its own.
+    uint32_t children_started;
+    int64_t child_started_us; // When it was last seen to have started one.
 };
 
 struct children {
     GHashTable *expected; // By pid for a new child, and by minus the pid for an exec.
-    GArray *statuses;     // struct late_status, until they are committed.
     int64_t unregistered; // Children started, less those accounted for.
     int64_t linger_until_us;
 };
@@ -25,7 +26,7 @@ struct children {
 struct children *children_new(void);
 
 void children_take_event(struct process *process, const struct ledger_event *event);
-void children_note_started(struct process *process, uint32_t count);
+void children_note_started(struct process *process, uint32_t so_far);
 void children_note_hello(struct process *process, bool is_new_child);
 void children_note_end(struct process *process);
 

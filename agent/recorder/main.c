@@ -48,7 +48,7 @@ static struct recorder *start_for_command(const char *program, pid_t command)
         dprintf(REPLY_DESCRIPTOR, "error %s", error->message);
         return NULL;
     }
-    const struct control_address *address = &recorder->address;
+    const struct control_address *address = &recorder->run.address;
     dprintf(REPLY_DESCRIPTOR, "ok %s:%u:%.*s", address->name, address->user, CONTROL_TOKEN_BYTES,
             address->token);
     close(REPLY_DESCRIPTOR);
@@ -61,7 +61,7 @@ static struct recorder *start_standing(const char *address_file)
     struct recorder *recorder = recorder_new("standing", getpid(), address_file, &error);
     if (!recorder)
         fprintf(stderr, "tenure: %s\n", error->message);
-    else if (!recorder->settings->quiet)
+    else if (!recorder->run.settings->quiet)
         fprintf(stderr, "tenure: recording into %s; give programs the variable in %s\n",
                 recorder->store->path, address_file);
     return recorder;

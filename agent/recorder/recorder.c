@@ -2,8 +2,7 @@
 
 #include "recorder/admission.h"
 #include "recorder/children.h"
-#include "recorder/notice.h"
-#include "recorder/probes/probes.h"
+#include "recorder/lifecycle.h"
 #include "recorder/requests.h"
 #include "recorder/standing.h"
 #include "recorder/store/store.h"
@@ -28,27 +27,35 @@ static char *recording_path(const struct settings *settings, const char *program
     return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(folder, path, NULL);
 }
 
+static void observe_out_of_turn(struct process *process)
+{
+    if (process->being_observed)
+        return;
+    lifecycle_observe(process);
+    process->due_us = process->observed_us + process->settings->tick_us;
+}
+
 struct recorder *recorder_new(const char *program, pid_t command, const char *address_file,
                               GError **error)
 {
     static struct recorder recorder;
-    recorder = (struct recorder){.loop = g_main_loop_new(NULL, false),
-                                 .settings = settings_new(),
-                                 .processes = g_ptr_array_new(),
+    recorder = (struct recorder){.run = {.settings = settings_new(),
+                                         .command = command,
+                                         .is_standing = address_file != NULL,
+                                         .started_us = g_get_monotonic_time(),
+                                         .processes = g_ptr_array_new(),
+                                         .observe = observe_out_of_turn},
+                                 .loop = g_main_loop_new(NULL, false),
                                  .children = children_new(),
                                  .stragglers = stragglers_new(),
-                                 .sockets = socket_census_new(),
-                                 .notice = notice_new(command),
-                                 .command = command,
                                  .address_file = address_file,
-                                 .launcher = find_launcher(proc_listed_pid(command)),
-                                 .started_us = g_get_monotonic_time()};
-    if (!settings_read_environment(recorder.settings, environ, error) ||
+                                 .launcher = find_launcher(proc_listed_pid(command))};
+    if (!settings_read_environment(recorder.run.settings, environ, error) ||
         !(address_file ? standing_listen(&recorder, error)
                        : requests_listen(&recorder, NULL, error)))
         return NULL;
-    g_autofree char *path = recording_path(recorder.settings, program, command);
-    recorder.store = store_new(&recorder, path, error);
+    g_autofree char *path = recording_path(recorder.run.settings, program, command);
+    recorder.store = store_new(&recorder.run, path, error);
     if (!recorder.store)
         return NULL;
     rounds_start(&recorder);

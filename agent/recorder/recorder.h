@@ -1,38 +1,29 @@
-// The recorder: one process that watches a tree of monitored ones. Times named *_us are
-// CLOCK_MONOTONIC microseconds, as g_get_monotonic_time gives them.
+// The recorder: one process that watches a tree of monitored ones.
 //
 // Its main loop reacts to requests and to the ends of processes. Each of those asks for a round,
 // which observes the processes that are due, stores all that is new in one transaction, and lets go
 // of the processes that have ended.
 #pragma once
 
-#include "ledger/control.h"
-#include "support/settings.h"
+#include "recorder/process/process.h"
 
 struct recorder {
+    struct run run;
     GMainLoop *loop;
-    struct settings *settings;
-    struct control_address address;
     struct door *door;
     struct intake *intake;
 
-    GPtrArray *processes; // In order of admission, until their ends are stored.
-    GQueue retired;       // The last few whose ends are stored, as parents for late children.
+    GQueue retired; // The last few whose ends are stored, as parents for late children.
     struct store *store;
     struct children *children;
     struct stragglers *stragglers;
-    struct socket_census *sockets;
-    struct notice *notice;
 
-    pid_t command;           // The process that the recorder was started for.
-    bool command_registered; // Or is known never to.
-    pid_t launcher;          // `tenure run`, as /proc lists it, until it has reported the end.
-    int64_t started_us;
-    const char *address_file; // Only a standing recorder has one, and is its own `command`.
+    bool command_registered;  // `run.command` has, or is known never to.
+    pid_t launcher;           // `tenure run`, as /proc lists it, until it has reported the end.
+    const char *address_file; // Only a standing recorder has one.
     bool dismissed;           // A standing recorder has been told to end.
 
-    GSource *alarm;          // Starts the next round.
-    GArray *waiters;         // Connections to answer after it.
+    GArray *waiters;         // Connections to answer after the next round.
     int64_t began_us;        // When the last round began.
     int64_t finished_us;     // When the last round ended.
     bool continued;          // It has had SIGCONT since then.
@@ -40,14 +31,16 @@ struct recorder {
     bool tree_is_ending;     // PID 1 is exiting, and everything will be killed.
 };
 
+static inline struct recorder *recorder_of(const struct process *process)
+{
+    return (struct recorder *)process->run; // Its first member.
+}
+
 // Listens, and opens the recording. `address_file` may be NULL.
 struct recorder *recorder_new(const char *program, pid_t command, const char *address_file,
                               GError **error);
 
 void rounds_start(struct recorder *recorder);
-
-// Brings the next round forward to no later than `delay_us` from now.
-void rounds_request(struct recorder *recorder, int64_t delay_us);
 
 // Takes a connection, to be answered once all that has happened so far is committed. A launcher
 // also hears of anything that was lost.

@@ -2,7 +2,8 @@
 
 #include "recorder/admission.h"
 #include "recorder/children.h"
-#include "recorder/intake.h"
+#include "recorder/control/intake.h"
+#include "recorder/lifecycle.h"
 #include "recorder/probes/probes.h"
 #include "recorder/scan/scans.h"
 #include "recorder/store/store.h"
@@ -19,21 +20,21 @@ static void let_exit(struct process *process)
     // This is the last chance to see its sockets and its limits.
     if (!probes_at_exit(process) && !process->being_observed &&
         (process->tick > 0 || !process->forked))
-        process_observe_parting(process);
+        lifecycle_observe_parting(process);
     if (process->pid != 1) {
         reader_release_exit(process->reader);
         return;
     }
     int exit_code = reader_status(process->reader).exit_code;
-    process_end(process, (struct outcome){PROCESS_EXITED, exit_code, -1, 0});
-    process->recorder->tree_is_ending = process->recorder->observe_everything = true;
-    rounds_request(process->recorder, 0);
+    lifecycle_end(process, (struct outcome){PROCESS_EXITED, exit_code, -1, 0});
+    recorder_of(process)->tree_is_ending = recorder_of(process)->observe_everything = true;
+    run_wake(process->run, 0);
 }
 
 static void handle_exiting(struct recorder *recorder, struct request *request)
 {
-    for (guint i = 0; i < recorder->processes->len; i++) {
-        struct process *process = recorder->processes->pdata[i];
+    for (guint i = 0; i < recorder->run.processes->len; i++) {
+        struct process *process = recorder->run.processes->pdata[i];
         if (process->pid != request->peer.pid || !process_is_running(process))
             continue;
         holdings_fetch(process);
@@ -45,7 +46,7 @@ static void handle_ended(struct recorder *recorder, struct request *request)
 {
     pid_t pid = request->header.pid;
     rounds_notice_ends(recorder);
-    if (pid == recorder->command && !recorder->command_registered) {
+    if (pid == recorder->run.command && !recorder->command_registered) {
         admit_unmonitored(recorder, pid, request->bytes + sizeof request->header,
                           request->header.status);
         stragglers_note(recorder->stragglers, pid);
@@ -68,6 +69,30 @@ static void handle_observe(struct recorder *recorder, struct request *request)
     rounds_reply_when_stored(recorder, g_steal_fd(&request->connection), false);
 }
 
+static void answer_scan(struct process *process, int connection, const GError *error)
+{
+    if (!error) {
+        rounds_reply_when_stored(recorder_of(process), connection, false);
+        return;
+    }
+    request_reply(connection, "error cannot scan process %d: %s", process->pid, error->message);
+    close(connection);
+}
+
+static void handle_scan(struct recorder *recorder, struct request *request)
+{
+    for (guint i = 0; i < recorder->run.processes->len; i++) {
+        struct process *process = recorder->run.processes->pdata[i];
+        if (process->pid == request->header.pid && !lifecycle_check_end(process)) {
+            scans_request(process, request->header.status ? SCAN_PAUSED : SCAN_CONCURRENT,
+                          answer_scan, g_steal_fd(&request->connection));
+            return;
+        }
+    }
+    request_reply(request->connection, "error cannot scan process %d: it has ended",
+                  request->header.pid);
+}
+
 static const struct handler {
     void (*handle)(struct recorder *recorder, struct request *request);
     bool from_agent; // It must show the token. Others must be the recorder's user, or root.
@@ -76,7 +101,7 @@ static const struct handler {
     [REQUEST_ENDED] = {handle_ended},
     [REQUEST_RECORDING] = {handle_recording},
     [REQUEST_OBSERVE] = {handle_observe},
-    [REQUEST_SCAN] = {scans_handle_request},
+    [REQUEST_SCAN] = {handle_scan},
 };
 
 static void dispatch(void *context, struct request *request)
@@ -88,7 +113,7 @@ static void dispatch(void *context, struct request *request)
     if (request->length < sizeof request->header || request->header.version != CONTROL_VERSION ||
         !handler->handle)
         request_reply(request->connection, "error the recorder is from another version of tenure");
-    else if (handler->from_agent ? request_shows_token(request, &recorder->address)
+    else if (handler->from_agent ? request_shows_token(request, &recorder->run.address)
                                  : peer_is_trusted(&request->peer))
         handler->handle(recorder, request);
     else
@@ -114,7 +139,7 @@ bool requests_listen(struct recorder *recorder, const struct control_address *wa
     uint64_t random[3];
     if (getrandom(random, sizeof random, 0) != sizeof random)
         return fail_with(error, "cannot get random numbers: %s", g_strerror(errno));
-    struct control_address *address = &recorder->address;
+    struct control_address *address = &recorder->run.address;
     char token[CONTROL_TOKEN_BYTES + 1];
     g_snprintf(token, sizeof token, "%016lx%016lx", random[0], random[1]);
     memcpy(address->token, token, sizeof address->token);

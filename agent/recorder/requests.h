@@ -1,7 +1,7 @@
 // The recorder's side of the control socket: see ledger/control.h.
 #pragma once
 
-#include "recorder/door.h"
+#include "recorder/control/door.h"
 #include "recorder/recorder.h"
 
 // Listens on `wanted`, or on an address that it makes up if that is NULL.

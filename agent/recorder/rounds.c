@@ -1,7 +1,8 @@
 #include "recorder/children.h"
-#include "recorder/notice.h"
+#include "recorder/lifecycle.h"
 #include "recorder/probes/ending.h"
 #include "recorder/requests.h"
+#include "recorder/store/notice.h"
 #include "recorder/store/store.h"
 #include "recorder/stragglers.h"
 #include "support/proc.h"
@@ -24,32 +25,23 @@ struct waiter {
     int64_t since_us;
 };
 
-void rounds_request(struct recorder *recorder, int64_t delay_us)
-{
-    int64_t wanted_us = g_get_monotonic_time() + delay_us;
-    int64_t set_us = g_source_get_ready_time(recorder->alarm);
-    if (set_us < 0 || wanted_us < set_us)
-        g_source_set_ready_time(recorder->alarm, wanted_us);
-}
-
 void rounds_reply_when_stored(struct recorder *recorder, int connection, bool is_launcher)
 {
     struct waiter waiter = {connection, is_launcher, g_get_monotonic_time()};
     g_array_append_val(recorder->waiters, waiter);
-    rounds_request(recorder, 0);
+    run_wake(&recorder->run, 0);
 }
 
 void rounds_notice_ends(struct recorder *recorder)
 {
-    for (guint i = 0; i < recorder->processes->len; i++)
-        if (process_is_running(recorder->processes->pdata[i]))
-            ending_check(recorder->processes->pdata[i]);
+    for (guint i = 0; i < recorder->run.processes->len; i++)
+        lifecycle_check_end(recorder->run.processes->pdata[i]);
 }
 
 // Time that the recorder spent working does not count, nor does a machine that is merely busy.
 static void report_stall(struct process *process, int64_t woke_us)
 {
-    const struct recorder *recorder = process->recorder;
+    const struct recorder *recorder = recorder_of(process);
     int64_t late_us = woke_us - MAX(process->due_us, recorder->finished_us);
     // A stop in the middle of the last round has already moved `due_us` on.
     if (recorder->continued)
@@ -72,8 +64,8 @@ static bool report_is_waiting(const struct recorder *recorder)
 
 static void observe_due(struct recorder *recorder, int64_t woke_us)
 {
-    for (guint i = 0; i < recorder->processes->len; i++) {
-        struct process *process = recorder->processes->pdata[i];
+    for (guint i = 0; i < recorder->run.processes->len; i++) {
+        struct process *process = recorder->run.processes->pdata[i];
         int64_t tick_us = process->settings->tick_us;
         // Processes that are nearly due share this round's commit.
         bool due = process->due_us - tick_us / 20 <= woke_us;
@@ -85,8 +77,8 @@ static void observe_due(struct recorder *recorder, int64_t woke_us)
         // A report must not find a young daemon blank.
         bool wanted =
             recorder->observe_everything || (process->tick == 0 && report_is_waiting(recorder));
-        if ((due || wanted) && !ending_check(process)) {
-            process_observe(process);
+        if ((due || wanted) && !lifecycle_check_end(process)) {
+            lifecycle_observe(process);
             process->due_us += due ? tick_us : 0;
             if (!due || process->due_us < process->observed_us + tick_us / 2)
                 process->due_us = process->observed_us + tick_us;
@@ -99,14 +91,14 @@ static void observe_due(struct recorder *recorder, int64_t woke_us)
 
 static void retire_ended(struct recorder *recorder)
 {
-    for (guint i = 0; i < recorder->processes->len;) {
-        struct process *process = recorder->processes->pdata[i];
+    for (guint i = 0; i < recorder->run.processes->len;) {
+        struct process *process = recorder->run.processes->pdata[i];
         if (process_is_running(process) || store_awaits_names(recorder->store, process)) {
             i++;
             continue;
         }
-        process_retire(process);
-        g_queue_push_tail(&recorder->retired, g_ptr_array_steal_index(recorder->processes, i));
+        lifecycle_retire(process);
+        g_queue_push_tail(&recorder->retired, g_ptr_array_steal_index(recorder->run.processes, i));
         if (recorder->retired.length > RETIRED_KEPT)
             process_unref(g_queue_pop_head(&recorder->retired));
     }
@@ -115,8 +107,8 @@ static void retire_ended(struct recorder *recorder)
 // A process closes its pipes a moment before it is seen to end, and their reader may be asking.
 static bool end_is_near(const struct recorder *recorder)
 {
-    for (guint i = 0; i < recorder->processes->len; i++) {
-        const struct process *process = recorder->processes->pdata[i];
+    for (guint i = 0; i < recorder->run.processes->len; i++) {
+        const struct process *process = recorder->run.processes->pdata[i];
         if (process_is_running(process) && !ending_is_far(process))
             return true;
     }
@@ -134,7 +126,7 @@ static void answer_waiters(struct recorder *recorder, bool child_awaited, bool b
             (child_awaited && waited_us < CHILD_PATIENCE_US) ||
             (waited_us < ENDING_PATIENCE_US && end_is_near(recorder)))
             continue;
-        if (waiter->is_launcher && store->trouble && !notice_was_given(recorder->notice))
+        if (waiter->is_launcher && store->trouble && !notice_was_given(store->notice))
             request_reply(waiter->connection, "error %s", store->trouble);
         else
             request_reply(waiter->connection, "ok");
@@ -150,29 +142,30 @@ static bool command_is_awaited(struct recorder *recorder)
     if (recorder->launcher && !proc_alive(recorder->launcher, -1))
         recorder->launcher = 0;
     return recorder->launcher ||
-           (!recorder->command_registered && proc_alive(proc_listed_pid(recorder->command), -1) &&
-            g_get_monotonic_time() - recorder->started_us < COMMAND_PATIENCE_US);
+           (!recorder->command_registered &&
+            proc_alive(proc_listed_pid(recorder->run.command), -1) &&
+            g_get_monotonic_time() - recorder->run.started_us < COMMAND_PATIENCE_US);
 }
 
 static bool is_needed_later(struct recorder *recorder)
 {
-    if (stragglers_remain(recorder->stragglers, recorder->address.name))
+    if (stragglers_remain(recorder->stragglers, recorder->run.address.name))
         return true;
     requests_serve(recorder); // The last of them may have registered just before it ended.
-    return recorder->processes->len > 0;
+    return recorder->run.processes->len > 0;
 }
 
 // Returns whether any process is running.
 static bool schedule_ticks(struct recorder *recorder)
 {
     int64_t next_us = INT64_MAX;
-    for (guint i = 0; i < recorder->processes->len; i++) {
-        const struct process *process = recorder->processes->pdata[i];
+    for (guint i = 0; i < recorder->run.processes->len; i++) {
+        const struct process *process = recorder->run.processes->pdata[i];
         if (process_is_running(process))
             next_us = MIN(next_us, process->due_us);
     }
     if (next_us != INT64_MAX)
-        rounds_request(recorder, next_us - g_get_monotonic_time());
+        run_wake(&recorder->run, next_us - g_get_monotonic_time());
     return next_us != INT64_MAX;
 }
 
@@ -181,20 +174,20 @@ static gboolean run_round(void *data)
     struct recorder *recorder = data;
     int64_t woke_us = g_get_monotonic_time();
     requests_serve(recorder);
-    g_source_set_ready_time(recorder->alarm, -1);
+    g_source_set_ready_time(recorder->run.alarm, -1);
     if (recorder->waiters->len > 0)
         rounds_notice_ends(recorder);
     observe_due(recorder, woke_us);
     bool child_awaited = children_review(recorder);
     bool running = schedule_ticks(recorder);
-    bool stored = store_round(recorder, !running || recorder->dismissed);
+    bool stored = store_round(recorder->store, !running || recorder->dismissed);
     if (recorder->observe_everything)
         store_checkpoint(recorder->store);
     recorder->observe_everything = false;
 
     bool idle = !running && !command_is_awaited(recorder);
     bool complete = stored && !store_is_naming(recorder->store, 0);
-    bool busy = !complete || (idle && names_fetching(recorder->store->names));
+    bool busy = !complete || (idle && names_fetching(recorder->run.names));
     if ((idle && !busy) || ((recorder->tree_is_ending || recorder->dismissed) && complete))
         store_close(recorder->store); // A late child opens it again.
     if (stored)
@@ -206,7 +199,7 @@ static gboolean run_round(void *data)
     if ((done && !lingers) || (recorder->dismissed && complete))
         g_main_loop_quit(recorder->loop);
     if (!running || busy || child_awaited || recorder->waiters->len > 0)
-        rounds_request(recorder, running || (idle && !lingers) ? POLL_US : 10 * POLL_US);
+        run_wake(&recorder->run, running || (idle && !lingers) ? POLL_US : 10 * POLL_US);
     recorder->began_us = woke_us;
     recorder->finished_us = g_get_monotonic_time();
     return G_SOURCE_CONTINUE;
@@ -227,7 +220,7 @@ static gboolean take_signal(int descriptor, GIOCondition condition G_GNUC_UNUSED
         recorder->dismissed |= ending && recorder->address_file;
         recorder->continued |= info.ssi_signo == SIGCONT;
     }
-    rounds_request(recorder, 0);
+    run_wake(&recorder->run, 0);
     return G_SOURCE_CONTINUE;
 }
 
@@ -247,9 +240,9 @@ void rounds_start(struct recorder *recorder)
 {
     static GSourceFuncs alarm_functions = {.dispatch = dispatch_alarm};
     recorder->waiters = g_array_new(false, false, sizeof(struct waiter));
-    recorder->alarm = g_source_new(&alarm_functions, sizeof(GSource));
-    g_source_set_callback(recorder->alarm, run_round, recorder, NULL);
-    g_source_attach(recorder->alarm, NULL);
+    recorder->run.alarm = g_source_new(&alarm_functions, sizeof(GSource));
+    g_source_set_callback(recorder->run.alarm, run_round, recorder, NULL);
+    g_source_attach(recorder->run.alarm, NULL);
     watch_signals(recorder);
-    rounds_request(recorder, POLL_US);
+    run_wake(&recorder->run, POLL_US);
 }

@@ -46,5 +46,5 @@ bool standing_listen(struct recorder *recorder, GError **error)
         return false;
     }
     return requests_listen(recorder, NULL, error) &&
-           address_file_write(path, &recorder->address, error);
+           address_file_write(path, &recorder->run.address, error);
 }

@@ -34,7 +34,7 @@ static bool is_own(const struct recorder *recorder, pid_t listed, const struct i
     const struct request *request = &identity->arrival.request;
     return request->length >= sizeof request->hello && request->length <= CONTROL_MESSAGE_BYTES &&
            request->header.version == CONTROL_VERSION &&
-           request_shows_token(request, &recorder->address) &&
+           request_shows_token(request, &recorder->run.address) &&
            proc_listed_pid(request->peer.pid) == listed && identity->start_time >= 0 &&
            proc_alive(listed, identity->start_time);
 }
@@ -82,7 +82,7 @@ void succession_take_up(struct recorder *recorder,
         struct identity identity;
         bool forbidden = false;
         int ledger = open_ledger(recorder, listed, &identity, &forbidden);
-        left_out += forbidden && stragglers_know_of(listed, recorder->address.name);
+        left_out += forbidden && stragglers_know_of(listed, recorder->run.address.name);
         if (ledger < 0)
             continue;
         struct request *request = &identity.arrival.request;

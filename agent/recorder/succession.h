@@ -2,8 +2,8 @@
 // play no part in it: the ledger is opened through /proc, and says all the rest.
 #pragma once
 
-#include "recorder/intake.h"
-#include "recorder/process.h"
+#include "recorder/control/intake.h"
+#include "recorder/recorder.h"
 
 // Leaves in a new process's ledger what a successor will need.
 void succession_provide(struct process *process, const struct arrival *arrival);

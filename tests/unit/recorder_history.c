@@ -71,7 +71,7 @@ static void thinning_keeps_exact_floors_and_peaks(void **state)
     struct store *store = *state;
     static int64_t held[TICKS + 1][SITES];
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
-    struct process process = {.row = 1};
+    struct process process = {.stored = &(struct stored_process){.row = 1}};
     for (process.tick = 1; process.tick <= TICKS; process.tick++) {
         g_auto(HistorySpan) span = history_span_new(process.tick);
         for (int site = 0; site < SITES; site++) {
@@ -82,7 +82,7 @@ static void thinning_keeps_exact_floors_and_peaks(void **state)
             if (now != before)
                 add_change(&span, site, before, now, 8);
         }
-        history_insert(store->recording, process.row, &span);
+        history_insert(store->recording, process.stored->row, &span);
         thin_process(store, &process);
     }
     int64_t carried[SITES] = {0};
@@ -104,7 +104,7 @@ static int64_t recording_bytes(struct store *store)
 // Every site changes in every row. Ticks that would end up merged anyway are left out.
 static int64_t simulate(struct store *store, int64_t row, uint32_t ticks, uint32_t sites)
 {
-    struct process process = {.row = row};
+    struct process process = {.stored = &(struct stored_process){.row = row}};
     int64_t before = recording_bytes(store);
     for (uint32_t last = 0; last < ticks; last = process.tick) {
         process.tick = last + 1 + (ticks - last) / 40;

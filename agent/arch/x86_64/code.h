@@ -105,3 +105,20 @@ ARCH_INLINE struct arch_thread arch_describe_thread(const ucontext_t *context)
     }
     return thread;
 }
+
+ARCH_INLINE struct arch_stop arch_describe_stop(const struct user_regs_struct *registers)
+{
+    return (struct arch_stop){registers->rsp, registers->rip, (long)registers->orig_rax,
+                              (long)registers->rax};
+}
+
+ARCH_INLINE void arch_restart_call(struct user_regs_struct *registers)
+{
+    registers->rax = -514ULL; // The kernel's ERESTARTNOHAND.
+}
+
+// It points to itself twice.
+ARCH_INLINE bool arch_is_pthread(const uint64_t *words, uint64_t address)
+{
+    return words[0] == address && words[2] == address;
+}

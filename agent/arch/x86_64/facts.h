@@ -25,6 +25,11 @@ enum {
     ARCH_RELOCATION_WORD = R_X86_64_64,
     ARCH_RELOCATION_TLS = R_X86_64_TPOFF64,
     ARCH_SYS_POLL = SYS_poll,
+    ARCH_SYS_EPOLL_WAIT = SYS_epoll_wait,
+    ARCH_RED_ZONE_BYTES = 128,
+    ARCH_PTHREAD_TID_OFFSET = 0x2d0,
+    ARCH_VECTOR_NOTE = NT_X86_XSTATE,
+    ARCH_VECTOR_NOTE_BYTES = 2688, // Up to and including AVX-512.
 };
 
 #define ARCH_FRAME ((const uintptr_t *)__builtin_frame_address(0))

@@ -1,5 +1,5 @@
 #include "recorder/probes/probes.h"
-#include "recorder/store/names.h"
+#include "recorder/symbols/names.h"
 
 static const struct loss_warning {
     const char *text;
@@ -47,7 +47,7 @@ static const struct loss_warning {
 bool blind_spots_report_linked_in(struct process *process)
 {
     unsigned linked_in = 0;
-    if (process->discarded || !process->program_module)
+    if (process->discarded || !process->loaded->program)
         return true;
     if (!names_linked_in(process, &linked_in))
         return false;
@@ -74,13 +74,13 @@ void blind_spots_report(struct process *process)
     if (process->discarded)
         return;
     for (size_t loss = 0; loss < LOSS_COUNT; loss++)
-        if (process->status.losses[loss])
+        if (process->probes->status.losses[loss])
             process_warn(process, loss_warnings[loss].incomplete, "%s", loss_warnings[loss].text);
-    if (process->status.damaged)
+    if (process->probes->status.damaged)
         process_warn(process, true,
                      "The program overwrote part of tenure's ledger, so its figures may be wrong; "
                      "look for a wild write, with AddressSanitizer or valgrind");
-    if (process->status.unmapped)
+    if (process->probes->status.unmapped)
         process_warn(process, true,
                      "The recorder ran out of address space, so some handles were not counted; "
                      "raise the hard limit (ulimit -Hv)");

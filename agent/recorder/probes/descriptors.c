@@ -96,8 +96,8 @@ static void check_stranger(struct process *process, int folder, int descriptor,
     g_autofree char *target = read_target(folder, descriptor);
     if (!target)
         return;
-    bool known =
-        process->strangers && g_strcmp0(g_hash_table_lookup(process->strangers, key), target) == 0;
+    bool known = process->probes->strangers &&
+                 g_strcmp0(g_hash_table_lookup(process->probes->strangers, key), target) == 0;
     // Read afresh, as the exit may have begun since this observation did.
     bool exiting = reader_status(process->reader).ending == ENDING_EXIT;
     if (!known && exiting && kind_of(target) == KIND_SOCKET)
@@ -106,9 +106,10 @@ static void check_stranger(struct process *process, int folder, int descriptor,
         g_hash_table_insert(strangers, key, g_steal_pointer(&target));
         return;
     }
-    bool inherited = process->surveys_done == known && parent_holds(process, descriptor, target);
+    bool inherited =
+        process->probes->surveys_done == known && parent_holds(process, descriptor, target);
     int64_t born_us = inherited ? process->started_us
-                      : known   ? process->surveyed_us
+                      : known   ? process->probes->surveyed_us
                                 : process->observed_us;
     take_target(handles_add_unseen(process->handles, kind_of(target), descriptor, born_us * 1000,
                                    inherited),
@@ -118,21 +119,21 @@ static void check_stranger(struct process *process, int folder, int descriptor,
 static void find_strangers(struct process *process, DIR *folder)
 {
     GHashTable *strangers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    process->standard_streams = 0;
+    process->probes->standard_streams = 0;
     for (const struct dirent *entry; (entry = readdir(folder));) {
         int descriptor = (int)strtol(entry->d_name, NULL, 10);
         if (*entry->d_name == '.' ||
             g_hash_table_contains(process->handles->descriptors, GINT_TO_POINTER(descriptor)))
             continue;
         if (descriptor <= STDERR_FILENO)
-            process->standard_streams++;
+            process->probes->standard_streams++;
         else
             check_stranger(process, dirfd(folder), descriptor, strangers);
     }
-    g_clear_pointer(&process->strangers, g_hash_table_unref);
-    process->strangers = strangers;
-    process->surveyed_us = process->observed_us;
-    process->surveys_done++;
+    g_clear_pointer(&process->probes->strangers, g_hash_table_unref);
+    process->probes->strangers = strangers;
+    process->probes->surveyed_us = process->observed_us;
+    process->probes->surveys_done++;
 }
 
 // Root may list the folder and yet lack the right to read its links.
@@ -154,7 +155,7 @@ static DIR *open_descriptors(struct process *process)
 void descriptors_reconcile(struct process *process)
 {
     struct handle_table *table = process->handles;
-    bool surveying = survey_begin(&process->descriptor_survey, probes_moment(process));
+    bool surveying = survey_begin(&process->probes->descriptor_survey, probes_moment(process));
     if (!surveying && table->arrivals->len == 0)
         return;
 
@@ -179,7 +180,8 @@ void descriptors_reconcile(struct process *process)
 
     if (surveying) {
         find_strangers(process, folder);
-        survey_end(&process->descriptor_survey, process->observed_us, process->settings->tick_us);
+        survey_end(&process->probes->descriptor_survey, process->observed_us,
+                   process->settings->tick_us);
     }
     closedir(folder);
 }

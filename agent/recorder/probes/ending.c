@@ -1,5 +1,6 @@
 #include "recorder/probes/ending.h"
 
+#include "recorder/probes/probes.h"
 #include "support/proc.h"
 
 #include <poll.h>
@@ -56,7 +57,7 @@ static struct outcome outcome_of_dead(struct process *process)
     else if (ledger.ending == ENDING_EXIT)
         outcome = outcome_of_status(W_EXITCODE(ledger.exit_code, 0));
     if (outcome.oom_killed < 0)
-        outcome.oom_killed = usage_saw_oom_kill(&process->usage);
+        outcome.oom_killed = usage_saw_oom_kill(&process->probes->usage);
     return outcome;
 }
 
@@ -81,14 +82,14 @@ static bool is_exiting(const struct process *process)
            (process->proc_task == process->proc_pid && stat.start_time != process->start_time);
 }
 
-bool ending_check(struct process *process)
+struct outcome ending_find(struct process *process)
 {
     holdings_fetch(process);
     if (is_dead(process))
-        process_end(process, outcome_of_dead(process));
-    else if (memory_is_gone(process) && !is_exiting(process))
-        process_end(process, outcome_execed());
-    return !process_is_running(process);
+        return outcome_of_dead(process);
+    if (memory_is_gone(process) && !is_exiting(process))
+        return outcome_execed();
+    return process->outcome;
 }
 
 bool ending_is_far(const struct process *process)

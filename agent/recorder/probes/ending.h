@@ -1,10 +1,10 @@
 // Whether a process has ended, and how.
 #pragma once
 
-#include "recorder/process.h"
+#include "recorder/process/process.h"
 
-// Ends `process` if its image is gone, and says whether it did.
-bool ending_check(struct process *process);
+// Its state is PROCESS_RUNNING unless the image is gone.
+struct outcome ending_find(struct process *process);
 
 // Whether the image is running and has not begun to exit or exec. If so, whatever was read about it
 // from /proc before this call was true of it, and not an effect of its being torn down.

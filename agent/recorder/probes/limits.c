@@ -41,7 +41,6 @@ struct usage usage_unknown(void)
                           -1,
                           -1,
                           .cpu_us = -1,
-                          .parts = {-1, -1, -1},
                           .oom_kills = {-1, -1},
                           .host_oom_kills = {-1, -1}};
 }
@@ -102,10 +101,10 @@ static int64_t count_oom_kills(const struct usage *usage)
 
 void usage_start(struct process *process)
 {
-    struct usage *usage = &process->usage;
+    struct usage *usage = &process->probes->usage;
     find_cgroup(usage, process->proc_task);
     usage->oom_kills[0] = usage->oom_kills[1] = count_oom_kills(usage);
-    if (process->recorder->address_file)
+    if (process->run->is_standing)
         usage->host_oom_kills[0] = usage->host_oom_kills[1] = count_host_oom_kills();
 }
 
@@ -177,7 +176,7 @@ static int64_t count_descriptors(const struct process *process)
     struct stat status;
     if (stat(path, &status) == 0 && status.st_size > 0)
         return status.st_size;
-    return g_hash_table_size(process->handles->descriptors) + process->standard_streams;
+    return g_hash_table_size(process->handles->descriptors) + process->probes->standard_streams;
 }
 
 static int64_t cpu_time_us(pid_t pid)
@@ -191,7 +190,7 @@ static int64_t cpu_time_us(pid_t pid)
 
 void usage_measure(struct process *process)
 {
-    struct usage *usage = &process->usage;
+    struct usage *usage = &process->probes->usage;
     // What is left after a tidy shutdown says less than the last tick did.
     if (probes_at_exit(process) && count_descriptors(process) <= usage->descriptors.used)
         return;
@@ -221,12 +220,14 @@ void usage_measure(struct process *process)
     // Descriptors from before the limit was lowered may lie above it, where they use none of it.
     descriptors.used = MIN(descriptors.used, descriptors.maximum);
     int64_t oom_kills = count_oom_kills(usage);
-    int64_t host_oom_kills = process->recorder->address_file ? count_host_oom_kills() : -1;
+    int64_t host_oom_kills = process->run->is_standing ? count_host_oom_kills() : -1;
     if (!ending_is_far(process)) {
         usage->rss = usage->cpu_us = usage->rss_files = usage->memory.used =
             usage->descriptors.used = -1;
         return;
     }
+    process->probes->limits[RESOURCE_MEMORY] = memory;
+    process->probes->limits[RESOURCE_DESCRIPTORS] = descriptors;
     usage->memory = memory;
     usage->descriptors = descriptors;
     usage->rss = rss;

@@ -12,12 +12,6 @@ struct limit {
     int64_t maximum;
 };
 
-struct residency {
-    int64_t stacks;
-    int64_t mappings;
-    int64_t tenure;
-};
-
 struct usage {
     struct limit memory;
     struct limit descriptors;
@@ -26,12 +20,6 @@ struct usage {
     uint32_t tick; // The last that these figures stand for.
     int64_t rss_shared;
     int64_t cpu_us; // So far, by all its threads.
-
-    // For residency_measure: the parts, when they were last told apart, and what that cost.
-    struct residency parts;
-    int64_t divided_us;
-    int64_t divided_bytes;
-    int64_t division_cost_ns;
 
     const struct cgroup_files *cgroup_files;
     char *cgroup; // The folder of its memory controller, or NULL.

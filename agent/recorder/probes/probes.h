@@ -1,14 +1,38 @@
 // Steps of an observation that learn about a process from outside its ledger.
 #pragma once
 
-#include "recorder/process.h"
+#include "recorder/probes/limits.h"
+#include "recorder/probes/runtime.h"
+#include "recorder/probes/survey.h"
+#include "recorder/tally/handles.h"
+
+struct probe_state {
+    struct ledger_status status; // As of the latest observation.
+    struct usage usage;
+    struct limit limits[RESOURCE_COUNT]; // Each that has a source is stored.
+    struct survey descriptor_survey;
+    struct survey thread_survey;
+    GHashTable *strangers;     // Descriptors without rows at the last survey, and their targets.
+    unsigned standard_streams; // How many of descriptors 0 to 2 are open without a row.
+    int64_t surveyed_us;
+    unsigned surveys_done;
+    int64_t census_applied_us;
+    struct runtime_readings runtimes[MAX_RUNTIMES];
+};
+
+struct probe_state *probes_new(void);
+void probes_forget(struct process *process);
+
+// Has each runtime that the process holds take its readings.
+void runtimes_observe(struct process *process);
+
+// Whether it holds a runtime with `spares_exit_scan`.
+bool runtimes_spare_exit_scan(const struct process *process);
 
 // Checks the descriptors against /proc/PID/fd: adds those that no hook saw opened, drops those that
 // no hook saw closed, and gives files their full paths.
 void descriptors_reconcile(struct process *process);
 
-// The state of every socket on the machine, shared by all the processes.
-struct socket_census *socket_census_new(void);
 void sockets_inspect(struct process *process);
 
 // /proc shows no descriptors or memory for a main thread that has ended, so this finds another.
@@ -25,7 +49,7 @@ bool blind_spots_report_linked_in(struct process *process);
 // Whether its exit had begun by the latest observation.
 static inline bool probes_at_exit(const struct process *process)
 {
-    return process->status.ending == ENDING_EXIT;
+    return process->probes->status.ending == ENDING_EXIT;
 }
 
 // The time by which a survey must be due. The next tick never comes for a process at its exit.

@@ -27,19 +27,13 @@ static const char *const tcp_states[] = {
     [TCP_CLOSING] = "CLOSING",
 };
 
-struct socket_census {
+// The state of every socket on the machine, shared by all the processes.
+static struct {
     GArray *entries;
     struct survey survey;
     int64_t taken_us;
     bool complete;
-};
-
-struct socket_census *socket_census_new(void)
-{
-    struct socket_census *census = g_new0(struct socket_census, 1);
-    census->entries = g_array_new(false, false, sizeof(struct census_entry));
-    return census;
-}
+} census;
 
 // The kernel's times are in whole jiffies, so a quick exchange can leave them equal.
 static int8_t awaits_reply(const struct socket_activity *before, const struct census_entry *entry)
@@ -115,8 +109,7 @@ static void take_entry(const struct process *process, struct handle *handle,
     if (!moved)
         return;
     int64_t idle_us = MIN(entry->sent_ms_ago, entry->received_ms_ago) * G_TIME_SPAN_MILLISECOND;
-    int64_t used_us =
-        MAX(process->recorder->sockets->taken_us - idle_us, (int64_t)(handle->born_ns / 1000));
+    int64_t used_us = MAX(census.taken_us - idle_us, (int64_t)(handle->born_ns / 1000));
     activity->used_at = MIN(used_us, process->observed_us) + process->clock_offset_us;
     activity->awaiting_reply = awaits_reply(activity, entry);
     activity->segments_sent = entry->segments_sent;
@@ -125,9 +118,8 @@ static void take_entry(const struct process *process, struct handle *handle,
 
 static void inspect(const struct process *process, struct handle *handle)
 {
-    const struct socket_census *census = process->recorder->sockets;
     const struct census_entry *entry =
-        handle->inode ? census_find(census->entries, handle->inode) : NULL;
+        handle->inode ? census_find(census.entries, handle->inode) : NULL;
     if (entry) {
         struct census_entry known = *entry;
         if (entry->is_tcp && !handle->activity.state)
@@ -136,7 +128,7 @@ static void inspect(const struct process *process, struct handle *handle)
             known.unread_bytes = ask_unread_bytes(process, handle);
         take_entry(process, handle, &known);
     } else if (handle->activity.state && handle->activity.state != tcp_states[TCP_CLOSE] &&
-               census->complete && handle->slot &&
+               census.complete && handle->slot &&
                reader_row_unchanged(process->reader, handle->slot, handle->sequence)) {
         // The kernel stops listing a connection that was reset or has timed out.
         handle->activity.state = tcp_states[TCP_CLOSE];
@@ -147,7 +139,6 @@ static void inspect(const struct process *process, struct handle *handle)
 
 void sockets_inspect(struct process *process)
 {
-    struct socket_census *census = process->recorder->sockets;
     if (g_hash_table_size(process->handles->descriptors) == 0)
         return;
     const GPtrArray *sites = process->handles->grouped;
@@ -161,19 +152,20 @@ void sockets_inspect(struct process *process)
     }
     if (groups->len == 0)
         return;
+    census.entries = census.entries ?: g_array_new(false, false, sizeof(struct census_entry));
     // A process with many of the machine's sockets took far longer to open them than a census
     // takes.
     if (probes_at_exit(process) &&
-        process->sites->totals[KIND_SOCKET].live * OWN_CENSUS_SHARE > census->entries->len)
-        census->survey.due_us = 0;
-    if (survey_begin(&census->survey, probes_moment(process))) {
-        census->complete = census_take(census->entries);
-        census->taken_us = g_get_monotonic_time();
-        survey_end(&census->survey, process->observed_us, process->settings->tick_us);
+        process->sites->totals[KIND_SOCKET].live * OWN_CENSUS_SHARE > census.entries->len)
+        census.survey.due_us = 0;
+    if (survey_begin(&census.survey, probes_moment(process))) {
+        census.complete = census_take(census.entries);
+        census.taken_us = g_get_monotonic_time();
+        survey_end(&census.survey, process->observed_us, process->settings->tick_us);
     }
-    if (process->census_applied_us == census->taken_us || !ending_is_far(process))
+    if (process->probes->census_applied_us == census.taken_us || !ending_is_far(process))
         return;
-    process->census_applied_us = census->taken_us;
+    process->probes->census_applied_us = census.taken_us;
     for (guint i = 0; i < groups->len; i++)
         for (GList *link = groups->pdata[i]; link; link = link->next)
             inspect(process, link->data);

@@ -30,7 +30,7 @@ static void read_name(const struct process *process, struct handle *thread)
 void threads_inspect(struct process *process)
 {
     if (process->proc_pid != process->own_pid ||
-        !survey_begin(&process->thread_survey, process->observed_us))
+        !survey_begin(&process->probes->thread_survey, process->observed_us))
         return;
     const GPtrArray *sites = process->handles->grouped;
     for (guint i = 0; i < sites->len; i++) {
@@ -39,5 +39,5 @@ void threads_inspect(struct process *process)
              link = link->next)
             read_name(process, link->data);
     }
-    survey_end(&process->thread_survey, process->observed_us, process->settings->tick_us);
+    survey_end(&process->probes->thread_survey, process->observed_us, process->settings->tick_us);
 }

@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-// What is assumed of glibc on x86-64: see nptl/descr.h and malloc/arena.c. Memory that does not
+// What is assumed of glibc: see nptl/descr.h and malloc/arena.c. Memory that does not
 // look like this stays AREA_UNKNOWN, and so is a root.
 enum {
     PTHREAD_ALIGNMENT = 64,
-    PTHREAD_TID_OFFSET = 0x2d0,
+    STACK_TOP_BYTES = 4096, // The control block lies within them.
     ARENA_HEAP_BYTES = 64 << 20,
     ARENA_STATE_BYTES = 0x898,
     ARENA_MAX_INFO_BYTES = 0x40,
@@ -36,26 +36,27 @@ static void add(GArray *areas, struct area area)
 static uint64_t stack_start_in(const uint64_t *words, const uint64_t *end, uint64_t stack_end)
 {
     for (; words + 1 < end; words++)
-        if (words[0] && words[0] % PAGE_BYTES == 0 && words[0] < stack_end &&
+        if (words[0] && words[0] % arch_page_bytes() == 0 && words[0] < stack_end &&
             words[0] + words[1] == stack_end)
             return words[0];
     return 0;
 }
 
-// Looks for a thread's control block in the page below `end`. The stack's start is zero if unknown.
+// Looks for a thread's control block just below `end`. The stack's start is zero if unknown.
 static bool find_stack(struct space *space, uint64_t end, struct area *stack)
 {
-    uint64_t top[PAGE_BYTES / sizeof(uint64_t)];
+    uint64_t top[STACK_TOP_BYTES / sizeof(uint64_t)];
     uint64_t start = end - sizeof top;
     if (!space_has_data(space, start) || !space_read(space, start, top, sizeof top))
         return false;
-    for (size_t offset = 0; offset + PTHREAD_TID_OFFSET < sizeof top; offset += PTHREAD_ALIGNMENT) {
+    for (size_t offset = 0; offset + ARCH_PTHREAD_TID_OFFSET < sizeof top;
+         offset += PTHREAD_ALIGNMENT) {
         const uint64_t *words = top + offset / sizeof(uint64_t);
-        if (words[0] == start + offset && words[2] == start + offset) {
-            *stack = (struct area){stack_start_in(words, top + G_N_ELEMENTS(top), end), end,
-                                   AREA_STACK, .control_block = start + offset,
-                                   .thread_ended =
-                                       (int32_t)words[PTHREAD_TID_OFFSET / sizeof(uint64_t)] <= 0};
+        if (arch_is_pthread(words, start + offset)) {
+            *stack = (struct area){
+                stack_start_in(words, top + G_N_ELEMENTS(top), end), end, AREA_STACK,
+                .control_block = start + offset,
+                .thread_ended = (int32_t)words[ARCH_PTHREAD_TID_OFFSET / sizeof(uint64_t)] <= 0};
             return true;
         }
     }
@@ -64,10 +65,10 @@ static bool find_stack(struct space *space, uint64_t end, struct area *stack)
 
 static bool is_arena_heap(struct space *space, uint64_t address, struct heap_info *info)
 {
-    return space_resident_bytes(space, address, address + PAGE_BYTES) > 0 &&
+    return space_resident_bytes(space, address, address + arch_page_bytes()) > 0 &&
            space_read(space, address, info, sizeof *info) && info->arena >= ARENA_HEAP_BYTES &&
            info->arena % ARENA_HEAP_BYTES - sizeof *info <= ARENA_MAX_INFO_BYTES - sizeof *info &&
-           info->previous % ARENA_HEAP_BYTES == 0 && info->bytes % PAGE_BYTES == 0 &&
+           info->previous % ARENA_HEAP_BYTES == 0 && info->bytes % arch_page_bytes() == 0 &&
            info->bytes - 1 < info->writable_bytes && info->writable_bytes <= ARENA_HEAP_BYTES;
 }
 
@@ -103,8 +104,8 @@ static void add_with_stacks(GArray *areas, struct space *space, struct area rest
     struct area stack;
     while (rest.start < rest.end &&
            (find_stack(space, rest.end, &stack) ||
-            (stacks->len > 0 && rest.end - rest.start > PAGE_BYTES &&
-             find_stack(space, rest.end - PAGE_BYTES, &stack))) &&
+            (stacks->len > 0 && rest.end - rest.start > arch_page_bytes() &&
+             find_stack(space, rest.end - arch_page_bytes(), &stack))) &&
            is_believable(&stack, &rest, after_guard)) {
         rest.end = stack.start = MAX(stack.start, rest.start);
         g_array_append_val(stacks, stack);
@@ -121,7 +122,7 @@ static void add_with_stacks(GArray *areas, struct space *space, struct area rest
 static void add_divided(GArray *areas, struct space *space, struct area whole, bool after_guard,
                         guint *next_claim)
 {
-    const GArray *claims = space->subject->claims;
+    const GArray *claims = space->target->claims;
     const struct range *all = (const struct range *)claims->data;
     for (struct area piece = whole; piece.start < whole.end; after_guard = false) {
         while (*next_claim < claims->len && all[*next_claim].start <= piece.start)
@@ -142,13 +143,13 @@ static void add_divided(GArray *areas, struct space *space, struct area whole, b
     }
 }
 
-static enum area_kind kind_named_as(const char *name, const struct subject *subject)
+static enum area_kind kind_named_as(const char *name, const struct scan_target *target)
 {
     if (g_str_has_prefix(name, "/memfd:tenure-ledger"))
         return AREA_TENURE;
     if (g_str_equal(name, "[stack]"))
         return AREA_MAIN_STACK;
-    if (g_str_equal(name, "[heap]") && !subject->other_allocator)
+    if (g_str_equal(name, "[heap]") && !target->other_allocator)
         return AREA_GLIBC_HEAP;
     return *name == '/' ? AREA_MAPPING : AREA_UNKNOWN;
 }
@@ -167,7 +168,7 @@ static bool is_off_limits(const char *name)
 static char *read_maps(int descriptor)
 {
     GString *text = g_string_new(NULL);
-    char buffer[PAGE_BYTES];
+    char buffer[ARCH_MIN_PAGE_BYTES];
     for (ssize_t bytes; (bytes = pread(descriptor, buffer, sizeof buffer, (off_t)text->len)) > 0;)
         g_string_append_len(text, buffer, bytes);
     return g_string_free(text, false);
@@ -176,7 +177,7 @@ static char *read_maps(int descriptor)
 GArray *areas_read(struct space *space)
 {
     GArray *areas = g_array_new(false, false, sizeof(struct area));
-    g_autofree char *maps = read_maps(space->subject->maps);
+    g_autofree char *maps = read_maps(space->target->maps);
     uint64_t guard_end = 0;
     guint next_claim = 0;
     char *rest = maps;
@@ -186,7 +187,7 @@ GArray *areas_read(struct space *space)
         area.end = strtoull(dash + 1, NULL, 16);
         const char *access = proc_skip_fields(line, 1);
         const char *name = proc_skip_fields(line, 5);
-        area.kind = kind_named_as(name, space->subject);
+        area.kind = kind_named_as(name, space->target);
         area.shared = access[3] == 's';
         area.executable = access[2] == 'x';
         if (access[0] != 'r')

@@ -53,7 +53,7 @@ void sparse_free(void *memory, size_t bytes)
 
 static uint32_t birth_of(const struct census *census, struct block_map_entry entry)
 {
-    return reader_own_tick(census->buckets->subject->layout.first_tick, entry.birth);
+    return reader_own_tick(census->buckets->target->layout.first_tick, entry.birth);
 }
 
 static void add_block(struct census *census, uint64_t start, const struct block_map_bucket *bucket,
@@ -72,7 +72,7 @@ static void add_block(struct census *census, uint64_t start, const struct block_
         g_hash_table_insert(blocks->huge, (void *)start, GSIZE_TO_POINTER(bytes));
     blocks->all[blocks->count++] =
         (struct block){start >> BLOCK_MAP_GRAIN_BITS, MIN(bytes, BLOCK_HUGE), entry.site,
-                       .newborn = birth_of(census, entry) >= census->buckets->subject->tick};
+                       .newborn = birth_of(census, entry) >= census->buckets->target->tick};
 }
 
 // The start of the first unreached block at or after the address. `cursor` only moves forward.
@@ -240,13 +240,13 @@ static void build_index(struct blocks *blocks)
 
 static void take_census(struct census *census)
 {
-    const struct subject *subject = census->directories->subject;
-    g_autofree struct space *buckets = census->buckets = space_new(subject);
+    const struct scan_target *target = census->directories->target;
+    g_autofree struct space *buckets = census->buckets = space_new(target);
     g_autoptr(GArray) covered = census->covered = g_array_new(false, false, sizeof(uint64_t));
     g_autoptr(GArray) wanted = census->wanted =
         g_array_new(false, false, sizeof(struct wanted_bucket));
     g_autoptr(GByteArray) copies = census->copies = g_byte_array_new();
-    read_directory(census, 0, subject->layout.block_map, 0);
+    read_directory(census, 0, target->layout.block_map, 0);
     read_batch(census);
 }
 
@@ -259,7 +259,7 @@ void blocks_read_births(struct blocks *blocks, struct space *space, take_block_b
 struct blocks *blocks_read(struct space *space)
 {
     struct blocks *blocks = g_new0(struct blocks, 1);
-    blocks->capacity = space->subject->max_blocks;
+    blocks->capacity = space->target->max_blocks;
     blocks->all = sparse_new(blocks->capacity * sizeof(struct block));
     blocks->huge = g_hash_table_new(NULL, NULL);
     blocks->index_memory = g_ptr_array_new_with_free_func(g_free);

@@ -38,7 +38,7 @@ struct blocks {
     struct block_leaf *branches[1 << BLOCK_MAP_ROOT_BITS];
 };
 
-// NULL if there are more than the subject's `max_blocks`, or no memory for them.
+// NULL if there are more than the target's `max_blocks`, or no memory for them.
 struct blocks *blocks_read(struct space *space);
 void blocks_free(struct blocks *blocks);
 

@@ -123,7 +123,7 @@ static void make_filter(struct hunt *hunt)
     uint64_t lost = 0;
     for (uint32_t i = 0; i < blocks->count; i++)
         lost += blocks->all[i].state != BLOCK_REACHED;
-    uint64_t bits = CLAMP(lost * FILTER_BITS_PER_BLOCK, (uint64_t)PAGE_BYTES * 8, MAX_FILTER_BITS);
+    uint64_t bits = CLAMP(lost * FILTER_BITS_PER_BLOCK, arch_page_bytes() * 8, MAX_FILTER_BITS);
     hunt->filter_mask = (UINT64_C(1) << g_bit_storage(bits - 1)) - 1;
     hunt->filter = g_new0(uint64_t, hunt->filter_mask / 64 + 1);
     for (const struct block *block = blocks->all; block < blocks->all + blocks->count; block++) {

@@ -39,7 +39,7 @@ static void take_birth(void *context, const struct block *block, uint32_t birth)
 {
     const struct review *review = context;
     const struct graph *graph = review->graph;
-    review->still_there[block - graph->blocks->all] = birth < graph->space->subject->tick;
+    review->still_there[block - graph->blocks->all] = birth < graph->space->target->tick;
     if (review->earlier && birth < review->earlier->tick &&
         g_hash_table_contains(review->earlier->doubted, (void *)block_start(block)))
         pile_of(review, block->label)->stayed++;
@@ -85,14 +85,14 @@ GHashTable *doubts_excuse(struct graph *graph, const GArray *areas, const struct
 {
     g_autofree uint8_t *still_there = g_malloc0(graph->blocks->count);
     g_autoptr(GHashTable) piles = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct review review = {graph, graph->space->subject->earlier, still_there, piles};
+    struct review review = {graph, graph->space->target->earlier, still_there, piles};
     if (review.earlier)
         g_hash_table_foreach(review.earlier->doubted, count_doubted, &review);
     uint32_t registers = graph_add_root(graph, (struct root){ROOT_UNREAD_REGISTERS});
     uint32_t moving = graph_add_root(graph, (struct root){ROOT_MOVING});
     excuse_freed(&review, moving);
 
-    int64_t in_kernel = kernel_unread ? graph->space->subject->descriptors : 0;
+    int64_t in_kernel = kernel_unread ? graph->space->target->descriptors : 0;
     int64_t allowance = register_allowance(threads, active_threads) + in_kernel;
     g_autoptr(GHashTable) losses = losses_count(graph->blocks);
     g_autoptr(GHashTable) traces = roots_find_traces(graph, areas, threads);

@@ -8,7 +8,7 @@ uint64_t graph_block_end(const struct graph *graph, const struct block *block)
 {
     uint64_t bytes = block_bytes(graph->blocks, block);
     // A program may fill a block up to malloc_usable_size.
-    if (!graph->space->subject->other_allocator)
+    if (!graph->space->target->other_allocator)
         bytes = MAX((bytes + 7) / 16 * 16 + 8, 24);
     uint64_t end = block_start(block) + bytes / 8 * 8;
     bool is_last = block + 1 == graph->blocks->all + graph->blocks->count;
@@ -50,7 +50,8 @@ void edges_list(struct graph *graph)
              end < count && all[end - 1].bytes < LARGE_BLOCK_BYTES &&
              block_start(&all[end]) - block_start(&all[end - 1]) < UINT64_C(2) * LARGE_BLOCK_BYTES;)
             end++;
-        uint64_t ahead = block_start(&all[end - 1]) + MIN(all[end - 1].bytes + 24, PAGE_BYTES);
+        uint64_t ahead =
+            block_start(&all[end - 1]) + MIN(all[end - 1].bytes + 24, arch_page_bytes());
         for (uint32_t i = first; i < end; i++) {
             if (all[i].bytes >= LARGE_BLOCK_BYTES || graph->edges_overflowed)
                 all[i].edge_form = EDGES_UNREAD;

@@ -169,7 +169,7 @@ static uint64_t read_ahead_for(const struct graph *graph, uint32_t from, uint32_
     const struct block *last = &graph->blocks->all[from];
     for (uint32_t i = graph->queue_head; i < MIN(level_end, graph->queue_head + 1024); i++) {
         const struct block *next = &graph->blocks->all[graph->queue[i]];
-        if (block_start(next) - block_start(last) > PAGE_BYTES)
+        if (block_start(next) - block_start(last) > arch_page_bytes())
             break;
         last = next;
     }

@@ -113,7 +113,7 @@ static GArray *remember(GHashTable *losses, const struct blocks *blocks)
 
 GArray *losses_weigh(GHashTable *losses, const struct graph *graph, bool is_exact)
 {
-    const struct search_result *earlier = graph->space->subject->earlier;
+    const struct search_result *earlier = graph->space->target->earlier;
     g_autoptr(GHashTable) births = g_hash_table_new(hash_pair, NULL);
     struct weighing weighing = {losses, graph, earlier, .births = births};
     if (g_hash_table_size(losses) > 0)

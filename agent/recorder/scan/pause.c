@@ -7,9 +7,9 @@
 
 enum { STOP_PATIENCE_US = 5000000 };
 
-static bool explain_refusal(const struct subject *subject, GError **error)
+static bool explain_refusal(const struct scan_target *target, GError **error)
 {
-    g_autofree char *status = proc_read("/proc/%d/status", subject->proc_pid);
+    g_autofree char *status = proc_read("/proc/%d/status", target->proc_pid);
     g_autofree char *scope = proc_read("/proc/sys/kernel/yama/ptrace_scope");
     const char *remedy = "it has changed its user or is not dumpable, or a seccomp profile forbids "
                          "ptrace; start it with CAP_SYS_PTRACE (docker run --cap-add SYS_PTRACE)";
@@ -20,7 +20,7 @@ static bool explain_refusal(const struct subject *subject, GError **error)
     return fail_with(error, "the recorder may not pause it: %s, or scan without --pause", remedy);
 }
 
-static bool await_stop(struct threads *threads, const struct subject *subject,
+static bool await_stop(struct threads *threads, const struct scan_target *target,
                        struct thread *thread, int64_t deadline_us)
 {
     struct traced_thread traced;
@@ -28,7 +28,7 @@ static bool await_stop(struct threads *threads, const struct subject *subject,
         if (traced.state != TRACED_RUNNING) {
             g_array_append_vals(threads->registers, traced.words, traced.word_count);
             if (traced.word_count > 0)
-                thread_place(thread, subject, traced.stack_pointer, traced.counter);
+                thread_place(thread, target, traced.stack_pointer, traced.counter);
             return true;
         }
         if (g_get_monotonic_time() >= deadline_us)
@@ -39,10 +39,10 @@ static bool await_stop(struct threads *threads, const struct subject *subject,
 }
 
 // Adds the threads that are new since the last call.
-static bool seize_threads(struct threads *threads, const struct subject *subject, GHashTable *seen,
-                          GError **error)
+static bool seize_threads(struct threads *threads, const struct scan_target *target,
+                          GHashTable *seen, GError **error)
 {
-    g_autoptr(Threads) listed = threads_look(subject);
+    g_autoptr(Threads) listed = threads_look(target);
     for (guint i = 0; i < listed->all->len; i++) {
         struct thread thread = {g_array_index(listed->all, struct thread, i).id, .exact = true};
         if (!g_hash_table_add(seen, GINT_TO_POINTER(thread.id)))
@@ -52,15 +52,15 @@ static bool seize_threads(struct threads *threads, const struct subject *subject
         if (refusal == 0) {
             g_array_append_val(threads->all, thread);
         } else if (refusal != ESRCH && proc_stat(thread.id, &stat) && !stat.exiting) {
-            return explain_refusal(subject, error);
+            return explain_refusal(target, error);
         }
     }
     return true;
 }
 
-struct threads *threads_pause(const struct subject *subject, GError **error)
+struct threads *threads_pause(const struct scan_target *target, GError **error)
 {
-    if (subject->pid != subject->proc_pid) {
+    if (target->pid != target->proc_pid) {
         fail_with(error, "its /proc belongs to another pid namespace; scan without --pause");
         return NULL;
     }
@@ -74,13 +74,13 @@ struct threads *threads_pause(const struct subject *subject, GError **error)
     int64_t deadline_us = g_get_monotonic_time() + STOP_PATIENCE_US;
     bool going_well = true;
     for (guint known = 0, done = 0; going_well;) {
-        going_well = seize_threads(threads, subject, seen, error);
+        going_well = seize_threads(threads, target, seen, error);
         if (going_well && g_hash_table_size(seen) == known)
             return g_steal_pointer(&threads);
         known = g_hash_table_size(seen);
         for (; done < threads->all->len; done++) {
             struct thread *thread = &g_array_index(threads->all, struct thread, done);
-            if (!await_stop(threads, subject, thread, deadline_us) && going_well)
+            if (!await_stop(threads, target, thread, deadline_us) && going_well)
                 going_well =
                     fail_with(error, "thread %d did not stop; scan without --pause", thread->id);
         }

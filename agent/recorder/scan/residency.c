@@ -3,17 +3,9 @@
 #include "recorder/probes/ending.h"
 #include "recorder/scan/areas.h"
 #include "recorder/scan/scans.h"
-#include "recorder/store/writers.h"
 
 // A survey waits this many times as long as the last one took: less if the total has moved.
 enum { USUAL_REST = 1000, SHORT_REST = 100, NOTABLE_SHARE = 32 };
-enum { WEIGHTS_KEPT = 64, NOTABLE_WEIGHT_SHARE = 8 };
-
-struct mapping_weight {
-    int64_t mapped;
-    int64_t resident;
-    bool unsaved;
-};
 
 static int64_t *part_for(struct residency *parts, const struct area *area)
 {
@@ -43,7 +35,7 @@ static void size_threads(struct process *process, struct site *site, struct spac
 
 static void weigh_mappings(struct process *process, struct site *site, struct space *space)
 {
-    GHashTable **weights = &process->scans.mapping_weights;
+    GHashTable **weights = &process->scans->mapping_weights;
     *weights = *weights ?: g_hash_table_new_full(NULL, NULL, NULL, g_free);
     struct mapping_weight now = {.unsaved = true};
     for (GList *link = site->handles->members.head; link; link = link->next) {
@@ -72,9 +64,9 @@ static void weigh_handles(struct process *process, struct space *space, const GA
 
 static struct residency divide(struct process *process)
 {
-    g_auto(Subject) subject = {0};
-    subject_init(&subject, process);
-    g_autofree struct space *space = space_new(&subject);
+    g_auto(ScanTarget) target = {0};
+    target_init(&target, process);
+    g_autofree struct space *space = space_new(&target);
     g_autoptr(GArray) areas = areas_read(space);
     struct residency parts = {0};
     int64_t ledger = 0;
@@ -86,68 +78,31 @@ static struct residency divide(struct process *process)
         if (part && (!area->shared || area->kind == AREA_TENURE))
             *(area->shared ? &ledger : part) += space_resident_bytes(space, area->start, area->end);
     }
-    if (subject.pagemap < 0 || areas->len == 0 || !ending_is_far(process))
+    if (target.pagemap < 0 || areas->len == 0 || !ending_is_far(process))
         return (struct residency){-1, -1, -1};
     weigh_handles(process, space, areas);
     parts.tenure += ledger;
-    parts.mappings += MAX(process->usage.rss_shared - ledger, 0);
+    parts.mappings += MAX(process->probes->usage.rss_shared - ledger, 0);
     return parts;
 }
 
 void residency_measure(struct process *process)
 {
-    struct usage *usage = &process->usage;
+    const struct usage *usage = &process->probes->usage;
+    struct scan_state *state = process->scans;
     int64_t own = usage->rss - usage->rss_files;
-    bool has_moved = ABS(own - usage->divided_bytes) > own / NOTABLE_SHARE;
-    int64_t rest_us = usage->division_cost_ns / 1000 * (has_moved ? SHORT_REST : USUAL_REST);
+    bool has_moved = ABS(own - state->divided_bytes) > own / NOTABLE_SHARE;
+    int64_t rest_us = state->division_cost_ns / 1000 * (has_moved ? SHORT_REST : USUAL_REST);
     // A scan shares the descriptor of the list of mappings, and so its position.
-    if (usage->rss < 0 || process->scans.job ||
-        process->observed_us < usage->divided_us + rest_us) {
+    if (usage->rss < 0 || process->scans->job ||
+        process->observed_us < state->divided_us + rest_us) {
         if (has_moved)
-            usage->parts = (struct residency){-1, -1, -1};
+            state->parts = (struct residency){-1, -1, -1};
         return;
     }
     int64_t started_ns = thread_cpu_ns();
-    usage->parts = divide(process);
-    usage->divided_bytes = own;
-    usage->divided_us = process->observed_us;
-    usage->division_cost_ns = thread_cpu_ns() - started_ns;
-}
-
-// The newest row makes way for the next unless it differs notably from the one before it.
-static void write_weight(struct recording *recording, const struct process *process,
-                         const struct site *site, const struct mapping_weight *weight)
-{
-#define OWN_ROWS "FROM site_residence WHERE process = ?1 AND site = ?2 "
-    sql_run(recording,
-            "DELETE " OWN_ROWS "AND (tick <= (SELECT tick " OWN_ROWS
-            "ORDER BY tick DESC LIMIT 1 OFFSET ?3) "
-            "OR tick = (SELECT max(tick) " OWN_ROWS ") AND ?4 * abs(resident_bytes - "
-            "(SELECT resident_bytes " OWN_ROWS
-            "ORDER BY tick DESC LIMIT 1 OFFSET 1)) <= resident_bytes)",
-            sql_int(process->row), sql_int(site->number), sql_int(WEIGHTS_KEPT - 1),
-            sql_int(NOTABLE_WEIGHT_SHARE));
-    sql_run(recording,
-            "REPLACE INTO site_residence (process, site, tick, mapped_bytes, resident_bytes) "
-            "VALUES (?, ?, ?, ?, ?)",
-            sql_int(process->row), sql_int(site->number), sql_int(process->tick),
-            sql_amount(weight->mapped), sql_amount(weight->resident));
-}
-
-void write_residence(struct store *store, struct process *process)
-{
-    if (!process->scans.mapping_weights)
-        return;
-    GHashTableIter walk;
-    void *key = NULL;
-    void *value = NULL;
-    for (g_hash_table_iter_init(&walk, process->scans.mapping_weights);
-         g_hash_table_iter_next(&walk, &key, &value);) {
-        const struct site *site = key;
-        struct mapping_weight *weight = value;
-        if (site->number && (weight->unsaved || process->rewrite)) {
-            write_weight(store->recording, process, site, weight);
-            weight->unsaved = false;
-        }
-    }
+    state->parts = divide(process);
+    state->divided_bytes = own;
+    state->divided_us = process->observed_us;
+    state->division_cost_ns = thread_cpu_ns() - started_ns;
 }

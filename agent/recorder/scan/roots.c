@@ -40,7 +40,7 @@ static bool is_global(int kind)
 static void choose_root(struct marker *marker, uint64_t address, uint32_t site)
 {
     struct graph *graph = marker->graph;
-    bool is_near = address - marker->last_address <= PAGE_BYTES;
+    bool is_near = address - marker->last_address <= arch_page_bytes();
     marker->run = is_near && site == marker->last_site ? marker->run + 1 : 0;
     bool continues = marker->run >= SHORTEST_ARRAY || (is_near && graph->roots->len >= MAX_ROOTS);
     if (!marker->root || (is_global(marker->kind) && !continues))
@@ -148,9 +148,9 @@ static void mark_area(struct marker *marker, const struct area *area, uint64_t s
     const struct block *all = graph->blocks->all;
     uint32_t first = blocks_before(graph->blocks, start);
     uint32_t end = blocks_before(graph->blocks, area->end);
-    const struct subject *subject = graph->space->subject;
+    const struct scan_target *target = graph->space->target;
     // The rest is the allocator's: free blocks and metadata, unless some blocks were not counted.
-    if (area->kind == AREA_UNKNOWN && subject->other_allocator && !subject->has_uncounted_heap &&
+    if (area->kind == AREA_UNKNOWN && target->other_allocator && !target->has_uncounted_heap &&
         first < end)
         return;
     graph->space->with_file_pages = area->shared;
@@ -246,14 +246,14 @@ void roots_mark(struct graph *graph, const GArray *areas, const struct threads *
     graph_spread(graph);
     mark_kind(&(struct marker){graph, areas, AREA_AGENT_GLOBALS}, threads);
     graph_spread(graph);
-    if (graph->space->subject->runtime_sites)
-        mark_runtime_blocks(graph, graph->space->subject->runtime_sites);
+    if (graph->space->target->runtime_sites)
+        mark_runtime_blocks(graph, graph->space->target->runtime_sites);
 }
 
 bool roots_mark_kernel(struct graph *graph, const struct threads *threads)
 {
     // The process's own folder is empty once its first thread has ended.
-    g_autofree char *task = g_strdup_printf("/proc/%d/task/%d", graph->space->subject->proc_pid,
+    g_autofree char *task = g_strdup_printf("/proc/%d/task/%d", graph->space->target->proc_pid,
                                             g_array_index(threads->all, struct thread, 0).id);
     g_autofree char *path = g_build_filename(task, "fd", NULL);
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);

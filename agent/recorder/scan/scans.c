@@ -1,6 +1,5 @@
 #include "recorder/scan/scans.h"
 
-#include "recorder/probes/ending.h"
 #include "recorder/scan/schedule.h"
 #include "recorder/scan/unscanned.h"
 #include "support/proc.h"
@@ -21,15 +20,16 @@ enum {
 
 struct scan_order {
     enum scan_mode mode;
-    int client; // Or -1.
     void (*proceed)(struct process *process);
     int64_t allowance_ns; // Zero unless it is automatic.
+    scan_answer *answer;  // Or NULL.
+    int client;
 };
 
 struct scan_job {
     struct process *process;
     struct scan_order order;
-    struct subject subject;
+    struct scan_target target;
     struct finished_scan scan;
     int64_t cost_ns;
     GError *error;
@@ -38,7 +38,7 @@ struct scan_job {
 static bool automatic_scan_is_under_way;
 
 static void begin(struct process *process, struct scan_order order);
-static void consider_automatic_scan(struct recorder *recorder);
+static void consider_automatic_scan(struct run *run);
 
 static int64_t live_blocks(const struct process *process)
 {
@@ -65,7 +65,7 @@ static bool check_scannable(const struct process *process, GError **error)
 static bool check_room(const struct process *process, GError **error)
 {
     int64_t needed = live_blocks(process) * RECORDER_BYTES_PER_BLOCK + RECORDER_BYTES_PER_SCAN;
-    struct limit memory = usage_shared_memory(&process->usage);
+    struct limit memory = usage_shared_memory(&process->probes->usage);
     return !memory.source || needed <= (memory.maximum - memory.used) / 2 ||
            fail_with(error,
                      "a scan needs %ld MB, and that is too near its memory limit (%s); "
@@ -83,31 +83,31 @@ static bool check_resident(const struct process *process, GError **error)
 // An automatic scan gives way to anything else, and is not waited for.
 static void abandon_automatic_scan(struct process *process)
 {
-    struct scan_job *job = process->scans.job;
+    struct scan_job *job = process->scans->job;
     if (job && job->scan.automatic) {
-        job->subject.abandoned = true;
-        process->scans.job = NULL;
+        job->target.abandoned = true;
+        process->scans->job = NULL;
     }
 }
 
 static void forget_last(struct process *process)
 {
-    if (process->scans.last)
-        search_result_unref(process->scans.last->result);
-    g_clear_pointer(&process->scans.last, g_free);
+    if (process->scans->last)
+        search_result_unref(process->scans->last->result);
+    g_clear_pointer(&process->scans->last, g_free);
 }
 
 void scans_forget(struct process *process)
 {
     abandon_automatic_scan(process);
     forget_last(process);
-    g_clear_pointer(&process->scans.mapping_weights, g_hash_table_unref);
+    g_clear_pointer(&process->scans->mapping_weights, g_hash_table_unref);
 }
 
 static void keep_result(struct process *process, const struct finished_scan *scan)
 {
     forget_last(process);
-    process->scans.last = g_memdup2(scan, sizeof *scan);
+    process->scans->last = g_memdup2(scan, sizeof *scan);
     search_result_ref(scan->result);
     if (scan->result->kernel_unread && scan->mode != SCAN_CONCURRENT)
         process_warn(process, false,
@@ -117,7 +117,7 @@ static void keep_result(struct process *process, const struct finished_scan *sca
         unscanned_warn_of_doubt(process);
     if (scan->mode != SCAN_EXIT && !scan->automatic) { // Those go with the next observation.
         process->observation_unsaved = true;
-        rounds_request(process->recorder, 0);
+        run_wake(process->run, 0);
     }
 }
 
@@ -129,12 +129,8 @@ static void warn_unscanned(struct process *process, const GError *error)
 static void answer(struct scan_job *job)
 {
     struct process *process = job->process;
-    if (job->order.client >= 0 && !job->error) {
-        rounds_reply_when_stored(process->recorder, job->order.client, false);
-    } else if (job->order.client >= 0) {
-        request_reply(job->order.client, "error cannot scan process %d: %s", process->pid,
-                      job->error->message);
-        close(job->order.client);
+    if (job->order.answer) {
+        job->order.answer(process, job->order.client, job->error);
     } else if (job->error && process_is_running(process) && !job->order.proceed) {
         warn_unscanned(process, job->error);
     } else if (job->error && process_is_running(process) && unscanned_matters(process)) {
@@ -155,12 +151,12 @@ static void conclude(struct scan_job *job)
         answer(job);
     int64_t every_us = process->settings->scan_every_us;
     if (every_us > 0) // However short the interval, scanning takes at most half of the time.
-        process->scans.due_us =
+        process->scans->due_us =
             MAX(job->scan.started_us + every_us, g_get_monotonic_time() + job->scan.duration_us);
     else if (job->scan.mode != SCAN_EXIT)
         schedule_next(process, !job->error);
-    process->scans.job = NULL;
-    g_autofree struct scan_order *next = g_queue_pop_head(&process->scans.waiting);
+    process->scans->job = NULL;
+    g_autofree struct scan_order *next = g_queue_pop_head(&process->scans->waiting);
     if (next)
         begin(process, *next);
 }
@@ -168,16 +164,16 @@ static void conclude(struct scan_job *job)
 static gboolean finish(void *data)
 {
     g_autofree struct scan_job *job = data;
-    if (!job->subject.abandoned)
+    if (!job->target.abandoned)
         conclude(job);
     if (job->scan.automatic) {
         schedule_charge(job->cost_ns);
         automatic_scan_is_under_way = false;
-        consider_automatic_scan(job->process->recorder);
+        consider_automatic_scan(job->process->run);
     }
     g_clear_pointer(&job->scan.result, search_result_unref);
-    g_clear_pointer(&job->subject.earlier, search_result_unref);
-    subject_clear(&job->subject);
+    g_clear_pointer(&job->target.earlier, search_result_unref);
+    target_clear(&job->target);
     g_clear_error(&job->error);
     process_unref(job->process);
     return G_SOURCE_REMOVE;
@@ -186,7 +182,7 @@ static gboolean finish(void *data)
 static void work(struct scan_job *job)
 {
     int64_t started_ns = thread_cpu_ns();
-    job->scan.result = search_run(&job->subject, &job->error);
+    job->scan.result = search_run(&job->target, &job->error);
     job->scan.duration_us = g_get_monotonic_time() - job->scan.started_us;
     job->cost_ns += thread_cpu_ns() - started_ns;
 }
@@ -196,15 +192,6 @@ static void *work_apart(void *job)
     work(job);
     g_idle_add_full(G_PRIORITY_DEFAULT, finish, job, NULL);
     return NULL;
-}
-
-// A new tick sets the blocks that may be called lost apart from those born during the scan.
-static void observe_first(struct process *process)
-{
-    if (process->being_observed)
-        return;
-    process_observe(process);
-    process->due_us = process->observed_us + process->settings->tick_us;
 }
 
 struct exit_size {
@@ -218,7 +205,7 @@ static struct exit_size measure_at_exit(const struct process *process)
     int64_t kilobytes = proc_number(status, "RssAnon:") + proc_number(status, "RssShmem:");
     // The figures are missing once the first thread has ended.
     if (kilobytes < 0)
-        kilobytes = proc_number(status, "Threads:") > 1 ? process->usage.rss / 1024 : -1;
+        kilobytes = proc_number(status, "Threads:") > 1 ? process->probes->usage.rss / 1024 : -1;
     return (struct exit_size){kilobytes * 1024, proc_number(status, "Threads:") == 1};
 }
 
@@ -226,7 +213,7 @@ static struct exit_size measure_at_exit(const struct process *process)
 static bool prepare(struct scan_job *job, enum scan_mode mode)
 {
     struct process *process = job->process;
-    struct subject *subject = &job->subject;
+    struct scan_target *target = &job->target;
     struct exit_size size = mode == SCAN_EXIT ? measure_at_exit(process) : (struct exit_size){0};
     bool unasked = mode == SCAN_EXIT && process->settings->scan_at_exit != EXIT_SCAN_ALWAYS;
     if (unasked && (size.bytes > EXIT_MAX_BYTES || live_blocks(process) > EXIT_MAX_BLOCKS))
@@ -234,41 +221,42 @@ static bool prepare(struct scan_job *job, enum scan_mode mode)
                          "it held more than %d MB or %d blocks; run it with --scan-at-exit",
                          EXIT_MAX_BYTES >> 20, EXIT_MAX_BLOCKS);
     reader_read_definitions(process->reader);
-    bool is_still = unasked && size.single_threaded && !subject_has_other_allocator(process);
+    bool is_still = unasked && size.single_threaded && !target_has_other_allocator(process);
+    // A new tick sets the blocks that may be called lost apart from those born during the scan.
     if (!is_still && !job->scan.automatic)
-        observe_first(process);
+        process->run->observe(process);
     bool is_quick = size.single_threaded && size.bytes <= QUICK_BYTES;
     if (!check_scannable(process, &job->error) ||
         (!is_quick && !check_room(process, &job->error)) ||
         (job->scan.automatic && !check_resident(process, &job->error)))
         return false;
-    subject_init(subject, process);
-    if (subject->memory < 0 || subject->maps < 0 || subject->pagemap < 0)
+    target_init(target, process);
+    if (target->memory < 0 || target->maps < 0 || target->pagemap < 0)
         return fail_with(&job->error,
                          "the recorder may not read its memory, since it was started without /proc "
                          "or by a process that had changed its user; start it as the user that it "
                          "runs as, or with CAP_SYS_PTRACE");
-    subject->mode = mode;
-    subject->descriptors = g_hash_table_size(process->handles->descriptors);
-    subject->single_threaded = size.single_threaded;
-    subject->tick = size.single_threaded ? UINT32_MAX : process->tick;
-    subject->max_blocks = unasked ? EXIT_MAX_BLOCKS : 2 * live_blocks(process) + SPARE_BLOCKS;
-    if (subject->other_allocator)
-        subject_find_runtime_sites(subject, process);
-    subject->earlier = process->scans.last ? search_result_ref(process->scans.last->result) : NULL;
-    subject->allowance_ns = job->order.allowance_ns;
+    target->mode = mode;
+    target->descriptors = g_hash_table_size(process->handles->descriptors);
+    target->single_threaded = size.single_threaded;
+    target->tick = size.single_threaded ? UINT32_MAX : process->tick;
+    target->max_blocks = unasked ? EXIT_MAX_BLOCKS : 2 * live_blocks(process) + SPARE_BLOCKS;
+    if (target->other_allocator)
+        target_find_runtime_sites(target, process);
+    target->earlier = process->scans->last ? search_result_ref(process->scans->last->result) : NULL;
+    target->allowance_ns = job->order.allowance_ns;
     return is_quick;
 }
 
 static void begin(struct process *process, struct scan_order order)
 {
     abandon_automatic_scan(process);
-    if (process->scans.job) {
-        g_queue_push_tail(&process->scans.waiting, g_memdup2(&order, sizeof order));
+    if (process->scans->job) {
+        g_queue_push_tail(&process->scans->waiting, g_memdup2(&order, sizeof order));
         return;
     }
     int64_t started_ns = thread_cpu_ns();
-    struct scan_job *job = process->scans.job = g_new(struct scan_job, 1);
+    struct scan_job *job = process->scans->job = g_new(struct scan_job, 1);
     *job = (struct scan_job){
         process_ref(process), order,
         .scan = {NULL, order.mode, g_get_monotonic_time(), .automatic = order.allowance_ns > 0}};
@@ -287,11 +275,11 @@ static void begin(struct process *process, struct scan_order order)
 
 static guint automatic_scan_source;
 
-static gboolean begin_automatic_scan(void *recorder)
+static gboolean begin_automatic_scan(void *run)
 {
     automatic_scan_source = 0;
-    struct scan_order order = {SCAN_CONCURRENT, -1};
-    struct process *process = schedule_pick(recorder, &order.allowance_ns);
+    struct scan_order order = {SCAN_CONCURRENT};
+    struct process *process = schedule_pick(run, &order.allowance_ns);
     automatic_scan_is_under_way = process != NULL;
     if (process)
         begin(process, order);
@@ -299,34 +287,29 @@ static gboolean begin_automatic_scan(void *recorder)
 }
 
 // It waits until the recorder has nothing else to do.
-static void consider_automatic_scan(struct recorder *recorder)
+static void consider_automatic_scan(struct run *run)
 {
     if (!automatic_scan_is_under_way && !automatic_scan_source)
-        automatic_scan_source = g_idle_add(begin_automatic_scan, recorder);
+        automatic_scan_source = g_idle_add(begin_automatic_scan, run);
 }
 
-void scans_handle_request(struct recorder *recorder, struct request *request)
+struct scan_state *scans_new(void)
 {
-    for (guint i = 0; i < recorder->processes->len; i++) {
-        struct process *process = recorder->processes->pdata[i];
-        if (process->pid == request->header.pid && process_is_running(process) &&
-            !ending_check(process)) {
-            enum scan_mode mode = request->header.status ? SCAN_PAUSED : SCAN_CONCURRENT;
-            begin(process, (struct scan_order){mode, g_steal_fd(&request->connection)});
-            return;
-        }
-    }
-    request_reply(request->connection, "error cannot scan process %d: it has ended",
-                  request->header.pid);
+    return g_memdup2(&(struct scan_state){.parts = {-1, -1, -1}}, sizeof(struct scan_state));
+}
+
+void scans_request(struct process *process, enum scan_mode mode, scan_answer *answer, int client)
+{
+    begin(process, (struct scan_order){mode, .answer = answer, .client = client});
 }
 
 void scans_admit(struct process *process)
 {
     enum exit_scan wanted = process->settings->scan_at_exit;
-    process->scans.exit_excused = wanted == EXIT_SCAN_IF_SMALL && unscanned_count_run(process);
+    process->scans->exit_excused = wanted == EXIT_SCAN_IF_SMALL && unscanned_count_run(process);
     if (wanted == EXIT_SCAN_NEVER)
         reader_excuse_exit(process->reader, UINT32_MAX);
-    else if (process->scans.exit_excused)
+    else if (process->scans->exit_excused)
         reader_excuse_exit(process->reader, BRIEF_MS);
     if (wanted != EXIT_SCAN_ALWAYS)
         return;
@@ -341,17 +324,16 @@ void scans_at_exit(struct process *process, void (*proceed)(struct process *proc
 {
     enum exit_scan wanted = process->settings->scan_at_exit;
     abandon_automatic_scan(process);
-    process->scans.due_us = INT64_MAX;
-    // It may exit before the first observation has found out what it is.
-    bool is_jvm = wanted == EXIT_SCAN_IF_SMALL && reader_status(process->reader).java_heap_limit;
-    bool is_busy = wanted == EXIT_SCAN_IF_SMALL && !is_jvm && process->scans.job &&
-                   process->usage.rss > EXIT_MAX_BYTES;
+    process->scans->due_us = INT64_MAX;
+    bool is_spared = wanted == EXIT_SCAN_IF_SMALL && runtimes_spare_exit_scan(process);
+    bool is_busy = wanted == EXIT_SCAN_IF_SMALL && !is_spared && process->scans->job &&
+                   process->probes->usage.rss > EXIT_MAX_BYTES;
     if (is_busy)
         unscanned_warn(process, "another scan was under way; run it with --scan-at-exit");
-    if (is_busy || wanted == EXIT_SCAN_NEVER || is_jvm)
+    if (is_busy || wanted == EXIT_SCAN_NEVER || is_spared)
         proceed(process);
     else
-        begin(process, (struct scan_order){SCAN_EXIT, -1, proceed});
+        begin(process, (struct scan_order){SCAN_EXIT, proceed});
 }
 
 void scans_review(struct process *process)
@@ -362,10 +344,10 @@ void scans_review(struct process *process)
         return;
     }
     if (schedule_is_due(process))
-        consider_automatic_scan(process->recorder);
+        consider_automatic_scan(process->run);
     const struct settings *settings = process->settings;
-    int64_t due_us = MAX(process->scans.due_us, process->started_us + settings->scan_every_us);
-    if (settings->scan_every_us > 0 && !process->scans.job &&
+    int64_t due_us = MAX(process->scans->due_us, process->started_us + settings->scan_every_us);
+    if (settings->scan_every_us > 0 && !process->scans->job &&
         process->observed_us + settings->tick_us / 2 >= due_us)
-        begin(process, (struct scan_order){SCAN_CONCURRENT, -1});
+        begin(process, (struct scan_order){SCAN_CONCURRENT});
 }

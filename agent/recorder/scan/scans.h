@@ -2,8 +2,8 @@
 // thread of its own; all that is declared here belongs to the main thread.
 #pragma once
 
-#include "recorder/requests.h"
 #include "recorder/scan/search.h"
+#include "recorder/scan/state.h"
 
 struct finished_scan {
     struct search_result *result;
@@ -14,8 +14,11 @@ struct finished_scan {
     int64_t row;
 };
 
-// Handles REQUEST_SCAN.
-void scans_handle_request(struct recorder *recorder, struct request *request);
+struct scan_state *scans_new(void);
+
+// Scans for a client. `answer` is called once, with NULL if there is a result to store.
+typedef void scan_answer(struct process *process, int client, const GError *error);
+void scans_request(struct process *process, enum scan_mode mode, scan_answer *answer, int client);
 
 // Tells a new process whether to wait at its exit.
 void scans_admit(struct process *process);
@@ -29,10 +32,6 @@ void scans_review(struct process *process);
 
 void scans_forget(struct process *process);
 
-// A writer of each observation, after write_sites.
-void write_scan(struct store *store, struct process *process);
-
 // A step of each observation, after usage_measure and before the sites are settled: divides
 // resident memory, and finds how much of it each thread's stack and each site's mappings have.
 void residency_measure(struct process *process);
-void write_residence(struct store *store, struct process *process);

@@ -28,40 +28,41 @@ static int64_t second_us(const struct process *process)
 
 static int64_t due_us(const struct process *process)
 {
-    return process->scans.due_us ?: process->started_us + FIRST_AGE_S * second_us(process);
+    return process->scans->due_us ?: process->started_us + FIRST_AGE_S * second_us(process);
 }
 
 // Only blocks from before the current tick can be called lost, so a scan needs a new tick.
 bool schedule_is_due(const struct process *process)
 {
-    const struct finished_scan *last = process->scans.last;
+    const struct finished_scan *last = process->scans->last;
     return process->settings->scan_every_us == 0 && process_is_running(process) &&
-           !process->scans.job && process->tick > (last ? last->result->tick : 0) &&
+           !process->scans->job && process->tick > (last ? last->result->tick : 0) &&
            process->observed_us + second_us(process) / 2 >= due_us(process);
 }
 
 static int64_t usual_pass_ns(const struct process *process)
 {
     return PASS_NS + MAX(process->sites->totals[KIND_HEAP].live, 0) * PASS_NS_PER_BLOCK +
-           MAX(process->usage.rss - process->usage.rss_files, 0) / 1024 * PASS_NS_PER_KB;
+           MAX(process->probes->usage.rss - process->probes->usage.rss_files, 0) / 1024 *
+               PASS_NS_PER_KB;
 }
 
 static int64_t expected_ns(const struct process *process)
 {
-    const struct finished_scan *last = process->scans.last;
+    const struct finished_scan *last = process->scans->last;
     return FEWEST_PASSES * MAX(usual_pass_ns(process), last ? last->result->pass_cost_ns : 0);
 }
 
 // The one goes first whose scan would be paid for first if it had the account to itself. So a large
 // process neither starves small ones nor is starved by them.
-struct process *schedule_pick(const struct recorder *recorder, int64_t *allowance_ns)
+struct process *schedule_pick(const struct run *run, int64_t *allowance_ns)
 {
     struct process *first = NULL;
     int64_t first_paid_us = INT64_MAX;
     int64_t dearest_ns = 0;
     int64_t waiting = 0;
-    for (guint i = 0; i < recorder->processes->len; i++) {
-        struct process *process = recorder->processes->pdata[i];
+    for (guint i = 0; i < run->processes->len; i++) {
+        struct process *process = run->processes->pdata[i];
         if (!schedule_is_due(process))
             continue;
         int64_t cost_ns = expected_ns(process);
@@ -74,7 +75,7 @@ struct process *schedule_pick(const struct recorder *recorder, int64_t *allowanc
         waiting++;
     }
     int64_t now_us = g_get_monotonic_time();
-    int64_t earned_ns = (now_us - (account.settled_us ?: recorder->started_us)) * EARNED_NS_PER_US;
+    int64_t earned_ns = (now_us - (account.settled_us ?: run->started_us)) * EARNED_NS_PER_US;
     account.balance_ns = MIN(account.balance_ns + earned_ns, SAVED_NS + dearest_ns);
     account.settled_us = now_us;
     *allowance_ns = MAX(account.balance_ns / (waiting + 1), 1);
@@ -94,7 +95,7 @@ static void add_blocks(void *site G_GNUC_UNUSED, void *loss, void *total)
 // The rest is as long as the life so far, but a rise in unreached blocks is soon looked at again.
 void schedule_next(struct process *process, bool succeeded)
 {
-    struct scan_state *state = &process->scans;
+    struct scan_state *state = process->scans;
     int64_t unreached = succeeded ? g_hash_table_size(state->last->result->doubted) : 0;
     if (succeeded)
         g_hash_table_foreach(state->last->result->losses, add_blocks, &unreached);

@@ -20,7 +20,7 @@ enum {
 #define MAX_AREA_BYTES (UINT64_C(1) << 40)
 
 struct search {
-    const struct subject *subject;
+    const struct scan_target *target;
     int64_t started_us;
     int64_t started_cpu_ns;
     int64_t calm_since_us;
@@ -70,11 +70,11 @@ static bool check_extent(const GArray *areas, GError **error)
 
 static struct threads *find_threads(struct search *search, GError **error)
 {
-    const struct subject *subject = search->subject;
-    search->paused = subject->mode != SCAN_CONCURRENT;
-    if (subject->mode == SCAN_PAUSED)
-        return threads_pause(subject, error);
-    struct threads *threads = threads_look(subject);
+    const struct scan_target *target = search->target;
+    search->paused = target->mode != SCAN_CONCURRENT;
+    if (target->mode == SCAN_PAUSED)
+        return threads_pause(target, error);
+    struct threads *threads = threads_look(target);
     for (guint i = 0; i < threads->all->len; i++)
         search->paused &= g_array_index(threads->all, struct thread, i).exact;
     return threads;
@@ -82,12 +82,12 @@ static struct threads *find_threads(struct search *search, GError **error)
 
 static bool mark_once(struct search *search, GError **error)
 {
-    const struct subject *subject = search->subject;
+    const struct scan_target *target = search->target;
     search->threads = find_threads(search, error);
     bool paused = search->paused;
     if (!search->threads)
         return false;
-    search->space = space_new(subject);
+    search->space = space_new(target);
     search->areas = areas_read(search->space);
     if (!check_extent(search->areas, error))
         return false;
@@ -97,10 +97,10 @@ static bool mark_once(struct search *search, GError **error)
     roots_mark(search->graph, search->areas, search->threads);
     if (has_unreached(search->graph->blocks))
         search->kernel_unread = !roots_mark_kernel(search->graph, search->threads);
-    g_autoptr(Threads) after = paused ? NULL : threads_look(subject);
+    g_autoptr(Threads) after = paused ? NULL : threads_look(target);
     search->active_threads = paused ? 0 : threads_count_active(search->threads, after);
     search->passes++;
-    return !subject->abandoned || fail_with(error, "it was abandoned");
+    return !target->abandoned || fail_with(error, "it was abandoned");
 }
 
 // Marks what is new, or was reached by an earlier pass. Returns whether a suspect was reached.
@@ -134,7 +134,7 @@ static int64_t pass_cost_ns(const struct search *search)
 
 static bool can_afford_pass(const struct search *search)
 {
-    int64_t allowance_ns = search->subject->allowance_ns;
+    int64_t allowance_ns = search->target->allowance_ns;
     return !allowance_ns || search->passes == 1 ||
            pass_cost_ns(search) * (search->passes + 1) <= allowance_ns;
 }
@@ -148,7 +148,7 @@ static bool needs_another_pass(struct search *search)
     } else {
         search->calm_passes++;
     }
-    int haste = search->subject->mode == SCAN_EXIT ? EXIT_HASTE : 1;
+    int haste = search->target->mode == SCAN_EXIT ? EXIT_HASTE : 1;
     const struct blocks *blocks = search->graph->blocks;
     if (search->active_threads == 0 || !has_unreached(blocks) || !can_afford_pass(search) ||
         search->calm_passes >= ENOUGH_CALM_PASSES ||
@@ -165,14 +165,14 @@ static bool needs_another_pass(struct search *search)
 
 static struct search_result *conclude(struct search *search)
 {
-    const struct subject *subject = search->subject;
+    const struct scan_target *target = search->target;
     struct graph *graph = search->graph;
     graph_divide_lost(graph);
     if (has_unreached(graph->blocks))
         disguises_mark(graph, search->areas, search->threads);
     bool is_restless = search->active_threads > 0 && search->calm_passes < CALM_PASSES_FOR_RESTLESS;
     GHashTable *doubted =
-        search->paused || subject->single_threaded || !has_unreached(graph->blocks)
+        search->paused || target->single_threaded || !has_unreached(graph->blocks)
             ? g_hash_table_new(NULL, NULL)
             : doubts_excuse(graph, search->areas, search->threads, search->active_threads,
                             is_restless ? search->restless : NULL, search->kernel_unread);
@@ -183,18 +183,18 @@ static struct search_result *conclude(struct search *search)
                                      structures_describe(graph),
                                      .doubted = doubted,
                                      .thread_count = search->threads->all->len,
-                                     .tick = subject->tick};
+                                     .tick = target->tick};
     result->kernel_unread = search->kernel_unread && g_hash_table_size(result->losses) > 0;
     result->remembered = losses_weigh(result->losses, graph, search->paused);
     result->pass_cost_ns = pass_cost_ns(search);
     return result;
 }
 
-struct search_result *search_run(const struct subject *subject, GError **error)
+struct search_result *search_run(const struct scan_target *target, GError **error)
 {
     g_autoptr(GArray) suspects = g_array_new(false, false, sizeof(uint64_t));
     g_autoptr(GHashTable) restless = g_hash_table_new(NULL, NULL);
-    struct search search = {subject, g_get_monotonic_time(), thread_cpu_ns(), .suspects = suspects,
+    struct search search = {target, g_get_monotonic_time(), thread_cpu_ns(), .suspects = suspects,
                             .restless = restless};
     bool marked = false;
     while ((marked = mark_once(&search, error)) && needs_another_pass(&search))

@@ -12,11 +12,11 @@ struct search_result {
     GArray *remembered;  // From losses_weigh.
     GHashTable *doubted; // From doubts_excuse.
     int64_t thread_count;
-    uint32_t tick; // The subject's.
+    uint32_t tick; // The target's.
     int64_t pass_cost_ns;
     bool kernel_unread; // Something is lost, and the epoll sets could not be read.
 };
 
-struct search_result *search_run(const struct subject *subject, GError **error);
+struct search_result *search_run(const struct scan_target *target, GError **error);
 struct search_result *search_result_ref(struct search_result *result);
 void search_result_unref(struct search_result *result);

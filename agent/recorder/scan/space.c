@@ -6,10 +6,10 @@
 enum { PAGE_IS_FILE = 61, PAGE_IS_SWAPPED = 62, PAGE_IS_PRESENT = 63 };
 enum { SAMPLE_BYTES = 2 << 20, MAX_SAMPLES = 512 };
 
-struct space *space_new(const struct subject *subject)
+struct space *space_new(const struct scan_target *target)
 {
     struct space *space = g_new(struct space, 1);
-    space->subject = subject;
+    space->target = target;
     space->with_file_pages = true;
     space->start = space->end = space->first_page = space->page_count = 0;
     return space;
@@ -18,21 +18,22 @@ struct space *space_new(const struct subject *subject)
 bool space_is_gone(const struct space *space)
 {
     char byte = 0;
-    return pread(space->subject->memory, &byte, 1, 0) == 0;
+    return pread(space->target->memory, &byte, 1, 0) == 0;
 }
 
 bool space_read(const struct space *space, uint64_t address, void *into, size_t bytes)
 {
-    return pread(space->subject->memory, into, bytes, (off_t)address) == (ssize_t)bytes;
+    return pread(space->target->memory, into, bytes, (off_t)address) == (ssize_t)bytes;
 }
 
 // One read covers at most 16 MB, so the process's own mmap calls never wait long.
 static uint64_t entry_of(struct space *space, uint64_t address, uint64_t ahead)
 {
-    uint64_t page = address / PAGE_BYTES;
+    uint64_t page = address / arch_page_bytes();
     if (page - space->first_page >= space->page_count) {
-        uint64_t wanted = MIN(page_ceiling(ahead) / PAGE_BYTES - page, SPACE_PAGEMAP_ENTRIES);
-        ssize_t bytes = pread(space->subject->pagemap, space->entries, wanted * sizeof(uint64_t),
+        uint64_t wanted =
+            MIN(page_ceiling(ahead) / arch_page_bytes() - page, SPACE_PAGEMAP_ENTRIES);
+        ssize_t bytes = pread(space->target->pagemap, space->entries, wanted * sizeof(uint64_t),
                               (off_t)(page * sizeof(uint64_t)));
         space->first_page = page;
         space->page_count = wanted;
@@ -55,28 +56,28 @@ static bool has_data(struct space *space, uint64_t address, uint64_t ahead)
 
 bool space_has_data(struct space *space, uint64_t page)
 {
-    return has_data(space, page, page + PAGE_BYTES);
+    return has_data(space, page, page + arch_page_bytes());
 }
 
 uint64_t space_load(struct space *space, uint64_t address, uint64_t ahead, const uint64_t **words)
 {
     *words = NULL;
     ahead = MAX(ahead & ~UINT64_C(7), address + sizeof(uint64_t));
-    if (space->subject->abandoned)
+    if (space->target->abandoned)
         return ahead;
-    uint64_t end = page_floor(address) + PAGE_BYTES;
-    bool wanted = ahead - address < PAGE_BYTES / 2 || has_data(space, address, ahead);
+    uint64_t end = page_floor(address) + arch_page_bytes();
+    bool wanted = ahead - address < arch_page_bytes() / 2 || has_data(space, address, ahead);
     uint64_t furthest = wanted ? MIN(ahead, address + SPACE_WINDOW_BYTES) : ahead;
     while (end < furthest && has_data(space, end, ahead) == wanted)
-        end += PAGE_BYTES;
+        end += arch_page_bytes();
     end = MIN(end, furthest);
     if (!wanted)
         return end;
-    ssize_t bytes = pread(space->subject->memory, space->window, end - address, (off_t)address);
+    ssize_t bytes = pread(space->target->memory, space->window, end - address, (off_t)address);
     space->start = address;
     space->end = address + MAX(bytes, 0);
     if (bytes <= 0)
-        return page_floor(address) + PAGE_BYTES;
+        return page_floor(address) + arch_page_bytes();
     *words = space->window;
     return space->end;
 }
@@ -88,11 +89,12 @@ int64_t space_resident_bytes(struct space *space, uint64_t start, uint64_t end)
     for (; start < end; start += stride) {
         uint64_t sample_end = MIN(start + SAMPLE_BYTES, end);
         uint64_t present = 0;
-        for (uint64_t page = start; page < sample_end; page += PAGE_BYTES) {
+        for (uint64_t page = start; page < sample_end; page += arch_page_bytes()) {
             uint64_t entry = entry_of(space, page, stride > SAMPLE_BYTES ? sample_end : end);
             present += entry >> PAGE_IS_PRESENT && counts(space, entry);
         }
-        total += (int64_t)(present * MIN(stride, end - start) / (sample_end - start)) * PAGE_BYTES;
+        total += (int64_t)(present * MIN(stride, end - start) / (sample_end - start) *
+                           arch_page_bytes());
     }
     return total;
 }

@@ -2,12 +2,13 @@
 // make them resident. Anything may change or vanish between two reads.
 #pragma once
 
-#include "recorder/scan/subject.h"
+#include "arch/arch.h"
+#include "recorder/scan/target.h"
 
-enum { PAGE_BYTES = 4096, SPACE_WINDOW_BYTES = 256 << 10, SPACE_PAGEMAP_ENTRIES = 4096 };
+enum { SPACE_WINDOW_BYTES = 256 << 10, SPACE_PAGEMAP_ENTRIES = 4096 };
 
 struct space {
-    const struct subject *subject;
+    const struct scan_target *target;
     bool with_file_pages; // In a private mapping, those are pages that were never written to.
     uint64_t start;       // Of the window.
     uint64_t end;
@@ -19,16 +20,16 @@ struct space {
 
 static inline uint64_t page_floor(uint64_t address)
 {
-    return address & ~(uint64_t)(PAGE_BYTES - 1);
+    return address & ~(arch_page_bytes() - 1);
 }
 
 static inline uint64_t page_ceiling(uint64_t address)
 {
-    return page_floor(address + PAGE_BYTES - 1);
+    return page_floor(address + arch_page_bytes() - 1);
 }
 
 // For g_free.
-struct space *space_new(const struct subject *subject);
+struct space *space_new(const struct scan_target *target);
 
 // Whether the process has ended or execed.
 bool space_is_gone(const struct space *space);

@@ -6,24 +6,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SYSCALL_ARGUMENTS = 6, RED_ZONE_BYTES = 128 };
+enum { SYSCALL_ARGUMENTS = 6 };
 
 // A function that calls no other may use the red zone below the stack pointer. Those that make
 // libc's system calls keep no pointer there, but a block that was just lost has often left one.
-void thread_place(struct thread *thread, const struct subject *subject, uint64_t stack_pointer,
+void thread_place(struct thread *thread, const struct scan_target *target, uint64_t stack_pointer,
                   uint64_t counter)
 {
-    const struct range *code = ranges_find(subject->claims, counter);
+    const struct range *code = ranges_find(target->claims, counter);
     bool in_libc = code && GPOINTER_TO_INT(code->value) == AREA_LIBC_GLOBALS;
-    thread->stack = stack_pointer - (in_libc ? 0 : RED_ZONE_BYTES);
+    thread->stack = stack_pointer - (in_libc ? 0 : ARCH_RED_ZONE_BYTES);
 }
 
 // The file holds a call's number, its six arguments, the stack pointer and the program counter. It
 // takes the right to ptrace; without it, the whole stack is a root.
-static void read_system_call(struct threads *threads, const struct subject *subject,
+static void read_system_call(struct threads *threads, const struct scan_target *target,
                              struct thread *thread)
 {
-    g_autofree char *call = proc_read("/proc/%d/task/%d/syscall", subject->proc_pid, thread->id);
+    g_autofree char *call = proc_read("/proc/%d/task/%d/syscall", target->proc_pid, thread->id);
     if (!call || !g_ascii_isdigit(*call))
         return;
     for (unsigned i = 1; i <= SYSCALL_ARGUMENTS + 1; i++) {
@@ -31,42 +31,42 @@ static void read_system_call(struct threads *threads, const struct subject *subj
         g_array_append_val(threads->registers, word);
         thread->stack = word;
     }
-    thread_place(thread, subject, thread->stack,
+    thread_place(thread, target, thread->stack,
                  strtoull(proc_skip_fields(call, SYSCALL_ARGUMENTS + 2), NULL, 16));
 }
 
-static struct thread exiting_thread(struct threads *threads, const struct subject *subject,
+static struct thread exiting_thread(struct threads *threads, const struct scan_target *target,
                                     pid_t id)
 {
-    const struct ledger_layout *layout = &subject->layout;
+    const struct ledger_layout *layout = &target->layout;
     g_array_append_vals(threads->registers, layout->exit_registers, LEDGER_EXIT_REGISTERS);
     return (struct thread){id, .asleep = true, .exact = true, .stack = layout->exit_stack};
 }
 
 // By their own ids. The list is the program's to damage.
-static GHashTable *read_parked(const struct subject *subject)
+static GHashTable *read_parked(const struct scan_target *target)
 {
     GHashTable *all = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct parked_thread parked = {subject->mode == SCAN_EXIT ? subject->layout.parked_threads : 0};
+    struct parked_thread parked = {target->mode == SCAN_EXIT ? target->layout.parked_threads : 0};
     while (
         parked.next &&
-        pread(subject->memory, &parked, sizeof parked, (off_t)parked.next) == sizeof parked &&
+        pread(target->memory, &parked, sizeof parked, (off_t)parked.next) == sizeof parked &&
         g_hash_table_insert(all, GINT_TO_POINTER(parked.id), g_memdup2(&parked, sizeof parked))) {
     }
     return all;
 }
 
-static struct thread parked_thread(struct threads *threads, const struct subject *subject, pid_t id,
-                                   const struct parked_thread *parked)
+static struct thread parked_thread(struct threads *threads, const struct scan_target *target,
+                                   pid_t id, const struct parked_thread *parked)
 {
     uint64_t vectors[ARCH_MAX_VECTOR_BYTES / sizeof(uint64_t)];
     ssize_t bytes =
-        pread(subject->memory, vectors, MIN(parked->machine.vector_bytes, sizeof vectors),
+        pread(target->memory, vectors, MIN(parked->machine.vector_bytes, sizeof vectors),
               (off_t)parked->machine.vectors);
     g_array_append_vals(threads->registers, vectors, MAX(bytes, 0) / sizeof(uint64_t));
     g_array_append_vals(threads->registers, parked->machine.registers, ARCH_REGISTERS);
     struct thread thread = {id, .asleep = true, .exact = true};
-    thread_place(&thread, subject, parked->machine.stack_pointer, parked->machine.counter);
+    thread_place(&thread, target, parked->machine.stack_pointer, parked->machine.counter);
     return thread;
 }
 
@@ -78,10 +78,10 @@ static pid_t own_id(const char *status, pid_t listed)
     return tab ? (pid_t)strtol(tab, NULL, 10) : listed;
 }
 
-static void add_thread(struct threads *threads, const struct subject *subject, pid_t id,
+static void add_thread(struct threads *threads, const struct scan_target *target, pid_t id,
                        GHashTable *all_parked)
 {
-    g_autofree char *status = proc_read("/proc/%d/task/%d/status", subject->proc_pid, id);
+    g_autofree char *status = proc_read("/proc/%d/task/%d/status", target->proc_pid, id);
     if (!status || strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX"))
         return;
     struct thread thread = {id, .asleep = !strstr(status, "\nState:\tR"),
@@ -89,12 +89,12 @@ static void add_thread(struct threads *threads, const struct subject *subject, p
                                         proc_number(status, "nonvoluntary_ctxt_switches:")};
     pid_t own = own_id(status, id);
     const struct parked_thread *parked = g_hash_table_lookup(all_parked, GINT_TO_POINTER(own));
-    if (subject->mode == SCAN_EXIT && own == subject->layout.exit_thread)
-        thread = exiting_thread(threads, subject, id);
+    if (target->mode == SCAN_EXIT && own == target->layout.exit_thread)
+        thread = exiting_thread(threads, target, id);
     else if (parked)
-        thread = parked_thread(threads, subject, id, parked);
-    else if (subject->mode != SCAN_PAUSED)
-        read_system_call(threads, subject, &thread);
+        thread = parked_thread(threads, target, id, parked);
+    else if (target->mode != SCAN_PAUSED)
+        read_system_call(threads, target, &thread);
     g_array_append_val(threads->all, thread);
 }
 
@@ -111,22 +111,22 @@ struct threads *threads_new(void)
     return threads;
 }
 
-struct threads *threads_look(const struct subject *subject)
+struct threads *threads_look(const struct scan_target *target)
 {
     struct threads *threads = threads_new();
-    if (subject->mode == SCAN_EXIT && subject->single_threaded) {
-        struct thread only = exiting_thread(threads, subject, subject->proc_pid);
+    if (target->mode == SCAN_EXIT && target->single_threaded) {
+        struct thread only = exiting_thread(threads, target, target->proc_pid);
         g_array_append_val(threads->all, only);
         return threads;
     }
-    g_autofree char *path = g_strdup_printf("/proc/%d/task", subject->proc_pid);
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", target->proc_pid);
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-    g_autoptr(GHashTable) parked = read_parked(subject);
+    g_autoptr(GHashTable) parked = read_parked(target);
     for (const char *name; folder && (name = g_dir_read_name(folder));)
-        add_thread(threads, subject, (pid_t)proc_number(name, ""), parked);
+        add_thread(threads, target, (pid_t)proc_number(name, ""), parked);
     // Where /proc hides the process, it still has a thread, which may be doing anything.
     if (threads->all->len == 0)
-        g_array_append_vals(threads->all, &(struct thread){subject->proc_pid}, 1);
+        g_array_append_vals(threads->all, &(struct thread){target->proc_pid}, 1);
     g_array_sort(threads->all, compare_ids);
     return threads;
 }

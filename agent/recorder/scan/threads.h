@@ -1,7 +1,7 @@
 // What can be learnt of a process's threads: from /proc, or by stopping them.
 #pragma once
 
-#include "recorder/scan/subject.h"
+#include "recorder/scan/target.h"
 #include "support/error.h"
 
 struct thread {
@@ -22,11 +22,11 @@ struct threads {
 struct threads *threads_new(void);
 
 // Sets `stack`. The program counter is zero unless it is in a system call.
-void thread_place(struct thread *thread, const struct subject *subject, uint64_t stack_pointer,
+void thread_place(struct thread *thread, const struct scan_target *target, uint64_t stack_pointer,
                   uint64_t counter);
 
 // Lists the threads that have not ended, and disturbs none.
-struct threads *threads_look(const struct subject *subject);
+struct threads *threads_look(const struct scan_target *target);
 void threads_free(struct threads *threads);
 typedef struct threads Threads;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Threads, threads_free)
@@ -35,7 +35,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Threads, threads_free)
 unsigned threads_count_active(struct threads *before, const struct threads *after);
 
 // Stops every thread, and reads its registers.
-struct threads *threads_pause(const struct subject *subject, GError **error);
+struct threads *threads_pause(const struct scan_target *target, GError **error);
 
 // False if they were let go too soon, because the recorder was stopped.
 bool threads_resume(struct threads *threads);

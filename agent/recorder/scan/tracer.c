@@ -10,20 +10,11 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-enum {
-    PULSE_MS = 200,
-    PATIENCE_S = 2,
-    VECTOR_STATE_BYTES = 2688,    // Up to and including AVX-512.
-    RESTART_UNLESS_HANDLED = 514, // The kernel's ERESTARTNOHAND.
-};
-_Static_assert(sizeof(struct user_regs_struct) + VECTOR_STATE_BYTES <=
-                   TRACER_MAX_WORDS * sizeof(uint64_t),
-               "room for the registers");
+enum { PULSE_MS = 200, PATIENCE_S = 2 };
 
 struct order {
     enum { ORDER_PULSE, ORDER_SEIZE, ORDER_LOOK } type;
@@ -38,37 +29,40 @@ struct tracer {
 
 // These fail with EINTR after any stop: see signal(7). They have done nothing yet, so they can be
 // made again, though a timeout starts afresh.
-static void undo_interruption(pid_t id, struct user_regs_struct *registers)
+static bool was_interrupted(const struct arch_stop *stop)
 {
-    static const unsigned long long calls[] = {
-        SYS_epoll_wait,      SYS_epoll_pwait,   SYS_epoll_pwait2,
-        SYS_semop,           SYS_semtimedop,    SYS_accept,
-        SYS_rt_sigtimedwait, SYS_accept4,       SYS_recvfrom,
-        SYS_recvmsg,         SYS_recvmmsg,      SYS_sendto,
-        SYS_sendmsg,         SYS_sendmmsg,      SYS_read,
-        SYS_readv,           SYS_write,         SYS_writev,
-        SYS_io_getevents,    SYS_io_uring_enter};
-    for (size_t i = 0; (long long)registers->rax == -EINTR && i < G_N_ELEMENTS(calls); i++) {
-        if (registers->orig_rax == calls[i]) {
-            registers->rax = -(long long)RESTART_UNLESS_HANDLED;
-            ptrace(PTRACE_SETREGS, id, NULL, registers);
-        }
-    }
+    static const long calls[] = {ARCH_SYS_EPOLL_WAIT, SYS_epoll_pwait,   SYS_epoll_pwait2,
+                                 SYS_semop,           SYS_semtimedop,    SYS_accept,
+                                 SYS_rt_sigtimedwait, SYS_accept4,       SYS_recvfrom,
+                                 SYS_recvmsg,         SYS_recvmmsg,      SYS_sendto,
+                                 SYS_sendmsg,         SYS_sendmmsg,      SYS_read,
+                                 SYS_readv,           SYS_write,         SYS_writev,
+                                 SYS_io_getevents,    SYS_io_uring_enter};
+    for (size_t i = 0; stop->result == -EINTR && i < G_N_ELEMENTS(calls); i++)
+        if (stop->call == calls[i])
+            return true;
+    return false;
 }
 
 static void read_registers(pid_t id, struct traced_thread *thread)
 {
     struct user_regs_struct registers;
-    if (ptrace(PTRACE_GETREGS, id, NULL, &registers) != 0)
+    struct iovec general = {&registers, sizeof registers};
+    if (ptrace(PTRACE_GETREGSET, id, NT_PRSTATUS, &general) != 0 ||
+        general.iov_len != sizeof registers)
         return;
-    undo_interruption(id, &registers);
+    struct arch_stop stop = arch_describe_stop(&registers);
+    if (was_interrupted(&stop)) {
+        arch_restart_call(&registers);
+        ptrace(PTRACE_SETREGSET, id, NT_PRSTATUS, &general);
+    }
     memcpy(thread->words, &registers, sizeof registers);
     thread->word_count = sizeof registers / (sizeof(uint64_t));
-    thread->stack_pointer = registers.rsp;
-    thread->counter = (long long)registers.orig_rax >= 0 ? registers.rip : 0;
-    struct iovec vectors = {thread->words + thread->word_count, VECTOR_STATE_BYTES};
+    thread->stack_pointer = stop.stack_pointer;
+    thread->counter = stop.call >= 0 ? stop.counter : 0;
+    struct iovec vectors = {thread->words + thread->word_count, ARCH_VECTOR_NOTE_BYTES};
     // No vector register outlasts a call.
-    if (!thread->counter && ptrace(PTRACE_GETREGSET, id, NT_X86_XSTATE, &vectors) == 0)
+    if (!thread->counter && ptrace(PTRACE_GETREGSET, id, ARCH_VECTOR_NOTE, &vectors) == 0)
         thread->word_count += vectors.iov_len / sizeof(uint64_t);
 }
 

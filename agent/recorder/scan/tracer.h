@@ -6,12 +6,14 @@
 // that kills for ptrace.
 #pragma once
 
+#include "arch/arch.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-enum { TRACER_MAX_WORDS = 384 };
+enum { TRACER_MAX_WORDS = (sizeof(struct user_regs_struct) + ARCH_VECTOR_NOTE_BYTES) / 8 };
 
 struct traced_thread {
     enum { TRACED_RUNNING, TRACED_STOPPED, TRACED_ENDED } state;

@@ -10,18 +10,17 @@ static bool is_young(const struct process *process)
     return process->tick <= settings_old_after_ticks(process->settings);
 }
 
-// Every JVM is past the bound, and its leaks are among its objects, where a scan does not look.
 bool unscanned_matters(const struct process *process)
 {
     enum exit_scan wanted = process->settings->scan_at_exit;
     return wanted == EXIT_SCAN_ALWAYS ||
            (wanted == EXIT_SCAN_IF_SMALL && process->heap_mode == HEAP_EXACT &&
-            !process->heap_unseen && !process->status.java_heap_limit);
+            !process->heap_unseen && !runtimes_spare_exit_scan(process));
 }
 
 void unscanned_warn(struct process *process, const char *reason)
 {
-    process->scans.exit_explained = true;
+    process->scans->exit_explained = true;
     process_warn(process, is_young(process), "It was not scanned for lost blocks at its exit: %s",
                  reason);
 }
@@ -54,10 +53,10 @@ bool unscanned_count_run(const struct process *process)
 void unscanned_explain(struct process *process)
 {
     if (process->outcome.state != PROCESS_EXITED || !unscanned_matters(process) ||
-        process->scans.exit_explained || process->sites->totals[KIND_HEAP].live <= 0 ||
-        (process->scans.last && process->scans.last->mode == SCAN_EXIT))
+        process->scans->exit_explained || process->sites->totals[KIND_HEAP].live <= 0 ||
+        (process->scans->last && process->scans->last->mode == SCAN_EXIT))
         return;
-    if (process->scans.exit_excused && !process->scans.job)
+    if (process->scans->exit_excused && !process->scans->job)
         process_warn(process, false,
                      "It was not scanned for lost blocks at its exit, as a brief run of a system "
                      "tool that had run %d times before; --scan-at-exit scans every run",

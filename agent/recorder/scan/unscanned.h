@@ -1,7 +1,7 @@
 // Exits that get no scan, or no exact one, and what the report says of them.
 #pragma once
 
-#include "recorder/process.h"
+#include "recorder/process/process.h"
 
 // Counts a new process. Returns whether it needs no scan if its run is brief.
 bool unscanned_count_run(const struct process *process);

@@ -76,7 +76,7 @@ static int64_t module_row(struct store *store, struct module *module)
 {
     if (module && !module->row) {
         sql_run(store->recording, "INSERT INTO module (path, build_id, run) VALUES (?, ?, ?)",
-                sql_text(module->path), sql_text(module->build_id), sql_int(store->run));
+                sql_text(module->path), sql_text(module->build_id), sql_int(store->run_row));
         store_take_id(store, &module->row);
     }
     return module ? module->row : 0;
@@ -100,7 +100,7 @@ static int64_t frame_row(struct store *store, struct frame *frame)
     int64_t module = module_row(store, frame->module);
     sql_run(store->recording, "INSERT INTO frame (module, address, run) VALUES (?, ?, ?)",
             sql_id(module), sql_known(is_native(frame) ? (int64_t)frame->address : -1),
-            sql_int(store->run));
+            sql_int(store->run_row));
     store_take_id(store, &frame->row);
     write_names(store, frame);
     if (frame->function)
@@ -120,7 +120,7 @@ static const char *intern_text(const char *text)
 
 static struct module *defined_module(struct process *process, uint32_t id)
 {
-    GPtrArray *modules = process->modules;
+    GPtrArray *modules = process->loaded->by_id;
     if (id <= LEDGER_MAX_MODULES && (id >= modules->len || !modules->pdata[id]))
         reader_read_definitions(process->reader);
     return id < modules->len ? modules->pdata[id] : NULL;
@@ -139,8 +139,7 @@ static uint32_t intern_frame(struct store *store, struct process *process, uint3
         if (!key.module)
             return FRAME_GENERATED;
     } else {
-        key.module =
-            *definition.module_name ? module_named(store->modules, definition.module_name) : NULL;
+        key.module = *definition.module_name ? module_named(definition.module_name) : NULL;
         key.address = definition.line;
         key.function = intern_text(definition.function);
         key.file = intern_text(definition.file);
@@ -161,9 +160,11 @@ static uint32_t frame_index(struct store *store, struct process *process, uint32
 {
     if (id > LEDGER_MAX_FRAMES)
         return FRAME_GENERATED;
-    if (id >= process->frames->len)
-        g_array_set_size(process->frames, id + 256);
-    uint32_t *index = &g_array_index(process->frames, uint32_t, id);
+    if (!process->stored->frames)
+        process->stored->frames = g_array_new(false, true, sizeof(uint32_t));
+    if (id >= process->stored->frames->len)
+        g_array_set_size(process->stored->frames, id + 256);
+    uint32_t *index = &g_array_index(process->stored->frames, uint32_t, id);
     if (!*index)
         *index = intern_frame(store, process, id);
     return *index;
@@ -231,7 +232,7 @@ static void write_stack(struct store *store, const struct stack *stack, unsigned
     sql_run(store->recording,
             "REPLACE INTO stack (id, frames, truncated, run, by_new) VALUES (?, ?, ?, ?, ?)",
             sql_id(stack->row), sql_text(start), sql_int(stack->truncated || end < stack->depth),
-            sql_int(store->run), sql_int(hidden > 0));
+            sql_int(store->run_row), sql_int(hidden > 0));
 }
 
 int64_t catalog_stack_row(struct store *store, struct stack *stack)
@@ -248,12 +249,12 @@ int64_t catalog_stack_row(struct store *store, struct stack *stack)
 
 bool catalog_expects_names(const struct store *store)
 {
-    return names_answered(store->names)->len > 0 || store->catalog->provisional->len > 0;
+    return names_answered(store->run->names)->len > 0 || store->catalog->provisional->len > 0;
 }
 
 void catalog_write_names(struct store *store)
 {
-    const GPtrArray *answered = names_answered(store->names);
+    const GPtrArray *answered = names_answered(store->run->names);
     for (guint i = 0; i < answered->len; i++)
         write_names(store, answered->pdata[i]); // A frame starts with its lookup.
     const GPtrArray *provisional = store->catalog->provisional;
@@ -271,7 +272,7 @@ void catalog_note_committed(struct store *store)
     for (guint i = provisional->len; i-- > 0;)
         if (count_hidden(store->catalog, provisional->pdata[i]) >= 0)
             g_ptr_array_remove_index_fast(provisional, i);
-    g_ptr_array_set_size(names_answered(store->names), 0);
+    g_ptr_array_set_size(names_answered(store->run->names), 0);
 }
 
 static void forget_row(struct store *store, int64_t *row, const char *query)

@@ -1,6 +1,6 @@
 #include "recorder/store/writers.h"
-
 #include "recorder/tally/labels.h"
+
 enum { HANDLES_LISTED = 100, LABELS_LISTED = 100, WRITERS_LISTED = 256 };
 
 static const char *state_of(const struct handle *handle)
@@ -39,7 +39,7 @@ static void write_handle(struct store *store, struct process *process, struct ha
     int64_t use_stack = use_stack_row(store, process, handle->use_site);
     sql_run(store->recording,
             "REPLACE INTO handle VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            sql_int(process->row), sql_int(handle->site->number), sql_int(handle->serial),
+            sql_int(process->stored->row), sql_int(handle->site->number), sql_int(handle->serial),
             sql_text(handle->label ? handle->label->text : NULL),
             sql_int(born_us + process->clock_offset_us), sql_known(handle->descriptor),
             sql_int(handle->bytes), sql_int((handle->flags & ROW_INHERITED) != 0),
@@ -58,12 +58,12 @@ static void write_members(struct store *store, struct process *process, const st
     for (guint i = 0; i < group->departed->len; i++)
         sql_run(store->recording,
                 "DELETE FROM handle WHERE process = ? AND site = ? AND serial = ?",
-                sql_int(process->row), sql_int(site->number),
+                sql_int(process->stored->row), sql_int(site->number),
                 sql_int(g_array_index(group->departed, int64_t, i)));
     g_array_set_size(group->departed, 0);
     size_t room = site->kind == KIND_SOCKET ? SIZE_MAX : HANDLES_LISTED;
     for (GList *link = group->members.head; link && room > 0; link = link->next, room--)
-        if (((struct handle *)link->data)->unsaved || process->rewrite)
+        if (((struct handle *)link->data)->unsaved || process->stored->rewrite)
             write_handle(store, process, link->data);
     group->members_unsaved = false;
 }
@@ -78,7 +78,7 @@ static void keep_peak_labels(struct store *store, const struct process *process,
             ? "DELETE FROM peak_label WHERE process = ?1 AND site = ?2"
             : "INSERT INTO peak_label SELECT * FROM label_count WHERE process = ?1 AND site = ?2"
               " AND NOT EXISTS (SELECT * FROM peak_label WHERE process = ?1 AND site = ?2)",
-        sql_int(process->row), sql_int(site->number));
+        sql_int(process->stored->row), sql_int(site->number));
 }
 
 static void write_labels(struct store *store, const struct process *process,
@@ -99,10 +99,10 @@ static void write_labels(struct store *store, const struct process *process,
     }
     keep_peak_labels(store, process, site);
     sql_run(store->recording, "DELETE FROM label_count WHERE process = ? AND site = ?",
-            sql_int(process->row), sql_int(site->number));
+            sql_int(process->stored->row), sql_int(site->number));
     for (size_t i = 0; i < count; i++)
         sql_run(store->recording, "INSERT INTO label_count VALUES (?, ?, ?, ?)",
-                sql_int(process->row), sql_int(site->number), sql_text(commonest[i]->text),
+                sql_int(process->stored->row), sql_int(site->number), sql_text(commonest[i]->text),
                 sql_int(commonest[i]->live));
     site->handles->labels_unsaved = false;
 }
@@ -110,7 +110,7 @@ static void write_labels(struct store *store, const struct process *process,
 static void write_writers(struct store *store, struct process *process)
 {
     struct handle_table *table = process->handles;
-    if (process->rewrite)
+    if (process->stored->rewrite)
         table->last_writer = table->writers_stored = 0;
     while (table->writers_stored < WRITERS_LISTED) {
         uint32_t writer = reader_next_writer(process->reader, table->last_writer);
@@ -119,22 +119,23 @@ static void write_writers(struct store *store, struct process *process)
         table->last_writer = writer;
         table->writers_stored++;
         sql_run(store->recording, "INSERT OR IGNORE INTO socket_writer VALUES (?, ?)",
-                sql_int(process->row), sql_id(use_stack_row(store, process, writer)));
+                sql_int(process->stored->row), sql_id(use_stack_row(store, process, writer)));
     }
 }
 
 void write_handles(struct store *store, struct process *process)
 {
-    if (process->rewrite)
-        sql_run(store->recording, "DELETE FROM handle WHERE process = ?", sql_int(process->row));
+    if (process->stored->rewrite)
+        sql_run(store->recording, "DELETE FROM handle WHERE process = ?",
+                sql_int(process->stored->row));
     const GPtrArray *sites = process->handles->grouped;
     for (guint i = 0; i < sites->len; i++) {
         const struct site *site = sites->pdata[i];
-        if (site->number && (site->handles->members_unsaved || process->rewrite))
+        if (site->number && (site->handles->members_unsaved || process->stored->rewrite))
             write_members(store, process, site);
-        if (site->number && (site->handles->labels_unsaved || process->rewrite))
+        if (site->number && (site->handles->labels_unsaved || process->stored->rewrite))
             write_labels(store, process, site);
     }
-    if (process->sites->totals[KIND_SOCKET].live > 0 || process->rewrite)
+    if (process->sites->totals[KIND_SOCKET].live > 0 || process->stored->rewrite)
         write_writers(store, process);
 }

@@ -49,18 +49,19 @@ struct victim {
 
 void thin_process(struct store *store, struct process *process)
 {
-    if (process->tick - process->thinned_at < THIN_EVERY_TICKS)
+    if (process->tick - process->stored->thinned_at < THIN_EVERY_TICKS)
         return;
-    process->thinned_at = process->tick;
-    int64_t bytes = history_thin(store->recording, process->row, process->tick,
-                                 MAX(process->history_coarseness, store->coarseness));
-    if (bytes > HISTORY_ALLOWANCE_BYTES && process->history_coarseness < MAX_OWN_COARSENESS)
-        history_thin(store->recording, process->row, process->tick, ++process->history_coarseness);
+    process->stored->thinned_at = process->tick;
+    int64_t bytes = history_thin(store->recording, process->stored->row, process->tick,
+                                 MAX(process->stored->history_coarseness, store->coarseness));
+    if (bytes > HISTORY_ALLOWANCE_BYTES && process->stored->history_coarseness < MAX_OWN_COARSENESS)
+        history_thin(store->recording, process->stored->row, process->tick,
+                     ++process->stored->history_coarseness);
     if (store->coarseness >= HARMFUL_COARSENESS)
         sql_run(store->recording,
                 "INSERT OR IGNORE INTO warning VALUES (?, 'Its history was thinned to fit "
                 "--max-size, so a growing buffer or a few bursts may be missed; allow it more', 0)",
-                sql_int(process->row));
+                sql_int(process->stored->row));
 }
 
 static bool is_fuller_than(const struct store *store, int eighths)
@@ -76,21 +77,20 @@ static void thin_run(struct store *store)
 {
     sqlite3_stmt *row = sql_query(
         store->recording, "SELECT id, tick FROM process WHERE tick > 2 AND run IN " OWN_RUNS,
-        sql_text(store->control_name));
+        sql_text(store->run->address.name));
     while (sql_next(store->recording, row))
         history_thin(store->recording, sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
                      store->coarseness);
 }
 
 // In the order in which they are to go.
-static GArray *list_victims(const struct recorder *recorder)
+static GArray *list_victims(const struct store *store)
 {
-    const struct store *store = recorder->store;
     g_autoptr(GHashTable) in_use = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (guint i = 0; i < recorder->processes->len; i++)
-        g_hash_table_add(in_use, &((struct process *)recorder->processes->pdata[i])->row);
+    for (guint i = 0; i < store->run->processes->len; i++)
+        g_hash_table_add(in_use, &((struct process *)store->run->processes->pdata[i])->stored->row);
     GArray *victims = g_array_new(false, false, sizeof(struct victim));
-    sqlite3_stmt *row = sql_query(store->recording, expendable_processes, sql_int(store->run),
+    sqlite3_stmt *row = sql_query(store->recording, expendable_processes, sql_int(store->run_row),
                                   sql_int(g_get_real_time()), sql_int(ENDED_RUN_GRACE_US),
                                   sql_int(OPEN_RUN_GRACE_US), sql_int(FAVOURED_CRASHES));
     while (sql_next(store->recording, row)) {
@@ -107,7 +107,7 @@ static char *live_runs(const struct store *store)
     GString *list = g_string_new("[0");
     sqlite3_stmt *row = sql_query(store->recording,
                                   "SELECT id, control FROM run WHERE ended_at IS NULL AND id != ?",
-                                  sql_int(store->run));
+                                  sql_int(store->run_row));
     while (sql_next(store->recording, row))
         if (presence_seen(store->path, sql_column_text(row, 1) ?: ""))
             g_string_append_printf(list, ",%lld", sqlite3_column_int64(row, 0));
@@ -144,7 +144,7 @@ static void own_up(const struct store *store, bool had_evidence)
                            "this recording to fit --max-size; allow it more"
                          : "Some ended processes that showed no sign of a leak were "
                            "deleted from this recording to fit --max-size"),
-            sql_int(had_evidence), sql_int(store->run));
+            sql_int(had_evidence), sql_int(store->run_row));
 }
 
 // Goes on from `*next` through the victims of one kind. Returns whether there is room now.
@@ -169,12 +169,11 @@ static bool delete_victims(struct store *store, const GArray *victims, guint *ne
     return !is_fuller_than(store, NEARLY_FULL);
 }
 
-void enforce_max_size(struct recorder *recorder)
+void enforce_max_size(struct store *store)
 {
-    struct store *store = recorder->store;
     if (!store->max_bytes || !is_fuller_than(store, NEARLY_FULL))
         return;
-    g_autoptr(GArray) victims = list_victims(recorder);
+    g_autoptr(GArray) victims = list_victims(store);
     guint next = 0;
     if (delete_victims(store, victims, &next, false))
         return;

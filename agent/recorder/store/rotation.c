@@ -1,7 +1,7 @@
 #include "recorder/store/rotation.h"
 
-#include "recorder/notice.h"
 #include "recorder/scan/scans.h"
+#include "recorder/store/notice.h"
 #include "recorder/store/writers.h"
 #include "schema/displacement.h"
 #include "support/presence.h"
@@ -20,37 +20,35 @@ enum {
 
 #define LEFT_BEHIND "'This file was rotated while the process ran; the rest is in the new one'"
 
-static void start_over(struct recorder *recorder)
+static void start_over(struct store *store)
 {
-    struct store *store = recorder->store;
     store->starting_over = true;
     store->coarseness = 0;
-    for (guint i = 0; i < recorder->processes->len; i++) {
-        struct process *process = recorder->processes->pdata[i];
-        process->row = 0;
-        process->row_unsaved = process->rewrite = true;
+    for (guint i = 0; i < store->run->processes->len; i++) {
+        struct process *process = store->run->processes->pdata[i];
+        process->stored->row = 0;
+        process->row_unsaved = process->stored->rewrite = true;
         process->observation_unsaved |= process->tick > 0 && !process->tick_is_open;
     }
     g_autofree char *sentence = g_strdup_printf(
         "%s was moved, deleted or truncated; recording goes on in a new file of that name",
         store->path);
-    if (recorder->address_file)
+    if (store->run->is_standing)
         fprintf(stderr, "tenure: %s\n", sentence);
     else
         notice_give(store->rotation_notice, sentence);
 }
 
-bool rotation_open(struct recorder *recorder, GError **error)
+bool rotation_open(struct store *store, GError **error)
 {
-    struct store *store = recorder->store;
     g_autoptr(Recording) recording = recording_open(store->path, RECORDING_CREATE, error);
     if (!recording)
         return false;
     bool resumed =
-        store->run &&
+        store->run_row &&
         sql_number(recording,
                    "UPDATE run SET ended_at = NULL WHERE id = ? AND started_at = ? RETURNING id",
-                   sql_int(store->run), sql_int(store->run_started_at));
+                   sql_int(store->run_row), sql_int(store->run_started_at));
     int64_t now = g_get_real_time();
     g_autofree char *host = g_utf8_make_valid(g_get_host_name(), -1);
     if (!resumed)
@@ -58,18 +56,18 @@ bool rotation_open(struct recorder *recorder, GError **error)
                 "INSERT INTO run (tenure_version, host, boot_id, control, started_at)"
                 " VALUES (?, ?, ?, ?, ?)",
                 sql_text(TENURE_VERSION), sql_text(host), sql_text(proc_boot_id()),
-                sql_text(store->control_name), sql_int(now));
+                sql_text(store->run->address.name), sql_int(now));
     if (!recording_check(recording, error))
         return false;
     if (!resumed) {
-        if (store->run)
-            start_over(recorder);
-        store->run = sqlite3_last_insert_rowid(recording->db);
+        if (store->run_row)
+            start_over(store);
+        store->run_row = sqlite3_last_insert_rowid(recording->db);
         store->run_started_at = now;
         store->checkpoint_us = g_get_monotonic_time() + FIRST_CHECKPOINT_US;
     }
     catalog_forget_rows(store, true); // While a run is closed, others may delete its stacks.
-    presence_announce(store->path, store->control_name);
+    presence_announce(store->path, store->run->address.name);
     store->recording = g_steal_pointer(&recording);
     return true;
 }
@@ -80,9 +78,9 @@ static void end_run_in(const struct store *store, struct recording *left)
     sql_run(left,
             "REPLACE INTO warning SELECT id, " LEFT_BEHIND
             ", 1 FROM process WHERE run = ? AND state = 'running'",
-            sql_int(store->run));
+            sql_int(store->run_row));
     sql_run(left, "UPDATE run SET ended_at = ? WHERE id = ?", sql_int(g_get_real_time()),
-            sql_int(store->run));
+            sql_int(store->run_row));
     recording_check(left, NULL);
     if (!displacement_is_being_compressed(left))
         recording_checkpoint(left);
@@ -118,9 +116,8 @@ static void close_former(struct store *store)
     recording_close(former);
 }
 
-void rotation_review(struct recorder *recorder)
+void rotation_review(struct store *store)
 {
-    struct store *store = recorder->store;
     enum displacement how = store->recording ? displacement_of(store->recording) : DISPLACED_NOT;
     if (how == DISPLACED_NOT || how == DISPLACED_WITH_FOLDER)
         return;
@@ -136,7 +133,7 @@ void rotation_review(struct recorder *recorder)
             end_run_in(store, store->former);
     }
     store->retry_us = 0;
-    rotation_open(recorder, NULL); // A transaction tries again, and tells of a failure.
+    rotation_open(store, NULL); // A transaction tries again, and tells of a failure.
 }
 
 static void copy_rows(const struct store *store, const char *table, int64_t from, int64_t to)
@@ -172,9 +169,9 @@ static bool carry_from_former(const struct store *store, const struct process *p
             : 0;
     for (const struct process_table *table = process_tables; earlier && table->name; table++)
         if (!table->is_rewritten)
-            copy_rows(store, table->name, earlier, process->row);
+            copy_rows(store, table->name, earlier, process->stored->row);
     sql_run(store->recording, "DELETE FROM warning WHERE process = ? AND text = " LEFT_BEHIND,
-            sql_int(process->row));
+            sql_int(process->stored->row));
     return store->former && recording_check(store->former, NULL);
 }
 
@@ -185,21 +182,21 @@ static void carry_from_memory(const struct store *store, struct process *process
     for (g_hash_table_iter_init(&walk, process->warnings);
          g_hash_table_iter_next(&walk, &text, NULL);)
         sql_run(store->recording, "INSERT OR IGNORE INTO warning VALUES (?, ?, 1)",
-                sql_int(process->row), sql_text(text));
-    if (process->scans.last)
-        process->scans.last->row = 0;
+                sql_int(process->stored->row), sql_text(text));
+    if (process->scans->last)
+        process->scans->last->row = 0;
     if (process->tick > 1)
         process_warn(process, true,
                      "Its earlier history went with the recording, which was truncated or lost; "
                      "counts and ages are whole, but trends start from then");
 }
 
-void rotation_carry_over(struct recorder *recorder)
+void rotation_carry_over(struct store *store)
 {
-    for (guint i = 0; i < recorder->processes->len; i++) {
-        struct process *process = recorder->processes->pdata[i];
-        if (process->row && !carry_from_former(recorder->store, process))
-            carry_from_memory(recorder->store, process);
+    for (guint i = 0; i < store->run->processes->len; i++) {
+        struct process *process = store->run->processes->pdata[i];
+        if (process->stored->row && !carry_from_former(store, process))
+            carry_from_memory(store, process);
     }
 }
 
@@ -209,9 +206,8 @@ static int64_t checkpoint_time_us(const struct store *store, int64_t delay_us)
            store->recording->place.seen.st_size * CHECKPOINT_US_PER_BYTE;
 }
 
-void rotation_settle(struct recorder *recorder)
+void rotation_settle(struct store *store)
 {
-    struct store *store = recorder->store;
     // A reader of the former file may keep part of its log from being moved in.
     if (store->former && !store->starting_over &&
         (displacement_is_being_compressed(store->former) || recording_catch_up(store->former)))
@@ -219,8 +215,8 @@ void rotation_settle(struct recorder *recorder)
     if (!store->recording || displacement_of(store->recording) == DISPLACED_EMPTIED)
         return;
     int64_t soon_us = checkpoint_time_us(store, CHECKPOINT_AFTER_END_US);
-    for (guint i = 0; i < recorder->processes->len; i++)
-        if (!process_is_running(recorder->processes->pdata[i]))
+    for (guint i = 0; i < store->run->processes->len; i++)
+        if (!process_is_running(store->run->processes->pdata[i]))
             store->checkpoint_us = MIN(store->checkpoint_us, soon_us);
     if (g_get_monotonic_time() < store->checkpoint_us)
         return;

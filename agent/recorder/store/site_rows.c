@@ -12,7 +12,7 @@ struct stored_site {
 static void give_number(struct process *process, struct site *site)
 {
     if (!site->number) {
-        site->number = ++process->last_site_number;
+        site->number = ++process->stored->last_site_number;
         sites_mark_unsaved(process->sites, site);
     }
 }
@@ -56,13 +56,13 @@ static void write_site(struct store *store, struct process *process, struct site
     int64_t acquired = MAX(site->acquired, held->live - site->inherited);
     sql_run(store->recording,
             "REPLACE INTO site VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            sql_int(process->row), sql_int(site->number), sql_text(kind_traits[site->kind].name),
-            sql_int(stack), sql_text(stored->acquirer), sql_text(origin_of(site)),
-            sql_int((stored->flags & SITE_ESTIMATED) != 0), sql_id(stored->owner),
-            sql_amount(held->live), sql_amount(held->bytes), sql_amount(held->old),
-            sql_amount(held->old_bytes), sql_amount(site->inherited), sql_amount(site->peak),
-            sql_amount(site->peak_bytes), sql_amount(acquired), sql_amount(site->acquired_bytes),
-            sql_amount(site->short_lived), sql_blob(store->blob));
+            sql_int(process->stored->row), sql_int(site->number),
+            sql_text(kind_traits[site->kind].name), sql_int(stack), sql_text(stored->acquirer),
+            sql_text(origin_of(site)), sql_int((stored->flags & SITE_ESTIMATED) != 0),
+            sql_id(stored->owner), sql_amount(held->live), sql_amount(held->bytes),
+            sql_amount(held->old), sql_amount(held->old_bytes), sql_amount(site->inherited),
+            sql_amount(site->peak), sql_amount(site->peak_bytes), sql_amount(acquired),
+            sql_amount(site->acquired_bytes), sql_amount(site->short_lived), sql_blob(store->blob));
 }
 
 static void add_point(struct history_span *span, struct site *site, bool always)
@@ -90,7 +90,7 @@ static int compare_numbers(const void *left, const void *right)
 void write_sites(struct store *store, struct process *process)
 {
     struct site_table *table = process->sites;
-    for (guint i = 0; process->rewrite && i < table->all->len; i++)
+    for (guint i = 0; process->stored->rewrite && i < table->all->len; i++)
         if (((struct site *)table->all->pdata[i])->number)
             sites_mark_unsaved(table, table->all->pdata[i]);
     // The list grows here, as owners are added.
@@ -106,9 +106,9 @@ void write_sites(struct store *store, struct process *process)
     for (guint i = 0; i < table->unsaved->len; i++) {
         struct site *site = table->unsaved->pdata[i];
         write_site(store, process, site);
-        add_point(&span, site, process->rewrite);
+        add_point(&span, site, process->stored->rewrite);
         site->unsaved = false;
     }
     g_ptr_array_set_size(table->unsaved, 0);
-    history_insert(store->recording, process->row, &span);
+    history_insert(store->recording, process->stored->row, &span);
 }

@@ -1,7 +1,5 @@
-#include "recorder/children.h"
-#include "recorder/notice.h"
-#include "recorder/probes/probes.h"
 #include "recorder/scan/scans.h"
+#include "recorder/store/notice.h"
 #include "recorder/store/rotation.h"
 #include "recorder/store/writers.h"
 #include "support/proc.h"
@@ -29,23 +27,9 @@ static void (*const observation_writers[])(struct store *store, struct process *
     write_sites, write_handles, write_sample, write_scan, write_residence, thin_process,
 };
 
-struct pending_warning {
-    struct process *process;
-    char *text;
-    bool incomplete;
-};
-
-static void clear_warning(void *pointer)
+void store_forget(struct process *process)
 {
-    struct pending_warning *warning = pointer;
-    process_unref(warning->process);
-    g_free(warning->text);
-}
-
-void store_warning(struct process *process, bool incomplete, const char *text)
-{
-    struct pending_warning warning = {process_ref(process), g_strdup(text), incomplete};
-    g_array_append_val(process->recorder->store->warnings, warning);
+    g_clear_pointer(&process->stored->frames, g_array_unref);
 }
 
 void store_take_id(struct store *store, int64_t *id)
@@ -74,26 +58,22 @@ static void take_reserve(struct store *store)
         fallocate(store->reserve, FALLOC_FL_KEEP_SIZE, 0, RESERVE_BYTES);
 }
 
-struct store *store_new(struct recorder *recorder, const char *path, GError **error)
+struct store *store_new(struct run *run, const char *path, GError **error)
 {
-    struct names *names = names_new(recorder); // Its process starts while the file is made.
+    run->names = names_new(run, usage_own_room); // Its process starts while the file is made.
     struct store *store = g_new0(struct store, 1);
-    *store = (struct store){.path = g_strdup(path),
-                            .control_name = recorder->address.name,
-                            .rotation_notice = notice_new(recorder->command),
-                            .max_bytes = recorder->settings->max_bytes,
+    *store = (struct store){.run = run,
+                            .path = g_strdup(path),
+                            .notice = notice_new(run->command),
+                            .rotation_notice = notice_new(run->command),
+                            .max_bytes = run->settings->max_bytes,
                             .reserve = -1,
-                            .modules = modules_new(),
-                            .names = names,
                             .awaiting = g_hash_table_new(NULL, NULL),
                             .catalog = catalog_new(),
                             .blob = g_byte_array_new(),
-                            .new_ids = g_ptr_array_new(),
-                            .warnings = g_array_new(false, false, sizeof(struct pending_warning))};
-    g_array_set_clear_func(store->warnings, clear_warning);
-    recorder->store = store;
-    if (!rotation_open(recorder, error)) {
-        names_end(names);
+                            .new_ids = g_ptr_array_new()};
+    if (!rotation_open(store, error)) {
+        names_end(run->names);
         return NULL;
     }
     take_reserve(store);
@@ -114,14 +94,14 @@ void store_close(struct store *store)
     if (store->reserve >= 0)
         close(g_steal_fd(&store->reserve));
     sql_run(store->recording, "UPDATE run SET ended_at = ? WHERE id = ?",
-            sql_int(g_get_real_time()), sql_int(store->run));
+            sql_int(g_get_real_time()), sql_int(store->run_row));
     sql_script(store->recording, "PRAGMA incremental_vacuum");
     g_clear_pointer(&store->recording, recording_close);
 }
 
 void store_end(struct store *store)
 {
-    names_end(store->names);
+    names_end(store->run->names);
 }
 
 void store_await_names(struct store *store, struct process *process)
@@ -136,29 +116,28 @@ bool store_awaits_names(const struct store *store, const struct process *process
 
 bool store_is_naming(const struct store *store, int64_t waited_us)
 {
-    return names_due_for_us(store->names) >= 0 &&
+    return names_due_for_us(store->run->names) >= 0 &&
            (waited_us < NAMES_PATIENCE_US || g_hash_table_size(store->awaiting) > 0);
 }
 
-static void review_names(struct recorder *recorder)
+static void review_names(struct store *store)
 {
-    struct store *store = recorder->store;
-    bool answered = names_take_news(store->names);
+    bool answered = names_take_news(store->run->names);
     store->names_unsaved |= answered && catalog_expects_names(store);
-    for (guint i = 0; i < recorder->processes->len; i++) {
-        struct process *process = recorder->processes->pdata[i];
+    for (guint i = 0; i < store->run->processes->len; i++) {
+        struct process *process = store->run->processes->pdata[i];
         bool resumed = answered && g_hash_table_remove(store->awaiting, process);
-        const struct finished_scan *scan = process->scans.last;
+        const struct finished_scan *scan = process->scans->last;
         process->observation_unsaved |= resumed && scan && !scan->row && !process->tick_is_open;
         if ((resumed || process->observation_unsaved) && !blind_spots_report_linked_in(process))
             store_await_names(store, process);
     }
-    names_ask(store->names);
+    names_ask(store->run->names);
 }
 
 static bool names_are_late(const struct store *store)
 {
-    return names_due_for_us(store->names) > NAMES_LATE_US;
+    return names_due_for_us(store->run->names) > NAMES_LATE_US;
 }
 
 static void say_names_due(void *process, void *unused G_GNUC_UNUSED, void *store)
@@ -176,66 +155,49 @@ static void write_names_due(struct store *store)
         sql_run(store->recording,
                 "DELETE FROM warning WHERE text = " NAMES_DUE
                 " AND process IN (SELECT id FROM process WHERE run = ?)",
-                sql_int(store->run));
+                sql_int(store->run_row));
     if (names_are_late(store))
-        names_visit_askers(store->names, say_names_due, store);
+        names_visit_askers(store->run->names, say_names_due, store);
 }
 
-static bool has_news(const struct recorder *recorder, bool with_figures)
+static bool has_news(const struct store *store, bool with_figures)
 {
-    struct store *store = recorder->store;
-    for (guint i = 0; i < recorder->processes->len; i++) {
-        const struct process *process = recorder->processes->pdata[i];
+    for (guint i = 0; i < store->run->processes->len; i++) {
+        const struct process *process = store->run->processes->pdata[i];
         if (process->row_unsaved || (with_figures && process->observation_unsaved))
             return true;
     }
-    return store->starting_over || store->warnings->len > 0 ||
-           recorder->children->statuses->len > 0 ||
+    return store->starting_over || store->run->remarks.length > 0 ||
            (with_figures &&
             (store->names_unsaved || names_are_late(store) != store->said_names_due));
 }
 
-static void write_figures(struct recorder *recorder)
+static void write_figures(struct store *store)
 {
-    struct store *store = recorder->store;
-    enforce_max_size(recorder);
-    for (guint i = 0; i < recorder->processes->len; i++) {
-        struct process *process = recorder->processes->pdata[i];
+    enforce_max_size(store);
+    for (guint i = 0; i < store->run->processes->len; i++) {
+        struct process *process = store->run->processes->pdata[i];
         if (!process->observation_unsaved || process->discarded)
             continue;
         for (size_t step = 0; step < G_N_ELEMENTS(observation_writers); step++)
             observation_writers[step](store, process);
-        process->rewrite = true; // Until the commit.
+        process->stored->rewrite = true; // Until the commit.
     }
     if (store->names_unsaved)
         catalog_write_names(store);
     write_names_due(store);
 }
 
-static void write_warnings(struct store *store)
+static void note_committed(struct store *store, bool with_figures)
 {
-    for (guint i = 0; i < store->warnings->len; i++) {
-        const struct pending_warning *warning =
-            &g_array_index(store->warnings, struct pending_warning, i);
-        int64_t row = find_process_row(store, warning->process);
-        if (row)
-            sql_run(store->recording, "REPLACE INTO warning VALUES (?, ?, ?)", sql_int(row),
-                    sql_text(warning->text), sql_int(warning->incomplete));
-    }
-}
-
-static void note_committed(struct recorder *recorder, bool with_figures)
-{
-    struct store *store = recorder->store;
-    for (guint i = 0; i < recorder->processes->len; i++) {
-        struct process *process = recorder->processes->pdata[i];
+    for (guint i = 0; i < store->run->processes->len; i++) {
+        struct process *process = store->run->processes->pdata[i];
         process->row_unsaved = false;
         if (with_figures && process->observation_unsaved)
-            process->observation_unsaved = process->rewrite = false;
+            process->observation_unsaved = process->stored->rewrite = false;
     }
     store->starting_over = false;
-    g_array_set_size(store->warnings, 0);
-    g_array_set_size(recorder->children->statuses, 0);
+    g_queue_clear_full(&store->run->remarks, remark_free);
     if (!with_figures)
         return;
     if (store->names_unsaved)
@@ -261,34 +223,32 @@ static bool begin(struct store *store)
 }
 
 // False, with no error, if it must be tried again.
-static bool transact(struct recorder *recorder, bool with_figures, GError **error)
+static bool transact(struct store *store, bool with_figures, GError **error)
 {
-    struct store *store = recorder->store;
-    if (!has_news(recorder, with_figures))
+    if (!has_news(store, with_figures))
         return true;
     if (!store->recording)
-        rotation_open(recorder, error);
+        rotation_open(store, error);
     if (!store->recording)
         return false;
-    if (g_get_monotonic_time() - recorder->started_us > DURABLE_AFTER_US)
+    if (g_get_monotonic_time() - store->run->started_us > DURABLE_AFTER_US)
         recording_make_durable(store->recording);
     if (!begin(store))
         return false;
     cap_pages(store, with_figures ? RESERVE_PAGES : 0);
-    for (guint i = 0; i < recorder->processes->len; i++)
-        if (((struct process *)recorder->processes->pdata[i])->row_unsaved)
-            write_process(store, recorder->processes->pdata[i]);
+    for (guint i = 0; i < store->run->processes->len; i++)
+        if (((struct process *)store->run->processes->pdata[i])->row_unsaved)
+            write_process(store, store->run->processes->pdata[i]);
     if (store->starting_over)
-        rotation_carry_over(recorder);
-    write_late_statuses(store, recorder->children->statuses);
-    write_warnings(store);
+        rotation_carry_over(store);
+    write_remarks(store);
     if (with_figures)
-        write_figures(recorder);
+        write_figures(store);
     sql_run(store->recording, "COMMIT");
 
     bool committed = recording_check(store->recording, error);
     if (committed) {
-        note_committed(recorder, with_figures);
+        note_committed(store, with_figures);
     } else {
         sqlite3_exec(store->recording->db, "ROLLBACK", NULL, NULL, NULL);
         for (guint i = 0; i < store->new_ids->len; i++)
@@ -305,9 +265,8 @@ static bool is_at_cap(const struct store *store, const GError *error)
            statvfs(store->path, &disk) == 0 && disk.f_bavail * disk.f_frsize > RESERVE_BYTES;
 }
 
-static void note_failure(struct recorder *recorder, const GError *error)
+static void note_failure(struct store *store, const GError *error)
 {
-    struct store *store = recorder->store;
     if (!store->trouble) {
         store->trouble =
             is_at_cap(store, error)
@@ -317,7 +276,7 @@ static void note_failure(struct recorder *recorder, const GError *error)
                 : g_strdup_printf(
                       "%s, so the recording is incomplete; make room or record elsewhere",
                       error->message);
-        notice_give(recorder->notice, store->trouble);
+        notice_give(store->notice, store->trouble);
     }
     store->backoff_us = CLAMP(2 * store->backoff_us, FIRST_BACKOFF_US, MAX_BACKOFF_US);
     store->retry_us = g_get_monotonic_time() + store->backoff_us;
@@ -326,16 +285,15 @@ static void note_failure(struct recorder *recorder, const GError *error)
     store_checkpoint(store);
 }
 
-static bool write_round(struct recorder *recorder, bool last_chance)
+static bool write_round(struct store *store, bool last_chance)
 {
-    struct store *store = recorder->store;
     if (last_chance || g_get_monotonic_time() >= store->retry_us) {
         g_autoptr(GError) error = NULL;
-        bool stored = transact(recorder, true, &error);
+        bool stored = transact(store, true, &error);
         if (error && is_at_cap(store, error)) {
             g_clear_error(&error);
             store->overflowed = true;
-            stored = transact(recorder, true, &error);
+            stored = transact(store, true, &error);
             store->overflowed = false;
         }
         if (stored) {
@@ -344,22 +302,22 @@ static bool write_round(struct recorder *recorder, bool last_chance)
         }
         if (!error)
             return false;
-        note_failure(recorder, error);
+        note_failure(store, error);
     }
-    for (guint i = 0; i < recorder->processes->len; i++)
-        if (((struct process *)recorder->processes->pdata[i])->observation_unsaved)
-            process_warn(recorder->processes->pdata[i], true, "Some observations were lost: %s",
+    for (guint i = 0; i < store->run->processes->len; i++)
+        if (((struct process *)store->run->processes->pdata[i])->observation_unsaved)
+            process_warn(store->run->processes->pdata[i], true, "Some observations were lost: %s",
                          store->trouble);
-    transact(recorder, false, NULL);
+    transact(store, false, NULL);
     return true;
 }
 
-bool store_round(struct recorder *recorder, bool last_chance)
+bool store_round(struct store *store, bool last_chance)
 {
-    rotation_review(recorder);
-    review_names(recorder);
-    bool stored = write_round(recorder, last_chance);
-    rotation_settle(recorder);
-    names_ask(recorder->store->names);
+    rotation_review(store);
+    review_names(store);
+    bool stored = write_round(store, last_chance);
+    rotation_settle(store);
+    names_ask(store->run->names);
     return stored;
 }

@@ -4,27 +4,35 @@
 // the processes in it are marked to be written afresh, so recording resumes when there is room.
 #pragma once
 
-#include "recorder/store/names.h"
+#include "recorder/probes/probes.h"
+#include "recorder/symbols/names.h"
 #include "schema/sql.h"
 
+// What the store knows of a process.
+struct stored_process {
+    int64_t row;
+    bool rewrite; // A transaction with its figures in it was rolled back.
+    uint32_t last_site_number;
+    uint32_t thinned_at;
+    unsigned history_coarseness;
+    GArray *frames; // By the ledger's ids, as indexes into the catalog. Or NULL.
+};
+
 struct store {
+    struct run *run;
     char *path;                  // Absolute.
     struct recording *recording; // NULL while closed.
-    const char *control_name;
-    int64_t run;
+    int64_t run_row;
     int64_t run_started_at;
     int64_t max_bytes;
     int reserve; // Disk space that is given up so that a full disk can be recorded.
 
-    struct modules *modules;
-    struct names *names;
     GHashTable *awaiting; // Processes to be written again when the symboliser has answered.
     bool names_unsaved;   // It has answered since the last commit.
     bool said_names_due;  // The recording has warnings that names are yet to come.
     struct catalog *catalog;
     GByteArray *blob;    // Scratch space.
     GPtrArray *new_ids;  // Where the open transaction's row ids are kept.
-    GArray *warnings;    // Those not yet committed.
     unsigned coarseness; // How much further history is thinned to fit `max_bytes`.
     bool overflowed;     // This round did not fit in the usual room, and is being tried again.
 
@@ -34,17 +42,18 @@ struct store {
     int64_t checkpoint_us;    // When the next is due.
     struct notice *rotation_notice;
 
+    struct notice *notice;
     char *trouble;      // The first failure.
     int64_t retry_us;   // While failing: when to try the figures again,
     int64_t backoff_us; // and how long that wait is.
     int64_t locked_since_us;
 };
 
-struct store *store_new(struct recorder *recorder, const char *path, GError **error);
+struct store *store_new(struct run *run, const char *path, GError **error);
 
 // Commits all that is new. False if another writer has the lock, so that it must be tried again.
 // With `last_chance`, figures are tried even though they failed a moment ago.
-bool store_round(struct recorder *recorder, bool last_chance);
+bool store_round(struct store *store, bool last_chance);
 
 void store_checkpoint(struct store *store);
 
@@ -63,7 +72,8 @@ bool store_awaits_names(const struct store *store, const struct process *process
 // Whether a reader who has waited this long should wait on for names.
 bool store_is_naming(const struct store *store, int64_t waited_us);
 
-void store_warning(struct process *process, bool incomplete, const char *text);
+// For a process that retires.
+void store_forget(struct process *process);
 
 // Sets `*id` to the row just inserted, until and unless the transaction is rolled back.
 void store_take_id(struct store *store, int64_t *id);

@@ -18,16 +18,18 @@ void delete_process_row(struct store *store, int64_t row);
 // been deleted since, or be in an earlier file.
 int64_t find_process_row(struct store *store, struct process *process);
 
-void write_late_statuses(struct store *store, GArray *statuses);
+void write_remarks(struct store *store);
 
 // Each of these stores part of a process's last observation.
 void write_sites(struct store *store, struct process *process);
 void write_handles(struct store *store, struct process *process);
 void write_sample(struct store *store, struct process *process);
+void write_scan(struct store *store, struct process *process); // After write_sites.
+void write_residence(struct store *store, struct process *process);
 void thin_process(struct store *store, struct process *process);
 
 // Thins and deletes until the recording fits its cap, if that can be done.
-void enforce_max_size(struct recorder *recorder);
+void enforce_max_size(struct store *store);
 
 // The stacks and frames of a run, each named and stored once for all its processes.
 struct catalog *catalog_new(void);

@@ -201,6 +201,16 @@ void sites_fold_ageless(struct site_table *table)
     }
 }
 
+void sites_observe(struct site_table *table, uint32_t tick, bool final)
+{
+    table->tick = tick;
+    reader_observe(table->reader, tick, final);
+    uint64_t ages_lost = reader_status(table->reader).losses[LOSS_AGES];
+    if (ages_lost != table->ages_lost || (final && ages_lost))
+        sites_fold_ageless(table);
+    table->ages_lost = ages_lost;
+}
+
 // Also sets the tick at which the site's generations next change by age alone.
 static struct kind_total count_generations(struct site_table *table, struct site *site)
 {

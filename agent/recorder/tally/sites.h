@@ -49,7 +49,8 @@ struct passing_site {
 struct site_table {
     struct reader *reader;
     uint32_t old_after_ticks;
-    uint32_t tick; // The current observation.
+    uint32_t tick;      // The current observation.
+    uint64_t ages_lost; // The ledger's LOSS_AGES, when it was last acted on.
     GPtrArray *by_id;
     GArray *passing; // By id, for those that have no struct site.
     bool passing_changed;
@@ -73,6 +74,9 @@ void sites_free(struct site_table *table);
 
 // NULL if the ledger has no such site.
 struct site *sites_find(struct site_table *table, uint32_t id);
+
+// Starts tick `tick`, and has the reader visit all that changed before it.
+void sites_observe(struct site_table *table, uint32_t tick, bool final);
 
 void sites_fold_cell(struct site_table *table, const struct cell_change *change);
 void sites_fold_ageless(struct site_table *table);

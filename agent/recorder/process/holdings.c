@@ -1,7 +1,7 @@
-#include "recorder/holdings.h"
+#include "recorder/process/holdings.h"
 
-#include "recorder/process.h"
-#include "recorder/shelf.h"
+#include "recorder/process/process.h"
+#include "recorder/process/shelf.h"
 
 #include <glib-unix.h>
 #include <sys/epoll.h>
@@ -20,13 +20,12 @@ static struct {
 // Exchanges the process's descriptors with `set`.
 static void exchange(struct process *process, descriptor_set set)
 {
-    int *const places[HELLO_DESCRIPTOR_COUNT] = {
-        [HELLO_LEDGER] = process->reader ? reader_descriptor(process->reader) : &(int){-1},
-        [HELLO_PIDFD] = &process->pidfd,
-        [HELLO_MEMORY] = &process->memory,
-        [HELLO_PROGRAM] = &process->executable,
-        [HELLO_MAPS] = &process->maps,
-        [HELLO_PAGEMAP] = &process->pagemap};
+    int *const places[HELLO_DESCRIPTOR_COUNT] = {[HELLO_LEDGER] = process->ledger ?: &(int){-1},
+                                                 [HELLO_PIDFD] = &process->pidfd,
+                                                 [HELLO_MEMORY] = &process->memory,
+                                                 [HELLO_PROGRAM] = &process->executable,
+                                                 [HELLO_MAPS] = &process->maps,
+                                                 [HELLO_PAGEMAP] = &process->pagemap};
     for (size_t i = 0; i < HELLO_DESCRIPTOR_COUNT; i++) {
         int given = set[i];
         set[i] = *places[i];
@@ -56,7 +55,7 @@ static void put_away(struct process *process)
 void holdings_fetch(struct process *process)
 {
     struct holdings *holdings = &process->holdings;
-    if (process->retired || !process->reader)
+    if (!process->ledger)
         return;
     if (holdings->link.data) {
         leave_hand(holdings);

@@ -3,6 +3,7 @@
 #include "recorder/scan/schedule.h"
 #include "recorder/store/writers.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { PATH_FIRST_STEPS = 4, PATH_LAST_STEPS = 8, LOSS_SCANS_KEPT = 32, LOSS_SITES_KEPT = 1000 };
@@ -73,8 +74,9 @@ static gboolean shares_equal(const void *a, const void *b)
 // The module that a root is a global of, or NULL.
 static const struct placement *placement_of(const struct process *process, const struct root *root)
 {
-    for (guint i = process->placements->len; root->kind <= AREA_LIBC_GLOBALS && i-- > 0;) {
-        const struct placement *placed = &g_array_index(process->placements, struct placement, i);
+    for (guint i = process->loaded->placements->len; root->kind <= AREA_LIBC_GLOBALS && i-- > 0;) {
+        const struct placement *placed =
+            &g_array_index(process->loaded->placements, struct placement, i);
         if (root->address >= placed->start && root->address < placed->end)
             return placed;
     }
@@ -107,7 +109,7 @@ static char *name_global(struct process *process, const struct root *root, bool 
     *is_variable = symbol != NULL;
     if (!symbol)
         return g_strdup_printf("globals of %s", module);
-    if (placed->module == process->program_module)
+    if (placed->module == process->loaded->program)
         return g_strdup_printf("global %s", symbol);
     return g_strdup_printf("global %s in %s", symbol, module);
 }
@@ -254,7 +256,7 @@ static void write_site_row(struct store *store, const struct summary *summary, v
         "coalesce(?9, (SELECT root " EARLIER_HOLDER ")), coalesce(?10, (SELECT path " EARLIER_HOLDER
         ")), ?11, ?12, ?13, ?14, ?15, ?16, ?17, coalesce(?18, (SELECT "
         "root_is_variable " EARLIER_HOLDER "), 0))",
-        sql_int(summary->process->row), sql_int(number), sql_amount(loss.blocks),
+        sql_int(summary->process->stored->row), sql_int(number), sql_amount(loss.blocks),
         sql_amount(loss.bytes), sql_amount(loss.indirect), sql_amount(loss.indirect_bytes),
         sql_amount(retains ? held->blocks : 0), sql_amount(retains ? held->bytes : 0),
         sql_text(retains ? summary->names[held->largest->root] : NULL), sql_text(path),
@@ -266,7 +268,7 @@ static void write_site_row(struct store *store, const struct summary *summary, v
 
 static void write_losses(struct recording *recording, const struct process *process)
 {
-    struct sql_value row = sql_int(process->row);
+    struct sql_value row = sql_int(process->stored->row);
     sql_run(
         recording,
         "DELETE FROM scan_loss WHERE process = ?1 AND (tick = ?2 OR tick < (SELECT tick FROM scan "
@@ -282,10 +284,10 @@ static void write_losses(struct recording *recording, const struct process *proc
 static void write_results(struct store *store, const struct summary *summary)
 {
     struct recording *recording = store->recording;
-    struct sql_value process = sql_int(summary->process->row);
+    struct sql_value process = sql_int(summary->process->stored->row);
     // An exit may follow a tidy shutdown. Who held a site's blocks before that is still of use.
     sql_run(recording, "DELETE FROM scan_site WHERE process = ? AND (root IS NULL OR NOT ?)",
-            process, sql_int(summary->process->scans.last->mode == SCAN_EXIT));
+            process, sql_int(summary->process->scans->last->mode == SCAN_EXIT));
     sql_run(recording,
             "REPLACE INTO scan_site (process, site, lost, lost_bytes, indirect, indirect_bytes, "
             "retained, "
@@ -316,7 +318,7 @@ static void write_results(struct store *store, const struct summary *summary)
 
 void write_scan(struct store *store, struct process *process)
 {
-    struct finished_scan *scan = process->scans.last;
+    struct finished_scan *scan = process->scans->last;
     // The sites of an exit scan are only stored with the final observation.
     if (!scan || scan->row || (scan->mode == SCAN_EXIT && process_is_running(process)))
         return;
@@ -328,12 +330,12 @@ void write_scan(struct store *store, struct process *process)
     sql_run(store->recording,
             "INSERT INTO scan (process, tick, started_at, duration_us, mode, automatic) VALUES (?, "
             "?, ?, ?, ?, ?)",
-            sql_int(process->row), sql_int(process->tick),
+            sql_int(process->stored->row), sql_int(process->tick),
             sql_int(scan->started_us + process->clock_offset_us), sql_int(scan->duration_us),
             sql_text(mode_names[scan->mode]), sql_int(scan->automatic));
     store_take_id(store, &scan->row);
 
-    g_autoptr(GStringChunk) texts = g_string_chunk_new(PAGE_BYTES);
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(BUFSIZ);
     g_autofree const char **names = g_new0(const char *, scan->result->roots->len);
     g_autoptr(GHashTable) by_root = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) by_site = g_hash_table_new_full(NULL, NULL, NULL, g_free);

@@ -1,4 +1,4 @@
-#include "recorder/shelf.h"
+#include "recorder/process/shelf.h"
 
 #include "support/small_thread.h"
 

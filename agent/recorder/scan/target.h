@@ -2,7 +2,7 @@
 // one.
 #pragma once
 
-#include "recorder/process.h"
+#include "recorder/probes/probes.h"
 #include "support/ranges.h"
 
 #include <stdatomic.h>
@@ -23,7 +23,7 @@ enum area_kind {
 
 enum scan_mode { SCAN_CONCURRENT, SCAN_PAUSED, SCAN_EXIT };
 
-struct subject {
+struct scan_target {
     pid_t pid;
     pid_t proc_pid;
     int memory; // Descriptors of its own, or -1.
@@ -47,19 +47,11 @@ struct subject {
     atomic_bool abandoned;         // The main thread no longer wants the result.
 };
 
-// Where a module was loaded.
-struct placement {
-    uint64_t start;
-    uint64_t end;
-    uint64_t bias;
-    struct module *module;
-};
+bool target_has_other_allocator(const struct process *process);
 
-bool subject_has_other_allocator(const struct process *process);
+void target_init(struct scan_target *target, struct process *process);
+void target_find_runtime_sites(struct scan_target *target, struct process *process);
+void target_clear(struct scan_target *target);
 
-void subject_init(struct subject *subject, struct process *process);
-void subject_find_runtime_sites(struct subject *subject, struct process *process);
-void subject_clear(struct subject *subject);
-
-typedef struct subject Subject;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Subject, subject_clear)
+typedef struct scan_target ScanTarget;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ScanTarget, target_clear)

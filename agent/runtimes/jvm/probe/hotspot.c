@@ -1,6 +1,6 @@
-#include "recorder/probes/hotspot.h"
+#include "runtimes/jvm/probe/hotspot.h"
 
-#include "recorder/process.h"
+#include "recorder/probes/probes.h"
 #include "support/proc.h"
 
 #include <fcntl.h>
@@ -63,27 +63,23 @@ static const struct counter {
 };
 
 // A JVM usually keeps them in a file. With -XX:+PerfDisableSharedMem, they are only in its memory.
-static void find_file(struct process *process, uint64_t address)
+static int find_file(const struct process *process, uint64_t address)
 {
-    struct hotspot *hotspot = &process->hotspot;
     g_autofree char *maps = proc_read("/proc/%d/maps", process->pid);
     g_autofree char *start = g_strdup_printf("\n%08" PRIx64 "-", address);
     const char *line = maps ? strstr(maps, start) : NULL;
     if (!line)
-        return;
+        return -1;
     g_autofree char *whole = g_strndup(line + 1, strcspn(line + 1, "\n"));
     const char *name = strchr(whole, '/');
     if (!name || !strstr(name, "/hsperfdata_"))
-        return;
+        return -1;
     g_autofree char *path = g_strdup_printf("/proc/%d/root%s", process->pid, name);
     g_auto(Descriptor) file = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     struct stat status;
-    hotspot->has_file = file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
-                        status.st_ino == g_ascii_strtoull(proc_skip_fields(whole, 4), NULL, 10);
-    if (hotspot->has_file) {
-        hotspot->file = file;
-        file = -1;
-    }
+    bool is_it = file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
+                 status.st_ino == g_ascii_strtoull(proc_skip_fields(whole, 4), NULL, 10);
+    return is_it ? g_steal_fd(&file) : -1;
 }
 
 // The result is followed by a NUL.
@@ -143,11 +139,11 @@ static json_t *parse(const char *copy, const struct prologue *prologue)
     return found;
 }
 
-static void take_counters(struct hotspot *hotspot, const json_t *found)
+static char *take_counters(const json_t *found, struct limit *heap)
 {
     json_auto_t *columns = json_object();
     double ticks_per_second = json_number_value(json_object_get(found, "sun.os.hrt.frequency"));
-    hotspot->heap.used = 0;
+    heap->used = 0;
     for (const struct counter *counter = counters; counter < counters + G_N_ELEMENTS(counters);
          counter++) {
         g_autofree char *name = g_strconcat("sun.gc.", counter->name, NULL);
@@ -158,44 +154,45 @@ static void take_counters(struct hotspot *hotspot, const json_t *found)
         else if (value)
             json_object_set(columns, counter->column, value);
         if (counter->meaning == HEAP_USED)
-            hotspot->heap.used += json_integer_value(value);
+            heap->used += json_integer_value(value);
     }
     const char *collector = json_string_value(json_object_get(found, "sun.gc.collector.1.name"));
     if (g_strcmp0(collector, "Shenandoah full") == 0 && json_object_get(found, "generational"))
         json_object_set_new(columns, "FGC_counts_young", json_true());
-    hotspot->counters = json_dumps(columns, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    return json_dumps(columns, JSON_COMPACT | JSON_REAL_PRECISION(15));
 }
 
-void hotspot_read(struct process *process)
+// Read afresh, as it may exit before its first observation.
+bool hotspot_runs_in(const struct process *process)
 {
-    struct hotspot *hotspot = &process->hotspot;
-    uint64_t address = process->status.hotspot_counters;
-    int64_t limit = (int64_t)process->status.java_heap_limit;
-    if (limit <= 0)
-        return;
-    g_clear_pointer(&hotspot->counters, free);
-    hotspot->heap = (struct limit){"-Xmx", -1, limit};
-    if (address && !hotspot->searched && process_is_running(process))
-        find_file(process, address);
-    hotspot->searched |= address != 0;
+    return (int64_t)reader_status(process->reader).java_heap_limit > 0;
+}
+
+// `own` is the descriptor of their file, which can still be read when the process has gone.
+void hotspot_observe(struct process *process, struct runtime_readings *state)
+{
+    struct ledger_status status = reader_status(process->reader);
+    uint64_t address = status.hotspot_counters;
+    struct limit heap = {"-Xmx", -1, (int64_t)status.java_heap_limit};
+    if (address && !state->own && process_is_running(process))
+        state->own = g_memdup2(&(int){find_file(process, address)}, sizeof(int));
+    int file = state->own ? *(int *)state->own : -1;
 
     struct prologue prologue;
-    g_autofree char *copy = hotspot->has_file
-                                ? copy_counters(hotspot->file, 0, &prologue)
-                                : copy_counters(process->memory, (off_t)address, &prologue);
+    g_autofree char *copy = file >= 0 ? copy_counters(file, 0, &prologue)
+                                      : copy_counters(process->memory, (off_t)address, &prologue);
     if (copy) {
         json_auto_t *found = parse(copy, &prologue);
-        take_counters(hotspot, found);
+        state->counters = take_counters(found, &heap);
     } else if (!address) {
         process_warn(process, false,
                      "HotSpot's counters are not recorded, because it runs with -XX:-UsePerfData");
     }
+    process->probes->limits[RESOURCE_OBJECTS] = heap;
 }
 
-void hotspot_clear(struct hotspot *hotspot)
+void hotspot_free(void *own)
 {
-    free(hotspot->counters);
-    if (hotspot->has_file)
-        close(hotspot->file);
-    *hotspot = (struct hotspot){0};
+    g_auto(Descriptor) file = *(int *)own;
+    g_free(own);
 }

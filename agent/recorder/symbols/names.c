@@ -1,6 +1,5 @@
-#include "recorder/store/names.h"
+#include "recorder/symbols/names.h"
 
-#include "recorder/store/store.h"
 #include "recorder/symbols/symboliser.h"
 #include "support/module_file.h"
 
@@ -29,7 +28,8 @@ struct module_names {
 };
 
 struct names {
-    struct recorder *recorder;
+    struct run *run;
+    int64_t (*room)(void);
     struct symboliser *symboliser;
     GQueue queue; // Of modules. The question that is out is about the first.
     bool is_out;
@@ -88,7 +88,7 @@ static bool want(struct process *process, struct module *module, enum question_t
                  struct lookup *lookup)
 {
     if (lookup->state == LOOKUP_NEW)
-        enqueue(process->recorder->store->names, module, type, lookup);
+        enqueue(process->run->names, module, type, lookup);
     if (lookup->state == LOOKUP_SPOILT)
         warn(process, NULL, module);
     else if (!lookup_is_done(lookup) && !g_hash_table_contains(module->names->askers, process))
@@ -117,12 +117,12 @@ bool names_global(struct process *process, struct module *module, uint64_t addre
 
 bool names_linked_in(struct process *process, unsigned *flags)
 {
-    struct module_names *own = names_of(process->program_module);
+    struct module_names *own = names_of(process->loaded->program);
     *flags = own->linked_flags;
-    if (own->linked_in.state == LOOKUP_SPOILT && process->program_module->file >= 0 &&
+    if (own->linked_in.state == LOOKUP_SPOILT && process->loaded->program->file >= 0 &&
         g_get_monotonic_time() - own->failed_us > FORGIVE_US)
         own->linked_in.state = LOOKUP_NEW;
-    return want(process, process->program_module, QUESTION_LINKED_IN, &own->linked_in);
+    return want(process, process->loaded->program, QUESTION_LINKED_IN, &own->linked_in);
 }
 
 static gboolean finish_fetch(void *data)
@@ -135,7 +135,7 @@ static gboolean finish_fetch(void *data)
         module_use_download(module, fetch->file);
     for (guint i = 0; fetch->file >= 0 && i < module->names->frames->len; i++)
         enqueue(names, module, QUESTION_FRAMES, module->names->frames->pdata[i]);
-    rounds_request(names->recorder, 0);
+    run_wake(names->run, 0);
     return G_SOURCE_REMOVE;
 }
 
@@ -220,7 +220,7 @@ static void settle(struct names *names, GVariant *lists, const char *trouble)
         g_queue_push_tail(&names->queue, module);
     }
     names->has_news = true;
-    rounds_request(names->recorder, names->queue.length > 0 ? GATHER_US : 0);
+    run_wake(names->run, names->queue.length > 0 ? GATHER_US : 0);
 }
 
 // The C library's compressed DWARF takes longer to open than many a program takes to run, and its
@@ -279,7 +279,7 @@ static void compose(struct names *names, const struct module *module)
         question->addresses[question->count++] = ((const struct lookup *)link->data)->address;
     // The symboliser shares the program's memory limit, and must not be what gets it killed.
     bool lines = wants_lines(names, module) && module->names->failures < FAILURES_WITHOUT_LINES;
-    question->room_bytes = lines ? usage_own_room() / 2 : -1;
+    question->room_bytes = lines ? names->room() / 2 : -1;
     g_strlcpy(question->build_id, module->build_id ?: "", sizeof question->build_id);
     g_strlcpy(question->path, module->path, sizeof question->path);
 }
@@ -301,10 +301,11 @@ void names_ask(struct names *names)
     }
 }
 
-struct names *names_new(struct recorder *recorder)
+struct names *names_new(struct run *run, int64_t (*room)(void))
 {
     struct names *names = g_new0(struct names, 1);
-    names->recorder = recorder;
+    names->run = run;
+    names->room = room;
     names->symboliser = symboliser_new(take_answer, names);
     names->answered = g_ptr_array_new();
     symboliser_start(names->symboliser);

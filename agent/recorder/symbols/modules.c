@@ -1,5 +1,6 @@
-#include "recorder/store/modules.h"
+#include "recorder/symbols/modules.h"
 
+#include "arch/arch.h"
 #include "support/module_file.h"
 #include "support/proc.h"
 
@@ -8,33 +9,23 @@
 
 enum { MAX_IDLE_FILES = 128 };
 
-struct modules {
-    GHashTable *by_identity;
-    unsigned opened_since_sweep;
-};
+static GHashTable *by_identity;
+static unsigned opened_since_sweep;
 
-struct modules *modules_new(void)
+static struct module *intern(const char *identity, const char *path, const char *build_id)
 {
-    struct modules *modules = g_new0(struct modules, 1);
-    modules->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    return modules;
-}
-
-static struct module *intern(struct modules *modules, const char *identity, const char *path,
-                             const char *build_id)
-{
-    struct module *module = g_hash_table_lookup(modules->by_identity, identity);
+    struct module *module = g_hash_table_lookup(by_identity, identity);
     if (!module) {
         module = g_new0(struct module, 1);
         *module = (struct module){g_utf8_make_valid(path, -1), g_strdup(build_id), .file = -1};
-        g_hash_table_insert(modules->by_identity, g_strdup(identity), module);
+        g_hash_table_insert(by_identity, g_strdup(identity), module);
     }
     return module;
 }
 
-struct module *module_named(struct modules *modules, const char *name)
+struct module *module_named(const char *name)
 {
-    return intern(modules, name, name, NULL);
+    return intern(name, name, NULL);
 }
 
 static void set_file(struct module *module, int file)
@@ -47,17 +38,16 @@ static void set_file(struct module *module, int file)
 }
 
 // Open files keep deleted programs on the disk.
-static void close_idle_files(struct modules *modules)
+static void close_idle_files(void)
 {
     GHashTableIter walk;
     void *value = NULL;
-    for (g_hash_table_iter_init(&walk, modules->by_identity);
-         g_hash_table_iter_next(&walk, NULL, &value);) {
+    for (g_hash_table_iter_init(&walk, by_identity); g_hash_table_iter_next(&walk, NULL, &value);) {
         struct module *module = value;
         if (module->users == 0 && !module->is_downloaded)
             set_file(module, -1);
     }
-    modules->opened_since_sweep = 0;
+    opened_since_sweep = 0;
 }
 
 static int open_matching(const char *path, const char *build_id)
@@ -69,7 +59,7 @@ static int open_matching(const char *path, const char *build_id)
 static char *mapping_link(pid_t pid, uint64_t start)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/map_files", pid);
-    g_autofree char *prefix = g_strdup_printf("%lx-", start & ~(uint64_t)(LEDGER_PAGE_BYTES - 1));
+    g_autofree char *prefix = g_strdup_printf("%lx-", start & ~(arch_page_bytes() - 1));
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
     for (const char *name; folder && (name = g_dir_read_name(folder));)
         if (g_str_has_prefix(name, prefix))
@@ -127,23 +117,52 @@ static char *identity_of(const char *path, const char *build_id, int file)
                            status.st_mtim.tv_sec, status.st_mtim.tv_nsec, path);
 }
 
-struct module *module_acquire(struct modules *modules, struct process *process,
-                              const struct module_definition *definition)
+static struct module *acquire(struct process *process, const struct module_definition *definition)
 {
     const char *path =
         definition->is_program && *definition->path != '/' ? process->program : definition->path;
     const char *build_id = definition->build_id;
     g_auto(Descriptor) file = build_id ? -1 : open_module(process, definition, path);
     g_autofree char *identity = identity_of(path, build_id, file);
-    struct module *module = intern(modules, identity, path, build_id);
+    struct module *module = intern(identity, path, build_id);
     module->users++;
     module_verify(module);
     if (module->file < 0 && *path) {
         set_file(module, build_id ? open_module(process, definition, path) : g_steal_fd(&file));
-        if (module->file >= 0 && ++modules->opened_since_sweep > MAX_IDLE_FILES)
-            close_idle_files(modules);
+        if (module->file >= 0 && ++opened_since_sweep > MAX_IDLE_FILES)
+            close_idle_files();
     }
     return module;
+}
+
+struct loaded_modules *modules_loaded_new(void)
+{
+    by_identity = by_identity ?: g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct loaded_modules none = {g_ptr_array_new_with_free_func((GDestroyNotify)module_release),
+                                  g_array_new(false, false, sizeof(struct placement))};
+    return g_memdup2(&none, sizeof none);
+}
+
+void modules_load(struct process *process, const struct module_definition *definition)
+{
+    struct loaded_modules *loaded = process->loaded;
+    if (definition->id >= loaded->by_id->len)
+        g_ptr_array_set_size(loaded->by_id, (int)definition->id + 1);
+    if (loaded->by_id->pdata[definition->id])
+        return;
+    holdings_fetch(process);
+    struct module *module = loaded->by_id->pdata[definition->id] = acquire(process, definition);
+    struct placement placed = {definition->start, definition->end, definition->bias, module};
+    g_array_append_val(loaded->placements, placed);
+    if (definition->is_program)
+        loaded->program = module;
+}
+
+void modules_forget(struct process *process)
+{
+    g_ptr_array_unref(process->loaded->by_id);
+    g_array_unref(process->loaded->placements);
+    *process->loaded = (struct loaded_modules){0};
 }
 
 void module_release(struct module *module)

@@ -3,7 +3,7 @@
 // process whose answers were spoilt gets a warning, even if it has ended by then.
 #pragma once
 
-#include "recorder/store/modules.h"
+#include "recorder/symbols/modules.h"
 #include "schema/naming.h"
 #include "symboliser/protocol.h"
 
@@ -15,7 +15,8 @@ struct lookup {
     enum { LOOKUP_NEW, LOOKUP_ASKED, LOOKUP_ANSWERED, LOOKUP_SPOILT } state;
 };
 
-struct names *names_new(struct recorder *recorder);
+// `room` gives the bytes of memory that are left, which the symboliser must keep within.
+struct names *names_new(struct run *run, int64_t (*room)(void));
 void names_end(struct names *names);
 
 // The lookup joins names_answered when it gains names.

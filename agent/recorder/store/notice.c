@@ -1,4 +1,4 @@
-#include "recorder/notice.h"
+#include "recorder/store/notice.h"
 
 #include "support/proc.h"
 

@@ -1,6 +1,6 @@
-#include "recorder/intake.h"
+#include "recorder/control/intake.h"
 
-#include "recorder/shelf.h"
+#include "recorder/process/shelf.h"
 #include "recorder/tally/reader.h"
 #include "support/small_thread.h"
 

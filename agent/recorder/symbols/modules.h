@@ -2,7 +2,8 @@
 // file that is replaced or deleted later still gives its own names.
 #pragma once
 
-#include "recorder/process.h"
+#include "recorder/process/process.h"
+#include "recorder/tally/reader.h"
 
 #include <sys/stat.h>
 
@@ -19,14 +20,29 @@ struct module {
     bool is_downloaded; // `file` is its debug file.
 };
 
-struct modules *modules_new(void);
+// Where a module was loaded.
+struct placement {
+    uint64_t start;
+    uint64_t end;
+    uint64_t bias;
+    struct module *module;
+};
 
-struct module *module_acquire(struct modules *modules, struct process *process,
-                              const struct module_definition *definition);
+// Those of one process.
+struct loaded_modules {
+    GPtrArray *by_id;   // The ledger's ids.
+    GArray *placements; // Of struct placement.
+    struct module *program;
+};
+
+struct loaded_modules *modules_loaded_new(void);
+void modules_load(struct process *process, const struct module_definition *definition);
+void modules_forget(struct process *process);
+
 void module_release(struct module *module);
 
-// One that has no file, such as a Java archive.
-struct module *module_named(struct modules *modules, const char *name);
+// One that has no file, and that a runtime names.
+struct module *module_named(const char *name);
 
 // False if its file has been written to since the last call. The file is then kept only if its
 // build-id shows that it is still the module.

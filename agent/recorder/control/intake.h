@@ -2,7 +2,7 @@
 // descriptors do not stay in transit, where Linux counts them against the program's user.
 #pragma once
 
-#include "recorder/door.h"
+#include "recorder/control/door.h"
 
 // A hello that has shown the token. Its descriptors are in their places, and it has no connection.
 struct arrival {

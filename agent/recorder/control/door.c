@@ -1,6 +1,6 @@
-#include "recorder/door.h"
+#include "recorder/control/door.h"
 
-#include "recorder/shelf.h"
+#include "recorder/process/shelf.h"
 
 #include <errno.h>
 #include <glib-unix.h>

@@ -1,0 +1,24 @@
+#include "recorder/probes/runtime.h"
+
+#include <string.h>
+
+// The interpreter's own options end with the script, the command or the module.
+static void take_options(struct command_line *line)
+{
+    while (*line->next && **line->next == '-' && (*line->next)[1]) {
+        const char *argument = *line->next;
+        const char *last = argument + 1 + strspn(argument + 1, "bBdEiIOPqRsSuvx");
+        if (*last && !strchr("mWX", *last))
+            return;
+        bool is_module = *last == 'm';
+        bool is_whole = !*last || !last[1] || (is_module && command_line_is_name(last, ""));
+        command_line_take(line, is_whole ? strlen(argument) : (size_t)(last + 1 - argument));
+        if (*last && !last[1] && *line->next)
+            command_line_take_whole_if(line, is_module && command_line_is_name(*line->next, ""));
+        if (is_module)
+            return;
+    }
+}
+
+const struct runtime_probe python_probe = {
+    .name = "python", .launcher = "^(python|pypy)[\\d.]*[a-z]?\\z", .take_options = take_options};
