@@ -197,3 +197,11 @@ def test_a_ledger_that_could_fault_is_refused_untouched(tenure, kind):
     assert os.fstat(ledger).st_size == size
     recorder.popen.terminate()
     recorder.wait()
+
+
+def test_a_recorder_that_cannot_read_the_boot_id_is_seen_to_live(tenure):
+    hide = 'mount -t tmpfs none /proc/sys/kernel/random && exec "$@"'  # As ProcSubset=pid does.
+    hidden = "unshare", "--user", "--map-root-user", "--mount", "sh", "-c", hide, "-"
+    tenure.start(*hidden, TENURE, "run", "-o", tenure.recording, "--", "cat", launch="alone")
+    (process,) = tenure.wait_for_report(lambda report: report["processes"])["processes"]
+    assert (process["state"], process["incomplete"]) == ("running", False)

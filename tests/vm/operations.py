@@ -215,7 +215,8 @@ def test_a_sandboxed_service_is_counted_named_and_scanned(tenure, service, sandb
     name, program = f"{sandbox}-{standing}".lower(), compile_program("grows_on_request")
     leaker = service(name, program, *SANDBOXES[sandbox], standing=standing)
     leaker.send(20)
-    assert not leaker.when(tenure, holds_blocks(20))["incomplete"]
+    process = leaker.when(tenure, holds_blocks(20))
+    assert not process["incomplete"], process["warnings"]
     tenure.cli("scan", str(leaker.pid))
     leaker.when(tenure, lambda process: lost(process) >= 19)
     leaker.send(5)

@@ -151,11 +151,13 @@ static bool probe_recorders(struct source *source, bool first)
     // A recorder closes its run whenever nothing is running, and opens it again for a late child.
     int64_t lately = first ? g_get_real_time() - G_TIME_SPAN_MINUTE : INT64_MAX;
     // A standing recorder keeps its name when it restarts, but not the processes that it watched.
-    sqlite3_stmt *row = sql_query(
-        source->recording,
-        "SELECT id, control FROM run WHERE (ended_at IS NULL OR ended_at > ?) AND boot_id = ? AND"
-        " id IN (SELECT max(id) FROM run GROUP BY control)",
-        sql_int(lately), sql_text(proc_boot_id()));
+    // Under ProcSubset=pid, either side may not know which boot this is.
+    sqlite3_stmt *row = sql_query(source->recording,
+                                  "SELECT id, control FROM run"
+                                  " WHERE (ended_at IS NULL OR ended_at > ?1)"
+                                  " AND (boot_id = ?2 OR '' IN (boot_id, ?2))"
+                                  " AND id IN (SELECT max(id) FROM run GROUP BY control)",
+                                  sql_int(lately), sql_text(proc_boot_id()));
     while (sql_next(source->recording, row))
         g_hash_table_insert(controls, GINT_TO_POINTER(sqlite3_column_int(row, 0)),
                             column_copy(row, 1, ""));
