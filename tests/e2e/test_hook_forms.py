@@ -45,10 +45,11 @@ def test_every_entry_point_of_an_allocator_has_a_hook(library):
     path = output_of("cc", f"-print-file-name=lib{library}.so").strip()
     exported = re.findall(r" [TW] (\w+)", output_of("nm", "--dynamic", path))
     acts = r"alloc|free|new|delete|destroy|dup|memalign|realpath|expand|^_Z[nd][walp]"
-    only_asks = r"^_Z[NS\d]|^[A-Z]|^(tc_)?[ns]allocx|mall(opt|ctl|info)|malloc_\w*(size|stats)"
-    others = r"google|malloc_hook|new_mode|deferred_free|mi_heap_(new|delete)"
+    only_asks = r"^_Z[NSZ\d]|^[A-Z]|^(tc_)?[ns]allocx|mall(opt|ctl|info)|malloc_\w*(size|stats)"
+    others = r"google|malloc_hook|new_mode|deferred_free|mi_(heap|subproc)_(new|delete)"
     # These reach a hook from inside the library.
     indirect = {"mi_wcsdup", "mi_dupenv_s", "mi_wdupenv_s", "_aligned_malloc"}
+    indirect |= {"mi_heap_try_new"}  # No header declares it: it is the slow path of mi_new.
     wanted = {
         name
         for name in exported

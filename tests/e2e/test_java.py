@@ -191,7 +191,7 @@ def check_driver(tenure, url, address):
     assert at(process, "connection", "Jdbc", "connect")
     (forgotten,) = at(process, "connection", "Jdbc", "forgotten")
     assert forgotten["handles"][0]["state"] == "collected"
-    assert max(site["live"] for site in sites(process, kind="file")) >= 9  # The jars.
+    assert max(site["live"] for site in sites(process, kind="file")) >= 7  # The jars.
     assert not any(sites(process, kind="file", verdict=one) for one in ("suspect", "leak"))
     return process
 

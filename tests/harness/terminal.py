@@ -1,5 +1,6 @@
 """A real terminal: a private tmux server with one pane."""
 
+import os
 import re
 import subprocess
 import uuid
@@ -20,7 +21,8 @@ class Terminal:
 
     def tmux(self, *words):
         command = [*self._tmux, *map(str, words)]
-        return subprocess.check_output(command, text=True, timeout=TIMEOUT_S)
+        # GNU readline, once loaded, sets LINES and COLUMNS where os.environ does not see them.
+        return subprocess.check_output(command, env=os.environ, text=True, timeout=TIMEOUT_S)
 
     def start(self, *command, columns=200, rows=50):
         self.tmux("new-session", "-d", "-x", columns, "-y", rows, "-c", self.folder, *command)

@@ -54,7 +54,9 @@ static void *hold_in_register(void *unused)
 
 static void *read_input(void *stream)
 {
-    flockfile(stream);
+    // Since glibc 2.38, exit() itself waits for the lock.
+    if (!__GLIBC_PREREQ(2, 38))
+        flockfile(stream);
     block_signals();
     pause();
     abort();

@@ -39,7 +39,7 @@ __attribute__((noipa)) static void destroyed(void)
 
 int main(void)
 {
+    destroyed(); // First, as a new heap of mimalloc 3 would adopt the deleted one's blocks.
     kept();
-    destroyed();
     return 0;
 }
