@@ -40,6 +40,17 @@ def test_resolver_that_runs_before_the_agent_is_relocated(tenure, first_call, lo
     assert live(sites(tenure.report(), "planted_leak")) == (7, 7777)
 
 
+def test_early_resolver_in_a_program_that_is_linked_as_a_library(tenure):
+    library = compile_program("early_resolver", "-DLIBRARY", *SHARED, "-Wl,-z,now")
+    loader = tenure.folder / "loader.c"
+    loader.write_text(
+        'const char loader[] __attribute__((section(".interp"))) = "/lib64/ld-linux-x86-64.so.2";'
+    )
+    program = compile_program("early_resolver", *SHARED, loader, "-l:Scrt1.o", library)
+    assert tenure.run(program, "a").stdout == "ok\n"
+    assert live(sites(tenure.report(), "planted_leak")) == (7, 7777)
+
+
 def test_program_built_for_gprof_has_its_libraries_hooked(tenure):
     text = """#include <dlfcn.h>
         int main(void) {
