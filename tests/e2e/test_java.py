@@ -215,6 +215,7 @@ def test_pure_java_drivers(tenure, server):
         check_driver(tenure, database.url, database.address)
     recorded = b"".join(path.read_bytes() for path in tenure.folder.glob("recording.db*"))
     assert b"secret" not in recorded
+    assert database.password.encode() not in recorded
 
 
 @pytest.mark.parametrize("pool", ["hikari", long("dbcp")])
