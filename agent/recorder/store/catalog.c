@@ -1,34 +1,51 @@
+// A stack's frames are not kept here: the ledger has them, and is read again if its row is lost.
 #include "recorder/store/writers.h"
 
 #include <string.h>
 
-enum { SHOWN_DEPTH = 64, KEPT_DEPTH = SHOWN_DEPTH + 4, FRAME_GENERATED = 1 };
+enum {
+    SHOWN_DEPTH = 64,
+    KEPT_DEPTH = SHOWN_DEPTH + 4,
+    FRAME_GENERATED = 1,
+    LEAST_SWEPT = 8192, // New stacks and frames between two sweeps.
+};
 
 struct frame {
     struct lookup names;
     struct module *module; // NULL for generated code.
     uint64_t address;
-    // A frame that the agent named has these, interned, and its line for an address.
-    const char *function;
-    const char *file;
+    // A frame that the agent named has these, interned, its line for an address, and a hold on
+    // its module.
+    char *function;
+    char *file;
     uint32_t index;
+    bool is_recent;  // A process has used it since the last sweep.
+    uint64_t serial; // Unlike the index, it is never used again.
     int64_t row;
 };
 
 struct stack {
+    uint64_t digest[2]; // Of its frames' serials and its flags.
     int64_t row;
-    guint hash;
+    bool is_recent;
+};
+
+struct trace {
+    struct stack *stack;
     uint16_t depth;
     bool truncated;
-    bool is_heap;      // So operator new's frames are left out, once they are known.
-    uint32_t frames[]; // Indexes into the catalog.
+    bool is_heap;                // So operator new's frames are left out, once they are known.
+    uint32_t frames[KEPT_DEPTH]; // Indexes into the catalog. A copy has only `depth` of them.
 };
 
 struct catalog {
     GPtrArray *frames; // From 1.
+    GArray *vacant;    // Indexes.
+    uint64_t last_serial;
     GHashTable *frame_set;
     GHashTable *stack_set;
-    GPtrArray *provisional; // Stacks that were stored before that was known.
+    GPtrArray *provisional; // Traces that were stored before operator new's frames were known.
+    guint kept;             // Stacks and frames, after the last sweep.
 };
 
 static guint hash_frame(const void *pointer)
@@ -49,24 +66,22 @@ static gboolean frames_equal(const void *left, const void *right)
 
 static guint hash_stack(const void *stack)
 {
-    return ((const struct stack *)stack)->hash;
+    return ((const struct stack *)stack)->digest[0];
 }
 
 static gboolean stacks_equal(const void *left, const void *right)
 {
-    const struct stack *a = left;
-    const struct stack *b = right;
-    return a->depth == b->depth && a->truncated == b->truncated && a->is_heap == b->is_heap &&
-           memcmp(a->frames, b->frames, a->depth * sizeof *a->frames) == 0;
+    return memcmp(left, right, sizeof((struct stack *)left)->digest) == 0;
 }
 
 struct catalog *catalog_new(void)
 {
     struct catalog *catalog = g_new0(struct catalog, 1);
     catalog->frames = g_ptr_array_new();
+    catalog->vacant = g_array_new(false, false, sizeof(uint32_t));
     catalog->frame_set = g_hash_table_new(hash_frame, frames_equal);
-    catalog->stack_set = g_hash_table_new(hash_stack, stacks_equal);
-    catalog->provisional = g_ptr_array_new();
+    catalog->stack_set = g_hash_table_new_full(hash_stack, stacks_equal, g_free, NULL);
+    catalog->provisional = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(catalog->frames, NULL);
     g_ptr_array_add(catalog->frames, g_new0(struct frame, 1)); // FRAME_GENERATED
     return catalog;
@@ -112,10 +127,10 @@ static int64_t frame_row(struct store *store, struct frame *frame)
     return frame->row;
 }
 
-static const char *intern_text(const char *text)
+static char *intern_text(const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return g_intern_string(valid);
+    return g_ref_string_new_intern(valid);
 }
 
 static struct module *defined_module(struct process *process, uint32_t id)
@@ -126,12 +141,36 @@ static struct module *defined_module(struct process *process, uint32_t id)
     return id < modules->len ? modules->pdata[id] : NULL;
 }
 
+static struct frame *add_frame(struct catalog *catalog, const struct frame *key)
+{
+    struct frame *frame = g_memdup2(key, sizeof *key);
+    if (catalog->vacant->len > 0) {
+        frame->index = g_array_index(catalog->vacant, uint32_t, catalog->vacant->len - 1);
+        g_array_set_size(catalog->vacant, catalog->vacant->len - 1);
+        g_assert(!catalog->frames->pdata[frame->index]);
+        catalog->frames->pdata[frame->index] = frame;
+    } else {
+        frame->index = catalog->frames->len;
+        g_ptr_array_add(catalog->frames, frame);
+    }
+    frame->serial = ++catalog->last_serial;
+    g_hash_table_add(catalog->frame_set, frame);
+    if (frame->function) {
+        g_ref_string_acquire(frame->function);
+        g_ref_string_acquire(frame->file);
+        module_hold(frame->module);
+    }
+    return frame;
+}
+
 static uint32_t intern_frame(struct store *store, struct process *process, uint32_t id)
 {
     struct frame_definition definition;
     if (id == LEDGER_FRAME_GENERATED || !reader_frame(process->reader, id, &definition))
         return FRAME_GENERATED;
     struct frame key = {0};
+    g_autoptr(GRefString) function = NULL;
+    g_autoptr(GRefString) file = NULL;
     if (definition.module) {
         key.module = defined_module(process, definition.module);
         key.address = definition.address;
@@ -141,16 +180,12 @@ static uint32_t intern_frame(struct store *store, struct process *process, uint3
     } else {
         key.module = *definition.module_name ? module_named(definition.module_name) : NULL;
         key.address = definition.line;
-        key.function = intern_text(definition.function);
-        key.file = intern_text(definition.file);
+        key.function = function = intern_text(definition.function);
+        key.file = file = intern_text(definition.file);
     }
-    struct catalog *catalog = store->catalog;
-    struct frame *frame = g_hash_table_lookup(catalog->frame_set, &key);
-    if (!frame) {
-        key.index = catalog->frames->len;
-        g_ptr_array_add(catalog->frames, frame = g_memdup2(&key, sizeof key));
-        g_hash_table_add(catalog->frame_set, frame);
-    }
+    struct frame *frame =
+        g_hash_table_lookup(store->catalog->frame_set, &key) ?: add_frame(store->catalog, &key);
+    frame->is_recent = true;
     if (is_native(frame))
         names_want_frame(process, frame->module, &frame->names);
     return frame->index;
@@ -171,11 +206,11 @@ static uint32_t frame_index(struct store *store, struct process *process, uint32
 }
 
 // How many frames of operator new it starts with, or -1 while their names are awaited.
-static int count_hidden(const struct catalog *catalog, const struct stack *stack)
+static int count_hidden(const struct catalog *catalog, const struct trace *trace)
 {
     int hidden = 0;
-    for (; stack->is_heap && hidden + 1 < stack->depth; hidden++) {
-        const struct frame *frame = catalog->frames->pdata[stack->frames[hidden]];
+    for (; trace->is_heap && hidden + 1 < trace->depth; hidden++) {
+        const struct frame *frame = catalog->frames->pdata[trace->frames[hidden]];
         const struct lookup *names = &frame->names;
         if (is_native(frame) && !lookup_is_done(names))
             return -1;
@@ -186,42 +221,41 @@ static int count_hidden(const struct catalog *catalog, const struct stack *stack
     return hidden;
 }
 
-struct stack *catalog_stack(struct store *store, struct process *process,
-                            const struct site_definition *site)
+static void read_trace(struct store *store, struct process *process, uint32_t site_id,
+                       struct trace *trace)
 {
-    union {
-        struct stack stack;
-        char room[sizeof(struct stack) + KEPT_DEPTH * sizeof(uint32_t)];
-    } key = {.stack.truncated = (site->flags & SITE_TRUNCATED) != 0,
-             .stack.is_heap = site->kind == KIND_HEAP};
-    struct stack *wanted = &key.stack;
-    unsigned next = 0;
-    for (; next < site->depth && wanted->depth < KEPT_DEPTH; next++) {
-        uint32_t index = frame_index(store, process, site->frames[next]);
-        wanted->frames[wanted->depth++] = index;
-        wanted->hash = (wanted->hash + index) * 0x9e3779b1;
+    struct site_definition site = {0};
+    if (site_id < SITE_UNSEEN(1))
+        reader_site(process->reader, site_id, &site);
+    trace->depth = MIN(site.depth, KEPT_DEPTH);
+    trace->truncated = (site.flags & SITE_TRUNCATED) || site.depth > KEPT_DEPTH;
+    trace->is_heap = site.kind == KIND_HEAP;
+    uint64_t serials[1 + KEPT_DEPTH] = {trace->truncated * 2 + trace->is_heap};
+    for (unsigned i = 0; i < trace->depth; i++) {
+        trace->frames[i] = frame_index(store, process, site.frames[i]);
+        serials[1 + i] = ((struct frame *)store->catalog->frames->pdata[trace->frames[i]])->serial;
     }
-    wanted->truncated |= next < site->depth;
-
-    struct stack *stack = g_hash_table_lookup(store->catalog->stack_set, wanted);
-    if (!stack) {
-        stack = g_memdup2(wanted, sizeof *wanted + wanted->depth * sizeof *wanted->frames);
-        g_hash_table_add(store->catalog->stack_set, stack);
-    }
-    return stack;
+    struct stack key = {0};
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_MD5);
+    g_checksum_update(sum, (const guchar *)serials, (gssize)((1 + trace->depth) * sizeof *serials));
+    g_checksum_get_digest(sum, (guint8 *)key.digest, &(gsize){sizeof key.digest});
+    trace->stack = g_hash_table_lookup(store->catalog->stack_set, &key);
+    if (!trace->stack)
+        g_hash_table_add(store->catalog->stack_set, trace->stack = g_memdup2(&key, sizeof key));
+    trace->stack->is_recent = true;
 }
 
 // Inserts it, or replaces its row.
-static void write_stack(struct store *store, const struct stack *stack, unsigned hidden)
+static void write_stack(struct store *store, const struct trace *trace, unsigned hidden)
 {
-    unsigned end = MIN(stack->depth, hidden + SHOWN_DEPTH);
+    unsigned end = MIN(trace->depth, hidden + SHOWN_DEPTH);
     // Written backwards, and by hand: printf here would be most of the cost of a large program.
     char json[SHOWN_DEPTH * sizeof "-9223372036854775808" + sizeof "[]"];
     char *start = json + sizeof json;
     *--start = '\0';
     *--start = ']';
     for (unsigned i = end; i-- > hidden;) {
-        uint64_t row = frame_row(store, store->catalog->frames->pdata[stack->frames[i]]);
+        uint64_t row = frame_row(store, store->catalog->frames->pdata[trace->frames[i]]);
         do
             *--start = (char)('0' + row % 10);
         while (row /= 10);
@@ -231,20 +265,31 @@ static void write_stack(struct store *store, const struct stack *stack, unsigned
     *--start = '[';
     sql_run(store->recording,
             "REPLACE INTO stack (id, frames, truncated, run, by_new) VALUES (?, ?, ?, ?, ?)",
-            sql_id(stack->row), sql_text(start), sql_int(stack->truncated || end < stack->depth),
-            sql_int(store->run_row), sql_int(hidden > 0));
+            sql_id(trace->stack->row), sql_text(start),
+            sql_int(trace->truncated || end < trace->depth), sql_int(store->run_row),
+            sql_int(hidden > 0));
 }
 
-int64_t catalog_stack_row(struct store *store, struct stack *stack)
+int64_t catalog_stack_row(struct store *store, struct process *process, uint32_t site_id)
 {
-    if (stack->row)
-        return stack->row;
-    int hidden = count_hidden(store->catalog, stack);
+    GHashTable *own = process->stored->stacks =
+        process->stored->stacks ?: g_hash_table_new(NULL, NULL);
+    const struct stack *known = g_hash_table_lookup(own, GUINT_TO_POINTER(site_id));
+    if (known && known->row)
+        return known->row;
+    struct trace trace;
+    read_trace(store, process, site_id, &trace);
+    g_hash_table_insert(own, GUINT_TO_POINTER(site_id), trace.stack);
+    if (trace.stack->row)
+        return trace.stack->row;
+    int hidden = count_hidden(store->catalog, &trace);
     if (hidden < 0)
-        g_ptr_array_add(store->catalog->provisional, stack);
-    write_stack(store, stack, MAX(hidden, 0));
-    store_take_id(store, &stack->row);
-    return stack->row;
+        g_ptr_array_add(
+            store->catalog->provisional,
+            g_memdup2(&trace, offsetof(struct trace, frames) + trace.depth * sizeof *trace.frames));
+    write_stack(store, &trace, MAX(hidden, 0));
+    store_take_id(store, &trace.stack->row);
+    return trace.stack->row;
 }
 
 bool catalog_expects_names(const struct store *store)
@@ -259,10 +304,10 @@ void catalog_write_names(struct store *store)
         write_names(store, answered->pdata[i]); // A frame starts with its lookup.
     const GPtrArray *provisional = store->catalog->provisional;
     for (guint i = 0; i < provisional->len; i++) {
-        const struct stack *stack = provisional->pdata[i];
-        int hidden = count_hidden(store->catalog, stack);
-        if (hidden > 0 && stack->row)
-            write_stack(store, stack, hidden);
+        const struct trace *trace = provisional->pdata[i];
+        int hidden = count_hidden(store->catalog, trace);
+        if (hidden > 0 && trace->stack->row)
+            write_stack(store, trace, hidden);
     }
 }
 
@@ -286,6 +331,8 @@ void catalog_forget_rows(struct store *store, bool all)
     const struct catalog *catalog = store->catalog;
     for (guint i = 1; i < catalog->frames->len; i++) {
         struct frame *frame = catalog->frames->pdata[i];
+        if (!frame)
+            continue;
         forget_row(store, &frame->row, all ? NULL : "SELECT 1 FROM frame WHERE id = ?");
         if (frame->module && !frame->row)
             forget_row(store, &frame->module->row,
@@ -297,4 +344,68 @@ void catalog_forget_rows(struct store *store, bool all)
          g_hash_table_iter_next(&walk, &stack, NULL);)
         forget_row(store, &((struct stack *)stack)->row,
                    all ? NULL : "SELECT 1 FROM stack WHERE id = ?");
+}
+
+static void mark_stack(void *site_id G_GNUC_UNUSED, void *stack, void *unused G_GNUC_UNUSED)
+{
+    ((struct stack *)stack)->is_recent = true;
+}
+
+static void mark_in_use(const struct catalog *catalog, const struct stored_process *stored)
+{
+    if (stored->stacks)
+        g_hash_table_foreach(stored->stacks, mark_stack, NULL);
+    for (guint id = 0; stored->frames && id < stored->frames->len; id++) {
+        uint32_t index = g_array_index(stored->frames, uint32_t, id);
+        if (index)
+            ((struct frame *)catalog->frames->pdata[index])->is_recent = true;
+    }
+}
+
+static gboolean sweep_stack(void *pointer, void *value G_GNUC_UNUSED, void *unused G_GNUC_UNUSED)
+{
+    struct stack *stack = pointer;
+    bool stays = stack->is_recent;
+    stack->is_recent = false;
+    return !stays;
+}
+
+// A native frame lasts as long as its module, whose names list it.
+static gboolean sweep_frame(void *pointer, void *value G_GNUC_UNUSED, void *data)
+{
+    struct frame *frame = pointer;
+    struct catalog *catalog = data;
+    if (is_native(frame) ? !module_is_stale(frame->module) : frame->is_recent)
+        return frame->is_recent = false;
+    if (frame->function) {
+        g_ref_string_release(frame->function);
+        g_ref_string_release(frame->file);
+        module_release(frame->module);
+    }
+    lookup_clear(&frame->names);
+    catalog->frames->pdata[frame->index] = NULL;
+    g_array_append_val(catalog->vacant, frame->index);
+    g_free(frame);
+    return true;
+}
+
+static guint count_entries(const struct catalog *catalog)
+{
+    return g_hash_table_size(catalog->stack_set) + g_hash_table_size(catalog->frame_set);
+}
+
+void catalog_sweep(struct store *store)
+{
+    struct catalog *catalog = store->catalog;
+    g_assert(store->new_ids->len == 0);
+    if ((count_entries(catalog) < catalog->kept + MAX(catalog->kept / 4, LEAST_SWEPT) &&
+         !modules_want_sweep()) ||
+        catalog_expects_names(store))
+        return;
+    for (guint i = 0; i < store->run->processes->len; i++)
+        mark_in_use(catalog, ((struct process *)store->run->processes->pdata[i])->stored);
+    g_hash_table_foreach_remove(catalog->stack_set, sweep_stack, NULL);
+    g_hash_table_foreach_remove(catalog->frame_set, sweep_frame, catalog);
+    modules_sweep(names_forget);
+    catalog->kept = count_entries(catalog);
 }

@@ -29,7 +29,7 @@ static int64_t use_stack_row(struct store *store, struct process *process, uint3
     struct site_definition definition;
     if (!use_site || !reader_site(process->reader, use_site, &definition))
         return 0;
-    return catalog_stack_row(store, catalog_stack(store, process, &definition));
+    return catalog_stack_row(store, process, use_site);
 }
 
 static void write_handle(struct store *store, struct process *process, struct handle *handle)

@@ -2,7 +2,6 @@
 #include "recorder/store/writers.h"
 
 struct stored_site {
-    struct stack *stack;
     const char *acquirer; // Interned.
     uint32_t owner;       // Its number.
     uint8_t flags;
@@ -17,13 +16,12 @@ static void give_number(struct process *process, struct site *site)
     }
 }
 
-static struct stored_site *describe(struct store *store, struct process *process, struct site *site)
+static struct stored_site *describe(struct process *process, struct site *site)
 {
     struct site_definition definition = {0};
     if (site->id < SITE_UNSEEN(1))
         reader_site(process->reader, site->id, &definition);
     struct stored_site *stored = g_new0(struct stored_site, 1);
-    stored->stack = catalog_stack(store, process, &definition);
     stored->flags = definition.flags;
     if (*definition.acquirer) {
         g_autofree char *valid = g_utf8_make_valid(definition.acquirer, -1);
@@ -51,7 +49,7 @@ static void write_site(struct store *store, struct process *process, struct site
     cohorts_pack(store->blob, (const struct cohort *)cohorts->data, cohorts->len);
     const struct stored_site *stored = site->stored;
     const struct kind_total *held = &site->held;
-    int64_t stack = catalog_stack_row(store, stored->stack);
+    int64_t stack = catalog_stack_row(store, process, site->id);
     // A handle's row can be read a tick before the cell that counts its acquisition.
     int64_t acquired = MAX(site->acquired, held->live - site->inherited);
     sql_run(store->recording,
@@ -98,7 +96,7 @@ void write_sites(struct store *store, struct process *process)
         struct site *site = table->unsaved->pdata[i];
         give_number(process, site);
         if (!site->stored)
-            site->stored = describe(store, process, site);
+            site->stored = describe(process, site);
     }
     g_ptr_array_sort(table->unsaved, compare_numbers);
 

@@ -30,6 +30,7 @@ static void (*const observation_writers[])(struct store *store, struct process *
 void store_forget(struct process *process)
 {
     g_clear_pointer(&process->stored->frames, g_array_unref);
+    g_clear_pointer(&process->stored->stacks, g_hash_table_unref);
 }
 
 void store_take_id(struct store *store, int64_t *id)
@@ -318,6 +319,7 @@ bool store_round(struct store *store, bool last_chance)
     review_names(store);
     bool stored = write_round(store, last_chance);
     rotation_settle(store);
+    catalog_sweep(store);
     names_ask(store->run->names);
     return stored;
 }

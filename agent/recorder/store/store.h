@@ -15,7 +15,8 @@ struct stored_process {
     uint32_t last_site_number;
     uint32_t thinned_at;
     unsigned history_coarseness;
-    GArray *frames; // By the ledger's ids, as indexes into the catalog. Or NULL.
+    GArray *frames;     // By the ledger's ids, as indexes into the catalog. Or NULL.
+    GHashTable *stacks; // The catalog's, by site id. Or NULL.
 };
 
 struct store {

@@ -33,11 +33,13 @@ void enforce_max_size(struct store *store);
 
 // The stacks and frames of a run, each named and stored once for all its processes.
 struct catalog *catalog_new(void);
-struct stack *catalog_stack(struct store *store, struct process *process,
-                            const struct site_definition *site);
 
-// Stores the stack if it is not yet.
-int64_t catalog_stack_row(struct store *store, struct stack *stack);
+// Stores the site's stack if it is not yet.
+int64_t catalog_stack_row(struct store *store, struct process *process, uint32_t site_id);
+
+// Between transactions. Once enough is new, forgets the stacks, frames and modules that no process
+// has used since the last time, so a program that runs often is not named again and again.
+void catalog_sweep(struct store *store);
 
 // Has rows stored again when they are next needed: all, or those that have been deleted.
 void catalog_forget_rows(struct store *store, bool all);

@@ -7,10 +7,11 @@
 #include <fcntl.h>
 #include <string.h>
 
-enum { MAX_IDLE_FILES = 128 };
+enum { MAX_IDLE_FILES = 128, LEAST_SWEPT = 256 };
 
 static GHashTable *by_identity;
-static unsigned opened_since_sweep;
+static unsigned opened_lately;
+static unsigned kept; // After the last sweep.
 
 static struct module *intern(const char *identity, const char *path, const char *build_id)
 {
@@ -47,7 +48,7 @@ static void close_idle_files(void)
         if (module->users == 0 && !module->is_downloaded)
             set_file(module, -1);
     }
-    opened_since_sweep = 0;
+    opened_lately = 0;
 }
 
 static int open_matching(const char *path, const char *build_id)
@@ -125,11 +126,11 @@ static struct module *acquire(struct process *process, const struct module_defin
     g_auto(Descriptor) file = build_id ? -1 : open_module(process, definition, path);
     g_autofree char *identity = identity_of(path, build_id, file);
     struct module *module = intern(identity, path, build_id);
-    module->users++;
+    module_hold(module);
     module_verify(module);
     if (module->file < 0 && *path) {
         set_file(module, build_id ? open_module(process, definition, path) : g_steal_fd(&file));
-        if (module->file >= 0 && ++opened_since_sweep > MAX_IDLE_FILES)
+        if (module->file >= 0 && ++opened_lately > MAX_IDLE_FILES)
             close_idle_files();
     }
     return module;
@@ -165,10 +166,44 @@ void modules_forget(struct process *process)
     *process->loaded = (struct loaded_modules){0};
 }
 
-void module_release(struct module *module)
+void module_hold(struct module *module)
 {
     if (module)
-        module->users--;
+        module->users++;
+}
+
+void module_release(struct module *module)
+{
+    if (!module)
+        return;
+    g_assert(module->users > 0);
+    module->users--;
+    module->is_recent = true;
+}
+
+bool modules_want_sweep(void)
+{
+    return by_identity && g_hash_table_size(by_identity) > kept + MAX(kept / 4, LEAST_SWEPT);
+}
+
+void modules_sweep(void (*forget)(struct module *module))
+{
+    GHashTableIter walk;
+    void *value = NULL;
+    for (g_hash_table_iter_init(&walk, by_identity); g_hash_table_iter_next(&walk, NULL, &value);) {
+        struct module *module = value;
+        if (!module_is_stale(module)) {
+            module->is_recent = false;
+            continue;
+        }
+        forget(module);
+        set_file(module, -1);
+        g_free(module->path);
+        g_free(module->build_id);
+        g_free(module);
+        g_hash_table_iter_remove(&walk);
+    }
+    kept = g_hash_table_size(by_identity);
 }
 
 bool module_verify(struct module *module)

@@ -12,6 +12,7 @@ struct module {
     char *build_id;
     int64_t row;
     unsigned users;
+    bool is_recent;             // It has been released since the last sweep.
     struct module_names *names; // For names.c.
 
     int file; // Or -1.
@@ -39,7 +40,20 @@ struct loaded_modules *modules_loaded_new(void);
 void modules_load(struct process *process, const struct module_definition *definition);
 void modules_forget(struct process *process);
 
+// These take NULL.
+void module_hold(struct module *module);
 void module_release(struct module *module);
+
+static inline bool module_is_stale(const struct module *module)
+{
+    return module->users == 0 && !module->is_recent;
+}
+
+// Whether enough are new since the last sweep.
+bool modules_want_sweep(void);
+
+// Frees those that are stale, each after a call of `forget`.
+void modules_sweep(void (*forget)(struct module *module));
 
 // One that has no file, and that a runtime names.
 struct module *module_named(const char *name);

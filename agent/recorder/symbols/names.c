@@ -49,12 +49,41 @@ struct fetch {
     int file;
 };
 
+void lookup_clear(struct lookup *lookup)
+{
+    for (uint32_t i = 0; i < lookup->count; i++) {
+        g_clear_pointer(&lookup->symbols[i].function, g_ref_string_release);
+        g_clear_pointer(&lookup->symbols[i].mangled, g_ref_string_release);
+        g_clear_pointer(&lookup->symbols[i].file, g_ref_string_release);
+    }
+    g_clear_pointer(&lookup->symbols, g_free);
+    lookup->count = 0;
+}
+
+static void free_lookup(void *lookup)
+{
+    lookup_clear(lookup);
+    g_free(lookup);
+}
+
+void names_forget(struct module *module)
+{
+    g_autofree struct module_names *own = module->names;
+    if (!own)
+        return;
+    g_assert(!own->askers);
+    g_ptr_array_unref(own->frames);
+    g_hash_table_unref(own->globals);
+    lookup_clear(&own->linked_in);
+}
+
 static struct module_names *names_of(struct module *module)
 {
     if (!module->names) {
         module->names = g_new0(struct module_names, 1);
         module->names->frames = g_ptr_array_new();
-        module->names->globals = g_hash_table_new(g_int64_hash, g_int64_equal);
+        module->names->globals =
+            g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_lookup);
     }
     return module->names;
 }
@@ -65,7 +94,7 @@ static void enqueue(struct names *names, struct module *module, enum question_ty
     struct module_names *own = module->names;
     if (!own->askers) {
         own->askers = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)process_unref, NULL);
-        module->users++;
+        module_hold(module);
         if (names->queue.length == 0)
             names->due_since_us = g_get_monotonic_time();
         g_queue_push_tail(&names->queue, module);
@@ -135,6 +164,7 @@ static gboolean finish_fetch(void *data)
         module_use_download(module, fetch->file);
     for (guint i = 0; fetch->file >= 0 && i < module->names->frames->len; i++)
         enqueue(names, module, QUESTION_FRAMES, module->names->frames->pdata[i]);
+    module_release(module);
     run_wake(names->run, 0);
     return G_SOURCE_REMOVE;
 }
@@ -155,20 +185,21 @@ static void fetch_debug_file(struct names *names, struct module *module)
         names->fetchers = g_thread_pool_new(run_fetch, NULL, FETCH_THREADS, false, NULL);
     if (names->fetches_running++ == 0)
         names->first_fetch_us = g_get_monotonic_time();
+    module_hold(module);
     struct fetch fetch = {names, module};
     g_thread_pool_push(names->fetchers, g_memdup2(&fetch, sizeof fetch), NULL);
 }
 
 static char *intern(const char *text)
 {
-    return *text ? (char *)g_intern_string(text) : NULL;
+    return *text ? g_ref_string_new_intern(text) : NULL;
 }
 
 // Returns whether these say more than the names that it had.
 static bool take_symbols(struct lookup *lookup, GVariant *list)
 {
     size_t count = g_variant_n_children(list);
-    g_autofree struct symbol *symbols = g_new(struct symbol, count);
+    struct symbol *symbols = g_new(struct symbol, count);
     for (size_t i = 0; i < count; i++) {
         const char *function = NULL;
         const char *mangled = NULL;
@@ -178,12 +209,12 @@ static bool take_symbols(struct lookup *lookup, GVariant *list)
         symbols[i].mangled = intern(mangled);
         symbols[i].file = intern(file);
     }
-    if (naming_facts(symbols, count) <= naming_facts(lookup->symbols, lookup->count))
-        return false;
-    g_free(lookup->symbols);
-    lookup->symbols = g_steal_pointer(&symbols);
-    lookup->count = count;
-    return true;
+    bool says_more = naming_facts(symbols, count) > naming_facts(lookup->symbols, lookup->count);
+    struct lookup fresh = {lookup->address, symbols, count, lookup->state};
+    lookup_clear(says_more ? lookup : &fresh);
+    if (says_more)
+        *lookup = fresh;
+    return says_more;
 }
 
 // The type of its next question, or QUESTION_TYPES if it has none.

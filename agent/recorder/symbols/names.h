@@ -7,7 +7,7 @@
 #include "schema/naming.h"
 #include "symboliser/protocol.h"
 
-// One address. It stays where it is for the recorder's life.
+// One address. It stays where it is for as long as its module does.
 struct lookup {
     uint64_t address;
     struct symbol *symbols; // Their text is interned.
@@ -18,6 +18,10 @@ struct lookup {
 // `room` gives the bytes of memory that are left, which the symboliser must keep within.
 struct names *names_new(struct run *run, int64_t (*room)(void));
 void names_end(struct names *names);
+
+// For a module that is about to be freed. Its frames' lookups are their owner's to clear.
+void names_forget(struct module *module);
+void lookup_clear(struct lookup *lookup);
 
 // The lookup joins names_answered when it gains names.
 void names_want_frame(struct process *process, struct module *module, struct lookup *lookup);
