@@ -5,6 +5,9 @@ list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 file(GLOB runtimes CONFIGURE_DEPENDS ../runtimes/*/probe/*.c)
 add_library(recorder STATIC ${sources} ${runtimes})
 target_link_libraries(recorder PUBLIC schema PkgConfig::JANSSON PkgConfig::LIBELF)
+if(TENURE_TESTS)
+  target_compile_options(recorder PRIVATE -UNDEBUG)
+endif()
 # Sums of numbers from a damaged ledger may wrap.
 target_compile_options(recorder PRIVATE -fwrapv)
 

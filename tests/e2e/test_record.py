@@ -317,3 +317,18 @@ def test_group_oom_kill_leaves_final_counts(tenure, memory_group, removed_first)
     blocks, _ = live(sites(processes[service.pid], "leak_block"))
     assert blocks - int(service.stdout.split()[-1]) in (0, 1)
     assert "killed for lack of memory" in tenure.cli("report", tenure.recording).stdout
+
+
+@pytest.mark.long
+def test_what_ended_programs_used_is_forgotten_and_named_again(tenure):
+    start_standing(tenure)
+    env = service_environment(tenure)
+    program = compile_program("cross_thread_free")
+    copies = [shutil.copy(program, tenure.folder / f"copy{n}") for n in range(800)]
+    for number, copy in enumerate([*copies, copies[0]]):
+        for each in [copy, program] if number % 100 == 0 else [copy]:
+            tenure.run(each, launch="alone", env=env)
+    assert live(sites(tenure.report(), "planted_leak")) == (810 * 7, 810 * 7777)
+    rows = "SELECT count(*) FROM module WHERE path = ?"
+    assert query(tenure.recording, rows, str(copies[0])) == [(2,)]
+    assert query(tenure.recording, rows, str(program)) == [(1,)]

@@ -3,6 +3,7 @@
 #include "ledger/attached.h"
 #include "support/proc.h"
 
+#include <assert.h>
 #include <unistd.h>
 
 enum { MAX_WARNINGS = 100 };
@@ -38,7 +39,7 @@ struct process *process_new(struct run *run, pid_t pid, int64_t started_us)
 static void clear_process(void *pointer)
 {
     struct process *process = pointer;
-    g_assert(!process->reader);
+    assert(!process->reader);
     g_clear_pointer(&process->parent, process_unref);
     g_hash_table_unref(process->warnings);
     settings_free(process->settings);

@@ -1,11 +1,13 @@
 // A stack's frames are not kept here: the ledger has them, and is read again if its row is lost.
 #include "recorder/store/writers.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum {
     SHOWN_DEPTH = 64,
-    KEPT_DEPTH = SHOWN_DEPTH + 4,
+    MAX_HIDDEN = 4,
+    KEPT_DEPTH = SHOWN_DEPTH + MAX_HIDDEN,
     FRAME_GENERATED = 1,
     LEAST_SWEPT = 8192, // New stacks and frames between two sweeps.
 };
@@ -30,12 +32,15 @@ struct stack {
     bool is_recent;
 };
 
+// As much of a stack as it takes to leave out the frames of operator new, once they are known.
+// Frames are indexes into the catalog.
 struct trace {
     struct stack *stack;
     uint16_t depth;
     bool truncated;
-    bool is_heap;                // So operator new's frames are left out, once they are known.
-    uint32_t frames[KEPT_DEPTH]; // Indexes into the catalog. A copy has only `depth` of them.
+    bool is_heap;
+    uint32_t first[MAX_HIDDEN];
+    uint32_t unshown[MAX_HIDDEN]; // Those beyond SHOWN_DEPTH, which then come into view.
 };
 
 struct catalog {
@@ -147,7 +152,7 @@ static struct frame *add_frame(struct catalog *catalog, const struct frame *key)
     if (catalog->vacant->len > 0) {
         frame->index = g_array_index(catalog->vacant, uint32_t, catalog->vacant->len - 1);
         g_array_set_size(catalog->vacant, catalog->vacant->len - 1);
-        g_assert(!catalog->frames->pdata[frame->index]);
+        assert(!catalog->frames->pdata[frame->index]);
         catalog->frames->pdata[frame->index] = frame;
     } else {
         frame->index = catalog->frames->len;
@@ -209,8 +214,8 @@ static uint32_t frame_index(struct store *store, struct process *process, uint32
 static int count_hidden(const struct catalog *catalog, const struct trace *trace)
 {
     int hidden = 0;
-    for (; trace->is_heap && hidden + 1 < trace->depth; hidden++) {
-        const struct frame *frame = catalog->frames->pdata[trace->frames[hidden]];
+    for (; trace->is_heap && hidden < MIN(trace->depth - 1, MAX_HIDDEN); hidden++) {
+        const struct frame *frame = catalog->frames->pdata[trace->first[hidden]];
         const struct lookup *names = &frame->names;
         if (is_native(frame) && !lookup_is_done(names))
             return -1;
@@ -222,7 +227,7 @@ static int count_hidden(const struct catalog *catalog, const struct trace *trace
 }
 
 static void read_trace(struct store *store, struct process *process, uint32_t site_id,
-                       struct trace *trace)
+                       struct trace *trace, uint32_t frames[KEPT_DEPTH])
 {
     struct site_definition site = {0};
     if (site_id < SITE_UNSEEN(1))
@@ -232,9 +237,11 @@ static void read_trace(struct store *store, struct process *process, uint32_t si
     trace->is_heap = site.kind == KIND_HEAP;
     uint64_t serials[1 + KEPT_DEPTH] = {trace->truncated * 2 + trace->is_heap};
     for (unsigned i = 0; i < trace->depth; i++) {
-        trace->frames[i] = frame_index(store, process, site.frames[i]);
-        serials[1 + i] = ((struct frame *)store->catalog->frames->pdata[trace->frames[i]])->serial;
+        frames[i] = frame_index(store, process, site.frames[i]);
+        serials[1 + i] = ((struct frame *)store->catalog->frames->pdata[frames[i]])->serial;
     }
+    memcpy(trace->first, frames, sizeof trace->first);
+    memcpy(trace->unshown, frames + SHOWN_DEPTH, sizeof trace->unshown);
     struct stack key = {0};
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_MD5);
     g_checksum_update(sum, (const guchar *)serials, (gssize)((1 + trace->depth) * sizeof *serials));
@@ -245,8 +252,8 @@ static void read_trace(struct store *store, struct process *process, uint32_t si
     trace->stack->is_recent = true;
 }
 
-// Inserts it, or replaces its row.
-static void write_stack(struct store *store, const struct trace *trace, unsigned hidden)
+static void write_stack(struct store *store, const struct trace *trace, const uint32_t *frames,
+                        unsigned hidden)
 {
     unsigned end = MIN(trace->depth, hidden + SHOWN_DEPTH);
     // Written backwards, and by hand: printf here would be most of the cost of a large program.
@@ -255,7 +262,7 @@ static void write_stack(struct store *store, const struct trace *trace, unsigned
     *--start = '\0';
     *--start = ']';
     for (unsigned i = end; i-- > hidden;) {
-        uint64_t row = frame_row(store, store->catalog->frames->pdata[trace->frames[i]]);
+        uint64_t row = frame_row(store, store->catalog->frames->pdata[frames[i]]);
         do
             *--start = (char)('0' + row % 10);
         while (row /= 10);
@@ -264,10 +271,9 @@ static void write_stack(struct store *store, const struct trace *trace, unsigned
     }
     *--start = '[';
     sql_run(store->recording,
-            "REPLACE INTO stack (id, frames, truncated, run, by_new) VALUES (?, ?, ?, ?, ?)",
-            sql_id(trace->stack->row), sql_text(start),
-            sql_int(trace->truncated || end < trace->depth), sql_int(store->run_row),
-            sql_int(hidden > 0));
+            "INSERT INTO stack (frames, truncated, run, by_new) VALUES (?, ?, ?, ?)",
+            sql_text(start), sql_int(trace->truncated || end < trace->depth),
+            sql_int(store->run_row), sql_int(hidden > 0));
 }
 
 int64_t catalog_stack_row(struct store *store, struct process *process, uint32_t site_id)
@@ -278,16 +284,15 @@ int64_t catalog_stack_row(struct store *store, struct process *process, uint32_t
     if (known && known->row)
         return known->row;
     struct trace trace;
-    read_trace(store, process, site_id, &trace);
+    uint32_t frames[KEPT_DEPTH] = {0};
+    read_trace(store, process, site_id, &trace, frames);
     g_hash_table_insert(own, GUINT_TO_POINTER(site_id), trace.stack);
     if (trace.stack->row)
         return trace.stack->row;
     int hidden = count_hidden(store->catalog, &trace);
     if (hidden < 0)
-        g_ptr_array_add(
-            store->catalog->provisional,
-            g_memdup2(&trace, offsetof(struct trace, frames) + trace.depth * sizeof *trace.frames));
-    write_stack(store, &trace, MAX(hidden, 0));
+        g_ptr_array_add(store->catalog->provisional, g_memdup2(&trace, sizeof trace));
+    write_stack(store, &trace, frames, MAX(hidden, 0));
     store_take_id(store, &trace.stack->row);
     return trace.stack->row;
 }
@@ -295,6 +300,29 @@ int64_t catalog_stack_row(struct store *store, struct process *process, uint32_t
 bool catalog_expects_names(const struct store *store)
 {
     return names_answered(store->run->names)->len > 0 || store->catalog->provisional->len > 0;
+}
+
+static void hide_frames(struct store *store, const struct trace *trace, unsigned hidden)
+{
+    struct sql_value id = sql_int(trace->stack->row);
+    g_autoptr(GString) json = g_string_new(NULL);
+    sqlite3_stmt *row =
+        sql_query(store->recording, "SELECT frames FROM stack WHERE id = ? AND NOT by_new", id);
+    while (sql_next(store->recording, row))
+        g_string_assign(json, sql_column_text(row, 0) ?: "");
+    for (unsigned i = 0; i < hidden; i++) {
+        const char *comma = strchr(json->str, ',');
+        if (!comma)
+            return;
+        g_string_erase(json, 1, comma - json->str);
+        if (SHOWN_DEPTH + i < trace->depth)
+            g_string_append_printf(
+                g_string_truncate(json, json->len - 1), ",%ld]",
+                frame_row(store, store->catalog->frames->pdata[trace->unshown[i]]));
+    }
+    sql_run(store->recording, "UPDATE stack SET frames = ?, truncated = ?, by_new = 1 WHERE id = ?",
+            sql_text(json->str), sql_int(trace->truncated || SHOWN_DEPTH + hidden < trace->depth),
+            id);
 }
 
 void catalog_write_names(struct store *store)
@@ -307,7 +335,7 @@ void catalog_write_names(struct store *store)
         const struct trace *trace = provisional->pdata[i];
         int hidden = count_hidden(store->catalog, trace);
         if (hidden > 0 && trace->stack->row)
-            write_stack(store, trace, hidden);
+            hide_frames(store, trace, hidden);
     }
 }
 
@@ -397,7 +425,7 @@ static guint count_entries(const struct catalog *catalog)
 void catalog_sweep(struct store *store)
 {
     struct catalog *catalog = store->catalog;
-    g_assert(store->new_ids->len == 0);
+    assert(store->new_ids->len == 0);
     if ((count_entries(catalog) < catalog->kept + MAX(catalog->kept / 4, LEAST_SWEPT) &&
          !modules_want_sweep()) ||
         catalog_expects_names(store))

@@ -61,7 +61,7 @@ static void write_members(struct store *store, struct process *process, const st
                 sql_int(process->stored->row), sql_int(site->number),
                 sql_int(g_array_index(group->departed, int64_t, i)));
     g_array_set_size(group->departed, 0);
-    size_t room = site->kind == KIND_SOCKET ? SIZE_MAX : HANDLES_LISTED;
+    size_t room = kind_traits[site->kind].has_peer ? SIZE_MAX : HANDLES_LISTED;
     for (GList *link = group->members.head; link && room > 0; link = link->next, room--)
         if (((struct handle *)link->data)->unsaved || process->stored->rewrite)
             write_handle(store, process, link->data);

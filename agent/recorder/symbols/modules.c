@@ -4,6 +4,7 @@
 #include "support/module_file.h"
 #include "support/proc.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <string.h>
 
@@ -176,7 +177,7 @@ void module_release(struct module *module)
 {
     if (!module)
         return;
-    g_assert(module->users > 0);
+    assert(module->users > 0);
     module->users--;
     module->is_recent = true;
 }

@@ -3,6 +3,7 @@
 #include "recorder/symbols/symboliser.h"
 #include "support/module_file.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum {
@@ -71,7 +72,7 @@ void names_forget(struct module *module)
     g_autofree struct module_names *own = module->names;
     if (!own)
         return;
-    g_assert(!own->askers);
+    assert(!own->askers);
     g_ptr_array_unref(own->frames);
     g_hash_table_unref(own->globals);
     lookup_clear(&own->linked_in);

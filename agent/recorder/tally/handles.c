@@ -84,7 +84,7 @@ void handles_drop(struct handle_table *table, struct handle *handle)
 
 void handles_drop_unseen(struct handle_table *table, uint32_t first, uint32_t last)
 {
-    for (enum kind kind = KIND_SOCKET; kind <= KIND_FILE; kind++) {
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         const struct site *site = table->sites->unseen[kind];
         for (GList *link = site && site->handles ? site->handles->members.head : NULL; link;) {
             struct handle *handle = link->data;
@@ -186,7 +186,7 @@ static void update_from_row(struct handle_table *table, struct handle *handle,
     handle->sequence = row->sequence;
     handle->inode = 0; // It may be an equal handle and not the same: see is_same_handle.
     // A thread's size is its stack's, which the recorder measures.
-    int64_t bytes = row->kind == KIND_THREAD ? handle->bytes : (int64_t)row->bytes;
+    int64_t bytes = kind_traits[row->kind].has_stack ? handle->bytes : (int64_t)row->bytes;
     sites_change(table->sites, handle->site,
                  (struct cohort){handle->birth, 0, bytes - handle->bytes});
     handle->bytes = bytes;

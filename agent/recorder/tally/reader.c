@@ -331,17 +331,21 @@ struct ledger_status reader_status(const struct reader *reader)
 {
     const struct ledger_header *header = reader->header;
     uint32_t ending = atomic_load(&header->ending);
-    struct ledger_status status = {
-        .ending = ending <= ENDING_EXEC ? ending : ENDING_NONE,
-        .exit_code = atomic_load(&header->exit_code) & 0xff,
-        .children_started = atomic_load(&header->children_started),
-        .java_heap_limit = atomic_load(&header->runtimes[RUNTIME_JVM].heap_limit),
-        .hotspot_counters = atomic_load(&header->runtimes[RUNTIME_JVM].counters),
-        .damaged = reader->damaged || ending > ENDING_EXEC,
-        .unmapped = reader->unmapped};
+    struct ledger_status status = {.ending = ending <= ENDING_EXEC ? ending : ENDING_NONE,
+                                   .exit_code = atomic_load(&header->exit_code) & 0xff,
+                                   .children_started = atomic_load(&header->children_started),
+                                   .damaged = reader->damaged || ending > ENDING_EXEC,
+                                   .unmapped = reader->unmapped};
     for (size_t i = 0; i < LOSS_COUNT; i++)
         status.losses[i] = atomic_load(&header->losses[i]);
     return status;
+}
+
+struct runtime_status reader_runtime(const struct reader *reader, enum runtime_id id)
+{
+    const struct ledger_runtime *shared = &reader->header->runtimes[id];
+    uint32_t state = shared->state; // It is stored last, so it is read first.
+    return (struct runtime_status){state, shared->heap_limit, shared->counters};
 }
 
 void reader_layout(const struct reader *reader, struct ledger_layout *layout)

@@ -81,10 +81,15 @@ struct ledger_status {
     int exit_code;
     uint32_t children_started;
     uint64_t losses[LOSS_COUNT];
-    uint64_t java_heap_limit;
-    uint64_t hotspot_counters;
     bool damaged;  // Something that no agent writes was found, and skipped.
     bool unmapped; // The recorder had no address space for part of it.
+};
+
+// A copy of a ledger_runtime.
+struct runtime_status {
+    uint32_t state;
+    uint64_t heap_limit;
+    uint64_t counters;
 };
 
 // Where things lie in the process's memory, as ledger_header has it. Any of it may be wrong.
@@ -136,6 +141,7 @@ void reader_read_definitions(struct reader *reader);
 void reader_observe(struct reader *reader, uint32_t tick, bool final);
 
 struct ledger_status reader_status(const struct reader *reader);
+struct runtime_status reader_runtime(const struct reader *reader, enum runtime_id id);
 void reader_note_damage(struct reader *reader);
 
 // False, and noted as damage, if there is no such definition.

@@ -69,7 +69,7 @@ struct site *sites_find(struct site_table *table, uint32_t id)
 {
     if (is_known(table, id))
         return table->by_id->pdata[id];
-    if (id == SITE_UNSEEN(KIND_SOCKET) || id == SITE_UNSEEN(KIND_FILE)) {
+    if (id - SITE_UNSEEN(0) < KIND_COUNT && kind_traits[id - SITE_UNSEEN(0)].descriptor) {
         enum kind kind = id - SITE_UNSEEN(0);
         if (!table->unseen[kind])
             table->unseen[kind] = add_site(table, id, kind);
@@ -295,7 +295,7 @@ static void find_notable_passing(struct site_table *table)
 static bool is_notable(const struct site_table *table, const struct site *site)
 {
     if (site->kind != KIND_HEAP)
-        return site->kind != KIND_OBJECT && site->acquired >= NOTABLE_HANDLES;
+        return !kind_traits[site->kind].collected && site->acquired >= NOTABLE_HANDLES;
     return has_notable_share(
         table, &(struct passing_site){site->acquired, site->acquired_bytes, site->peak_bytes});
 }

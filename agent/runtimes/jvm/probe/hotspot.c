@@ -165,15 +165,15 @@ static char *take_counters(const json_t *found, struct limit *heap)
 // Read afresh, as it may exit before its first observation.
 bool hotspot_runs_in(const struct process *process)
 {
-    return (int64_t)reader_status(process->reader).java_heap_limit > 0;
+    return (int64_t)reader_runtime(process->reader, RUNTIME_JVM).heap_limit > 0;
 }
 
 // `own` is the descriptor of their file, which can still be read when the process has gone.
 void hotspot_observe(struct process *process, struct runtime_readings *state)
 {
-    struct ledger_status status = reader_status(process->reader);
-    uint64_t address = status.hotspot_counters;
-    struct limit heap = {"-Xmx", -1, (int64_t)status.java_heap_limit};
+    struct runtime_status jvm = reader_runtime(process->reader, RUNTIME_JVM);
+    uint64_t address = jvm.counters;
+    struct limit heap = {"-Xmx", -1, (int64_t)jvm.heap_limit};
     if (address && !state->own && process_is_running(process))
         state->own = g_memdup2(&(int){find_file(process, address)}, sizeof(int));
     int file = state->own ? *(int *)state->own : -1;
