@@ -1,6 +1,8 @@
 // How a report for a person names and orders processes, and passes on their warnings.
 #include "report/report.h"
 
+#include "support/programs.h"
+
 bool report_processes_differ_in_place(const GPtrArray *processes)
 {
     for (guint i = 0; i < processes->len; i++) {
@@ -38,14 +40,20 @@ static int compare_interest(const void *left, const void *right, void *context)
     return 0;
 }
 
-GPtrArray *report_processes_by_interest(const GPtrArray *all, const struct conclusion *conclusion)
+static GHashTable *processes_with_findings(const struct conclusion *conclusion)
 {
-    g_autoptr(GHashTable) with_findings = g_hash_table_new(NULL, NULL);
+    GHashTable *with_findings = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < conclusion->findings->len; i++) {
         const GPtrArray *parts = ((struct finding *)conclusion->findings->pdata[i])->parts;
         for (guint j = 0; j < parts->len; j++)
             g_hash_table_add(with_findings, ((struct finding_part *)parts->pdata[j])->process);
     }
+    return with_findings;
+}
+
+GPtrArray *report_processes_by_interest(const GPtrArray *all, const struct conclusion *conclusion)
+{
+    g_autoptr(GHashTable) with_findings = processes_with_findings(conclusion);
     GPtrArray *processes = g_ptr_array_copy((GPtrArray *)all, NULL, NULL);
     struct interest interest = {NULL, with_findings};
     if (conclusion->findings->len)
@@ -54,6 +62,34 @@ GPtrArray *report_processes_by_interest(const GPtrArray *all, const struct concl
         interest.gravest = processes_main(all);
     g_ptr_array_sort_with_data(processes, compare_interest, &interest);
     return processes;
+}
+
+static bool is_past_sibling(const struct process *process, const struct process *other)
+{
+    return process->final && process->path == other->path &&
+           process->parent_id == other->parent_id && g_str_equal(process->program, other->program);
+}
+
+GPtrArray *report_leading_processes(const GPtrArray *by_interest,
+                                    const struct conclusion *conclusion)
+{
+    enum { MOST = 8, MOST_SIBLINGS = 3, BRIEF_PARTS = 10 };
+    g_autoptr(GHashTable) with_findings = processes_with_findings(conclusion);
+    GPtrArray *leading = g_ptr_array_new();
+    for (guint i = 0; i < by_interest->len && leading->len < MOST; i++) {
+        struct process *process = by_interest->pdata[i];
+        const struct process *first = by_interest->pdata[0];
+        bool helps =
+            process->path == first->path && !g_hash_table_contains(with_findings, process) &&
+            (program_is_launcher(process->program) ||
+             (process->final && process_seen_s(process) * BRIEF_PARTS < process_seen_s(first)));
+        guint siblings = 0;
+        for (guint j = 0; j < leading->len && process->labels->len == 0; j++)
+            siblings += is_past_sibling(process, leading->pdata[j]);
+        if (i == 0 || process_ended_badly(process) || (!helps && siblings < MOST_SIBLINGS))
+            g_ptr_array_add(leading, process);
+    }
+    return leading;
 }
 
 bool report_doubts_quote(const struct conclusion *conclusion, const char *warning)

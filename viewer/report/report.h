@@ -49,6 +49,11 @@ bool report_processes_differ_in_place(const GPtrArray *processes);
 // killed, those with other findings, and then the busiest. The caller frees the array.
 GPtrArray *report_processes_by_interest(const GPtrArray *all, const struct conclusion *conclusion);
 
+// Those of `by_interest` that deserve the first screen: not a start script's shells and helpers,
+// nor more than a few of a server's past workers. The caller frees the array.
+GPtrArray *report_leading_processes(const GPtrArray *by_interest,
+                                    const struct conclusion *conclusion);
+
 struct shared_warning {
     const struct warning *warning;
     char *who; // A process's title, or "10 processes".

@@ -4,7 +4,7 @@
 #include "report/wording.h"
 #include "text/words.h"
 
-enum { USUAL_PROCESSES = 8, USUAL_WARNINGS = 10, USUAL_GROWING = 5 };
+enum { USUAL_WARNINGS = 10, USUAL_GROWING = 5 };
 
 guint text_quota(const struct text *text, guint count, guint usual)
 {
@@ -52,9 +52,27 @@ static void put_verdict(const struct text *text, const struct conclusion *conclu
         page_say(&text->page, 0, STYLE_PLAIN, "%s", (char *)conclusion->doubts->pdata[i]);
 }
 
-static void put_warnings(const struct text *text, const struct conclusion *conclusion)
+static bool concerns(const char *sentence, const GPtrArray *processes)
 {
-    g_autoptr(GPtrArray) warnings = report_warnings(text->processes, conclusion);
+    for (guint i = 0; i < processes->len; i++) {
+        const GArray *warnings = ((struct process *)processes->pdata[i])->warnings;
+        for (guint j = 0; j < warnings->len; j++)
+            if (g_str_has_suffix(sentence, g_array_index(warnings, struct warning, j).text))
+                return true;
+    }
+    return false;
+}
+
+// Gives those that concern `processes`, or all for NULL, and takes them out of `pending`.
+static void put_warnings(const struct text *text, GPtrArray *pending, const GPtrArray *processes)
+{
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < pending->len;) {
+        if (!processes || concerns(pending->pdata[i], processes))
+            g_ptr_array_add(warnings, g_ptr_array_steal_index(pending, i));
+        else
+            i++;
+    }
     guint shown = text_quota(text, warnings->len, USUAL_WARNINGS);
     for (guint i = 0; i < shown; i++)
         page_say(&text->page, 0, STYLE_CAUTION, "%s", (char *)warnings->pdata[i]);
@@ -152,16 +170,19 @@ bool report_write_text(const struct report_request *request, GError **error)
     struct text text = {request, page_on(request->out), model_processes(request->model)};
     text.placed = report_processes_differ_in_place(text.processes);
     g_autoptr(GPtrArray) processes = report_processes_by_interest(text.processes, conclusion);
-    guint shown = text_quota(&text, processes->len, USUAL_PROCESSES);
+    g_autoptr(GPtrArray) leading =
+        request->top ? report_leading_processes(processes, conclusion) : g_ptr_array_ref(processes);
+    g_autoptr(GPtrArray) warnings = report_warnings(text.processes, conclusion);
     put_verdict(&text, conclusion);
-    for (guint i = 0; i < shown; i++)
-        if (!put_fate(&text, processes->pdata[i], conclusion->findings->len > 0, error))
+    for (guint i = 0; i < leading->len; i++)
+        if (!put_fate(&text, leading->pdata[i], conclusion->findings->len > 0, error))
             return false;
-    text_more(&text, 0, processes->len - shown, "process", "processes");
-    put_warnings(&text, conclusion);
+    text_more(&text, 0, processes->len - leading->len, "process", "processes");
+    put_warnings(&text, warnings, request->top ? leading : NULL);
     if (request->ranking == RANK_LEAK ? !put_findings(&text, conclusion, processes, error)
                                       : !text_ranking(&text, error))
         return false;
+    put_warnings(&text, warnings, NULL);
     put_suppressed(&text, conclusion);
     return model_check(request->model, error);
 }
