@@ -19,6 +19,7 @@ def play(tenure, scene):
         ("outages", "socket", "handles"),
         ("slowing_indexer", "statement", "handles"),
         ("cap_that_is_reached", "file", "limit"),
+        ("address_space_that_runs_out", "heap", "limit"),
         ("recycled_workers", "heap", "weight"),
     ],
 )
@@ -93,3 +94,41 @@ def test_an_earlier_moment_tells_no_untruths(tenure):
     (finding,) = tenure.report("--at", "100s", tenure.recording)["findings"]
     assert finding["pattern"] == "accumulating"
     assert "None was released in old age." in finding["evidence"]
+
+
+def test_replaced_workers_do_not_add_to_the_rate(tenure):
+    (finding,) = play(tenure, "recycled_workers")["findings"]
+    fastest = max(process["growth_bytes_per_hour"] for process in finding["processes"])
+    assert 0 < finding["growth_bytes_per_hour"] <= fastest
+    text = tenure.cli("report", tenure.recording).stdout
+    assert "not steady" not in text
+    assert text.count("exited with status 0") == 3
+
+
+def verdicts_of(tenure, held, ticks):
+    with Recording(tenure.recording) as recording:
+        recording.process(ticks=ticks).site("keep store.c:7", held)
+    return [finding["verdict"] for finding in tenure.report()["findings"]]
+
+
+def test_a_cache_that_has_just_filled_is_no_leak_for_a_moment(tenure):
+    assert verdicts_of(tenure, lambda tick: 100 * min(tick, 25), 30) == []
+
+
+def test_a_leak_that_resumes_is_found_again(tenure):
+    def held(tick):
+        return 100 * (min(tick, 35) + max(0, tick - 62))
+
+    assert verdicts_of(tenure, held, 82) == ["leak"]
+
+
+def test_helpers_stay_off_the_first_screen(tenure):
+    with Recording(tenure.recording) as recording:
+        recording.process("searchd").site("keep store.c:7", lambda tick: 100 * tick)
+        for _ in range(10):
+            helper = recording.process("setup", ticks=17, state="exited", exit_code=0)
+            helper.insert("warning", text="It was not scanned", incomplete=0)
+    first_screen, rest = tenure.cli("report", tenure.recording).stdout.split("1. LEAK")
+    assert "setup" not in first_screen
+    assert "10 more processes" in first_screen
+    assert "It was not scanned" in rest

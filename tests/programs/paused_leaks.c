@@ -29,6 +29,8 @@ __attribute__((noinline)) static void culprit_block(int count)
 {
     for (; count > 0; count--) {
         void **block = malloc(BLOCK_BYTES);
+        if (!block)
+            return;
         *block = kept;
         kept = block;
     }
@@ -111,6 +113,17 @@ static void cap_that_is_reached(void)
         culprit_file(6);
 }
 
+static void address_space_that_runs_out(void)
+{
+    enum { ROOM = 24 << 20, STEP_BYTES = 2 << 20 };
+    char sizes[64] = "";
+    CHECK(read(open("/proc/self/statm", O_RDONLY), sizes, sizeof sizes - 1) > 0);
+    rlim_t limit = strtoul(sizes, NULL, 10) * getpagesize() + ROOM;
+    CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}) == 0);
+    for (int step = 0; step < 100; step++, serve(1))
+        culprit_block(STEP_BYTES / BLOCK_BYTES);
+}
+
 static void recycled_workers(void)
 {
     for (int worker = 0; worker < 5; worker++) {
@@ -146,9 +159,11 @@ int main(int count, char **arguments)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        SCENE(reloads_of_heap),  SCENE(reloads_of_files), SCENE(load_that_ends),
-        SCENE(outages),          SCENE(slowing_indexer),  SCENE(cap_that_is_reached),
-        SCENE(recycled_workers), SCENE(pool_that_fills),  SCENE(address_space),
+        SCENE(reloads_of_heap),  SCENE(reloads_of_files),
+        SCENE(load_that_ends),   SCENE(outages),
+        SCENE(slowing_indexer),  SCENE(cap_that_is_reached),
+        SCENE(recycled_workers), SCENE(pool_that_fills),
+        SCENE(address_space),    SCENE(address_space_that_runs_out),
     };
     for (size_t i = 0; count == 2 && i < sizeof scenes / sizeof *scenes; i++)
         if (strcmp(arguments[1], scenes[i].name) == 0)

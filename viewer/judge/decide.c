@@ -7,11 +7,16 @@ static bool steady(const struct evidence *e)
     return shape_is_steady(e->growth.shape);
 }
 
+static bool few_samples(const struct evidence *e)
+{
+    return e->estimated && e->growth.rises < HANDFUL && e->gained_bytes < WELL_SAMPLED_BYTES;
+}
+
 static bool weighty(const struct evidence *e)
 {
     bool excused = e->provenance >= CODE_COLLECTOR &&
                    (e->kind != KIND_HEAP || (double)e->growth.held.bytes < RUNTIME_ALLOWANCE);
-    return e->weight >= WEIGHTY_SHARE && !excused && !(e->estimated && e->growth.rises < HANDFUL);
+    return e->weight >= WEIGHTY_SHARE && !excused && !few_samples(e);
 }
 
 static bool runtime_own(const struct evidence *e)
@@ -50,9 +55,10 @@ static bool keeps_losing(const struct evidence *e)
 // Growth that stops at a limit has not levelled off.
 static bool ran_out(const struct evidence *e)
 {
+    bool stuck = resource_traits[kind_traits[e->kind].resource].counted &&
+                 2 * e->growth.old > e->growth.held.live;
     bool grew = e->growth.shape >= SHAPE_RISING ||
-                (resource_traits[kind_traits[e->kind].resource].counted &&
-                 e->growth.steps >= SEVERAL && 2 * e->growth.old > e->growth.held.live);
+                ((stuck || e->stopped_at_limit) && e->growth.steps >= SEVERAL);
     return e->exhausting && grew && !e->pile.in_use && !(e->estimated && e->growth.steps < SEVERAL);
 }
 
@@ -110,7 +116,7 @@ static bool crowding(const struct evidence *e)
 // If a collection has freed much of it, it is a cache that evicts.
 static bool uncollected(const struct evidence *e)
 {
-    return e->uncollected && weighty(e) && e->long_lasting &&
+    return e->uncollected && weighty(e) && e->weight >= UNCOLLECTED_SHARE && e->long_lasting &&
            (double)e->growth.old_ever_released <= FEW_DEPARTURES * (double)e->growth.held.live;
 }
 

@@ -95,7 +95,7 @@ struct evidence evidence_measure(const struct timeline *timeline, const struct s
         evidence.piled = !site->pile.in_use && (double)growth->gain.live >= evidence.pile_size;
     }
     evidence.long_lasting =
-        growth->to_tick - growth->from_tick >= WEIGHTY_OLD_AGES * process->old_after_ticks;
+        growth->last_rise_tick - growth->from_tick >= WEIGHTY_OLD_AGES * process->old_after_ticks;
     if (evidence.loss.births == 0 && site->loss.lost.live > 0)
         evidence.loss.births =
             shape_is_steady(growth->shape) || 2 * site->loss.lost.live >= growth->held.live
@@ -109,6 +109,8 @@ struct evidence evidence_measure(const struct timeline *timeline, const struct s
             ? (double)growth->held.live
             : (double)growth->held.bytes - site->untouched_bytes + site->bytes_gained_beside;
     evidence.exhausting = supply->exhausted && held >= EXHAUSTING_SHARE * (double)supply->used;
+    evidence.stopped_at_limit = supply->reached_at && growth->shape < SHAPE_TURNOVER &&
+                                growth->from_tick + RISING_TICKS >= supply->reached_at;
     evidence.crowding = resource_traits[resource].counted && supply->limit > 0 &&
                         held >= EXHAUSTING_SHARE * (double)supply->limit;
     evidence.uncollected = kind_traits[evidence.kind].collected && shape_is_steady(growth->shape) &&

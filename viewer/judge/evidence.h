@@ -63,10 +63,11 @@ struct evidence {
     double pile_size;        // How many of its handles would make a pile.
     bool piled;
     bool long_lasting;
-    bool dropped_at_exit; // Its lost blocks were reachable until the shutdown.
-    bool exhausting;      // It holds much of what the process ran out of.
-    bool crowding;        // It holds much of a limit on descriptors.
-    bool uncollected;     // Objects that no collection of the old generation has tested yet.
+    bool dropped_at_exit;  // Its lost blocks were reachable until the shutdown.
+    bool exhausting;       // It holds much of what the process ran out of.
+    bool stopped_at_limit; // It grew until the moment when the process reached a limit on memory.
+    bool crowding;         // It holds much of a limit on descriptors.
+    bool uncollected;      // Objects that no collection of the old generation has tested yet.
 };
 
 // The weight of growth that is this share of a process, and has lasted this long.

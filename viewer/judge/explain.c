@@ -35,7 +35,7 @@ static struct words lasted(const struct speech *speech, double from_tick, double
     return words_duration(timeline_seconds(speech->timeline, from_tick, to_tick));
 }
 
-static void say_shape(const struct speech *speech)
+static void say_shape(const struct speech *speech, enum reason reason)
 {
     // Each follows the sentence on its floor, if that rose.
     static const char *const remarks[SHAPE_COUNT] = {
@@ -69,7 +69,7 @@ static void say_shape(const struct speech *speech)
         say(speech, "The least it holds rose from %s to %s over %s.",
             holding(speech, growth->floor_from).text, holding(speech, growth->floor_to).text,
             duration.text);
-    if (remarks[growth->shape])
+    if (remarks[growth->shape] && reason != REASON_EVERY_WORKER)
         say(speech, "%s", remarks[growth->shape]);
     if (growth->shape == SHAPE_ACCUMULATING && !speech->evidence->estimated)
         say(speech, "%s released in old age%s.",
@@ -153,7 +153,7 @@ void judgement_explain(const struct judgement *judgement, const struct timeline 
             words_count(evidence->pile.copies).text, speech->kind->singular);
     if (reason >= REASON_UNSETTLED || shape_is_steady(growth->shape) ||
         reason == REASON_EVERY_WORKER)
-        say_shape(speech);
+        say_shape(speech, reason);
     if (evidence->gained_bytes > 0 && (reason == REASON_WEIGHT || reason == REASON_EVERY_WORKER ||
                                        reason == REASON_UNCOLLECTED || reason == REASON_STEADY))
         say_weight(speech, reason);
@@ -163,7 +163,7 @@ void judgement_explain(const struct judgement *judgement, const struct timeline 
     if (evidence->provenance == CODE_COLLECTOR && judgement->verdict >= VERDICT_GROWING &&
         !reason_is_loss(reason))
         say(speech, "This is a garbage-collected runtime's memory, whose objects are not seen.");
-    if (growth->freed_at_exit)
+    if (growth->freed_at_exit && !reason_is_loss(reason))
         say(speech, "It held %s until shutdown.", holding(speech, growth->held).text);
     if (evidence->uncollected && reason != REASON_RAN_OUT)
         say(speech, "Much of it may be garbage that awaits a collection of the old generation: "
@@ -187,7 +187,8 @@ double judgement_wait_s(const struct judgement *judgement, const struct timeline
         // What it gains also adds to what the process holds.
         double times = pow(2, step / 8.0);
         double share = times * evidence->share / (1 + (times - 1) * evidence->share);
-        if (evidence_weigh(share, times * seconds / old_age_s) >= WEIGHTY_SHARE)
+        if (evidence_weigh(share, times * seconds / old_age_s) >=
+            (evidence->uncollected ? UNCOLLECTED_SHARE : WEIGHTY_SHARE))
             return (times - 1) * seconds;
     }
     return -1;

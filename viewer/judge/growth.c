@@ -74,6 +74,9 @@ static void measure_figures(const struct study *study, struct growth *growth)
     const struct trend *trend = &study->trend;
     growth->from_tick = (uint32_t)trend->from;
     growth->to_tick = (uint32_t)trend->to;
+    growth->last_rise_tick = growth->shape == SHAPE_DRIP
+                                 ? growth->to_tick
+                                 : (uint32_t)MAX(trend->last_rise, trend->from);
     growth->rises = trend->episodes;
     struct series counts = in_units(study, false);
     struct series bytes = in_units(study, true);

@@ -54,6 +54,7 @@ struct growth {
     // The stretch of time that gave it its shape.
     uint32_t from_tick;
     uint32_t to_tick; // Short of now if the process has been idle.
+    uint32_t last_rise_tick;
     uint32_t rises;
     struct amount floor_from;
     struct amount floor_to;

@@ -14,6 +14,7 @@ PARAMETER(MANY_EPISODES, 12);    // Enough to trust a change of pace, or a block
 PARAMETER(RATE_EPISODES, 24);    // Enough to take the rate from the later half.
 PARAMETER(EPISODE_GAP, 0.1);     // Rises are apart at this share of the longest pause,
 PARAMETER(UNBROKEN_GAP, 0.125);  // and all count if no pause is this share of the growth.
+PARAMETER(LONGEST_OUTAGE, 0.4);  // Up to this share, they count once for each old age.
 PARAMETER(EVEN_SPACING, 0.15);   // The deviation of even pauses, over their mean.
 PARAMETER(FALLS_EXCEEDED, 3);    // It is this many times the largest fall.
 PARAMETER(WINDOW_STEP, 0.8);     // Each stretch of time tried is this much of the last.
@@ -37,6 +38,7 @@ PARAMETER(PLATEAU_SHARE, 0.3);             // and this share of the growth.
 PARAMETER(PLATEAU_SHARE_IF_FREED, 0.0625); // Less, if a shutdown then freed it: it was a batch.
 PARAMETER(WORKING_ALLOCATIONS, 0.3); // The share of its earlier allocations that is full work,
 PARAMETER(WORKING_CPU, 0.5);         // and of its earlier CPU time.
+PARAMETER(POLLING_CPU, 0.01);        // Less of a core than this may be no work at all.
 
 // Steady growth stands while it keeps this share of its pace. It is sought at these earlier
 // moments.
@@ -75,9 +77,13 @@ PARAMETER(WEIGHTY_OLD_AGES, 1.9);        // How long growth must last to be a le
 PARAMETER(LEAST_HOLDINGS, 96 << 10);     // A process is taken to hold at least this many bytes.
 PARAMETER(RUNTIME_ALLOWANCE, 256 << 20); // Beyond this, even a runtime's own heap has weight.
 PARAMETER(UNEXPLAINED_BYTES, 16 << 20);  // Less growth that no site explains gets no forecast.
-PARAMETER(HANDFUL, 12);                  // An estimate that rose fewer times rests on few samples.
+PARAMETER(HANDFUL, 12);                  // An estimate that rose fewer times rests on few samples,
+PARAMETER(WELL_SAMPLED_BYTES, 16 << 20); // unless it rose by this much.
 PARAMETER(EXHAUSTING_SHARE, 0.25);       // Of a resource that ran out.
-PARAMETER(COLLECTED_SHARE, 0.67);        // Of objects that must have outlived a collection.
+PARAMETER(LEAST_ROOM, 1 << 20);          // With less room under a limit, malloc fails.
+PARAMETER(ROOM_SHARE, 0.05);       // With more of the limit left than this, it has not run out.
+PARAMETER(UNCOLLECTED_SHARE, 0.5); // The weight that makes a suspect of what may be garbage.
+PARAMETER(COLLECTED_SHARE, 0.67);  // Of objects that must have outlived a collection.
 
 // Forecasts. Half the life is long enough to be sure and recent enough to be current. A longer
 // window suits rare bursts, and the brief ones a late onset.

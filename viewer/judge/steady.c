@@ -143,6 +143,7 @@ static enum growth_shape find_standing_growth(struct study *study, struct histor
             gained / (whole.now - then) >= STANDING_PACE * before / (then - earlier.trend.from)) {
             study->trend = earlier.trend;
             study->trend.to = whole.now;
+            study->trend.last_rise = series_level_since(&whole);
             shape = was;
         }
     }

@@ -7,6 +7,11 @@ struct timeline {
     struct timeline_sample samples[]; // Each holds the most that was held from then on.
 };
 
+bool supply_is_spent(int64_t limit, int64_t used, int64_t step)
+{
+    return (double)(limit - used) < MIN(MAX((double)step, LEAST_ROOM), ROOM_SHARE * (double)limit);
+}
+
 struct timeline *timeline_new(const struct process_facts *process)
 {
     struct timeline *timeline =
@@ -109,7 +114,8 @@ static double activity_between(const struct process_facts *process, struct momen
     return pace.cpu_us > 0 ? MAX(0, cpu_us) / pace.cpu_us : 1;
 }
 
-double timeline_activity(const struct timeline *timeline, double since, double tick, double until)
+double timeline_activity(const struct timeline *timeline, double since, double tick, double until,
+                         double handles)
 {
     const struct process_facts *process = &timeline->process;
     if (tick <= since || until <= tick)
@@ -118,6 +124,10 @@ double timeline_activity(const struct timeline *timeline, double since, double t
     struct moment end = moment_at(process, tick);
     struct moment pace = {.allocations = (end.allocations - start.allocations) / (tick - since),
                           .cpu_us = (end.cpu_us - start.cpu_us) / (tick - since)};
+    // Where work shows in allocations, a trace of CPU time is only a loop that polls for more.
+    if (pace.cpu_us < POLLING_CPU * (double)process->tick_us &&
+        end.allocations > WORK_PER_HANDLE * handles && pace.allocations > 0)
+        pace.cpu_us = 0;
     // The median of three, since one flurry, such as a shutdown, is no continuing work.
     double third = (until - tick) / 3;
     double a = activity_between(process, pace, tick, tick + third);

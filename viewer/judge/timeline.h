@@ -11,7 +11,11 @@ struct supply {
     int64_t used;
     int64_t limit; // Zero if there is none.
     bool exhausted;
+    uint32_t reached_at; // The tick, if it has lived on at a limit on memory. Otherwise zero.
 };
+
+// Whether a limit on memory leaves no room for another `step`.
+bool supply_is_spent(int64_t limit, int64_t used, int64_t step);
 
 // One row of table `sample`.
 struct timeline_sample {
@@ -59,8 +63,9 @@ double timeline_allocations(const struct timeline *timeline, double from_tick, d
 double timeline_centre(const struct timeline *timeline, double from_tick, double to_tick);
 
 // How hard the process worked from `tick` to `until`, beside `since` to `tick`: from 0 for idle to
-// 1 for about as hard, or unknown.
-double timeline_activity(const struct timeline *timeline, double since, double tick, double until);
+// 1 for about as hard, or unknown. `handles` is how many the site in question holds.
+double timeline_activity(const struct timeline *timeline, double since, double tick, double until,
+                         double handles);
 
 // The most that the process has held since `tick`.
 double timeline_most_held(const struct timeline *timeline, enum resource resource, double tick);

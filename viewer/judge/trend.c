@@ -71,8 +71,9 @@ static double middle(const struct rise *rise)
 }
 
 // Rises that are close, next to the longest pause, are one episode: a table that took ten ticks to
-// build grew once.
-static void measure_pauses(struct trend *trend, const struct rise *rises, size_t count)
+// build grew once. A longer run is one for each `long_run` ticks, or an outage would clear a leak.
+static void measure_pauses(struct trend *trend, const struct rise *rises, size_t count,
+                           double long_run)
 {
     double longest = 0;
     for (size_t i = 1; i < count; i++)
@@ -81,11 +82,15 @@ static void measure_pauses(struct trend *trend, const struct rise *rises, size_t
     double sum = 0;
     double squares = 0;
     unsigned pauses = 0;
+    bool resumed = longest < LONGEST_OUTAGE * (trend->to - rises[0].from);
+    double run_from = rises[0].from;
     trend->episodes = 1;
     for (size_t i = 1; i < count; i++) {
         double pause = rises[i].from - rises[i - 1].to;
         bool apart = pause > 0 && middle(&rises[i]) - middle(&rises[i - 1]) > EPISODE_GAP * longest;
-        trend->episodes += unbroken || apart;
+        bool renewed = apart || (resumed && rises[i].to - run_from > long_run);
+        run_from = renewed ? rises[i].from : run_from;
+        trend->episodes += unbroken || renewed;
         pauses += apart;
         sum += apart * pause;
         squares += apart * pause * pause;
@@ -135,14 +140,14 @@ static struct trend trend_from(const struct search *search, size_t first)
         count++;
     struct trend trend = {.last_rise = MIN(search->now, rises[count - 1].to)};
     double working = timeline_activity(search->timeline, (rises[0].from + trend.last_rise) / 2,
-                                       trend.last_rise, search->now);
+                                       trend.last_rise, search->now, search->handles);
     trend.to = trend.last_rise + working * (search->now - trend.last_rise);
     // Starting exactly at a rise would make every sparse series look as if it were slowing.
     trend.from = MAX(first ? rises[-1].to : 0,
                      rises[0].from - (trend.to - rises[0].from) / (double)count / 2);
     trend.compounding = count >= 3 && rises[count - 1].amount > rises[count - 2].amount &&
                         rises[count - 2].amount > rises[count - 3].amount;
-    measure_pauses(&trend, rises, count);
+    measure_pauses(&trend, rises, count, timeline_process(search->timeline)->old_after_ticks);
     // Whether a last pause is a plateau is a question of its own, so it is no sign of slowing.
     struct trend growing = trend;
     growing.to = MIN(trend.to, trend.last_rise + TRAILING_PAUSES * (trend.last_rise - trend.from) /

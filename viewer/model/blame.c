@@ -16,7 +16,7 @@ enum {
     FEWEST_LAUNCHED = 100,
 };
 
-// A line or a function, as the sites of one kind use it.
+// A line or a function, as the sites of the heap use it.
 struct place {
     uint64_t id;
     uint32_t ways;    // Of a function: the paths from it to the allocator.
@@ -50,14 +50,14 @@ static uint64_t function_id(const struct frame *frame)
     return frame->function ? id_mix(module, (uintptr_t)frame->function) : line_id(frame);
 }
 
-static uint64_t line_key(enum kind kind, const struct frame *frame)
+static uint64_t line_key(const struct frame *frame)
 {
-    return id_mix(id_mix(kind, line_id(frame)), function_id(frame));
+    return id_mix(id_mix(0, line_id(frame)), function_id(frame));
 }
 
-static uint64_t function_key(enum kind kind, const struct frame *frame)
+static uint64_t function_key(const struct frame *frame)
 {
-    return id_mix(function_id(frame), KIND_COUNT + kind);
+    return ~function_id(frame);
 }
 
 // Finds or adds an item that starts with its id.
@@ -101,7 +101,7 @@ static void note_site(struct shape *shape, GHashTable *uses, const struct site *
     uint64_t way = 0;
     for (size_t at = stack->blamed, next; at < stack->depth; at = next) {
         const struct frame *frame = stack->frames[at];
-        struct place *line = item_for(shape->places, line_key(site->kind, frame), sizeof *line);
+        struct place *line = item_for(shape->places, line_key(frame), sizeof *line);
         line->sizes_differ |= line->block_bytes && block_bytes && line->block_bytes != block_bytes;
         line->block_bytes = block_bytes ?: line->block_bytes;
 
@@ -112,8 +112,7 @@ static void note_site(struct shape *shape, GHashTable *uses, const struct site *
         way = id_mix(way, ~line->id);
         item_for(uses, way, sizeof(struct use));
         if (g_hash_table_size(uses) > known) {
-            struct place *function =
-                item_for(shape->places, function_key(site->kind, frame), sizeof *function);
+            struct place *function = item_for(shape->places, function_key(frame), sizeof *function);
             function->ways++;
         }
 
@@ -147,6 +146,7 @@ static void learn(void *context)
     const GPtrArray *sites = process->private->sites;
     g_autoptr(GHashTable) uses = items_new();
     g_autoptr(GHashTable) sound_sites = g_hash_table_new(NULL, NULL); // By the program's frame.
+    g_autoptr(GHashTable) at_fault = g_hash_table_new(NULL, NULL);
     guint stride = sites->len / MOST_SITES_READ + 1;
     guint launched = 0;
     guint most = 0;
@@ -155,7 +155,10 @@ static void learn(void *context)
         g_autofree struct stack *stack = stack_read(process, site->stack, FRAMES_READ);
         if (stack->depth == 0 || site->origin != ORIGIN_SEEN)
             continue;
-        note_site(shape, uses, site, stack);
+        if (site->kind == KIND_HEAP)
+            note_site(shape, uses, site, stack);
+        if (site->verdict >= VERDICT_GROWING && stack->blamed <= stack->inmost + DEEP_IN_LIBRARY)
+            g_hash_table_add(at_fault, (void *)stack_blamed(stack));
         if (stack->blamed > stack->inmost && site->verdict < VERDICT_SUSPECT) {
             void *own = (void *)stack_blamed(stack);
             guint count = GPOINTER_TO_UINT(g_hash_table_lookup(sound_sites, own)) + 1;
@@ -165,7 +168,9 @@ static void learn(void *context)
             launched++;
         }
     }
-    if (most < FEWEST_LAUNCHED || most * 2 < launched)
+    // A call that leaks what it directly returns is an ordinary one, however much it sets up.
+    if (most < FEWEST_LAUNCHED || most * 2 < launched ||
+        g_hash_table_contains(at_fault, shape->launcher))
         shape->launcher = NULL;
     g_hash_table_foreach(uses, count_use, NULL);
 }
@@ -202,7 +207,7 @@ static const struct place *place_of(const struct shape *shape, uint64_t id)
 
 static uint32_t ways_of(const struct shape *shape, const struct frame *frame)
 {
-    return place_of(shape, function_key(KIND_HEAP, frame))->ways;
+    return place_of(shape, function_key(frame))->ways;
 }
 
 // The callers of a pool may be wrappers themselves, which all serve both sound and leaking code.
@@ -228,7 +233,7 @@ static size_t find_shared(const struct shape *shape, const struct stack *stack, 
     // If one of a constructor's several pieces is lost, its destructor may have forgotten it.
     bool lost_piece = false;
     for (int insides = 0; insides <= MOST_INSIDES && at < stack->depth; insides++) {
-        const struct place *line = place_of(shape, line_key(KIND_HEAP, stack->frames[at]));
+        const struct place *line = place_of(shape, line_key(stack->frames[at]));
         uint32_t ways = ways_of(shape, stack->frames[at]);
         if (!line->serves_sound)
             break;
@@ -338,7 +343,7 @@ static bool cover_function(const struct shape *shape, const GPtrArray *stacks,
 static size_t find_parting(const struct shape *shape, const GPtrArray *stacks)
 {
     const struct stack *stack = stacks->pdata[0];
-    const struct place *line = place_of(shape, line_key(KIND_HEAP, stack_blamed(stack)));
+    const struct place *line = place_of(shape, line_key(stack_blamed(stack)));
     size_t caller = next_candidate(stack, stack->blamed);
     bool parts = line->faulty == 1 && line->keepers >= FEWEST_SOUND_CALLERS &&
                  cover_function(shape, stacks, stack_blamed(stack));

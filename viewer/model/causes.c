@@ -53,15 +53,22 @@ static void join_by_scan(struct line *line, GHashTable *line_of_site)
     }
 }
 
-// Zero if no scan says. A stack or a module's globals hold many things, so there the first block
-// on the path tells them apart.
+// Zero if no scan says.
 static uint64_t holder_id(const struct line *line)
 {
-    const struct reachability *scan = line_site(line)->scan;
-    if (!scan || !scan->root || scan->path->len == 0 || site_lost(line_site(line)) > 0)
-        return 0;
-    return id_mix(id_mix_text(0, scan->root),
-                  scan->root_is_variable ? 0 : g_array_index(scan->path, struct path_step, 0).site);
+    return site_lost(line_site(line)) > 0 ? 0 : line_site(line)->holder;
+}
+
+static bool was_scanned(const struct line *line)
+{
+    return line_site(line)->scan || line_site(line)->holder;
+}
+
+// Nothing points to its lost blocks, not even another lost block.
+static bool is_lost_alone(const struct line *line)
+{
+    const struct site *site = line_site(line);
+    return site_lost(site) > 0 && site->scan->indirect == 0;
 }
 
 static bool grow_in_step(const struct line *a, const struct line *b)
@@ -127,11 +134,12 @@ static bool belong_together(const struct line *a, const struct line *b)
     bool container = (a->shape == SHAPE_GROWING_BLOCK) != (b->shape == SHAPE_GROWING_BLOCK);
     bool nested = passes_through(a->stack, caller_id(b->stack)) ||
                   passes_through(b->stack, caller_id(a->stack));
-    if (kind == KIND_HEAP && line_site(a)->scan && line_site(b)->scan &&
-        (holder_id(a) || holder_id(b)))
+    if (kind == KIND_HEAP && was_scanned(a) && was_scanned(b) && (holder_id(a) || holder_id(b)))
         return holder_id(a) == holder_id(b) && (in_step || one_function || (container && nested));
     if (one_function)
         return in_step || container || (brief && whole_ratio(a, b) == 1 && a->held.live > 1);
+    if (is_lost_alone(a) && is_lost_alone(b))
+        return in_step && nested;
     return in_step && (nested || (kind_traits[kind].sized && whole_ratio(a, b) &&
                                   share_a_call(a->stack, b->stack)));
 }

@@ -25,6 +25,11 @@ static char *program_key(const struct process *process)
     return g_strconcat(process->path, "\n", process->program, NULL);
 }
 
+static char *workers_key(const struct process *process)
+{
+    return g_strconcat(process->path, "\n", process->program, "\nworkers", NULL);
+}
+
 // Such as dirname in a start script, or uname run by a library.
 static bool is_helper(const struct process *process)
 {
@@ -33,7 +38,8 @@ static bool is_helper(const struct process *process)
 }
 
 // A daemon's first process, or a worker that came and went, casts no doubt if another process of
-// its program was `judged`. Nor does a helper, if its recording's main program was.
+// its program was `judged`. Nor does a helper, if its recording's main program was, nor the
+// newest worker, if an earlier one was.
 static bool casts(const struct process *process, enum doubt doubt, GHashTable *judged)
 {
     uint32_t kinds = process->private->source->model->selection->kinds;
@@ -46,6 +52,10 @@ static bool casts(const struct process *process, enum doubt doubt, GHashTable *j
     if (doubt == DOUBT_EXHAUSTED)
         return process->private->exhausted && !process->private->has_findings;
     if (!is_too_young(process) || process->private->rising || process->state == PROCESS_EXECED)
+        return false;
+    g_autofree char *workers = workers_key(process);
+    if (process->private->is_worker && !process_ended_badly(process) &&
+        g_hash_table_contains(judged, workers))
         return false;
     g_autofree char *key = program_key(process);
     return process->state != PROCESS_EXITED ||
@@ -91,6 +101,8 @@ GPtrArray *doubts_list(const struct model *model)
             is_too_young(process))
             continue;
         g_hash_table_add(judged, program_key(process));
+        if (process->private->is_worker)
+            g_hash_table_add(judged, workers_key(process));
         if (process->tick > process->old_after_ticks && !program_is_launcher(process->program))
             g_hash_table_add(judged, g_strdup(process->path));
     }

@@ -130,6 +130,14 @@ static void advise(struct finding *finding, const struct site *site, const struc
         finding->caller = frame_location(stack->frames[stack->blamed + 1]);
 }
 
+// Workers that replace one another do not add to the rate.
+static bool ran_beside(const struct process *process, const struct process *lead)
+{
+    int64_t middle = lead->started_at + (lead->observed_at - lead->started_at) / 2;
+    return process->path != lead->path ||
+           (process->started_at <= middle && middle <= process->observed_at);
+}
+
 static void sum_parts(struct finding *finding)
 {
     g_ptr_array_sort(finding->parts, compare_parts);
@@ -142,14 +150,16 @@ static void sum_parts(struct finding *finding)
     struct finding_figures *sum = &finding->figures;
     sum->lost = sum->lost_bytes = UNKNOWN;
     for (guint i = 0; i < finding->parts->len; i++) {
-        const struct finding_figures *figures =
-            &((struct finding_part *)finding->parts->pdata[i])->figures;
+        const struct finding_part *part = finding->parts->pdata[i];
+        const struct finding_figures *figures = &part->figures;
         sum->live += figures->live;
         sum->live_bytes += figures->live_bytes;
         sum->untouched_bytes += figures->untouched_bytes;
         sum->owned_bytes += figures->owned_bytes;
-        sum->growth_per_hour += figures->growth_per_hour;
-        sum->growth_bytes_per_hour += figures->growth_bytes_per_hour;
+        if (ran_beside(part->process, lead->process)) {
+            sum->growth_per_hour += figures->growth_per_hour;
+            sum->growth_bytes_per_hour += figures->growth_bytes_per_hour;
+        }
         if (figures->lost != UNKNOWN) {
             sum->lost = MAX(sum->lost, 0) + figures->lost;
             sum->lost_bytes = MAX(sum->lost_bytes, 0) + figures->lost_bytes;

@@ -128,15 +128,19 @@ static void note_cycle(const struct site *head, GStrvBuilder *evidence)
 {
     enum { MOST_SHOWN = 6 };
     const GArray *cycle = head->scan->cycle;
-    GString *text = g_string_new("They keep each other alive in a cycle: ");
+    // The links inside what a library made are not the program's to change.
+    g_autofree struct stack *stack = site_stack(head);
+    bool own = !stack_maker(head, stack);
+    GString *text = g_string_new(own ? "They keep each other alive in a cycle: "
+                                     : "They point to each other in a cycle: ");
     for (guint i = 0; i < MIN(cycle->len, MOST_SHOWN); i++) {
         const struct site *site = process_site(head->process, g_array_index(cycle, uint32_t, i));
         g_autofree char *location = site ? site_location(site) : g_strdup("?");
         g_string_append_printf(text, "%s -> ", location);
     }
-    g_string_append_printf(
-        text, "%sback to the first. If they are reference-counted, make one of these links weak.",
-        cycle->len > MOST_SHOWN ? "... -> " : "");
+    g_string_append_printf(text, "%sback to the first.%s", cycle->len > MOST_SHOWN ? "... -> " : "",
+                           own ? " If they are reference-counted, make one of these links weak."
+                               : "");
     say(evidence, g_string_free(text, false));
 }
 
@@ -150,19 +154,25 @@ static void note_reachability(const struct finding_part *part, GStrvBuilder *evi
     const struct site *head = lost && site->scan->head ? site->scan->head : site;
     if (lost && head->scan && head->scan->cycle)
         note_cycle(head, evidence);
-    else if (lost && site->scan->indirect == site->scan->lost)
+    else if (lost && site->scan->indirect == site->scan->lost &&
+             (head == site || !g_ptr_array_find(part->sites, head, NULL)))
         g_strv_builder_add(evidence, "Only other lost blocks point to these.");
     g_autofree char *path = site_path_from_root(site);
+    const GArray *steps = path ? site->scan->path : NULL;
+    bool stale = steps && steps->len > 0 &&
+                 g_array_index(steps, struct path_step, steps->len - 1).blocks != site->held;
     if (path)
-        say(evidence,
-            g_strdup_printf("%s alive by %s.", lost ? "The rest are kept" : "Kept", path));
+        say(evidence, g_strdup_printf("%s alive by %s%s.", lost ? "The rest are kept" : "Kept",
+                                      path, stale ? ", at the last scan" : ""));
 }
 
 // The figures are those of the sum, if that is what the verdict describes.
 static void take_growth(struct finding_part *part, const struct growth *sum)
 {
-    part->freed_at_exit = sum->freed_at_exit;
-    if (sum->freed_at_exit) {
+    // What is lost is not freed at exit, whatever else its sites held.
+    part->freed_at_exit = sum->freed_at_exit && !(reason_is_loss(part->reason) &&
+                                                  2 * part->figures.lost > sum->held.live);
+    if (part->freed_at_exit) {
         part->figures.live = sum->held.live;
         part->figures.live_bytes = sum->held.bytes;
     }

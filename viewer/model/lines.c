@@ -158,11 +158,13 @@ GPtrArray *lines_find(struct process *process)
         if (site->owner && site_lost(site) > 0)
             site->owner->owned_lost_bytes += MIN(site->scan->lost_bytes, site->live_bytes);
     }
+    // No growth is steady yet, and reading the stacks of every brief helper would be slow.
+    bool young = process->tick <= process->old_after_ticks;
     g_autoptr(GArray) enlisted = g_array_new(false, false, sizeof(struct member));
     for (guint i = 0; i < sites->len; i++) {
         struct site *site = sites->pdata[i];
         if (!site->hidden && !site->part && !site_goes_with_owner(site) &&
-            (site->trickle || is_at_fault_alone(site)))
+            ((site->trickle && !young) || is_at_fault_alone(site)))
             enlist(enlisted, site);
     }
     g_array_sort(enlisted, compare_members);

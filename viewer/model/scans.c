@@ -2,6 +2,7 @@
 #include "model/private.h"
 
 #include <jansson.h>
+#include <string.h>
 
 static void root_clear(void *item)
 {
@@ -26,13 +27,31 @@ static struct reachability *reachability_of(struct site *site)
     return site->scan;
 }
 
+// A path is a JSON array of [site, blocks, bytes]. Every site has one, too many for Jansson.
+static bool next_step(const char **text, int64_t figures[3])
+{
+    for (int i = 0; i < 3 && *text; i++) {
+        const char *start = *text + strspn(*text, "[], ");
+        char *end = NULL;
+        figures[i] = g_ascii_strtoll(start, &end, 10);
+        *text = end > start ? end : NULL;
+    }
+    return *text;
+}
+
+// A stack or a module's globals hold many things, so there the first block on the path tells them
+// apart.
+static uint64_t holder_id(const char *root, bool is_variable, const char *path)
+{
+    int64_t figures[3];
+    return root && next_step(&path, figures)
+               ? id_mix(id_mix_text(0, root), is_variable ? 0 : figures[0])
+               : 0;
+}
+
 static void parse_path(const struct process *process, const char *text, GArray *path)
 {
-    json_auto_t *steps = text ? json_loads(text, 0, NULL) : NULL;
-    for (size_t i = 0; i < json_array_size(steps); i++) {
-        json_int_t figures[3];
-        if (json_unpack(json_array_get(steps, i), "[III]", figures, figures + 1, figures + 2) != 0)
-            break;
+    for (int64_t figures[3]; next_step(&text, figures);) {
         const struct site *site = process_site(process, figures[0]);
         struct path_step step = {site ? site->stack : UNKNOWN, figures[1], figures[2], figures[0]};
         g_array_append_val(path, step);
@@ -93,6 +112,9 @@ static void read_last_scan(struct process *process, struct recording *recording,
         sql_int(process->id));
     while (sql_next(recording, row)) {
         struct site *site = process_site(process, sqlite3_column_int64(row, 0));
+        if (site)
+            site->holder = holder_id(sql_column_text(row, 9), sqlite3_column_int(row, 15),
+                                     sql_column_text(row, 10));
         if (!site || (!site->scan && !seen->is_last))
             continue;
         struct reachability *scan = reachability_of(site);
@@ -107,7 +129,6 @@ static void read_last_scan(struct process *process, struct recording *recording,
         for (int i = 0; i < (int)G_N_ELEMENTS(figures); i++)
             *figures[i] = column_count(row, 3 + i);
         scan->root = column_copy(row, 9, NULL);
-        scan->root_is_variable = sqlite3_column_int(row, 15);
         parse_path(process, sql_column_text(row, 10), scan->path);
         scan->cycle = parse_cycle(sql_column_text(row, 11));
         scan->confirmed = column_count(row, 12);

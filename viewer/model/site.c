@@ -30,6 +30,7 @@ char *site_path_from_root(const struct site *site)
     if (!site->scan || !site->scan->root)
         return NULL;
     GString *text = g_string_new(site->scan->root);
+    g_string_replace(text, "[abi:cxx11]", "", 0);
     for (guint i = 0; i < site->scan->path->len; i++) {
         const struct path_step *step = &g_array_index(site->scan->path, struct path_step, i);
         g_autofree struct stack *stack = stack_read_head(site->process, step->stack, 0);

@@ -49,7 +49,6 @@ struct reachability {
     int64_t retained;
     int64_t retained_bytes;
     char *root;
-    bool root_is_variable;
     GArray *path;  // Of struct path_step, ending at this site.
     GArray *cycle; // If it heads cycles, the numbers of the sites round one; otherwise NULL.
 
@@ -120,9 +119,10 @@ struct site {
 
     const struct diagnosis *diagnosis; // The gravest that affects its handles, or NULL.
     struct reachability *scan;         // NULL unless a scan saw it.
-    GPtrArray *handles;                // Of struct handle, oldest first. NULL if it lists none.
-    GArray *labels;                    // Of struct label_count, commonest first. NULL likewise.
-    GArray *peak_labels;               // The same when it held the most, if it now holds less.
+    uint64_t holder;     // What kept it alive at the last scan, even if that came later. Or zero.
+    GPtrArray *handles;  // Of struct handle, oldest first. NULL if it lists none.
+    GArray *labels;      // Of struct label_count, commonest first. NULL likewise.
+    GArray *peak_labels; // The same when it held the most, if it now holds less.
 };
 
 // Each returns a block for g_free, and never NULL.

@@ -11,6 +11,23 @@ static int64_t last_memory_use(const struct process *process)
     return 0;
 }
 
+// At these limits malloc fails and the process lives on. It has reached one if there is no room for
+// another step like its last. Gives the tick of that step, or else zero.
+static uint32_t refused_memory_at(const struct process *process, const struct limit *limit)
+{
+    if (!g_str_has_prefix(limit->source, "RLIMIT_"))
+        return 0;
+    int64_t used = last_memory_use(process);
+    uint32_t tick = 0;
+    for (guint i = process->samples->len; i-- > 0;) {
+        const struct sample *sample = &g_array_index(process->samples, struct sample, i);
+        if (sample->memory_used > 0 && sample->memory_used < used)
+            return supply_is_spent(limit->maximum, used, used - sample->memory_used) ? tick : 0;
+        tick = sample->tick;
+    }
+    return 0;
+}
+
 static void find_supplies(const struct process *process, struct supply supplies[RESOURCE_COUNT])
 {
     for (guint i = 0; i < process->limits->len; i++) {
@@ -20,9 +37,12 @@ static void find_supplies(const struct process *process, struct supply supplies[
         *supply = (struct supply){MAX(limit->used, 0), limit->maximum};
         supply->exhausted =
             traits->counted && supply->limit && supply->used + traits->spare >= supply->limit;
+        if (limit->resource == RESOURCE_MEMORY)
+            supply->reached_at = refused_memory_at(process, limit);
     }
     supplies[RESOURCE_MEMORY].used = last_memory_use(process);
-    supplies[RESOURCE_MEMORY].exhausted = process->oom_killed > 0;
+    supplies[RESOURCE_MEMORY].exhausted =
+        process->oom_killed > 0 || supplies[RESOURCE_MEMORY].reached_at > 0;
     if (process->runtime->heap_exhausted)
         supplies[process->runtime->heap].exhausted = process->runtime->heap_exhausted(process);
     guint count = process->samples->len;
@@ -98,7 +118,9 @@ void process_sum_verdicts(struct process *process)
         bool exhausted = timeline_process(private->timeline)->supplies[resource].exhausted;
         private->exhausted = exhausted ? resource_traits[resource].name : private->exhausted;
         rising |= doubts[resource] >= 1;
-        private->grows[resource] |= doubts[resource] >= 1;
+        // Objects that have only risen may be garbage, which is collected before any limit.
+        private->grows[resource] |= doubts[resource] >= 1 &&
+                                    !(process->runtime->heap && resource == process->runtime->heap);
     }
     private->rising = rising && likeliest ? site_location(likeliest) : NULL;
     limits_forecast(process);
