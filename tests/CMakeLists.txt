@@ -3,6 +3,7 @@ if(NOT TENURE_TESTS)
   return()
 endif()
 
+add_compile_definitions(TENURE_ASSERTS)
 add_subdirectory(verify)
 
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)

@@ -58,6 +58,19 @@ enum ledger_site_flags {
     SITE_ESTIMATED = 4, // Its counts are scaled up from samples.
 };
 
+// Stacks share their callers. In the place of a frame id, a site may have a run of the frames of an
+// earlier site, which itself has no runs.
+enum { LEDGER_RUN_UNIT = 4, LEDGER_RUN_MAX_UNITS = 15 };
+union ledger_run {
+    uint32_t word;
+    struct {
+        uint32_t site : 21;
+        uint32_t first : 7;
+        uint32_t units : 4; // Of LEDGER_RUN_UNIT frames. Zero if the word is a frame id.
+    };
+};
+_Static_assert(LEDGER_MAX_SITES <= 1 << 21 && LEDGER_MAX_DEPTH <= 1 << 7, "run layout");
+
 struct ledger_site {
     struct ledger_record record;
     // Net changes for which no cell was to be had. They move only when LOSS_AGES does.
@@ -68,10 +81,10 @@ struct ledger_site {
     uint32_t owner;
     uint8_t kind;
     uint8_t flags;
-    uint8_t depth;
+    uint8_t depth; // Of `frames`, in words.
     uint8_t acquirer_bytes;
-    // Frame ids, innermost first. Then, unterminated, the name of the acquiring function (for
-    // KIND_OBJECT, the class), which is empty for the C library's allocator.
+    // Frame ids and runs, innermost first. Then, unterminated, the name of the acquiring function
+    // (for KIND_OBJECT, the class), which is empty for the C library's allocator.
     uint32_t frames[];
 };
 

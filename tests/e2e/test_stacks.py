@@ -35,6 +35,14 @@ def test_frames_of_changing_size(tenure, name, flags):
     assert stacks_verified(tenure, lambda start: start(program).wait()) >= 32
 
 
+@pytest.mark.parametrize(
+    "name", ["cross_thread_free", "fork_while_threads_allocate", "thousands_of_short_threads"]
+)
+def test_invariants_hold_among_threads(tenure, name):
+    program = compile_program(name)
+    assert stacks_verified(tenure, lambda start: start(program).wait()) >= 32
+
+
 def test_callers_that_meet_at_one_address_stay_apart(tenure):
     tenure.run(compile_program("awkward_frames"))
     report = tenure.report()

@@ -1,4 +1,5 @@
-# verify/libtenure.so checks every stack against a full unwind. It uses the ordinary recorder.
+# verify/libtenure.so checks every stack against a full unwind, and asserts. It uses
+# the ordinary recorder.
 add_agent(verifying_agent verify.c)
 target_compile_definitions(verifying_agent PRIVATE TENURE_VERIFY_STACKS)
 set_target_properties(verifying_agent PROPERTIES

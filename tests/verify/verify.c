@@ -47,7 +47,8 @@ void capture_verify(struct thread *thread, const uintptr_t *frame, uint32_t site
     if (!site)
         return;
     int saved_errno = errno;
-    struct comparison comparison = {thread, sites_key_of(journal_site(site)), frame[1]};
+    uint32_t frames[LEDGER_MAX_DEPTH];
+    struct comparison comparison = {thread, sites_key_of(journal_site(site), frames), frame[1]};
     _Unwind_Backtrace(compare_frame, &comparison);
 
     char text[256];

@@ -27,6 +27,13 @@
 #define store_relaxed(object, value) atomic_store_explicit(object, value, memory_order_relaxed)
 #define store_release(object, value) atomic_store_explicit(object, value, memory_order_release)
 
+// Only the tests' builds check invariants: see tests/verify/. A failure is a trap at that line.
+#ifdef TENURE_ASSERTS
+#define ASSERT(condition) ((condition) ? (void)0 : __builtin_trap())
+#else
+#define ASSERT(condition) ((void)sizeof(!(condition)))
+#endif
+
 // The high bits are the well mixed ones.
 static inline uint64_t hash_word(uint64_t word)
 {

@@ -40,6 +40,7 @@ ALWAYS_INLINE bool lock_take_value(lock_word *lock, uintptr_t *value, lock_word 
 
 ALWAYS_INLINE void lock_drop_value(lock_word *lock, uintptr_t value, lock_word **note)
 {
+    ASSERT(!(value & 1) && (!*note || *note == lock));
     store_release(lock, value);
     atomic_signal_fence(memory_order_seq_cst);
     *note = NULL;
@@ -56,6 +57,7 @@ ALWAYS_INLINE bool lock_take(lock_word *lock)
 
 ALWAYS_INLINE void lock_drop(lock_word *lock)
 {
+    ASSERT(locks_held.count > 0);
     store_release(lock, 0);
     atomic_signal_fence(memory_order_seq_cst);
     locks_held.count--;
@@ -73,6 +75,7 @@ ALWAYS_INLINE void lock_begin_fragile(void)
 ALWAYS_INLINE void lock_end_fragile(void)
 {
     atomic_signal_fence(memory_order_seq_cst);
+    ASSERT(locks_held.count >= 2);
     locks_held.count -= 2;
 }
 

@@ -187,6 +187,7 @@ void memory_give_back(void *memory, size_t bytes)
         return;
     unsigned bits = size_bits(bytes);
     bytes = 1UL << bits;
+    ASSERT((uintptr_t)memory % (bytes < MEMORY_MAX_ALIGNMENT ? bytes : MEMORY_MAX_ALIGNMENT) == 0);
     struct free_block *entry = NULL;
     // The kernel refuses to drop locked pages.
     if (bytes >= MEMORY_MAX_ALIGNMENT &&

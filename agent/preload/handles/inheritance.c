@@ -64,7 +64,8 @@ void inheritance_receive(struct thread *thread)
     for (size_t at = 0; at < estate.used;) {
         struct bequest *bequest = (void *)(estate.start + at);
         struct ledger_row *row = &bequest->row;
-        row->site = sites_intern(thread, sites_key_of(bequest->site));
+        uint32_t frames[LEDGER_MAX_DEPTH];
+        row->site = sites_intern(thread, sites_key_of(bequest->site, frames));
         row->flags |= ROW_INHERITED;
         track_add_member(thread, (struct handle_name){row->family, row->scope, row->key},
                          bequest->group, row,

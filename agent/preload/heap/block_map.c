@@ -31,6 +31,7 @@ static struct block_map_bucket *move(struct bucket_cache *cache, lock_word *word
     struct block_map_bucket *to = buckets_take(cache, size_class);
     if (!to)
         return NULL;
+    ASSERT(from->count <= to->capacity);
     memcpy(to, from, sizeof *from + align_up(from->count, 8));
     to->capacity = bucket_capacities[size_class];
     memcpy(block_map_entries(to), block_map_entries(from),

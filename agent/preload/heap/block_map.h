@@ -104,6 +104,7 @@ ALWAYS_INLINE bool block_map_insert(struct bucket_cache *cache, lock_word *word,
         bucket->large_bytes_high = (uint16_t)(block.bytes >> 32);
         bucket->large_bytes_low = (uint32_t)block.bytes;
     }
+    ASSERT(at < bucket->capacity && block.site != 0);
     bucket->keys[at] = key;
     block_map_entries(bucket)[at] = (struct block_map_entry){small_bytes, block.site, block.birth};
     atomic_signal_fence(memory_order_seq_cst);

@@ -4,6 +4,7 @@
 #include "preload/base/memory.h"
 #include "preload/base/pages.h"
 #include "preload/stack/frames.h"
+#include "preload/stack/runs.h"
 #include "preload/thread/thread.h"
 
 #include <string.h>
@@ -15,6 +16,7 @@ enum {
     MAX_WHOLE_SITES = LEDGER_MAX_SITES / 2,
     MAX_SHORT_SITES = LEDGER_MAX_SITES - 4096,
     SHORT_DEPTH = 4,
+    UNSHARED_SITES = 1024, // So few take less memory than finding what they share would.
 };
 
 struct entry {
@@ -32,11 +34,14 @@ struct shard {
 static PER_PROCESS struct shard shards[1 << SHARD_BITS];
 static PER_PROCESS _Atomic uint32_t last_site;
 
-struct site_key sites_key_of(const struct ledger_site *record)
+struct site_key sites_key_of(const struct ledger_site *record, uint32_t frames[LEDGER_MAX_DEPTH])
 {
-    return (struct site_key){record->kind,          record->flags,
-                             record->owner,         record->depth,
-                             record->frames,        (const char *)(record->frames + record->depth),
+    return (struct site_key){record->kind,
+                             record->flags,
+                             record->owner,
+                             runs_unpack(record, frames),
+                             frames,
+                             (const char *)(record->frames + record->depth),
                              record->acquirer_bytes};
 }
 
@@ -51,7 +56,8 @@ static uint64_t hash_key(const struct site_key *key)
 
 static bool has_key(uint32_t site, const struct site_key *key)
 {
-    struct site_key other = sites_key_of(journal_site(site));
+    uint32_t frames[LEDGER_MAX_DEPTH];
+    struct site_key other = sites_key_of(journal_site(site), frames);
     return other.kind == key->kind && other.flags == key->flags && other.owner == key->owner &&
            other.depth == key->depth && other.acquirer_bytes == key->acquirer_bytes &&
            memcmp(other.frames, key->frames, key->depth * sizeof *key->frames) == 0 &&
@@ -95,7 +101,12 @@ static uint32_t define(struct thread *thread, const struct site_key *key)
     struct ledger_site **place = journal_place_of_site(site);
     if (!place || !frames_publish(thread, key->frames, key->depth))
         return 0;
-    size_t frame_bytes = key->depth * sizeof *key->frames;
+    // A forked child reads some sites of its parent's, but could not find the others that they
+    // name.
+    bool shares = site > UNSHARED_SITES && !kind_traits[key->kind].inherited;
+    uint32_t words[LEDGER_MAX_DEPTH];
+    uint32_t count = shares ? runs_pack(key->frames, key->depth, words) : key->depth;
+    size_t frame_bytes = count * sizeof *words;
     struct ledger_site *record =
         journal_begin(thread, RECORD_SITE, sizeof *record + frame_bytes + key->acquirer_bytes);
     if (!record)
@@ -104,11 +115,14 @@ static uint32_t define(struct thread *thread, const struct site_key *key)
     record->owner = key->owner;
     record->kind = key->kind;
     record->flags = (uint8_t)key->flags;
-    record->depth = (uint8_t)key->depth;
+    record->depth = (uint8_t)count;
     record->acquirer_bytes = (uint8_t)key->acquirer_bytes;
-    memcpy(mempcpy(record->frames, key->frames, frame_bytes), key->acquirer, key->acquirer_bytes);
+    memcpy(mempcpy(record->frames, shares ? words : key->frames, frame_bytes), key->acquirer,
+           key->acquirer_bytes);
     journal_publish(&record->record);
     *place = record;
+    if (shares && count == key->depth)
+        runs_offer(record);
     return site;
 }
 

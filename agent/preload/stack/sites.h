@@ -20,4 +20,5 @@ struct site_key {
 // Zero only if there is no room even for the kind's overflow site.
 uint32_t sites_intern(struct thread *thread, struct site_key key);
 
-struct site_key sites_key_of(const struct ledger_site *record);
+// The key points to `frames`.
+struct site_key sites_key_of(const struct ledger_site *record, uint32_t frames[LEDGER_MAX_DEPTH]);

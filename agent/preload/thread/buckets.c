@@ -96,6 +96,7 @@ static void return_to_slab(struct free_bucket *bucket)
     lock_begin_fragile();
     if (!has_room(slab))
         LIST_INSERT_HEAD(&shard->with_room, slab, link);
+    ASSERT(slab->taken > 0 && ((char *)bucket - (char *)slab) < slab->untouched);
     bucket->next = slab->free;
     slab->free = bucket;
     bool surplus = --slab->taken == 0 && ++empty_slabs > MAX_EMPTY_SLABS;

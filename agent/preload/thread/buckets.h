@@ -36,6 +36,7 @@ ALWAYS_INLINE struct block_map_bucket *buckets_take(struct bucket_cache *cache, 
     struct bucket_list *list = &cache->lists[size_class];
     if (unlikely(!list->first) && !buckets_refill(cache, size_class))
         return NULL;
+    ASSERT(list->count > 0);
     void *memory = list->first;
     list->first = list->first->next;
     list->count--;
@@ -47,6 +48,7 @@ ALWAYS_INLINE struct block_map_bucket *buckets_take(struct bucket_cache *cache, 
 ALWAYS_INLINE void buckets_give_back(struct bucket_cache *cache, struct block_map_bucket *bucket)
 {
     struct bucket_list *list = &cache->lists[bucket_class_of_capacity[bucket->capacity]];
+    ASSERT(bucket_capacities[list - cache->lists] == bucket->capacity);
     struct free_bucket *spare = (void *)bucket;
     spare->next = list->first;
     list->first = spare;

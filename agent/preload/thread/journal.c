@@ -29,6 +29,7 @@ void *journal_begin(struct thread *thread, enum ledger_record_type type, size_t 
     bool is_event = type >= RECORD_WARNING;
     struct journal *journal = is_event ? &thread->events : &thread->definitions;
     bytes = align_up(bytes, sizeof(uint64_t));
+    ASSERT(bytes <= LEDGER_PAYLOAD_BYTES);
     if (!journal->page || journal->used + bytes > LEDGER_PAYLOAD_BYTES) {
         struct ledger_page *page = pages_claim(is_event ? PAGE_EVENTS : PAGE_DEFINITIONS, 0, 0);
         if (!page) {

@@ -122,6 +122,7 @@ static void link(struct memo_cache *cache, uint64_t key, struct memo_edge target
 {
     struct memo_edge *edge = memo_edge(cache, key);
     cache->edge_count += !edge->node;
+    ASSERT(cache->edge_count < 1U << edge_bits(cache));
     *edge = (struct memo_edge){key, target.node, target.distance};
 }
 
@@ -175,6 +176,7 @@ void memo_add(struct memo_cache *cache, const uintptr_t *frame, enum kind kind,
     link(cache, key, (struct memo_edge){.node = cache->node_words});
     cache->last_hit = memo_at(cache, cache->last_hit)->successor = cache->node_words;
     cache->node_words += FIRST_NODE + padded;
+    ASSERT(cache->node_words * sizeof(uint64_t) <= node_bytes(edge_bits(cache)));
 }
 
 void memo_add_keyed(struct memo_cache *cache, uint64_t key, uint32_t site)

@@ -75,6 +75,7 @@ void tally_advance(struct tally *tally, uint32_t tick)
 
 static struct ledger_cell *find_cell(struct tally *tally, uint32_t site, uint32_t birth)
 {
+    ASSERT(site != 0 && site < LEDGER_MAX_SITES);
     uint64_t key = tally_key(site, birth);
     struct ledger_cell **slot = find_slot(tally, key);
     if (*slot)

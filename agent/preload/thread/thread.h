@@ -66,6 +66,7 @@ ALWAYS_INLINE struct thread *thread_enter(void)
 
 ALWAYS_INLINE void thread_leave(struct thread *thread)
 {
+    ASSERT(locks_held.count == 0 && !thread->buckets.locked);
     atomic_signal_fence(memory_order_seq_cst);
     thread->gate = GATE_OPEN;
 }

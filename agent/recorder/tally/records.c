@@ -187,26 +187,49 @@ static void find_definition(struct reader *reader, const GArray *offsets, uint32
         copy_record(copy, start, record);
 }
 
+static bool find_site(struct reader *reader, uint32_t id, union record_copy *copy)
+{
+    find_definition(reader, reader->site_offsets, id, copy);
+    const struct ledger_site *found = &copy->site;
+    return copy->record.type == RECORD_SITE && found->kind < KIND_COUNT &&
+           offsetof(struct ledger_site, frames) + found->depth * sizeof *found->frames +
+                   found->acquirer_bytes <=
+               copy->record.bytes;
+}
+
+static bool unpack_frames(struct reader *reader, const struct ledger_site *found,
+                          struct site_definition *site)
+{
+    union record_copy earlier;
+    uint32_t depth = 0;
+    for (uint32_t i = 0; i < found->depth; i++) {
+        union ledger_run run = {found->frames[i]};
+        uint32_t count = run.units ? run.units * LEDGER_RUN_UNIT : 1;
+        if (depth + count > LEDGER_MAX_DEPTH ||
+            (run.units &&
+             (!find_site(reader, run.site, &earlier) || run.first + count > earlier.site.depth)))
+            return false;
+        memcpy(site->frames + depth, run.units ? earlier.site.frames + run.first : &run.word,
+               count * sizeof run);
+        depth += count;
+    }
+    site->depth = (uint8_t)depth;
+    return true;
+}
+
 bool reader_site(struct reader *reader, uint32_t id, struct site_definition *site)
 {
     union record_copy copy;
-    find_definition(reader, reader->site_offsets, id, &copy);
     const struct ledger_site *found = &copy.site;
-    if (copy.record.type != RECORD_SITE || found->kind >= KIND_COUNT ||
-        found->depth > LEDGER_MAX_DEPTH ||
-        offsetof(struct ledger_site, frames) + found->depth * sizeof *found->frames +
-                found->acquirer_bytes >
-            copy.record.bytes) {
+    if (!find_site(reader, id, &copy) || !unpack_frames(reader, found, site)) {
         reader->damaged = true;
         return false;
     }
     site->kind = found->kind;
     site->flags = found->flags;
-    site->depth = found->depth;
     site->owner = found->owner;
     site->ageless_count = found->ageless_count;
     site->ageless_bytes = found->ageless_bytes;
-    memcpy(site->frames, found->frames, found->depth * sizeof *found->frames);
     memcpy(site->acquirer, found->frames + found->depth, found->acquirer_bytes);
     site->acquirer[found->acquirer_bytes] = '\0';
     return true;

@@ -29,9 +29,11 @@ static bool skips_use(uint32_t socket_site, uint32_t tick)
 // One native stack serves every Java caller, so its memo names whichever owner came first.
 static uint32_t with_present_owner(struct thread *thread, uint32_t site)
 {
-    struct site_key key = sites_key_of(journal_site(site));
-    if (key.owner == thread->owner_site || !key.owner)
+    const struct ledger_site *record = journal_site(site);
+    if (record->owner == thread->owner_site || !record->owner)
         return site;
+    uint32_t frames[LEDGER_MAX_DEPTH];
+    struct site_key key = sites_key_of(record, frames);
     key.owner = thread->owner_site;
     return sites_intern(thread, key);
 }
@@ -71,7 +73,8 @@ static uint32_t join(struct thread *thread, struct site_key key, const struct ru
 static __attribute__((noinline)) uint32_t with_java_frames(struct thread *thread,
                                                            const uintptr_t *frame, uint32_t site)
 {
-    struct site_key key = sites_key_of(journal_site(site));
+    uint32_t frames[LEDGER_MAX_DEPTH];
+    struct site_key key = sites_key_of(journal_site(site), frames);
     if (key.kind == KIND_THREAD && java_starting_thread) {
         key.depth = 0;
         return join(thread, key, &java_starting_thread->calls);

@@ -1,0 +1,97 @@
+// links: agent/preload/heap/block_map.c agent/preload/thread/buckets.c
+// links: agent/preload/base/lock.c agent/preload/base/memory.c
+// links: agent/preload/base/pages.c agent/preload/base/process.c
+// The pointer map and its buckets, against plain arrays.
+#include "preload/heap/block_map.h"
+#include "preload/thread/thread.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+enum { PLACES = 2048, STEPS = 400000, BUCKETS = 20000 };
+
+static struct thread thread;
+PER_THREAD struct thread *thread_current = &thread;
+
+// Runs of 512 neighbours, in far parts of the address space.
+static uintptr_t address_of(unsigned place)
+{
+    static const uintptr_t starts[] = {4096, (1UL << 24) - 2048, (1UL << 36) - 2048,
+                                       (1UL << ARCH_ADDRESS_BITS) - 4096};
+    return starts[place / 512] + place % 512 * 8UL;
+}
+
+static void assert_block(struct block found, struct block expected)
+{
+    assert_memory_equal(&found, &expected, sizeof found);
+}
+
+static void the_map_holds_what_an_array_does(void **state __attribute__((unused)))
+{
+    static struct block model[PLACES];
+    unsigned seed = 1;
+    for (uint32_t step = 0; step < STEPS; step++) {
+        unsigned place = (unsigned)rand_r(&seed) % PLACES;
+        uintptr_t address = address_of(place);
+        // Tides fill every bucket to the brim and drain it again.
+        static const int percent_inserted[] = {100, 50, 0, 5};
+        struct block found = {0};
+        struct block block = {0};
+        if (rand_r(&seed) % 100 < percent_inserted[step / 20000 % 4]) {
+            block = (struct block){(unsigned)rand_r(&seed) % BLOCK_MAP_LARGE,
+                                   1 + (unsigned)rand_r(&seed) % (LEDGER_MAX_SITES - 1), ~step};
+            if (place % 128 == 127) // A bucket has one large block at most.
+                block.bytes <<= step % 38;
+            assert_true(block_map_insert(&thread.buckets, NULL, address, block, &found));
+        } else if (block_map_word(address)) {
+            found = block_map_remove(&thread.buckets, block_map_word(address), address);
+        }
+        assert_block(found, model[place]);
+        model[place] = block;
+
+        uint8_t keys[BUCKET_MAX_CAPACITY];
+        size_t count = block_map_list(&thread.buckets, address, keys);
+        for (unsigned other = place & ~127U; other <= (place | 127); other++)
+            count -= model[other].site != 0;
+        assert_int_equal(count, 0);
+    }
+    assert_false(block_map_insert(&thread.buckets, NULL, 1UL << ARCH_ADDRESS_BITS,
+                                  (struct block){1, 1}, &(struct block){0}));
+}
+
+static void no_two_buckets_overlap(void **state __attribute__((unused)))
+{
+    static struct block_map_bucket *held[BUCKETS];
+    unsigned seed = 2;
+    for (unsigned step = 0; step < STEPS; step++) {
+        unsigned index = (unsigned)rand_r(&seed) % BUCKETS;
+        struct block_map_bucket *bucket = held[index];
+        if (bucket) {
+            for (unsigned at = 0; at < bucket->capacity; at++)
+                assert_true(bucket->keys[at] == (uint8_t)index &&
+                            block_map_entries(bucket)[at].site == index);
+            buckets_give_back(&thread.buckets, bucket);
+            held[index] = NULL;
+        } else if (step / 100000 % 2 == 0) { // In between, whole slabs go back.
+            unsigned size_class = (unsigned)rand_r(&seed) % BUCKET_CLASS_COUNT;
+            bucket = held[index] = buckets_take(&thread.buckets, size_class);
+            ASSERT(bucket && bucket->count == 0);
+            assert_int_equal(bucket->capacity, bucket_capacities[size_class]);
+            memset(bucket->keys, (uint8_t)index, bucket->capacity);
+            for (unsigned at = 0; at < bucket->capacity; at++)
+                block_map_entries(bucket)[at] = (struct block_map_entry){.site = index};
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_map_holds_what_an_array_does),
+        cmocka_unit_test(no_two_buckets_overlap),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
