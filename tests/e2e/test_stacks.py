@@ -52,6 +52,15 @@ def test_callers_that_meet_at_one_address_stay_apart(tenure):
         assert all("main" in functions(site) for site in found)
 
 
+def test_stacks_that_share_callers_are_reported_whole(tenure):
+    host = tenure.start(compile_program("bushy_stacks"), 2000)
+    host.expect("ready")
+    host.wait()
+    found = [functions(site)[:8] for site in sites(tenure.report(), under="step_0")]
+    paths = [[f"step_{digit}" for digit in f"{path:06}0"] + ["main"] for path in range(2000)]
+    assert sorted(found) == paths
+
+
 def test_a_deep_stack_keeps_its_innermost_64_frames(tenure):
     tenure.run(compile_program("huge_and_deep_frames"))
     (site,) = sites(tenure.report(), "planted_leak")
