@@ -11,6 +11,7 @@ __attribute__((noipa)) static void lose_block(void)
 int main(void)
 {
     for (char line[32]; fgets(line, sizeof line, stdin);) {
+#pragma GCC unroll 1 // One call, so one stack.
         for (int count = atoi(line); count > 0; count--)
             lose_block();
         CHECK(puts("done") >= 0 && fflush(stdout) == 0);
