@@ -4,6 +4,7 @@ import configparser
 import os
 import shutil
 import signal
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -327,7 +328,7 @@ def test_what_ended_programs_used_is_forgotten_and_named_again(tenure):
     copies = [shutil.copy(program, tenure.folder / f"copy{n}") for n in range(800)]
     for number, copy in enumerate([*copies, copies[0]]):
         for each in [copy, program] if number % 100 == 0 else [copy]:
-            tenure.run(each, launch="alone", env=env)
+            subprocess.run(each, env=os.environ | env, check=True)
     assert live(sites(tenure.report(), "planted_leak")) == (810 * 7, 810 * 7777)
     rows = "SELECT count(*) FROM module WHERE path = ?"
     assert query(tenure.recording, rows, str(copies[0])) == [(2,)]
