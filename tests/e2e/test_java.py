@@ -206,7 +206,10 @@ def test_sqlite_statements_are_counted_once_and_own_their_heap(tenure):
     (held,) = at(process, "statement", "Jdbc", "held")
     assert (dropped["verdict"], dropped["handles"][0]["state"]) == ("leak", "collected")
     assert held["handles"][0]["state"] is None
-    assert dropped["owned_bytes"] > 0 and held["owned_bytes"] > 0
+    assert any(site.get("owned_bytes") for site in sites(process, kind="statement"))
+    # With lookaside, a connection's first statements fit in its own buffer.
+    if "OMIT_LOOKASIDE" in output_of("sqlite3", ":memory:", "PRAGMA compile_options"):
+        assert dropped["owned_bytes"] > 0 and held["owned_bytes"] > 0
 
 
 @pytest.mark.parametrize("server", [long(JdbcMariaDB), JdbcPostgreSQL])
