@@ -52,6 +52,7 @@ enum control_request_type {
     // Scans `pid`, as the recording numbers it, and stops it meanwhile if `status` is nonzero. The
     // reply comes once the result is committed.
     REQUEST_SCAN,
+    REQUEST_PLAN, // From an agent: see plan.h.
 };
 
 struct control_request {

@@ -105,6 +105,8 @@ struct ledger_header {
     _Atomic uint64_t exit_stack;
     _Atomic uint64_t exit_registers[LEDGER_EXIT_REGISTERS];
     _Atomic uint64_t parked_threads; // The others: see parked.h.
+    _Atomic uint32_t linked_in;      // See enum plan_outcome,
+    _Atomic uint32_t followed;       // and plan.followed.
     _Atomic uint32_t region_count;
     struct ledger_region regions[LEDGER_MAX_REGIONS]; // The agent's private memory.
 };

@@ -8,6 +8,7 @@
 #include "recorder/scan/scans.h"
 #include "recorder/store/store.h"
 #include "recorder/stragglers.h"
+#include "recorder/symbols/symboliser.h"
 
 #include <errno.h>
 #include <string.h>
@@ -93,6 +94,11 @@ static void handle_scan(struct recorder *recorder, struct request *request)
                   request->header.pid);
 }
 
+static void handle_plan(struct recorder *recorder G_GNUC_UNUSED, struct request *request)
+{
+    symboliser_start_planner(request->connection);
+}
+
 static const struct handler {
     void (*handle)(struct recorder *recorder, struct request *request);
     bool from_agent; // It must show the token. Others must be the recorder's user, or root.
@@ -102,6 +108,7 @@ static const struct handler {
     [REQUEST_RECORDING] = {handle_recording},
     [REQUEST_OBSERVE] = {handle_observe},
     [REQUEST_SCAN] = {handle_scan},
+    [REQUEST_PLAN] = {handle_plan, .from_agent = true},
 };
 
 static void dispatch(void *context, struct request *request)

@@ -1,5 +1,7 @@
 #include "support/settings.h"
 
+#include "ledger/plan.h"
+#include "support/follow.h"
 #include "support/units.h"
 
 #include <string.h>
@@ -115,6 +117,12 @@ static bool parse_scan_every(struct settings *settings, const char *text, GError
     return true;
 }
 
+static bool parse_follow(struct settings *settings, const char *text, GError **error)
+{
+    g_clear_pointer(&settings->followed, g_ptr_array_unref);
+    return (settings->followed = follow_parse(text, error));
+}
+
 static bool parse_quiet(struct settings *settings, const char *text, GError **error)
 {
     return parse_switch(text, &settings->quiet, error);
@@ -129,6 +137,9 @@ const struct setting setting_table[] = {
      "Age at which a handle is old (default: 15 ticks)", parse_old_after},
     {"heap", 0, "TENURE_HEAP", "exact|sampled|off",
      "Count every allocation, a sample of them, or none (default: exact)", parse_heap},
+    {"follow", 0, FOLLOW_VARIABLE, "ACQUIRE/RELEASE|FILE",
+     "Count as leases what these functions hand out and take back; repeatable", parse_follow,
+     .repeatable = true, .expand = follow_expand},
     {"label", 0, "TENURE_LABEL", "KEY=VALUE", "Label the processes, as in shard=1; repeatable",
      parse_labels, .repeatable = true},
     {"sql-literals", 0, "TENURE_SQL_LITERALS", NULL,
@@ -159,6 +170,7 @@ void settings_free(struct settings *settings)
 {
     g_free(settings->output);
     g_hash_table_unref(settings->labels);
+    g_clear_pointer(&settings->followed, g_ptr_array_unref);
     g_free(settings);
 }
 

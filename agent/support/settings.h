@@ -21,6 +21,7 @@ struct settings {
     int64_t max_bytes; // Zero for no cap.
     enum exit_scan scan_at_exit;
     int64_t scan_every_us; // Zero for the default schedule, or SETTINGS_SCAN_NEVER.
+    GPtrArray *followed;   // Of struct followed_pair, or NULL.
     bool quiet;
 };
 
@@ -32,6 +33,8 @@ struct setting {
     const char *help;
     bool (*parse)(struct settings *settings, const char *text, GError **error);
     bool repeatable; // Its variable joins the values with commas.
+    // If set, turns the option's value into the variable's, or fails with NULL.
+    char *(*expand)(const char *value, GError **error);
 };
 
 // Ends with a row whose `option` is NULL.

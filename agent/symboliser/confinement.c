@@ -10,8 +10,10 @@
 #include <seccomp.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 enum { NOBODY = 65534 };
@@ -78,6 +80,20 @@ void confinement_filter_calls(void)
     seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(prlimit64), 1, SCMP_A0(SCMP_CMP_EQ, 0));
     seccomp_load(filter);
     seccomp_release(filter);
+}
+
+bool confinement_receive(void *question, size_t bytes, int *descriptor)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof *descriptor)];
+    struct msghdr message = {.msg_iov = &(struct iovec){question, bytes},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    if (recvmsg(STDIN_FILENO, &message, MSG_WAITALL) != (ssize_t)bytes)
+        return false;
+    if (CMSG_FIRSTHDR(&message))
+        memcpy(descriptor, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof *descriptor);
+    return !(message.msg_flags & MSG_CTRUNC);
 }
 
 void confinement_limit_growth(int64_t bytes)

@@ -1,13 +1,12 @@
 #include "symboliser/debug_files.h"
 
+#include "ledger/debug_places.h"
 #include "support/module_file.h"
 #include "support/proc.h"
 
 #include <elfutils/libdwelf.h>
 #include <string.h>
 #include <zlib.h>
-
-#define DEBUG_ROOT "/usr/lib/debug"
 
 char *elf_build_id(int descriptor)
 {
@@ -52,9 +51,9 @@ int debug_file_open(Elf *module, const char *path)
     if (installed >= 0 || !link)
         return installed;
     g_autofree char *folder = g_path_get_dirname(path);
-    const char *const places[][2] = {{folder, ""}, {folder, ".debug"}, {DEBUG_ROOT, folder}};
+    static const char *const places[][2] = DEBUG_LINK_PLACES;
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-        g_autofree char *candidate = g_build_filename(places[i][0], places[i][1], link, NULL);
+        g_autofree char *candidate = g_strconcat(places[i][0], folder, places[i][1], link, NULL);
         g_auto(Descriptor) file =
             strcmp(candidate, path) ? elf_open_matching(candidate, build_id) : -1;
         if (file >= 0 && (build_id || has_checksum(file, checksum)))

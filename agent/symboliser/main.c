@@ -6,26 +6,11 @@
 
 #include <pthread.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
 enum { STACK_BYTES = 4 << 20 };
-
-static bool receive(struct question *question, int *descriptor)
-{
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof *descriptor)];
-    struct msghdr message = {.msg_iov = &(struct iovec){question, sizeof *question},
-                             .msg_iovlen = 1,
-                             .msg_control = control,
-                             .msg_controllen = sizeof control};
-    if (recvmsg(STDIN_FILENO, &message, MSG_WAITALL) != sizeof *question)
-        return false;
-    if (CMSG_FIRSTHDR(&message))
-        memcpy(descriptor, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof *descriptor);
-    return !(message.msg_flags & MSG_CTRUNC);
-}
 
 static bool send_all(const char *data, size_t bytes)
 {
@@ -41,7 +26,7 @@ static _Noreturn void *serve(void *unused G_GNUC_UNUSED)
     for (;;) {
         static struct question question;
         g_auto(Descriptor) file = -1;
-        if (!receive(&question, &file))
+        if (!confinement_receive(&question, sizeof question, &file))
             _exit(0);
         g_autoptr(GVariant) answer = answers_give(&question, file);
         uint32_t bytes = g_variant_get_size(answer);

@@ -30,7 +30,7 @@ def test_moved_tree_monitors_and_reports(tenure, prefix, launch):
 def test_no_installed_binary_looks_in_the_build_directory(prefix):
     files = [path for path in prefix.rglob("*") if path.is_file()]
     binaries = [path for path in files if path.read_bytes().startswith(b"\x7fELF")]
-    assert {"tenure", "libtenure.so", "tenure-recorder", "tenure-symboliser"} <= {
+    assert {"tenure", "libtenure.so", "tenure-recorder", "tenure-symboliser", "tenure-planner"} <= {
         path.name for path in binaries
     }
     for binary in binaries:

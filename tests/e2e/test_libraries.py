@@ -175,11 +175,6 @@ def test_two_copies_are_seen_and_a_third_is_reported(tenure):
     assert "second.so" not in warnings
 
 
-def test_linked_statically(tenure):
-    tenure.run(compile_program("sqlite_loading", "-DLINKED", "-l:libsqlite3.a", "-lm"))
-    assert "SQLite is linked statically" in str(tenure.report()["processes"][0]["warnings"])
-
-
 def test_python(tenure):
     script = """if True:
         import ctypes, os, sqlite3

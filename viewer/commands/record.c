@@ -22,7 +22,7 @@ static const GOptionEntry options[] = {
 // Each program chooses its own heap mode.
 static const GOptionEntry *setting_options(void)
 {
-    return run_options_except((const char *[]){"heap", "suppressions", "app", NULL});
+    return run_options_except((const char *[]){"heap", "follow", "suppressions", "app", NULL});
 }
 
 static bool is_ready(GError **error)

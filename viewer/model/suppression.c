@@ -3,18 +3,10 @@
 #include "model/suppression.h"
 
 #include "model/pattern.h"
+#include "support/typed_text.h"
 
 #include <libiberty/demangle.h>
 #include <string.h>
-
-static char *decode(const char *bytes, size_t length)
-{
-    if (g_str_has_prefix(bytes, "\xff\xfe") || g_str_has_prefix(bytes, "\xfe\xff"))
-        return g_convert(bytes, (gssize)length, "UTF-8", "UTF-16", NULL, NULL, NULL);
-    if (strlen(bytes) != length)
-        return NULL;
-    return g_utf8_make_valid(bytes, -1);
-}
 
 static bool read_pattern(const char *line, struct suppression *rule, GError **error)
 {
@@ -27,36 +19,11 @@ static bool read_pattern(const char *line, struct suppression *rule, GError **er
     return true;
 }
 
-// Editors and web pages leave byte order marks and no-break spaces where nobody can see them.
-// The lines come without those, comments and margins.
-static char **split_lines(const char *text)
-{
-    g_autoptr(GString) clean = g_string_new(text);
-    g_string_replace(clean, "\ufeff", "", 0);
-    g_string_replace(clean, "\u00a0", " ", 0);
-    g_string_replace(clean, "\r\n", "\n", 0);
-    char **lines = g_strsplit_set(clean->str, "\r\n", -1);
-    for (char **line = lines; *line; line++) {
-        g_strstrip(g_strdelimit(*line, "\t", ' '));
-        char *comment = **line == '#' ? *line : strstr(*line, " #");
-        if (comment)
-            *comment = '\0';
-        g_strchomp(*line);
-    }
-    return lines;
-}
-
 bool selection_add_suppressions(struct selection *selection, const char *path, GError **error)
 {
-    g_autofree char *bytes = NULL;
-    size_t length = 0;
-    g_autoptr(GError) failure = NULL;
-    if (!g_file_get_contents(path, &bytes, &length, &failure))
-        return fail_with(error, "cannot read suppressions: %s", failure->message);
-    g_autofree char *text = decode(bytes, length);
-    if (!text)
-        return fail_with(error, "%s is not a text file of suppressions", path);
-    g_auto(GStrv) lines = split_lines(text);
+    g_auto(GStrv) lines = typed_file_lines(path, "suppressions", error);
+    if (!lines)
+        return false;
     for (int i = 0; lines[i]; i++) {
         struct suppression rule = {0};
         if (!*lines[i])

@@ -1,21 +1,23 @@
 #include "preload/handles/mapping_calls.h"
 
 #include "preload/handles/descriptors.h"
+#include "preload/loader/linked.h"
 
 #include <dlfcn.h>
 #include <sys/mman.h>
 
 // An allocator's blocks are counted, so the mappings that hold them are not. It may be starting
-// up, with its locks held, so this decides without waking the rest of the agent. The blocks of an
-// allocator inside the program itself are not seen, and its mappings stand in for them.
+// up, with its locks held, so this decides without waking the rest of the agent. Where an
+// allocator inside the program cannot be followed, its mappings stand in for its blocks.
 static bool is_from_allocator(const uintptr_t *frame)
 {
     struct dl_find_object caller;
     if (_dl_find_object((void *)frame[1], &caller) != 0)
         return false;
     const struct link_map *map = caller.dlfo_link_map;
-    return map != image_of_program() &&
-           (image_find_function(map, "malloc") || image_find_function(map, "mi_malloc"));
+    if (map == image_of_program())
+        return linked_allocator_contains(frame[1]);
+    return image_find_function(map, "malloc") || image_find_function(map, "mi_malloc");
 }
 
 void mapping_calls_mapped(struct call call, void *start, size_t bytes, int flags, int descriptor)

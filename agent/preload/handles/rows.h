@@ -17,6 +17,7 @@ enum family {
     FAMILY_THREAD,
     FAMILY_MAPPING,
     FAMILY_RUNTIME,
+    FAMILY_FOLLOWED, // Through --follow.
 };
 
 struct handle_name {

@@ -42,6 +42,19 @@
         REAL(function) arguments;                           \
     }
 
+#define C_ALLOCATOR(DECLARE)                                                                   \
+    ALLOCATING(DECLARE, malloc, (size_t bytes), (bytes), bytes)                                \
+    ALLOCATING(DECLARE, calloc, (size_t count, size_t size), (count, size),                    \
+               saturating_product(count, size))                                                \
+    ALLOCATING(DECLARE, memalign, (size_t alignment, size_t bytes), (alignment, bytes), bytes) \
+    ALLOCATING(DECLARE, aligned_alloc, (size_t alignment, size_t bytes), (alignment, bytes),   \
+               bytes)                                                                          \
+    ALLOCATING(DECLARE, valloc, (size_t bytes), (bytes), bytes)                                \
+    ALLOCATING(DECLARE, pvalloc, (size_t bytes), (bytes), align_up(bytes, arch_page_bytes()))  \
+    ALLOCATING_INTO(DECLARE, posix_memalign)                                                   \
+    RESIZING(DECLARE, realloc, (void *block, size_t bytes), (block, bytes), bytes)             \
+    RELEASING(DECLARE, free, (void *block), (block))
+
 // A product that is too large for any allocator if it overflows.
 static inline size_t saturating_product(size_t count, size_t size)
 {

@@ -5,6 +5,7 @@
 #include "preload/life/arrivals.h"
 
 #include "preload/life/life.h"
+#include "preload/life/patching.h"
 #include "preload/loader/deep_binding.h"
 #include "preload/loader/hook.h"
 #include "preload/loader/libraries.h"
@@ -98,6 +99,8 @@ static void notice_changes(void)
     if (now.loads != seen.loads) {
         const struct link_map *first = last_objects(now.loads - seen.loads);
         for_each_image(first, define_module);
+        if (!image_agent_came_late())
+            for_each_image(after(first, last_from_start_up), patching_visit);
         for_each_image(first, libraries_hook);
         if (last_from_start_up) {
             first = after(first, last_from_start_up);
@@ -112,6 +115,7 @@ static void notice_changes(void)
         }
     }
     seen = now;
+    patching_settle();
 }
 
 void arrivals_notice(void)

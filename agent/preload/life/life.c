@@ -6,6 +6,7 @@
 #include "preload/handles/inheritance.h"
 #include "preload/heap/block_map.h"
 #include "preload/life/ending.h"
+#include "preload/life/patching.h"
 #include "preload/life/registration.h"
 #include "preload/loader/hook.h"
 #include "preload/loader/relocation.h"
@@ -68,6 +69,7 @@ static void start(void (*install_hooks)(void))
         block_map_publish();
         modules_publish_loaded(thread);
         inheritance_receive(thread);
+        patching_publish(thread);
         thread_leave(thread);
     }
     inheritance_discard();

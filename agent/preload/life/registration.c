@@ -358,6 +358,25 @@ bool registration_send(uint64_t forked_from)
     return registered;
 }
 
+int registration_request_plan(const char **obstacle)
+{
+    int connection = connect_to_recorder(DOOR_REQUESTS);
+    struct ucred peer = {0};
+    socklen_t length = sizeof peer;
+    raw_syscall(SYS_getsockopt, connection, SOL_SOCKET, SO_PEERCRED, &peer, &length);
+    struct control_request request = message.hello.request;
+    request.type = REQUEST_PLAN;
+    // A plan is code that the program will run.
+    bool is_trusted = peer.uid == 0 || peer.uid == geteuid();
+    if (connection >= 0 && is_trusted &&
+        raw_syscall(SYS_sendto, connection, &request, sizeof request, MSG_NOSIGNAL) > 0)
+        return connection;
+    raw_syscall(SYS_close, connection);
+    *obstacle = is_trusted ? "the recorder could not be reached"
+                           : "the recorder runs as another user, and not as root";
+    return -1;
+}
+
 void registration_take_leave(bool holds)
 {
     if (!holds && starter != process.pid)

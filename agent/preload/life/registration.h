@@ -18,5 +18,8 @@ char *registration_address(void);
 // Creates the ledger and hands it over.
 bool registration_send(uint64_t forked_from);
 
+// A connection on which REQUEST_PLAN has been sent, or else -1 and `*obstacle`.
+int registration_request_plan(const char **obstacle);
+
 // At exit. With `holds`, waits while the recorder takes its last observation.
 void registration_take_leave(bool holds);

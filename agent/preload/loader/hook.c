@@ -1,5 +1,6 @@
 #include "preload/loader/hook.h"
 
+#include "preload/loader/linked.h"
 #include "preload/loader/relocation.h"
 
 #include <errno.h>
@@ -74,11 +75,15 @@ struct hook *hook_at(const void *address)
 
 bool hook_called_internally(const struct library *library, const uintptr_t *frame)
 {
-    return image_contains(&library->image, frame[1]) || is_in_agent(frame[1]);
+    if (!image_contains(&library->image, frame[1]))
+        return is_in_agent(frame[1]);
+    return !library->is_linked_in || linked_part_contains(library->part, frame[1]);
 }
 
 void *hook_find_function(const struct library *library, const char *name)
 {
+    if (library->is_linked_in)
+        return linked_find_helper(name);
     const Elf64_Sym *symbol = image_find_function(library->image.map, name);
     return symbol ? image_function_address(library->image.map, symbol) : NULL;
 }

@@ -8,12 +8,18 @@
 #include "preload/loader/image.h"
 #include "preload/thread/escape.h"
 
+struct plan_library;
+
 struct library {
     const char *name;             // For warnings.
     const char *signature;        // A function that marks an object as this library.
     const char *second_signature; // If set, it must have this function too.
     const char *file_name;        // If set, the object's path must contain it too.
+    bool is_only_linked_in;       // Its hooks are for no shared library.
     struct image image;           // Where it is loaded now.
+    // If it is part of the program: see linked.h.
+    bool is_linked_in;
+    const struct plan_library *part;
 };
 
 struct hook {

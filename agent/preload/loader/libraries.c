@@ -79,7 +79,7 @@ void libraries_hook(const struct image *image)
     const struct library *occupied = NULL;
     FOR_EACH_HOOK (hook) {
         struct library *library = hook->library;
-        if (!library || library == previous)
+        if (!library || library == previous || library->is_only_linked_in)
             continue;
         previous = library;
         if (library->image.map == image->map || !needs_hooks_of(library, image))
@@ -111,7 +111,8 @@ void libraries_forget_unloaded(void)
     const struct library *previous = NULL;
     FOR_EACH_HOOK (hook) {
         struct library *library = hook->library;
-        if (library && library != previous && library->image.map && !is_still_hooked(library))
+        if (library && library != previous && library->image.map && !library->is_linked_in &&
+            !is_still_hooked(library))
             library->image = (struct image){0};
         previous = library;
     }

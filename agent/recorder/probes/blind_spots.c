@@ -1,5 +1,7 @@
+#include "ledger/plan.h"
 #include "recorder/probes/probes.h"
 #include "recorder/symbols/names.h"
+#include "support/follow.h"
 
 static const struct loss_warning {
     const char *text;
@@ -44,6 +46,18 @@ static const struct loss_warning {
                           true},
 };
 
+// The agent gives its own reason for what it has refused to patch.
+static void warn_of_unpatched(struct process *process, const char *what, const char *unseen)
+{
+    g_autofree char *name = g_path_get_basename(process->program);
+    process_warn(process, true, "%s is linked statically into %s: %s are not seen, because %s",
+                 what, name, unseen,
+                 process_was_attached(process)
+                     ? "a running program cannot be patched; start it under tenure"
+                     : "tenure does not know it, or could not read the program's symbols at its "
+                       "start; install the program's debug file, or link a shared library");
+}
+
 bool blind_spots_report_linked_in(struct process *process)
 {
     unsigned linked_in = 0;
@@ -51,22 +65,55 @@ bool blind_spots_report_linked_in(struct process *process)
         return true;
     if (!names_linked_in(process, &linked_in))
         return false;
-    g_autofree char *name = g_path_get_basename(process->program);
-    if (linked_in & LINKED_SQLITE)
-        process_warn(process, true,
-                     "SQLite is linked statically into %s: its statements are not seen; link it "
-                     "against libsqlite3.so",
-                     name);
-    if (process->heap_mode == HEAP_OFF || !(linked_in & (LINKED_MALLOC | LINKED_OTHER_ALLOCATOR)))
+    uint32_t outcome = process->probes->status.linked_in;
+    if (!(outcome & PLAN_SETTLED))
         return true;
-    process_warn(
-        process, true,
-        "An allocator is linked statically into %s: the heap blocks that it serves are not "
-        "seen; link the allocator as a shared library, or use the C library's",
-        name);
+    if (linked_in & LINKED_SQLITE && !(outcome & (PLAN_SQLITE_COUNTED | PLAN_SQLITE_REFUSED)))
+        warn_of_unpatched(process, "SQLite", "its statements");
+    if (process->heap_mode == HEAP_OFF || outcome & PLAN_ALLOCATOR_COUNTED ||
+        !(linked_in & (LINKED_MALLOC | LINKED_OTHER_ALLOCATOR)))
+        return true;
+    if (!(outcome & PLAN_ALLOCATOR_REFUSED))
+        warn_of_unpatched(process, "An allocator", "the heap blocks that it serves");
     process->heap_unseen = (linked_in & LINKED_MALLOC) && process->sites->allocations == 0;
     process->row_unsaved = true;
     return true;
+}
+
+static bool is_any_running(const struct run *run)
+{
+    bool running = false;
+    for (guint i = 0; i < run->processes->len; i++)
+        running |= process_is_running(run->processes->pdata[i]);
+    return running;
+}
+
+// A pair that names no file has to be in the first process. The others may turn up until the end.
+static void report_unfound_pairs(struct process *process)
+{
+    const struct ledger_status *status = &process->probes->status;
+    const GPtrArray *pairs = process->settings->followed;
+    process->run->followed |= status->followed;
+    if (!pairs || !(status->linked_in & PLAN_SETTLED))
+        return;
+    bool is_first = process->run->is_standing
+                        ? !process->forked && !process->parent && process->tick == 1
+                        : process->pid == process->run->command;
+    bool is_last = !process_is_running(process) && process->outcome.state != PROCESS_EXECED &&
+                   !is_any_running(process->run);
+    for (guint i = 0; i < pairs->len; i++) {
+        const struct followed_pair *pair = pairs->pdata[i];
+        if (pair->object ? is_last && !(process->run->followed >> i & 1)
+                         : is_first && !((process->run->is_standing ? status->followed
+                                                                    : process->run->followed) >>
+                                             i &
+                                         1))
+            process_warn(process, true,
+                         "%s/%s is not followed, because no function called %s was found in %s; "
+                         "check its spelling, and that the file has symbols",
+                         pair->acquire.name, pair->release.name, pair->acquire.name,
+                         pair->object ?: "the program or its libraries");
+    }
 }
 
 void blind_spots_report(struct process *process)
@@ -84,6 +131,7 @@ void blind_spots_report(struct process *process)
         process_warn(process, true,
                      "The recorder ran out of address space, so some handles were not counted; "
                      "raise the hard limit (ulimit -Hv)");
+    report_unfound_pairs(process);
     if (process->tick == 1 || process->heap_unseen)
         blind_spots_report_linked_in(process);
 }

@@ -14,6 +14,7 @@ struct run {
     bool is_standing; // It waits for any process, and is its own `command`.
     int64_t started_us;
     GPtrArray *processes; // In order of admission, until their ends are stored.
+    uint32_t followed;    // A bit for each pair of --follow that any of them has had.
     GQueue remarks;       // Until they are committed.
 
     GSource *alarm;                           // Starts the next round.

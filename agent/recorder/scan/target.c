@@ -1,5 +1,6 @@
 #include "recorder/scan/target.h"
 
+#include "ledger/plan.h"
 #include "recorder/scan/space.h"
 #include "recorder/symbols/modules.h"
 
@@ -32,7 +33,7 @@ bool target_has_other_allocator(const struct process *process)
                 g_array_index(process->loaded->placements, struct placement, i).module) ==
             AREA_ALLOCATOR)
             return true;
-    return false;
+    return reader_status(process->reader).linked_in & PLAN_ALLOCATOR_COUNTED;
 }
 
 static void claim(struct scan_target *target, uint64_t start, uint64_t end, enum area_kind kind)

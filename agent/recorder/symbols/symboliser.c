@@ -2,6 +2,8 @@
 
 #include "support/proc.h"
 
+#include "ledger/plan.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <glib-unix.h>
@@ -34,16 +36,23 @@ struct symboliser {
     GByteArray *received;
 };
 
-// It is found once, as an upgrade changes what /proc/self/exe says.
+// The folder is found once, as an upgrade changes what /proc/self/exe says.
+static char *path_of(const char *program)
+{
+    static char *folder;
+    if (g_once_init_enter(&folder)) {
+        g_autofree char *recorder = g_file_read_link("/proc/self/exe", NULL);
+        // Without /proc, there is still the name that it was started by.
+        g_once_init_leave(&folder, g_path_get_dirname(recorder ?: program_invocation_name));
+    }
+    return g_build_filename(folder, program, NULL);
+}
+
 static char *program_path(void)
 {
     static char *path;
-    if (g_once_init_enter(&path)) {
-        g_autofree char *recorder = g_file_read_link("/proc/self/exe", NULL);
-        // Without /proc, there is still the name that it was started by.
-        g_autofree char *folder = g_path_get_dirname(recorder ?: program_invocation_name);
-        g_once_init_leave(&path, g_build_filename(folder, "tenure-symboliser", NULL));
-    }
+    if (g_once_init_enter(&path))
+        g_once_init_leave(&path, path_of("tenure-symboliser"));
     return path;
 }
 
@@ -184,4 +193,14 @@ int symboliser_fetch(const char *build_id)
     g_autofree char *path = NULL;
     g_spawn_sync(NULL, arguments, NULL, SPAWN_FLAGS, NULL, NULL, &path, NULL, NULL, NULL);
     return path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+}
+
+void symboliser_start_planner(int connection)
+{
+    g_autofree char *path = path_of(PLANNER_NAME);
+    GPid pid = 0;
+    if (g_spawn_async_with_fds(NULL, (char *[]){path, NULL}, NULL,
+                               SPAWN_FLAGS | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
+                               NULL, NULL, &pid, connection, -1, -1, NULL))
+        g_timeout_add(REAP_EVERY_MS, reap, GINT_TO_POINTER(pid));
 }

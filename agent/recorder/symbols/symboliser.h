@@ -24,3 +24,6 @@ void symboliser_end(struct symboliser *symboliser);
 // Has a process of its own download a debug file, which may take minutes. Returns a descriptor or
 // -1. For any thread.
 int symboliser_fetch(const char *build_id);
+
+// Leaves an agent's connection, which it borrows, to a new tenure-planner: see ledger/plan.h.
+void symboliser_start_planner(int connection);

@@ -334,6 +334,8 @@ struct ledger_status reader_status(const struct reader *reader)
     struct ledger_status status = {.ending = ending <= ENDING_EXEC ? ending : ENDING_NONE,
                                    .exit_code = atomic_load(&header->exit_code) & 0xff,
                                    .children_started = atomic_load(&header->children_started),
+                                   .linked_in = atomic_load(&header->linked_in),
+                                   .followed = atomic_load(&header->followed),
                                    .damaged = reader->damaged || ending > ENDING_EXEC,
                                    .unmapped = reader->unmapped};
     for (size_t i = 0; i < LOSS_COUNT; i++)

@@ -81,6 +81,8 @@ struct ledger_status {
     int exit_code;
     uint32_t children_started;
     uint64_t losses[LOSS_COUNT];
+    uint32_t linked_in; // See ledger_header.
+    uint32_t followed;
     bool damaged;  // Something that no agent writes was found, and skipped.
     bool unmapped; // The recorder had no address space for part of it.
 };

@@ -30,7 +30,7 @@ static const GOptionEntry options[] = {
 
 static const GOptionEntry *setting_options(void)
 {
-    return run_options_except((const char *[]){"suppressions", "app", NULL});
+    return run_options_except((const char *[]){"follow", "suppressions", "app", NULL});
 }
 
 // If gdb ended in the middle of a call, the process would crash. So Ctrl-C must not reach it.

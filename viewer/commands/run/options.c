@@ -18,9 +18,10 @@ static gboolean export_setting(const char *spelling, const char *value, void *da
                                GError **error)
 {
     const struct setting *setting = setting_spelt(spelling);
-    const char *text = setting->placeholder ? value : "1";
+    g_autofree char *text = setting->expand ? setting->expand(value, error)
+                                            : g_strdup(setting->placeholder ? value : "1");
     g_autoptr(Settings) trial = settings_new();
-    if (!setting->parse(trial, text, error)) {
+    if (!text || !setting->parse(trial, text, error)) {
         g_prefix_error(error, "%s: ", spelling);
         return false;
     }

@@ -6,6 +6,7 @@
 #include "commands/run/preload.h"
 #include "commands/run/recorder.h"
 #include "commands/run/relay.h"
+#include "ledger/plan.h"
 #include "report/summary.h"
 #include "support/privileges.h"
 #include "support/settings.h"
@@ -77,6 +78,18 @@ static int launch(char **command, const char *path, const char *library, bool qu
     return cause ? fail_to_run(*command, cause, error) : child_mirror_end(wait_status);
 }
 
+static bool check_followed(char *path, GError **error)
+{
+    g_autofree char *planner = tree_find("lib/tenure/" PLANNER_NAME, error);
+    g_autofree char *complaint = NULL;
+    int status = 0;
+    return planner &&
+           g_spawn_sync(NULL, (char *[]){planner, PLANNER_CHECK, path, NULL}, NULL, 0, NULL, NULL,
+                        &complaint, NULL, &status, error) &&
+           (status == 0 || fail_with(error, "--follow: %s",
+                                     *complaint ? complaint : PLANNER_NAME " could not read it"));
+}
+
 static int run(char **command, GError **error)
 {
     if (!*command)
@@ -87,6 +100,8 @@ static int run(char **command, GError **error)
     g_autofree char *path = g_find_program_in_path(*command);
     if (!path)
         return fail_to_run(*command, why_not_executable(*command), error);
+    if (settings->followed && !check_followed(path, error))
+        return EXIT_LAUNCHER_TROUBLE;
     g_autofree char *library = tree_find("lib/libtenure.so", error);
     if (!library || !preload_first(library, error))
         return EXIT_LAUNCHER_TROUBLE;

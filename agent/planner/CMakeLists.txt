@@ -1,0 +1,10 @@
+tenure_sources(sources)
+add_executable(tenure-planner ${sources} ../arch/${CMAKE_SYSTEM_PROCESSOR}/patching.c)
+target_link_libraries(tenure-planner PRIVATE symbols confinement)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  find_library(ZYDIS Zydis REQUIRED)
+  target_link_libraries(tenure-planner PRIVATE ${ZYDIS})
+endif()
+set_target_properties(tenure-planner PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tenure)
+install(TARGETS tenure-planner RUNTIME DESTINATION lib/tenure)

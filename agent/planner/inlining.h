@@ -1,0 +1,7 @@
+// Asks the debug information whether a function has been inlined.
+#pragma once
+
+#include "planner/object.h"
+
+// The name of a function that has a copy of it inside, or NULL, also if nothing tells.
+const char *inlining_find_host(const struct object *object, const struct function *function);
