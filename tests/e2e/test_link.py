@@ -76,8 +76,9 @@ def test_an_exit_scan_of_threads_needs_no_ptrace(tenure):
     assert lost_blocks(tenure.recording) == (2, 128)
 
 
-def test_a_process_whose_threads_cannot_be_parked_does_not_wait(tenure):
-    host = tenure.run(compile_program("exits_with_threads"), "exit", "raw", status=7)
+@pytest.mark.parametrize("why", ["raw", "cramped"])
+def test_a_process_whose_threads_cannot_be_parked_does_not_wait(tenure, why):
+    host = tenure.run(compile_program("exits_with_threads"), "exit", why, status=7)
     assert host.stdout == "buffered\n"
     assert (
         "not scanned for lost blocks at its exit" in tenure.cli("report", tenure.recording).stdout

@@ -1,4 +1,5 @@
 // exits_with_threads HOW MASK: ends by HOW while other threads run, having lost two blocks.
+// flags: -Wl,-z,now
 // A thread aborts if it ever finds the agent's connection to the recorder, which is open while the
 // process waits at its exit. Another aborts if its sleep is interrupted.
 #include <pthread.h>
@@ -11,6 +12,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 static const char *mask;
@@ -52,6 +54,28 @@ static void *hold_in_register(void *unused)
     return unused;
 }
 
+static void sleep_cramped(void)
+{
+    block_signals();
+    for (;;)
+        syscall(SYS_ppoll, NULL, 0, NULL, NULL);
+}
+
+// A coroutine, with a kilobyte of stack above a guard.
+static void *run_coroutine(void *unused)
+{
+    enum { GUARD_BYTES = 1 << 16 };
+    char *area =
+        mmap(NULL, 2L * GUARD_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(area, GUARD_BYTES, PROT_NONE);
+    ucontext_t context;
+    getcontext(&context);
+    context.uc_stack = (stack_t){.ss_sp = area + GUARD_BYTES, .ss_size = 1024};
+    makecontext(&context, sleep_cramped, 0);
+    setcontext(&context);
+    return unused;
+}
+
 static void *read_input(void *stream)
 {
     // Since glibc 2.38, exit() itself waits for the lock.
@@ -89,6 +113,11 @@ int main(int count, char **arguments)
         pthread_t thread;
         pthread_create(&thread, NULL, routines[i], stdin);
         sem_wait(&ready);
+    }
+    if (strcmp(mask, "cramped") == 0) {
+        pthread_create(&(pthread_t){0}, NULL, run_coroutine, NULL);
+        sem_wait(&ready);
+        usleep(100000);
     }
     planted_leak();
     at_quick_exit(say_goodbye);

@@ -78,9 +78,10 @@ __attribute__((used)) void note_exit_at(int status, enum exit_stage stage,
     bool holds = exit_hold_is_wanted();
     bool has_threads =
         holds && (stage == EXIT_UNDER_WAY ? parking_is_needed() : parking_may_be_needed());
-    if (has_threads && stage == EXIT_STREAMS_OPEN)
+    bool parks = has_threads && stage != EXIT_UNDER_WAY && parking_is_safe();
+    if (parks && stage == EXIT_STREAMS_OPEN)
         finish_exit();
-    if (has_threads && stage != EXIT_UNDER_WAY)
+    if (parks)
         hold_with_threads(status, point);
     struct thread *previous = thread_mute();
     if (holds && !has_threads)

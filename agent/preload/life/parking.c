@@ -6,6 +6,7 @@
 
 #include "ledger/parked.h"
 #include "ledger/raw_syscall.h"
+#include "preload/base/bounds.h"
 #include "preload/base/pages.h"
 #include "preload/base/process.h"
 #include "preload/thread/thread.h"
@@ -20,6 +21,7 @@
 
 enum {
     PARKING_SIGNAL = 33,
+    SIGNAL_ROOM_BYTES = 6 << 10, // For the registers, and the handler's frame.
     FIRST_NAP_NS = 100000,
     LAST_NAP_NS = 128000000,
     BLIND_NAP_NS = 3000000, // Without /proc, all are taken to be parked once none comes for this.
@@ -100,15 +102,33 @@ static unsigned long read_hexadecimal(const char *text)
     return number;
 }
 
+static void read_about(long folder, const char *id, const char *name, char *text, size_t bytes)
+{
+    char path[32];
+    memcpy(mempcpy(path, id, strnlen(id, sizeof path / 2)), name, strlen(name) + 1);
+    long file = raw_syscall(SYS_openat, folder, path, O_RDONLY | O_CLOEXEC);
+    long length = raw_syscall(SYS_read, file, text, bytes - 1);
+    raw_syscall(SYS_close, file);
+    text[length > 0 ? length : 0] = '\0';
+}
+
+// A thread that sleeps near the end of its stack would die of any signal.
+static enum progress room_of(long folder, const char *id)
+{
+    char call[256]; // Its last two words are the stack pointer and the program counter.
+    read_about(folder, id, "/syscall", call, sizeof call);
+    const char *last = strrchr(call, ' ');
+    const char *word = last ? memrchr(call, 'x', last - call) : NULL;
+    uintptr_t stack = word ? read_hexadecimal(word + 1) : 0;
+    bool cramped = stack && !(bounds_probe(stack - SIGNAL_ROOM_BYTES / 2) &&
+                              bounds_probe(stack - SIGNAL_ROOM_BYTES));
+    return cramped ? SOME_OUT_OF_REACH : ALL_PARKED;
+}
+
 static enum progress progress_of(long folder, const char *id)
 {
     static char status[8192];
-    char path[32];
-    memcpy(mempcpy(path, id, strnlen(id, sizeof path / 2)), "/status", sizeof "/status");
-    long file = raw_syscall(SYS_openat, folder, path, O_RDONLY | O_CLOEXEC);
-    long length = raw_syscall(SYS_read, file, status, sizeof status - 1);
-    raw_syscall(SYS_close, file);
-    status[length > 0 ? length : 0] = '\0';
+    read_about(folder, id, "/status", status, sizeof status);
     const char *blocked = strstr(status, "\nSigBlk:\t");
     // io_uring's workers never leave the kernel.
     if (!blocked || strstr(status, "\nState:\tZ") || strstr(status, "Name:\tiou-"))
@@ -122,9 +142,9 @@ static enum progress progress_of(long folder, const char *id)
     return strstr(status, "\nState:\tS") ? SOME_OUT_OF_REACH : SOME_BLOCKING;
 }
 
-static enum progress survey(void)
+static enum progress survey(enum progress (*look_at)(long folder, const char *id))
 {
-    static _Alignas(struct dirent64) char entries[2048];
+    _Alignas(struct dirent64) char entries[512];
     char self[64] = "";
     raw_syscall(SYS_readlinkat, AT_FDCWD, "/proc/thread-self", self, sizeof self - 1);
     long folder = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC);
@@ -133,16 +153,21 @@ static enum progress survey(void)
         for (long at = 0; at < got;) {
             const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
             bool is_other = *entry->d_name != '.' && strcmp(entry->d_name, basename(self)) != 0;
-            enum progress progress = is_other ? progress_of(folder, entry->d_name) : ALL_PARKED;
+            enum progress progress = is_other ? look_at(folder, entry->d_name) : ALL_PARKED;
             // It may have entered the handler while the kernel was writing its status.
             if (progress == SOME_OUT_OF_REACH)
-                progress = progress_of(folder, entry->d_name);
+                progress = look_at(folder, entry->d_name);
             worst = progress > worst ? progress : worst;
             at += entry->d_reclen;
         }
     }
     raw_syscall(SYS_close, folder);
     return worst;
+}
+
+bool parking_is_safe(void)
+{
+    return survey(room_of) != SOME_OUT_OF_REACH;
 }
 
 // Returns once `wanted` are parked, or none has come for a whole nap.
@@ -185,7 +210,7 @@ bool parking_stop_others(void)
         await_arrivals(others, nap_ns);
         int32_t parked = parked_count;
         others = count_others();
-        progress = parked == others ? ALL_PARKED : survey();
+        progress = parked == others ? ALL_PARKED : survey(progress_of);
         if (progress == ALL_PARKED || progress == SOME_OUT_OF_REACH)
             break;
         signal_one_more();
