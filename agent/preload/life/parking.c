@@ -144,7 +144,7 @@ static enum progress progress_of(long folder, const char *id)
 
 static enum progress survey(enum progress (*look_at)(long folder, const char *id))
 {
-    _Alignas(struct dirent64) char entries[512];
+    _Alignas(struct dirent64) char entries[512] = "";
     char self[64] = "";
     raw_syscall(SYS_readlinkat, AT_FDCWD, "/proc/thread-self", self, sizeof self - 1);
     long folder = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC);
