@@ -11,10 +11,12 @@ enum {
     MAX_OWN_COARSENESS = 2,             // by up to this many halvings.
     HARMFUL_COARSENESS = 2,
     // In eighths of the cap. The gap lets one search make room for many rounds.
+    FULL = 7, // Only then does evidence go.
     NEARLY_FULL = 6,
     ROOMY = 5,
     AFTER_OVERFLOW = 3,
     SWEEPS_PER_SEARCH = 8,
+    SEARCHES_PER_CAP = 64,
     FAVOURED_CRASHES = 10, // Of each program. Any more take their turn with the leaks.
     // Another recorder may yet add to a process that has just ended, or report on it.
     ENDED_RUN_GRACE_US = 1000000,
@@ -64,13 +66,18 @@ void thin_process(struct store *store, struct process *process)
                 sql_int(process->stored->row));
 }
 
-static bool is_fuller_than(const struct store *store, int eighths)
+static int64_t used_bytes(const struct store *store)
 {
     struct recording *recording = store->recording;
-    eighths = store->overflowed ? AFTER_OVERFLOW : eighths;
     int64_t pages =
         sql_number(recording, "PRAGMA page_count") - sql_number(recording, "PRAGMA freelist_count");
-    return pages * sql_number(recording, "PRAGMA page_size") > store->max_bytes / 8 * eighths;
+    return pages * sql_number(recording, "PRAGMA page_size");
+}
+
+static bool is_fuller_than(const struct store *store, int eighths)
+{
+    return used_bytes(store) >
+           store->max_bytes / 8 * (store->overflowed ? AFTER_OVERFLOW : eighths);
 }
 
 static void thin_run(struct store *store)
@@ -173,6 +180,9 @@ void enforce_max_size(struct store *store)
 {
     if (!store->max_bytes || !is_fuller_than(store, NEARLY_FULL))
         return;
+    if (!store->overflowed && used_bytes(store) < store->next_search_bytes)
+        return;
+    store->next_search_bytes = 0;
     g_autoptr(GArray) victims = list_victims(store);
     guint next = 0;
     if (delete_victims(store, victims, &next, false))
@@ -183,5 +193,8 @@ void enforce_max_size(struct store *store)
         if (!is_fuller_than(store, NEARLY_FULL))
             return;
     }
-    delete_victims(store, victims, &next, true);
+    if (is_fuller_than(store, FULL))
+        delete_victims(store, victims, &next, true);
+    else
+        store->next_search_bytes = used_bytes(store) + store->max_bytes / SEARCHES_PER_CAP;
 }

@@ -237,6 +237,8 @@ static bool transact(struct store *store, bool with_figures, GError **error)
     if (!begin(store))
         return false;
     cap_pages(store, with_figures ? RESERVE_PAGES : 0);
+    if (store->overflowed) // Even the processes' own rows may need the room.
+        enforce_max_size(store);
     for (guint i = 0; i < store->run->processes->len; i++)
         if (((struct process *)store->run->processes->pdata[i])->row_unsaved)
             write_process(store, store->run->processes->pdata[i]);

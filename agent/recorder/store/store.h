@@ -32,10 +32,11 @@ struct store {
     bool names_unsaved;   // It has answered since the last commit.
     bool said_names_due;  // The recording has warnings that names are yet to come.
     struct catalog *catalog;
-    GByteArray *blob;    // Scratch space.
-    GPtrArray *new_ids;  // Where the open transaction's row ids are kept.
-    unsigned coarseness; // How much further history is thinned to fit `max_bytes`.
-    bool overflowed;     // This round did not fit in the usual room, and is being tried again.
+    GByteArray *blob;          // Scratch space.
+    GPtrArray *new_ids;        // Where the open transaction's row ids are kept.
+    unsigned coarseness;       // How much further history is thinned to fit `max_bytes`.
+    int64_t next_search_bytes; // Until it is this full, a search for room would find none.
+    bool overflowed; // This round did not fit in the usual room, and is being tried again.
 
     // For rotation.c.
     struct recording *former; // The file before this one, until it is complete and carried over.
