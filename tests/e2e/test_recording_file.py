@@ -242,7 +242,9 @@ def test_links_to_folders(tenure):
 
 
 def test_a_large_process_displaces_harmless_ones(tenure):
-    script = 'for i in $(seq 500); do /bin/true; done; "$0" 1200 0 </dev/null'
+    # A process can be deleted only once it has been stored, which the report waits for.
+    script = f"""for i in $(seq 500); do /bin/true; done
+        {TENURE} report {tenure.recording} >/dev/null; "$0" 1200 0 </dev/null"""
     program = compile_program("many_sites")
     tenure.run("sh", "-c", script, program)
     cap = tenure.recording.stat().st_size * 9 // 10
