@@ -30,9 +30,8 @@ const struct kind_traits kind_traits[KIND_COUNT] = {
                      .releaser = "pthread_join or pthread_detach", .pile = PILE_UNLESS_RUNNING,
                      .diagnoses = DIAGNOSE_THREADS, .owner_rank = 50, .labelled = true,
                      .has_stack = true},
-    [KIND_OBJECT] = {"object", "object", "objects", "OBJ", 9, .chart = "Java heap",
-                     .resource = RESOURCE_OBJECTS, .pile = PILE_NEVER, .owner_rank = 10,
-                     .sized = true, .collected = true},
+    [KIND_OBJECT] = {"object", "object", "objects", "OBJ", 9, .resource = RESOURCE_OBJECTS,
+                     .pile = PILE_NEVER, .owner_rank = 10, .sized = true, .collected = true},
 };
 
 const struct resource_traits resource_traits[RESOURCE_COUNT] = {

@@ -66,7 +66,7 @@ struct ledger_region {
 };
 
 // One for each folder of agent/runtimes/.
-enum runtime_id { RUNTIME_JVM, RUNTIME_COUNT };
+enum runtime_id { RUNTIME_JVM, RUNTIME_PYTHON, RUNTIME_COUNT };
 
 enum runtime_state { RUNTIME_ABSENT, RUNTIME_RUNNING, RUNTIME_FINALISING };
 
@@ -152,10 +152,11 @@ _Static_assert(sizeof(struct ledger_cell) == 48, "cell layout");
 enum { LEDGER_CELLS_PER_PAGE = LEDGER_PAYLOAD_BYTES / sizeof(struct ledger_cell) };
 
 enum ledger_row_flags {
-    ROW_INHERITED = 1,  // Copied from the parent at fork.
-    ROW_DESCRIPTOR = 2, // `key` is a descriptor number.
-    ROW_FINISHED = 4,   // A thread that has ended and awaits its join.
-    ROW_COLLECTED = 8,  // A runtime's object that was collected while open.
+    ROW_INHERITED = 1,      // Copied from the parent at fork.
+    ROW_DESCRIPTOR = 2,     // `key` is a descriptor number.
+    ROW_FINISHED = 4,       // A thread that has ended and awaits its join.
+    ROW_COLLECTED = 8,      // A runtime's object that was collected while open.
+    ROW_FROM_CLEAN_UP = 16, // Acquired while an interpreter was ending.
 };
 
 enum ledger_label_format {

@@ -4,4 +4,5 @@
 extern const struct runtime_probe jvm_probe;
 extern const struct runtime_probe python_probe;
 
-const struct runtime_probe *const runtimes[MAX_RUNTIMES + 1] = {&jvm_probe, &python_probe};
+// A process that holds several is stored as the last one's.
+const struct runtime_probe *const runtimes[MAX_RUNTIMES + 1] = {&python_probe, &jvm_probe};

@@ -61,7 +61,8 @@ static void a_hit_is_the_same_stack(void **state __attribute__((unused)))
 static uint32_t line;
 static unsigned times_asked;
 
-static uint64_t key_of_line(void)
+static uint64_t key_of_line(struct thread *thread __attribute__((unused)),
+                            uint32_t site __attribute__((unused)))
 {
     return hash_word(line);
 }

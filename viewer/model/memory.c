@@ -15,6 +15,11 @@ const char *memory_part_name(enum memory_part part)
     return names[part];
 }
 
+static int64_t heap_bytes(const struct sample *sample)
+{
+    return sample->kinds[KIND_HEAP].bytes + sample->pooled_bytes;
+}
+
 bool memory_split(const struct sample *sample, int64_t parts[MEMORY_PART_COUNT])
 {
     if (sample->rss <= 0)
@@ -24,12 +29,9 @@ bool memory_split(const struct sample *sample, int64_t parts[MEMORY_PART_COUNT])
         enum memory_part part;
         int64_t bytes;
     } claims[] = {
-        {MEMORY_FILES, sample->rss_files},
-        {MEMORY_TENURE, sample->rss_tenure},
-        {MEMORY_STACKS, sample->rss_stacks},
-        {MEMORY_MAPPINGS, sample->rss_mappings},
-        {MEMORY_HEAP, sample->kinds[KIND_HEAP].bytes},
-        {MEMORY_ALLOCATOR, sample->rss},
+        {MEMORY_FILES, sample->rss_files},   {MEMORY_TENURE, sample->rss_tenure},
+        {MEMORY_STACKS, sample->rss_stacks}, {MEMORY_MAPPINGS, sample->rss_mappings},
+        {MEMORY_HEAP, heap_bytes(sample)},   {MEMORY_ALLOCATOR, sample->rss},
     };
     int64_t left = sample->rss;
     for (size_t i = 0; i < G_N_ELEMENTS(claims); i++)
@@ -94,7 +96,7 @@ static const struct sample *sample_before_shutdown(const struct process *process
     for (guint i = process->samples->len; i-- > 0;) {
         const struct sample *sample = &g_array_index(process->samples, struct sample, i);
         if (sample->tick + shutdown >= process->tick && sample->rss > 0 &&
-            sample->kinds[KIND_HEAP].bytes > best->kinds[KIND_HEAP].bytes)
+            heap_bytes(sample) > heap_bytes(best))
             best = sample;
     }
     return best;
@@ -140,6 +142,6 @@ char *memory_explain(const struct process *process)
         "Resident memory grew from %s to %s in %s, while the live heap went from %s to %s. %s",
         words_bytes((double)from->rss).text, words_bytes((double)to->rss).text,
         words_duration((double)(to->observed_at - from->observed_at) / 1e6).text,
-        words_bytes((double)from->kinds[KIND_HEAP].bytes).text,
-        words_bytes((double)to->kinds[KIND_HEAP].bytes).text, cause);
+        words_bytes((double)heap_bytes(from)).text, words_bytes((double)heap_bytes(to)).text,
+        cause);
 }

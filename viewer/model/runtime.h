@@ -33,6 +33,8 @@ struct runtime {
     // The rest is asked only of a process's own runtime, once the samples are loaded.
     // A heap of its own, with its own limit. Resident memory then says little of leaks.
     enum resource heap;
+    // Or else its objects are ordinary memory, in pools that no site counts.
+    bool pools_objects;
     // Whether the process ended with that heap full of live objects.
     bool (*heap_exhausted)(const struct process *process);
     // The tick by which old garbage had last been collected. Zero if it is not known to have.

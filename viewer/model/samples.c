@@ -43,6 +43,7 @@ static void read_samples(struct process *process, struct recording *recording)
         if (!kind_totals_unpack(kinds, sqlite3_column_bytes(row, 2), sample.kinds) ||
             sample.first_tick > sample.tick)
             source_damaged(process->private->source, "a sample");
+        sample.pooled_bytes = process->runtime->pools_objects ? sample.kinds[KIND_OBJECT].bytes : 0;
         g_array_append_val(process->samples, sample);
     }
 }

@@ -50,6 +50,8 @@ static void find_supplies(const struct process *process, struct supply supplies[
         if (resource_traits[resource].measure && !resource_traits[resource].counted)
             supplies[resource].used =
                 sample_use(&g_array_index(process->samples, struct sample, count - 1), resource);
+    if (process->runtime->pools_objects)
+        supplies[RESOURCE_OBJECTS] = supplies[RESOURCE_MEMORY];
 }
 
 struct timeline *timeline_of(const struct process *process)
@@ -67,6 +69,8 @@ struct timeline *timeline_of(const struct process *process)
             held[resource] = MAX(sample_use(sample, resource), 0);
         held[RESOURCE_MEMORY] = sample->peak_bytes + (runtime->heap ? held[runtime->heap]
                                                                     : MAX(sample->rss_mappings, 0));
+        if (runtime->pools_objects)
+            held[RESOURCE_OBJECTS] = held[RESOURCE_MEMORY] += sample->pooled_bytes;
     }
     bool orderly = process->state == PROCESS_EXITED || process->state == PROCESS_EXECED;
     enum ending otherwise = process->state == PROCESS_DIED ? ENDING_KILLED : ENDING_NONE;
@@ -116,12 +120,15 @@ void process_sum_verdicts(struct process *process)
     private->exhausted = NULL;
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
         bool exhausted = timeline_process(private->timeline)->supplies[resource].exhausted;
+        exhausted &= resource != RESOURCE_OBJECTS || !process->runtime->pools_objects;
         private->exhausted = exhausted ? resource_traits[resource].name : private->exhausted;
         rising |= doubts[resource] >= 1;
         // Objects that have only risen may be garbage, which is collected before any limit.
         private->grows[resource] |= doubts[resource] >= 1 &&
                                     !(process->runtime->heap && resource == process->runtime->heap);
     }
+    private->grows[RESOURCE_MEMORY] |=
+        process->runtime->pools_objects && private->grows[RESOURCE_OBJECTS];
     private->rising = rising && likeliest ? site_location(likeliest) : NULL;
     limits_forecast(process);
 }

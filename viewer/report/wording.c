@@ -153,8 +153,10 @@ char *wording_handle(const struct handle *handle)
     return g_string_free(g_string_erase(text, 0, MIN(text->len, 2)), false);
 }
 
-char *wording_series(enum kind kind)
+char *wording_series(const struct process *process, enum kind kind)
 {
+    if (kind_traits[kind].collected && !process->runtime->pools_objects)
+        return g_strdup(resource_traits[kind_traits[kind].resource].title);
     if (kind_traits[kind].chart)
         return g_strdup(kind_traits[kind].chart);
     const char *plural = kind_traits[kind].plural;

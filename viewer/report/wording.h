@@ -36,4 +36,4 @@ char *wording_limit(const struct limit *limit);
 char *wording_handle(const struct handle *handle);
 
 // What a chart of one kind is called: "Heap", "Java heap", "Sockets".
-char *wording_series(enum kind kind);
+char *wording_series(const struct process *process, enum kind kind);

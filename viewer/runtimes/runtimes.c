@@ -1,5 +1,6 @@
 #include "model/runtime.h"
 
-extern const struct runtime jvm_runtime, unseen_runtime;
+extern const struct runtime python_runtime, jvm_runtime, unseen_runtime;
 
-const struct runtime *const runtimes[] = {&jvm_runtime, &unseen_runtime, NULL};
+// Python comes first, since its frames name their file as their module and Java's have no mark.
+const struct runtime *const runtimes[] = {&python_runtime, &jvm_runtime, &unseen_runtime, NULL};

@@ -76,7 +76,7 @@ static void draw_chart(const struct top *top, enum kind kind, struct area area, 
 {
     const struct process *process = top_process(top);
     struct pen pen = pen_at(area, 0);
-    g_autofree char *name = wording_series(kind);
+    g_autofree char *name = wording_series(process, kind);
     pen_say(&pen, INK_STRONG, "%s ", name);
     if (kind == KIND_HEAP && !process_sees_heap(process)) {
         pen_say(&pen, INK_FAINT, "is not watched");

@@ -2,6 +2,7 @@
 
 #include "preload/base/lock.h"
 #include "preload/base/memory.h"
+#include "preload/handles/clean_up.h"
 #include "preload/handles/groups.h"
 
 enum { SHARD_BITS = 6, MIN_CHAINS = 8 };
@@ -91,7 +92,8 @@ void table_release_detached(struct handle *handle)
 {
     if (handle->group)
         groups_leave(handle);
-    rows_give_back(handle);
+    if (likely(!clean_up_test) || !clean_up_keeps(handle))
+        rows_give_back(handle);
 }
 
 void table_insert(struct handle *handle)

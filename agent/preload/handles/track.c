@@ -2,6 +2,7 @@
 
 #include "preload/base/pages.h"
 #include "preload/base/process.h"
+#include "preload/handles/clean_up.h"
 #include "preload/handles/groups.h"
 #include "preload/handles/table.h"
 #include "preload/stack/capture.h"
@@ -32,9 +33,11 @@ struct handle *track_make(struct thread *thread, struct handle_name name,
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
     handle->name = name;
     handle->group = handle->state = 0;
+    bool is_late = unlikely(clean_up_test) && clean_up_concerns(facts->kind);
     struct ledger_row *row = rows_begin_change(handle);
     row->kind = facts->kind;
-    row->flags = facts->flags | (name.family == FAMILY_DESCRIPTOR ? ROW_DESCRIPTOR : 0);
+    row->flags = facts->flags | (is_late ? ROW_FROM_CLEAN_UP : 0) |
+                 (name.family == FAMILY_DESCRIPTOR ? ROW_DESCRIPTOR : 0);
     row->family = name.family;
     row->site = facts->site;
     row->birth = thread->tally.tick;

@@ -10,6 +10,7 @@
 #include "preload/loader/hook.h"
 #include "preload/loader/libraries.h"
 #include "preload/stack/modules.h"
+#include "preload/stack/runtime.h"
 #include "preload/thread/thread.h"
 
 #include <dlfcn.h>
@@ -42,6 +43,18 @@ static void define_module(const struct image *image)
         return;
     modules_find(thread, image->map);
     thread_leave(thread);
+}
+
+static void look_for_runtimes(const struct image *image)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    uint32_t module = modules_find(thread, image->map);
+    thread_leave(thread);
+    for (runtime_finder *const *find = __start_tenure_finders;
+         module && find < __stop_tenure_finders; find++)
+        (*find)(image, module);
 }
 
 static void retire_modules(bool loader_is_locked)
@@ -102,6 +115,7 @@ static void notice_changes(void)
         if (!image_agent_came_late())
             for_each_image(after(first, last_from_start_up), patching_visit);
         for_each_image(first, libraries_hook);
+        for_each_image(first, look_for_runtimes);
         if (last_from_start_up) {
             first = after(first, last_from_start_up);
             for_each_image(first, deep_binding_survey);

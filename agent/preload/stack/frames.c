@@ -142,6 +142,11 @@ uint32_t frames_add_named(const char *function, const char *file, const char *mo
     return add_frame((struct frame){.names = names, .line = line});
 }
 
+uint32_t frames_module(uint32_t frame)
+{
+    return frame > LEDGER_FRAME_GENERATED && frame <= last_frame ? frame_at(frame)->module : 0;
+}
+
 static struct ledger_record *define_named(struct thread *thread, const struct frame *frame)
 {
     size_t bytes = 0;

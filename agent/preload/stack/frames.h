@@ -46,5 +46,8 @@ void frames_set_loaded(uint32_t module, bool loaded);
 uint32_t frames_add_named(const char *function, const char *file, const char *module,
                           uint32_t line);
 
+// The number that modules_find gave its object. Zero if it lies in none.
+uint32_t frames_module(uint32_t frame);
+
 // Makes sure that this process's ledger defines the frames.
 bool frames_publish(struct thread *thread, const uint32_t *frames, size_t count);

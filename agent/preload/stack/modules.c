@@ -112,6 +112,18 @@ static uint32_t add(const struct image *image)
     return id;
 }
 
+bool modules_is_loaded(uint32_t module)
+{
+    return modules[module]->map != NULL;
+}
+
+const char *modules_file_name(uint32_t module)
+{
+    const char *path = modules[module]->definition.path;
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 static uint32_t find_loaded(const struct link_map *map)
 {
     for (uint32_t id = 1; id <= last_module; id++)

@@ -9,6 +9,11 @@ struct thread;
 // Defines the module if it is new. Zero if that fails.
 uint32_t modules_find(struct thread *thread, const struct link_map *map);
 
+bool modules_is_loaded(uint32_t module);
+
+// The name of its file, without the folder.
+const char *modules_file_name(uint32_t module);
+
 // Without the loader's lock, an object that has been replaced by another may be missed.
 void modules_retire_unloaded(bool loader_is_locked);
 

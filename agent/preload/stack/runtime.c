@@ -46,7 +46,7 @@ void runtime_inherit(void)
 static uint32_t continue_by_key(const struct runtime *runtime, struct thread *thread,
                                 const uintptr_t *frame, enum kind kind, uint32_t site)
 {
-    uint64_t key = runtime->stack_key();
+    uint64_t key = runtime->stack_key(thread, site);
     if (!key)
         return site;
     key = hash_word(key + site);

@@ -1,8 +1,10 @@
 // How a language's runtime joins the agent. Each lives in agent/runtimes/NAME/, whose hooks/ are
 // linked into libtenure.so and call runtime_start once they have found it running.
 //
+//   Finding it           A LIBRARY_HOOK or, if it may be linked into the program, RUNTIME_FINDER.
 //   Frames               The functions below, with frames_add_named and sites_intern.
 //   Objects and handles  services/services.h. An object's type is its site's acquirer.
+//   Its clean-up         handles/clean_up.h.
 //   Limits and counters  ledger_runtime, which the runtime's recorder/ reads.
 //   Advice               The services' `warn` for what is unseen. The viewer has the rest.
 #pragma once
@@ -11,6 +13,7 @@
 #include "ledger/ledger.h"
 #include "preload/base/base.h"
 
+struct image;
 struct thread;
 
 // The functions are called inside the gate, with no lock held, and keep errno.
@@ -26,7 +29,7 @@ struct runtime {
 
     // Optional, and called for every allocation. A well mixed hash of all but `site` that decides
     // the above, which is then asked only once for each pair. Zero if it has nothing to add.
-    uint64_t (*stack_key)(void);
+    uint64_t (*stack_key)(struct thread *thread, uint32_t site);
 
     // Optional. Whether a write to a socket from that site is to leave it no last-use stack.
     bool (*skips_use)(uint32_t socket_site, uint32_t tick);
@@ -41,6 +44,14 @@ struct runtime {
 
 // Those that have started. A process may have several, as PyLucene does.
 INTERNAL _Atomic(struct runtime *) runtime_list;
+
+// Has `find` shown each object that is loaded, before its constructors run. That is outside the
+// gate and under the loader's lock. `module` is the object's number: see modules.h.
+typedef void runtime_finder(const struct image *image, uint32_t module);
+#define RUNTIME_FINDER(find) \
+    static runtime_finder *const row_##find __attribute__((section("tenure_finders"), used)) = find
+INTERNAL runtime_finder *const __start_tenure_finders[];
+INTERNAL runtime_finder *const __stop_tenure_finders[];
 
 // See ledger_runtime for the arguments. The process is monitored. It may start again once ended.
 void runtime_start(struct runtime *runtime, uint64_t heap_limit, const void *counters);

@@ -19,6 +19,7 @@ struct walker {
     uint64_t *slots;
     uint32_t slot_count;
     uint64_t misfits; // Nonzero if the stack cannot be memoised.
+    bool in_handler;
 };
 
 static __attribute__((noinline)) bool is_readable_elsewhere(uintptr_t address,
@@ -49,6 +50,7 @@ ALWAYS_INLINE bool step_over_signal(struct walker *walker, uintptr_t *address)
     const uintptr_t *context = walker->sp;
     uintptr_t sp = 0;
     walker->misfits = 1;
+    walker->in_handler = true;
     if (!read_slot(walker, context + ARCH_SIGNAL_SP / sizeof *context, &sp) ||
         !read_slot(walker, context + ARCH_SIGNAL_PC / sizeof *context, address))
         return false;
@@ -86,7 +88,7 @@ ALWAYS_INLINE bool step(struct walker *walker, struct frame_rule rule, uintptr_t
     return read_slot(walker, sp - arch_return_depth(rule.bp_depth), address);
 }
 
-void walk_stack(struct thread *thread, const uintptr_t *frame)
+ALWAYS_INLINE void walk(struct thread *thread, const uintptr_t *frame, struct walk_place *places)
 {
     struct trace *trace = &thread->trace;
     struct walker walker = {frame,
@@ -103,13 +105,26 @@ void walk_stack(struct thread *thread, const uintptr_t *frame)
          more && !(whole = address == 0) && walker.slot_count + 3 <= MAX_STEPS;) {
         struct frame_rule rule = frames_find(thread, address);
         trace->frames[depth] = rule.frame;
+        if (places)
+            places[depth] = (struct walk_place){address, (uintptr_t)walker.sp};
         depth += rule.frame != 0;
         whole = rule.step == STEP_OUTERMOST;
         more = depth < LEDGER_MAX_DEPTH && step(&walker, rule, &address);
     }
     trace->depth = depth;
-    trace->flags = whole ? 0 : SITE_TRUNCATED;
+    trace->flags = (whole ? 0 : SITE_TRUNCATED) | (walker.in_handler ? SITE_IN_HANDLER : 0);
     trace->slot_count = walker.misfits ? 0 : walker.slot_count;
+}
+
+void walk_stack(struct thread *thread, const uintptr_t *frame)
+{
+    walk(thread, frame, NULL);
+}
+
+void walk_stack_with_places(struct thread *thread, const uintptr_t *frame,
+                            struct walk_place places[LEDGER_MAX_DEPTH])
+{
+    walk(thread, frame, places);
 }
 
 enum jump_reach walk_jump(const struct stack_bounds *bounds, const uintptr_t *frame,

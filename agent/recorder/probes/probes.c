@@ -29,7 +29,7 @@ void runtimes_observe(struct process *process)
         struct runtime_readings *state = &process->probes->runtimes[i];
         g_clear_pointer(&state->counters, free);
         state->was_seen = runs_in(runtimes[i], process);
-        if (state->was_seen)
+        if (state->was_seen && runtimes[i]->observe)
             runtimes[i]->observe(process, state);
     }
 }
@@ -38,6 +38,14 @@ bool runtimes_spare_exit_scan(const struct process *process)
 {
     for (size_t i = 0; runtimes[i]; i++)
         if (runtimes[i]->spares_exit_scan && runs_in(runtimes[i], process))
+            return true;
+    return false;
+}
+
+bool runtimes_hide_mappings(const struct process *process)
+{
+    for (size_t i = 0; runtimes[i]; i++)
+        if (runtimes[i]->hides_mappings && runs_in(runtimes[i], process))
             return true;
     return false;
 }

@@ -26,8 +26,9 @@ void probes_forget(struct process *process);
 // Has each runtime that the process holds take its readings.
 void runtimes_observe(struct process *process);
 
-// Whether it holds a runtime with `spares_exit_scan`.
+// Whether it holds a runtime with `spares_exit_scan`, or with `hides_mappings`.
 bool runtimes_spare_exit_scan(const struct process *process);
+bool runtimes_hide_mappings(const struct process *process);
 
 // Checks the descriptors against /proc/PID/fd: adds those that no hook saw opened, drops those that
 // no hook saw closed, and gives files their full paths.

@@ -22,13 +22,15 @@ struct runtime_probe {
 
     // Whether it has started in the process. If this is NULL, the rest is not used.
     bool (*runs_in)(const struct process *process);
-    // A step of each observation from then on, the final one too. It may set the limits
+    // Optional. A step of each observation from then on, the final one too. It may set the limits
     // in struct probe_state, and call process_warn.
     void (*observe)(struct process *process, struct runtime_readings *state);
     void (*free_own)(void *own);
     const char *counters_column; // Of table `sample`.
     // Its leaks are where a scan does not look. So its exit is not scanned unasked, or warned of.
     bool spares_exit_scan;
+    // It keeps pointers in mappings that have no rows.
+    bool hides_mappings;
 };
 
 extern const struct runtime_probe *const runtimes[MAX_RUNTIMES + 1]; // NULL ends it.

@@ -1,6 +1,7 @@
 #include "recorder/scan/target.h"
 
 #include "ledger/plan.h"
+#include "recorder/probes/probes.h"
 #include "recorder/scan/space.h"
 #include "recorder/symbols/modules.h"
 
@@ -81,15 +82,16 @@ static int own_descriptor(const struct process *process, int given, const char *
 void target_init(struct scan_target *target, struct process *process)
 {
     holdings_fetch(process);
-    *target =
-        (struct scan_target){.pid = process->pid,
-                             .proc_pid = process->proc_pid,
-                             .memory = own_descriptor(process, process->memory, "mem"),
-                             .maps = own_descriptor(process, process->maps, "maps"),
-                             .pagemap = own_descriptor(process, process->pagemap, "pagemap"),
-                             .claims = ranges_new(),
-                             .has_uncounted_heap = process->forked || process_was_attached(process),
-                             .other_allocator = target_has_other_allocator(process)};
+    *target = (struct scan_target){.pid = process->pid,
+                                   .proc_pid = process->proc_pid,
+                                   .memory = own_descriptor(process, process->memory, "mem"),
+                                   .maps = own_descriptor(process, process->maps, "maps"),
+                                   .pagemap = own_descriptor(process, process->pagemap, "pagemap"),
+                                   .claims = ranges_new(),
+                                   .has_uncounted_heap = process->forked ||
+                                                         process_was_attached(process) ||
+                                                         runtimes_hide_mappings(process),
+                                   .other_allocator = target_has_other_allocator(process)};
     struct ledger_layout *layout = &target->layout;
     reader_layout(process->reader, layout);
     for (guint i = 0; i < process->loaded->placements->len; i++) {

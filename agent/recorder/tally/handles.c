@@ -62,6 +62,13 @@ void handle_set_label(struct handle *handle, const char *text)
     handle_mark_unsaved(handle);
 }
 
+static void forget_descriptor(struct handle_table *table, struct handle *handle)
+{
+    if (g_hash_table_lookup(table->descriptors, GINT_TO_POINTER(handle->descriptor)) == handle)
+        g_hash_table_remove(table->descriptors, GINT_TO_POINTER(handle->descriptor));
+    handle->descriptor = -1;
+}
+
 void handles_drop(struct handle_table *table, struct handle *handle)
 {
     struct site *site = handle->site;
@@ -75,8 +82,7 @@ void handles_drop(struct handle_table *table, struct handle *handle)
     if (handle->stored)
         g_array_append_val(site->handles->departed, handle->serial);
     site->handles->members_unsaved = true;
-    if (g_hash_table_lookup(table->descriptors, GINT_TO_POINTER(handle->descriptor)) == handle)
-        g_hash_table_remove(table->descriptors, GINT_TO_POINTER(handle->descriptor));
+    forget_descriptor(table, handle);
     handle->site = NULL;
     if (!handle->slot)
         g_free(handle);
@@ -185,6 +191,8 @@ static void update_from_row(struct handle_table *table, struct handle *handle,
         return;
     handle->sequence = row->sequence;
     handle->inode = 0; // It may be an equal handle and not the same: see is_same_handle.
+    if (!(row->flags & ROW_DESCRIPTOR)) // An interpreter's clean-up takes it away.
+        forget_descriptor(table, handle);
     // A thread's size is its stack's, which the recorder measures.
     int64_t bytes = kind_traits[row->kind].has_stack ? handle->bytes : (int64_t)row->bytes;
     sites_change(table->sites, handle->site,

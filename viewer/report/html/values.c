@@ -127,8 +127,8 @@ json_t *content_series(const struct process *process, enum kind kind, GArray *po
                                               (json_int_t)figures[GENERATION_EDEN]));
     }
     return json_pack("{ss sb so sb sb sf so}", "kind", kind_traits[kind].name, "collected",
-                     kind_traits[kind].collected, "name", content_take(wording_series(kind)),
-                     "estimated", process_estimates(process, kind), "sized",
-                     kind_traits[kind].sized, "seconds",
+                     kind_traits[kind].collected, "name",
+                     content_take(wording_series(process, kind)), "estimated",
+                     process_estimates(process, kind), "sized", kind_traits[kind].sized, "seconds",
                      (double)(process->observed_at - process->started_at) / 1e6, "held", held);
 }

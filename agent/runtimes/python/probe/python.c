@@ -1,4 +1,5 @@
 #include "recorder/probes/runtime.h"
+#include "recorder/tally/reader.h"
 
 #include <string.h>
 
@@ -20,5 +21,13 @@ static void take_options(struct command_line *line)
     }
 }
 
-const struct runtime_probe python_probe = {
-    .name = "python", .launcher = "^(python|pypy)[\\d.]*[a-z]?\\z", .take_options = take_options};
+static bool runs_in(const struct process *process)
+{
+    return reader_runtime(process->reader, RUNTIME_PYTHON).state != RUNTIME_ABSENT;
+}
+
+const struct runtime_probe python_probe = {.name = "python",
+                                           .launcher = "^(python|pypy)[\\d.]*[a-z]?\\z",
+                                           .take_options = take_options,
+                                           .runs_in = runs_in,
+                                           .hides_mappings = true};

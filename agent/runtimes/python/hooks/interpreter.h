@@ -1,0 +1,41 @@
+// The CPython that is in this process.
+#pragma once
+
+#include "preload/base/base.h"
+#include "runtimes/python/layout.h"
+
+#define PY_FIELD(type, object, offset) (*(__typeof__(type) *)((char *)(object) + (offset)))
+
+struct python_allocator {
+    void *context;
+    void *(*malloc)(void *context, size_t bytes);
+    void *(*calloc)(void *context, size_t count, size_t size);
+    void *(*realloc)(void *context, void *block, size_t bytes);
+    void (*free)(void *context, void *block);
+};
+
+struct python_arena_allocator {
+    void *context;
+    void *(*alloc)(void *context, size_t bytes);
+    void (*free)(void *context, void *arena, size_t bytes);
+};
+
+struct interpreter {
+    struct python_layout layout;
+    // Stored last. A library may be unloaded, so call it only from a stack that passes through it.
+    _Atomic uint32_t module;
+    bool is_program;
+    bool is_alone; // Its module has no code but the interpreter's.
+
+    void *code_type;
+    void *type_type;
+    void *(*thread_state)(void);
+    int (*is_finalising)(void);
+    const char *(*allocator_name)(void);
+    void (*get_allocator)(int domain, struct python_allocator *allocator);
+    void (*set_allocator)(int domain, struct python_allocator *allocator);
+    void (*get_arena_allocator)(struct python_arena_allocator *allocator);
+    void (*set_arena_allocator)(struct python_arena_allocator *allocator);
+};
+
+INTERNAL struct interpreter python;

@@ -1,0 +1,144 @@
+// The allocator is wrapped as tracemalloc wraps it, with the GIL held, when it asks for an arena
+// beyond those that a bare interpreter needs. So short scripts pay nothing, and by then the
+// interpreter has chosen its allocator. From then on the samples stand for the arenas.
+#include "runtimes/python/hooks/objects.h"
+
+#include "preload/heap/block_map.h"
+#include "preload/loader/hook.h"
+#include "preload/thread/thread.h"
+#include "runtimes/python/hooks/interpreter.h"
+#include "runtimes/python/hooks/samples.h"
+
+#include <string.h>
+
+enum {
+    DOMAIN_MEM = 1,
+    DOMAIN_OBJECT = 2,
+    MAX_SMALL_BYTES = 512,
+    MIN_ARENA_BYTES = 256 << 10, // The stack of frames takes smaller pieces in the same way.
+    BARE_ARENAS = 2,
+};
+
+static struct python_arena_allocator real_arenas;
+static struct python_allocator real; // Both domains have the same.
+static _Atomic unsigned arenas;
+static _Atomic bool is_wrapped;
+
+// Interpreters with a GIL each may race for this, which only moves a sample.
+static _Atomic ptrdiff_t bytes_to_sample = SAMPLES_INTERVAL_BYTES;
+
+ALWAYS_INLINE bool is_picked(size_t bytes)
+{
+    ptrdiff_t left = load_relaxed(&bytes_to_sample) - (ptrdiff_t)bytes;
+    if (unlikely(bytes > MAX_SMALL_BYTES))
+        return false;
+    store_relaxed(&bytes_to_sample, left);
+    return unlikely(left < 0);
+}
+
+// A large block that shrinks stays with malloc, and has been counted there.
+static void *sample(const uintptr_t *frame, void *block, size_t bytes, bool may_be_object)
+{
+    static _Atomic uint64_t random = 1;
+    random = random * 0xf1357aea2e62a9c5;
+    bytes_to_sample = (ptrdiff_t)((random >> 32) % (2 * SAMPLES_INTERVAL_BYTES));
+    const lock_word *near_heap = block_map_word((uintptr_t)block);
+    if (block && bytes && !(near_heap && *near_heap))
+        samples_add(frame, block, bytes, may_be_object);
+    return block;
+}
+
+// Zeroed, so that what an earlier object left there is not taken for its type.
+static __attribute__((noinline)) void *sample_new(void *context, size_t bytes, bool may_be_object)
+{
+    return sample(FRAME, real.calloc(context, 1, bytes), bytes, may_be_object);
+}
+
+static __attribute__((noinline)) void *sample_resized(void *context, void *block, size_t bytes,
+                                                      bool may_be_object)
+{
+    if (samples_may_have(block))
+        samples_remove(block);
+    void *resized = real.realloc(context, block, bytes);
+    return is_picked(bytes) ? sample(FRAME, resized, bytes, may_be_object) : resized;
+}
+
+static __attribute__((noinline)) void free_sampled(void *context, void *block)
+{
+    samples_remove(block);
+    real.free(context, block);
+}
+
+// These run for every object, and need no frame of their own.
+#ifdef __clang__
+#define JUMPING
+#else
+#define JUMPING __attribute__((optimize("optimize-sibling-calls", "omit-frame-pointer")))
+#endif
+
+#define WRAPPERS(domain, may_be_object)                                                   \
+    static JUMPING void *domain##_malloc(void *context, size_t bytes)                     \
+    {                                                                                     \
+        return is_picked(bytes) ? sample_new(context, bytes, may_be_object)               \
+                                : real.malloc(context, bytes);                            \
+    }                                                                                     \
+    static JUMPING void *domain##_calloc(void *context, size_t count, size_t size)        \
+    {                                                                                     \
+        /* The interpreter has checked the product. */                                    \
+        return is_picked(count * size) ? sample_new(context, count * size, may_be_object) \
+                                       : real.calloc(context, count, size);               \
+    }                                                                                     \
+    static JUMPING void *domain##_realloc(void *context, void *block, size_t bytes)       \
+    {                                                                                     \
+        return block ? sample_resized(context, block, bytes, may_be_object)               \
+                     : domain##_malloc(context, bytes);                                   \
+    }
+
+WRAPPERS(buffer, false)
+WRAPPERS(object, true)
+
+static JUMPING void any_free(void *context, void *block)
+{
+    if (unlikely(samples_may_have(block)))
+        free_sampled(context, block);
+    else
+        real.free(context, block);
+}
+
+// Under other hooks it has no name. Whoever removed those later would remove ours too.
+static void wrap(void)
+{
+    const char *name = python.allocator_name();
+    if (!name || strcmp(name, "pymalloc") != 0 || atomic_exchange(&is_wrapped, true))
+        return;
+    python.get_allocator(DOMAIN_OBJECT, &real);
+    python.set_allocator(DOMAIN_MEM,
+                         &(struct python_allocator){real.context, buffer_malloc, buffer_calloc,
+                                                    buffer_realloc, any_free});
+    python.set_allocator(DOMAIN_OBJECT,
+                         &(struct python_allocator){real.context, object_malloc, object_calloc,
+                                                    object_realloc, any_free});
+}
+
+static void *take_arena(void *context, size_t bytes)
+{
+    if (bytes >= MIN_ARENA_BYTES && !is_wrapped && ++arenas > BARE_ARENAS)
+        wrap();
+    if (bytes < MIN_ARENA_BYTES || !is_wrapped)
+        return real_arenas.alloc(context, bytes);
+    struct thread *previous = thread_mute();
+    void *arena = real_arenas.alloc(context, bytes);
+    thread_unmute(previous);
+    return arena;
+}
+
+void objects_watch(void)
+{
+    arenas = 0;
+    is_wrapped = false;
+    if (process.heap_mode == HEAP_OFF)
+        return;
+    python.get_arena_allocator(&real_arenas);
+    python.set_arena_allocator(
+        &(struct python_arena_allocator){real_arenas.context, take_arena, real_arenas.free});
+}

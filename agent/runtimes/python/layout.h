@@ -1,0 +1,74 @@
+// Where CPython keeps what tenure reads, in bytes, for the default builds of 64-bit Linux.
+// tests/programs/python_layout.c holds each row to the interpreter's own headers.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+// The same in every version.
+enum {
+    PY_OBJECT_TYPE = 8,
+    PY_OBJECT_SIZE = 16, // Also the length of a str.
+    PY_BYTES_DATA = 32,
+    PY_STR_STATE = 32,
+    PY_TYPE_NAME = 24,
+    PY_TYPE_BASIC_SIZE = 32,
+    PY_TYPE_DEALLOC = 48,
+    PY_TYPE_FLAGS = 168,
+    PY_FRAME_OF_GENERATOR = 1, // Values of a frame's owner.
+    PY_FRAME_OF_EVALUATOR = 3, // And above. It lies on the C stack, and runs no code.
+};
+
+#define PY_TYPE_IS_METACLASS (1UL << 31)
+
+// Zero stands for a field that the version lacks, unless the field is in all of them.
+struct python_layout {
+    uint8_t minor;
+    uint8_t first_micro; // 3.11.0 clears a frame while it is still on the stack.
+
+    uint16_t state_thread;
+    uint16_t state_cframe; // A record of one call of the evaluator, on the C stack.
+    uint16_t state_frame;  // If there is none, the innermost frame is in the cframe.
+    uint16_t cframe_frame;
+    uint16_t cframe_previous;
+
+    uint16_t frame_previous;
+    uint16_t frame_code;
+    uint16_t frame_instruction; // A pointer if the code holds its instructions, else an index.
+    uint16_t frame_owner;
+    uint16_t frame_is_entry;
+
+    uint16_t code_bytes; // The basic size of its type.
+    uint16_t code_name;
+    uint16_t code_file;
+    uint16_t code_first_line;
+    uint16_t code_lines;
+    uint16_t code_first_traceable; // If it has this, its instructions follow at `code_bytes`.
+
+    uint16_t ascii_data;
+    uint16_t compact_data;
+
+    // Where in _PyRuntime the interpreter publishes state_frame, frame_previous and code_file.
+    uint16_t published_state;
+    uint16_t published_frame;
+    uint16_t published_code;
+};
+
+// NULL for an unknown version.
+static inline const struct python_layout *python_layout_of(unsigned minor)
+{
+    // clang-format off
+    static const struct python_layout layouts[] = {
+    //   version  thread state           frame                code                          str     published
+        {10, 0,   176, 48, 24, 0, 8,     24, 32, 96,  0,  0,  176, 112, 104, 40, 120,   0,  48, 72,   0,   0,   0},
+        {11, 1,   152, 56,  0, 8, 16,    48, 32, 56, 69, 68,  184, 120, 112, 72, 136, 168,  48, 72,   0,   0,   0},
+        {12, 0,   136, 56,  0, 0, 8,      8,  0, 56, 70,  0,  192, 120, 112, 68, 136, 176,  40, 56,   0,   0,   0},
+        {13, 0,   152,  0, 72, 0, 0,      8,  0, 56, 70,  0,  200, 120, 112, 68, 136, 184,  40, 56, 184, 232, 280},
+        {14, 0,   152,  0, 72, 0, 0,      8,  0, 56, 74,  0,  208, 120, 112, 68, 136, 192,  40, 56, 208, 256, 320},
+    };
+    // clang-format on
+    for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++)
+        if (layouts[i].minor == minor)
+            return &layouts[i];
+    return NULL;
+}
