@@ -53,10 +53,11 @@ struct ledger_named_frame {
 };
 
 enum ledger_site_flags {
-    SITE_TRUNCATED = 1,  // The stack goes on beyond its last frame.
-    SITE_OVERFLOW = 2,   // Has no frames, and stands for all that found no room.
-    SITE_ESTIMATED = 4,  // Its counts are scaled up from samples.
-    SITE_IN_HANDLER = 8, // A signal handler is on the stack.
+    SITE_TRUNCATED = 1,     // The stack goes on beyond its last frame.
+    SITE_OVERFLOW = 2,      // Has no frames, and stands for all that found no room.
+    SITE_ESTIMATED = 4,     // Its counts are scaled up from samples.
+    SITE_IN_HANDLER = 8,    // A signal handler is on the stack.
+    SITE_IN_ALLOCATOR = 16, // An allocator that is linked into the program made it for itself.
 };
 
 // Stacks share their callers. In the place of a frame id, a site may have a run of the frames of an

@@ -54,6 +54,9 @@ bool check_pairs(const char *program, const GPtrArray *pairs, GError **error)
         query->stubs = query->probe =
             ((const struct function *)object->functions->pdata[0])->code.address / 16 * 16;
         pairs_plan(&(struct draft){object, query, plan}, pairs);
+        if (plan->followed & ~found && g_str_has_prefix(name, "libc.so"))
+            return fail_with(error, "%s is in the C library, which tenure follows by itself",
+                             plan->acquirers[g_bit_nth_lsf(plan->followed & ~found, -1)]);
         if (*plan->warnings)
             return fail_with(error, "%.*s", (int)strcspn(plan->warnings, "\n"), plan->warnings);
         found |= plan->followed;

@@ -14,14 +14,6 @@ static void join(const struct growth *growth, struct function *function)
     growth->extent->members[function->index] = true;
 }
 
-static const char *source_of(const struct function *function)
-{
-    const char *source = NULL;
-    for (const struct name *name = function->names; name && !source; name = name->alias)
-        source = name->source;
-    return source;
-}
-
 static bool is_local(const struct function *function)
 {
     const struct name *name = function->names;
@@ -30,22 +22,27 @@ static bool is_local(const struct function *function)
     return function->names && !name;
 }
 
-// A file's functions lie together, but for the global ones among them and the rarely run ones.
+// The libraries are C, but for the parts that have their names.
+static bool may_be_static_member(const struct function *function)
+{
+    static const char *const foreign[] = {"main", "_start", "frame_dummy", "_Z*", "_R*", NULL};
+    return !function->names || (is_local(function) && !function->names->is_merged &&
+                                !function_is_named(function, foreign));
+}
+
+// A library's files lie together. So what lies between two of its functions is its own too, if it
+// is static or has one of the library's names.
 static void join_neighbours(const struct growth *growth, const struct function *member, int step)
 {
     const GPtrArray *all = growth->extent->object->functions;
-    const char *source = source_of(member);
-    bool is_adjacent = true;
     for (guint i = member->index + step; i < all->len; i += step) {
         struct function *other = all->pdata[i];
-        const char *other_source = source_of(other);
-        if (is_adjacent && function_is_named(other, growth->extent->names))
-            join(growth, other);
-        else if (other->names)
-            is_adjacent = false;
-        if (source && other_source == source)
-            join(growth, other);
-        if (other_source || (!source && other->names))
+        if (extent_has(growth->extent, other)) {
+            for (guint between = i; between != member->index; between -= step)
+                join(growth, all->pdata[between]);
+            return;
+        }
+        if (!may_be_static_member(other) && !function_is_named(other, growth->extent->names))
             return;
     }
 }
@@ -62,6 +59,8 @@ void extent_grow(const struct extent *extent, struct function *function)
     join(&growth, function);
     while (pending->len) {
         struct function *member = g_ptr_array_steal_index(pending, pending->len - 1);
+        if (!member->names)
+            continue;
         const GArray *references = references_from(extent->object, member);
         FOR_EACH_REFERENCE(reference, references)
         {

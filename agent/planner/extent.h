@@ -17,5 +17,5 @@ static inline bool extent_has(const struct extent *extent, const struct function
 }
 
 // Adds a function, and whatever that shows to be the library's: the local functions and those with
-// the library's names that it uses or lies next to, and the other static functions of their files.
+// the library's names that it uses, or that it encloses together with another member.
 void extent_grow(const struct extent *extent, struct function *function);

@@ -280,6 +280,9 @@ static void plan_library(struct study *study, const GPtrArray *marks)
         extent_grow(&study->extent, certain->pdata[i]);
     g_autoptr(GPtrArray) slow_paths = functions_named(study->object, library->slow_paths);
     g_autoptr(GArray) slow_calls = references_to(study->object, slow_paths, 1);
+    FOR_EACH_REFERENCE(call, slow_calls)
+    if (function_is_named(call->from, library->names))
+        extent_grow(&study->extent, call->from);
     if (library->is_jemalloc)
         study->prefix = jemalloc_prefix(study, slow_calls);
 

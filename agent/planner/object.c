@@ -21,11 +21,22 @@ static Elf_Scn *find_section(Elf *elf, unsigned type)
     return section;
 }
 
-// Link-time optimisation puts everything under one of these.
-static bool is_source_name(const char *text)
+// What link-time optimisation calls its output. GCC's may also have no name.
+static bool is_merged_file(const char *text)
 {
-    return *text && !g_str_equal(text, "<artificial>") && !g_str_equal(text, "ld-temp.o") &&
-           !strstr(text, ".ltrans");
+    return g_str_equal(text, "<artificial>") || g_str_equal(text, "ld-temp.o") ||
+           strstr(text, ".ltrans");
+}
+
+// mold makes every symbol local that is not exported, so that this no longer tells anything.
+static void doubt_locality(GArray *rows)
+{
+    bool all_are_local = false;
+    struct symbol_row *first = (void *)rows->data;
+    for (const struct symbol_row *row = first; row < first + rows->len; row++)
+        all_are_local |= row->name.is_local && g_str_equal(row->name.text, "_start");
+    for (struct symbol_row *row = first; all_are_local && row < first + rows->len; row++)
+        row->name.is_private &= row->name.is_merged;
 }
 
 static int by_address(const void *one, const void *other)
@@ -40,26 +51,31 @@ static GArray *read_symbols(Elf *elf, Elf_Scn *table)
     GArray *rows = g_array_new(false, false, sizeof(struct symbol_row));
     GElf_Shdr header;
     Elf_Data *data = table && gelf_getshdr(table, &header) ? elf_getdata(table, NULL) : NULL;
-    const char *source = NULL;
-    bool in_file = false; // GNU ld puts the symbols that it has made local after a nameless one.
+    int last_file = 0;
     GElf_Sym symbol;
+    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
+        last_file = GELF_ST_TYPE(symbol.st_info) == STT_FILE ? i : last_file;
+    bool in_file = false;
+    bool in_merged_file = false;
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
         unsigned type = GELF_ST_TYPE(symbol.st_info);
         const char *text = elf_strptr(elf, header.sh_link, symbol.st_name);
-        // Each file has a copy of its name, since several may be called the same.
         if (text && type == STT_FILE) {
-            source = is_source_name(text) ? g_strdup(text) : NULL;
-            in_file = *text;
+            // GNU ld puts the symbols that it has made local after a last one with no name.
+            in_file = *text || i != last_file;
+            in_merged_file = *text ? is_merged_file(text) : in_file;
         }
         if (!text || type != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
             continue;
         bool is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
-        bool is_static = is_local && GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
-        struct symbol_row row = {{text, is_static ? source : NULL, is_local, is_static && in_file},
-                                 symbol.st_value,
-                                 symbol.st_size};
+        bool is_static = is_local && in_file && GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
+        bool is_merged =
+            (is_static && in_merged_file) || strstr(text, ".lto_priv") || strstr(text, ".llvm.");
+        struct symbol_row row = {
+            {text, is_local, is_static, is_merged}, symbol.st_value, symbol.st_size};
         g_array_append_val(rows, row);
     }
+    doubt_locality(rows);
     g_array_sort(rows, by_address);
     return rows;
 }

@@ -17,9 +17,9 @@ struct function {
 
 struct name {
     const char *text;
-    const char *source; // The source file, if it is static there.
     bool is_local;
     bool is_private; // The compiler knew all its callers.
+    bool is_merged;  // Link-time optimisation may have mixed other files' code into it.
     struct function *function;
     struct name *alias;    // The function's next name.
     struct name *namesake; // The next with this text.

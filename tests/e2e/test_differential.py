@@ -9,6 +9,7 @@ from collections import defaultdict
 import pytest
 from differential import ALL, FILES, SAMPLE
 from harness import TESTS, compile_program
+from harness.linking import LINKED_IN
 
 
 def is_stated(topic, name):
@@ -79,3 +80,26 @@ def test_program_behaves_as_it_does_alone(tenure, command):
     for launch in ("run", "preload"):
         assert differences(alone, observe(tenure, command, launch)) == {}, launch
         assert (tenure.folder / f"{launch}.db").exists()
+
+
+SCRIPT = (
+    "import json, os, re, subprocess, threading; "
+    "t = threading.Thread(target=lambda: print(json.dumps(sorted(os.listdir())))); "
+    "t.start(); t.join(); print(re.sub('a+', 'b', 'banana' * 9), flush=True); "
+    "subprocess.run(['true']); os.wait() if os.fork() else os._exit(0)"
+)
+
+
+@pytest.mark.parametrize("allocator", LINKED_IN)
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [("embedded_python", ["-B", "-c", SCRIPT]), ("new_handler_and_exceptions", [])],
+)
+def test_patched_program_behaves_as_it_does_alone(tenure, allocator, name, arguments):
+    command = shlex.join([str(compile_program(name, *LINKED_IN[allocator])), *arguments])
+    alone = observe(tenure, command, "alone")
+    assert alone["", "end", "status"] == 0
+    for launch in ("run", "preload"):
+        assert differences(alone, observe(tenure, command, launch)) == {}, launch
+    [process, *_] = tenure.report(tenure.folder / "run.db")["processes"]
+    assert not process["warnings"]

@@ -11,10 +11,11 @@ from .paths import TESTS
 FOLDERS = [TESTS / "programs", TESTS / "hosts"]
 
 
-def compile_program(name, *flags, compiler=None):
+def compile_program(name, *flags, compiler=None, own_flags=True, with_plugin=True):
     """Returns the executable for NAME.c or NAME.cpp in programs/ or hosts/, or for a source Path.
 
-    A line `// flags: ...` in the source adds compiler flags, which the shell expands. A source
+    A line `// flags: ...` in the source adds compiler flags, which the shell expands, unless
+    `own_flags` is false. A source
     with `#ifdef PLUGIN` is also built as a shared object with PLUGIN defined: see `plugin_of`.
     Any program may include hosts/host.h as "host.h".
     """
@@ -24,15 +25,15 @@ def compile_program(name, *flags, compiler=None):
     command = [compiler, "-O2", "-g", "-pthread", "-Wall", "-Wextra", "-Werror"]
     command += ["-D_GNU_SOURCE="] if source.suffix == ".c" else []
     command += [f"-I{TESTS / 'hosts'}", source]
-    own_flags = re.findall(r"^// flags: (.*)", text, re.MULTILINE)
-    line = " ".join([shlex.join(map(str, command)), *own_flags, shlex.join(map(str, flags))])
+    stated = re.findall(r"^// flags: (.*)", text, re.MULTILINE) if own_flags else []
+    line = " ".join([shlex.join(map(str, command)), *stated, shlex.join(map(str, flags))])
 
     headers = sorted({*source.parent.glob("*.h"), *(TESTS / "hosts").glob("*.h")})
     inputs = line + text + "".join(header.read_text() for header in headers)
 
     def make(folder):
         _compile(line, folder / source.stem)
-        if re.search(r"^#ifdef PLUGIN", text, re.MULTILINE):
+        if with_plugin and re.search(r"^#ifdef PLUGIN", text, re.MULTILINE):
             _compile(f"{line} -DPLUGIN -shared -fPIC", folder / f"{source.stem}.so")
 
     return made_once(inputs, make) / source.stem

@@ -7,9 +7,13 @@ from .programs import compile_program
 from .report import functions, sites
 
 
-def run_scenarios(tenure, name, kinds, *arguments, **how):
-    """Checks that each scenario holds just what it expects of these kinds. Returns the report."""
-    program = compile_program(name, "-fno-optimize-sibling-calls", "-fno-ipa-icf")
+def run_scenarios(tenure, name, kinds, *arguments, linked=(), **how):
+    """Checks that each scenario holds just what it expects of these kinds. Returns the report.
+
+    `linked` stands in for the program's own flags.
+    """
+    flags = "-fno-optimize-sibling-calls", "-fno-ipa-icf", *linked
+    program = compile_program(name, *flags, own_flags=not linked)
     output = tenure.run(program, *arguments, **how).stdout
     expected, found = Counter(), Counter()
     for scenario, kind, count, size in re.findall(r"^expect (\S+) (\S+) (\d+) (\d+)", output, re.M):

@@ -16,7 +16,7 @@ static bool is_from_allocator(const uintptr_t *frame)
         return false;
     const struct link_map *map = caller.dlfo_link_map;
     if (map == image_of_program())
-        return linked_allocator_contains(frame[1]);
+        return linked_allocator_contains(frame[1], false);
     return image_find_function(map, "malloc") || image_find_function(map, "mi_malloc");
 }
 

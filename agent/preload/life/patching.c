@@ -108,7 +108,8 @@ static void connect_hooks(const struct job *job, const struct image *program)
     }
     for (uint32_t i = 0; i < job->plan.library_count; i++)
         if (job->plan.libraries[i].is_patched)
-            linked_count_allocator(linked_find_part(job->plan.libraries[i].signature), true);
+            linked_count_allocator(linked_find_part(job->plan.libraries[i].signature),
+                                   LINKED_PATCHED);
 }
 
 // A library that dlopen has just brought cannot be running yet, whatever threads there are.
@@ -242,11 +243,11 @@ void patching_settle(void)
         const struct plan_library *jemalloc = linked_find_part("mallocx");
         void *control = mallctl;
         mallctl = NULL;
-        linked_count_allocator(jemalloc, true);
+        linked_count_allocator(jemalloc, LINKED_REPORTED);
         if (jemalloc_reports_start(control)) {
             outcome |= PLAN_ALLOCATOR_COUNTED;
         } else {
-            linked_count_allocator(jemalloc, false);
+            linked_count_allocator(jemalloc, LINKED_UNSEEN);
             warn(unless_reported);
         }
     }

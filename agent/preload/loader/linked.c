@@ -9,7 +9,7 @@ static const struct plan_helper *helpers;
 static const struct plan_range *ranges;
 static uint32_t part_count;
 static uint32_t helper_count;
-static bool is_counted[PLAN_MAX_LIBRARIES];
+static enum linked_counting counting[PLAN_MAX_LIBRARIES];
 
 static void *keep(const void *items, size_t bytes)
 {
@@ -37,10 +37,10 @@ const struct plan_library *linked_find_part(const char *signature)
     return NULL;
 }
 
-void linked_count_allocator(const struct plan_library *part, bool counted)
+void linked_count_allocator(const struct plan_library *part, enum linked_counting how)
 {
     if (part && part->is_allocator)
-        is_counted[part - parts] = counted;
+        counting[part - parts] = how;
 }
 
 bool linked_part_contains(const struct plan_library *part, uintptr_t address)
@@ -56,10 +56,11 @@ bool linked_part_contains(const struct plan_library *part, uintptr_t address)
     return false;
 }
 
-bool linked_allocator_contains(uintptr_t address)
+bool linked_allocator_contains(uintptr_t address, bool patched)
 {
     for (uint32_t i = 0; i < part_count; i++)
-        if (is_counted[i] && linked_part_contains(&parts[i], address))
+        if ((patched ? counting[i] == LINKED_PATCHED : counting[i] != LINKED_UNSEEN) &&
+            linked_part_contains(&parts[i], address))
             return true;
     return false;
 }

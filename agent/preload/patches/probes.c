@@ -44,7 +44,7 @@ static struct handle_name name_of(struct plan_probe detail, const uintptr_t *arg
 // Arguments on the stack are readable, but a coroutine's stack may end right above them.
 static long words_to_copy(const uintptr_t *frame)
 {
-    const uintptr_t *first = frame + 2;
+    const uintptr_t *first = arch_callers_stack(frame);
     const uintptr_t *last = first + ARCH_PROBE_STACK_WORDS - 1;
     size_t in_page =
         (ARCH_MIN_PAGE_BYTES - (uintptr_t)(first - 1) % ARCH_MIN_PAGE_BYTES) / sizeof *first - 1;

@@ -1,6 +1,7 @@
 #include "preload/stack/capture.h"
 
 #include "preload/base/process.h"
+#include "preload/loader/linked.h"
 #include "preload/stack/walk.h"
 
 uint32_t capture_site_slowly(struct thread *thread, const uintptr_t *frame, enum kind kind,
@@ -21,6 +22,7 @@ uint32_t capture_site_slowly(struct thread *thread, const uintptr_t *frame, enum
         if (!key.owner)
             capture_claim(thread, frame, &key);
         key.flags |= process.heap_mode == HEAP_SAMPLED ? SITE_ESTIMATED : 0;
+        key.flags |= linked_allocator_contains(frame[1], true) ? SITE_IN_ALLOCATOR : 0;
     }
     site = sites_intern(thread, key);
     if (site && trace->slot_count)

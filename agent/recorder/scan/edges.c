@@ -4,12 +4,21 @@ enum {
     LARGE_BLOCK_BYTES = 16 << 10, // Worth a read of its own.
 };
 
+// jemalloc and mimalloc have four classes to each doubling. tcmalloc's are finer.
+static uint64_t size_class(uint64_t bytes)
+{
+    uint64_t step = MAX((1UL << g_bit_storage(bytes - 1)) / 8, 16);
+    return (bytes + step - 1) / step * step;
+}
+
 uint64_t graph_block_end(const struct graph *graph, const struct block *block)
 {
     uint64_t bytes = block_bytes(graph->blocks, block);
     // A program may fill a block up to malloc_usable_size.
     if (!graph->space->target->other_allocator)
         bytes = MAX((bytes + 7) / 16 * 16 + 8, 24);
+    else if (bytes > 8)
+        bytes = size_class(bytes);
     uint64_t end = block_start(block) + bytes / 8 * 8;
     bool is_last = block + 1 == graph->blocks->all + graph->blocks->count;
     return is_last ? end : MIN(end, block_start(block + 1));

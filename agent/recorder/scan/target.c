@@ -125,7 +125,8 @@ void target_find_runtime_sites(struct scan_target *target, struct process *proce
         struct frame_definition frame;
         const struct module *module =
             reader_site(process->reader, id, &site) ? module_of(process, &site, 0, &frame) : NULL;
-        if (module && (is_named(module, "ld-linux") || kind_of_module(module) == AREA_ALLOCATOR))
+        if (module && (is_named(module, "ld-linux") || kind_of_module(module) == AREA_ALLOCATOR ||
+                       site.flags & SITE_IN_ALLOCATOR))
             g_hash_table_add(target->runtime_sites, GUINT_TO_POINTER(id));
     }
 }

@@ -1,0 +1,67 @@
+// Functions that start in each way that a patch has to move, or refuse to. Each returns its
+// argument plus 1000, and is called four times. `give` takes back the last of each.
+#include <execinfo.h>
+
+#include "host.h"
+
+long thousand = 1000;
+
+// The stack can be unwound from below a call that has been moved.
+__attribute__((used, noinline)) long add_thousand(long number)
+{
+    void *frames[16];
+    CHECK(backtrace(frames, 16) >= 5);
+    return number + thousand;
+}
+
+#define FUNCTION(name, body)                                                                      \
+    long name(long);                                                                              \
+    __asm__(".pushsection .text; .balign 16; .globl " #name "; .type " #name ", %function;" #name \
+            ": .cfi_startproc;" body "; .cfi_endproc; .size " #name ", . - " #name                \
+            "; .popsection");
+
+#if defined(__x86_64__)
+#define ADD "lea 1000(%rdi), %rax; ret"
+FUNCTION(marked, "endbr64;" ADD)
+FUNCTION(loads, "mov thousand(%rip), %rax; add %rdi, %rax; ret")
+FUNCTION(compares, "cmpq $1000, thousand(%rip); jne 1f;" ADD "; 1: ud2")
+FUNCTION(branches, "test %edi, %edi; jnz 1f; ud2; 1:" ADD)
+FUNCTION(jumps, "jmp add_thousand")
+FUNCTION(calls, "push %rax; .cfi_def_cfa_offset 16; call add_thousand; pop %rdx;"
+                ".cfi_def_cfa_offset 8; ret")
+FUNCTION(loops, "xor %eax, %eax; 1: inc %eax; cmp $1000, %eax; jne 1b; add %rdi, %rax; ret")
+FUNCTION(entered, "xor %eax, %eax; .Linside:" ADD)
+FUNCTION(enters, "nop; nop; nop; nop; nop; {disp32} jmp .Linside")
+FUNCTION(give, "ret")
+#elif defined(__aarch64__)
+#define ADD "add x0, x0, 1000; ret"
+FUNCTION(marked, "hint 34;" ADD)
+FUNCTION(loads, "adrp x1, thousand; ldr x1, [x1, :lo12:thousand]; add x0, x0, x1; ret")
+FUNCTION(compares, "tbz x0, 63, 1f; brk 0; 1:" ADD)
+FUNCTION(branches, "cbnz x0, 1f; brk 0; 1:" ADD)
+FUNCTION(jumps, "b add_thousand")
+FUNCTION(calls, "hint 25; .cfi_negate_ra_state; stp x29, x30, [sp, -16]!; .cfi_def_cfa_offset 16;"
+                ".cfi_offset 29, -16; .cfi_offset 30, -8; bl add_thousand; ldp x29, x30, [sp], 16;"
+                "hint 29; ret")
+FUNCTION(loops, "1: add x0, x0, 250; cmp x0, 1000; b.lt 1b; ret")
+FUNCTION(entered, "hint 34; .Linside:" ADD)
+FUNCTION(enters, "nop; b .Linside")
+FUNCTION(give, "ret")
+#endif
+FUNCTION(last, ADD)
+
+int main(void)
+{
+    long (*const all[])(long) = {marked, loads, compares, branches, jumps,
+                                 calls,  loops, entered,  enters};
+    long number = 0;
+    for (size_t i = 0; i < sizeof all / sizeof *all; i++)
+        for (int round = 0; round < 4; round++) {
+            number++;
+            CHECK(all[i](number) == number + 1000);
+            if (round == 3)
+                give(number + 1000);
+        }
+    puts("ok");
+    return 0;
+}

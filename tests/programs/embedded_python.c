@@ -1,0 +1,8 @@
+// Python, to be linked statically along with an allocator.
+// flags: -no-pie -Wl,-E $(/usr/bin/python3-config --configdir)/libpython3*[0-9].a -lexpat -lz -lm
+int Py_BytesMain(int count, char **arguments);
+
+int main(int count, char **arguments)
+{
+    return Py_BytesMain(count, arguments);
+}
