@@ -32,6 +32,12 @@ const struct kind_traits kind_traits[KIND_COUNT] = {
                      .has_stack = true},
     [KIND_OBJECT] = {"object", "object", "objects", "OBJ", 9, .resource = RESOURCE_OBJECTS,
                      .pile = PILE_NEVER, .owner_rank = 10, .sized = true, .collected = true},
+    [KIND_BUFFER] = {"buffer", "direct buffer", "direct buffers", "DIRECT", 9,
+                     .resource = RESOURCE_DIRECT_MEMORY, .pile = PILE_NEVER, .owner_rank = 25,
+                     .labelled = true, .sized = true, .awaits_collector = true},
+    [KIND_LOADER] = {"loader", "class loader", "class loaders", "LOADER", 6,
+                     .resource = RESOURCE_METASPACE, .pile = PILE_OF_DOZENS, .owner_rank = 100,
+                     .labelled = true, .awaits_collector = true},
 };
 
 const struct resource_traits resource_traits[RESOURCE_COUNT] = {
@@ -40,6 +46,8 @@ const struct resource_traits resource_traits[RESOURCE_COUNT] = {
     [RESOURCE_DESCRIPTORS] = {"descriptors", "descriptor", .counted = true, .spare = 2},
     // Measured by what survives collections, since its use as a whole is mostly garbage.
     [RESOURCE_OBJECTS] = {"java heap", "java heap", "Java heap", .measure = KIND_OBJECT},
+    [RESOURCE_DIRECT_MEMORY] = {"direct memory", "direct memory", .measure = KIND_BUFFER},
+    [RESOURCE_METASPACE] = {"metaspace", "metaspace", .counter = "MC"},
     [RESOURCE_UNKNOWN] = {"", ""},
 };
 

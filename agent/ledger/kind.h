@@ -17,6 +17,8 @@ enum kind {
     KIND_LEASE,
     KIND_THREAD,
     KIND_OBJECT,
+    KIND_BUFFER,
+    KIND_LOADER,
     KIND_COUNT
 };
 
@@ -25,6 +27,8 @@ enum resource {
     RESOURCE_MEMORY,
     RESOURCE_DESCRIPTORS,
     RESOURCE_OBJECTS,
+    RESOURCE_DIRECT_MEMORY,
+    RESOURCE_METASPACE,
     RESOURCE_UNKNOWN, // A later version's.
     RESOURCE_COUNT
 };
@@ -45,6 +49,7 @@ enum pile_rule {
     PILE_PER_CONNECTION, // Likewise, but each connection may cache a copy.
     PILE_BY_COUNT,       // Alike or not.
     PILE_UNLESS_RUNNING, // A pool's are running, so far fewer will do if they have finished.
+    PILE_OF_DOZENS,      // A program may well gather a few, one by one.
     PILE_ONLY_IF_HUGE,
     PILE_NEVER, // Only their bytes matter.
 };
@@ -77,6 +82,7 @@ struct kind_traits {
     bool has_stack;  // All have the same bytes, which so say no more than their count.
     bool borrowed;   // From a pool, whose caller is the one to return it.
     bool collected;  // A runtime's objects: sampled, named by class and freed by its collector.
+    bool awaits_collector; // Each is counted until a collector finds it unreachable.
 };
 
 extern const struct kind_traits kind_traits[KIND_COUNT];

@@ -48,6 +48,8 @@ static double pile_size(const struct evidence *evidence)
         return INFINITY;
     case PILE_ONLY_IF_HUGE:
         return evidence->provenance < CODE_COLLECTOR ? HOARD : INFINITY;
+    case PILE_OF_DOZENS:
+        return PILE_OF_THREADS;
     case PILE_BY_COUNT:
         return PILE_OF_COPIES;
     case PILE_UNLESS_RUNNING:
