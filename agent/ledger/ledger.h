@@ -16,6 +16,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "ledger/walks.h"
 
 #include <stdatomic.h>
 #include <stdint.h>
@@ -74,6 +75,8 @@ struct ledger_runtime {
     _Atomic uint32_t state;      // Stored last.
     _Atomic uint64_t heap_limit; // In bytes, or zero if its objects have none.
     _Atomic uint64_t counters;   // The address of its own statistics, or zero.
+    struct ledger_walks walks;
+    struct ledger_exhaustion exhaustion;
 };
 
 struct ledger_header {

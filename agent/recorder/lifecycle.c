@@ -4,6 +4,7 @@
 #include "recorder/probes/ending.h"
 #include "recorder/probes/probes.h"
 #include "recorder/scan/scans.h"
+#include "recorder/scan/walks.h"
 #include "recorder/store/store.h"
 
 struct process *lifecycle_begin(struct run *run, pid_t pid, int64_t started_us)
@@ -25,6 +26,7 @@ void lifecycle_retire(struct process *process)
     g_clear_pointer(&process->offspring->exec, g_free);
     store_forget(process);
     scans_forget(process);
+    walks_forget(process);
     probes_forget(process);
     modules_forget(process);
     g_clear_pointer(&process->handles, handles_free);
@@ -55,6 +57,8 @@ static void take_event(void *context, const struct ledger_event *event)
     struct process *process = context;
     if (event->type == RECORD_WARNING)
         process_warn(process, true, "%s", event->text);
+    else if (event->type == RECORD_HELD || event->type == RECORD_WALKED)
+        walks_take_event(process, event);
     else if (event->type == RECORD_CLOSED)
         handles_drop_unseen(process->handles, event->first, event->last);
     else

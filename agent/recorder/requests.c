@@ -6,6 +6,7 @@
 #include "recorder/lifecycle.h"
 #include "recorder/probes/probes.h"
 #include "recorder/scan/scans.h"
+#include "recorder/scan/walks.h"
 #include "recorder/store/store.h"
 #include "recorder/stragglers.h"
 #include "recorder/symbols/symboliser.h"
@@ -80,13 +81,35 @@ static void answer_scan(struct process *process, int connection, const GError *e
     close(connection);
 }
 
+// The walk's result is an answer by itself.
+static void answer_walk(struct process *process, int connection, const GError *error)
+{
+    if (error)
+        process_warn(process, false, "Its native heap could not be scanned: %s", error->message);
+    answer_scan(process, connection, NULL);
+}
+
+struct scan_sequel {
+    enum scan_mode mode;
+    int connection;
+};
+
+static void scan_after_walk(struct process *process, bool walked, void *context)
+{
+    g_autofree struct scan_sequel *sequel = context;
+    scans_request(process, sequel->mode, walked ? answer_walk : answer_scan, sequel->connection);
+}
+
 static void handle_scan(struct recorder *recorder, struct request *request)
 {
     for (guint i = 0; i < recorder->run.processes->len; i++) {
         struct process *process = recorder->run.processes->pdata[i];
         if (process->pid == request->header.pid && !lifecycle_check_end(process)) {
-            scans_request(process, request->header.status ? SCAN_PAUSED : SCAN_CONCURRENT,
-                          answer_scan, g_steal_fd(&request->connection));
+            bool pause = request->header.status;
+            struct scan_sequel sequel = {pause ? SCAN_PAUSED : SCAN_CONCURRENT,
+                                         g_steal_fd(&request->connection)};
+            walks_request(process, pause ? WALK_ASKED_TO_FINISH : WALK_ASKED, scan_after_walk,
+                          g_memdup2(&sequel, sizeof sequel));
             return;
         }
     }

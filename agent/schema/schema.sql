@@ -276,3 +276,25 @@ CREATE TABLE scan_root (
     unread INTEGER NOT NULL DEFAULT 0,  -- It stands for registers that could not be read.
     PRIMARY KEY (process, root)
 ) WITHOUT ROWID;
+
+-- A runtime's search of its own heap for what holds its objects.
+CREATE TABLE walk (
+    id INTEGER PRIMARY KEY,
+    process INTEGER NOT NULL REFERENCES process,
+    tick INTEGER NOT NULL,
+    cause TEXT NOT NULL,        -- asked, nearly full, exhausted, exit.
+    pause_us INTEGER NOT NULL,
+    whole INTEGER NOT NULL      -- It was not cut short for lack of time or memory.
+);
+CREATE INDEX walk_by_process ON walk (process);
+
+-- What held most of a site's objects, at the last walk that reached them.
+CREATE TABLE walk_site (
+    process INTEGER NOT NULL REFERENCES process,
+    site INTEGER NOT NULL,
+    holder TEXT NOT NULL,       -- Its path, such as "static Cache.SEEN -> HashMap".
+    keeper INTEGER REFERENCES stack,    -- Its one frame is the line that adds to the holder.
+    retained INTEGER NOT NULL,  -- What was reached through the holder, scaled up from samples.
+    retained_bytes INTEGER NOT NULL,
+    PRIMARY KEY (process, site)
+) WITHOUT ROWID;

@@ -1,5 +1,6 @@
 #include "preload/services/services.h"
 
+#include "preload/base/pages.h"
 #include "preload/handles/table.h"
 #include "preload/handles/track.h"
 #include "preload/stack/frames.h"
@@ -37,6 +38,29 @@ static void warn(const char *const parts[])
         return;
     journal_warn(thread, parts);
     thread_leave(thread);
+}
+
+static struct ledger_runtime *shared(enum runtime_id runtime)
+{
+    static struct ledger_runtime unread;
+    return process_is_monitored() ? &ledger->runtimes[runtime] : &unread;
+}
+
+static bool publish(const struct ledger_record *event, const char *text)
+{
+    struct thread *thread = enter();
+    if (!thread)
+        return false;
+    size_t text_bytes = strnlen(text, JOURNAL_TEXT_BYTES);
+    struct ledger_record *record =
+        journal_begin(thread, event->type, event->bytes + text_bytes + 1);
+    if (record) {
+        record->id = event->id;
+        memcpy(mempcpy(record + 1, event + 1, event->bytes - sizeof *event), text, text_bytes);
+        journal_publish(record);
+    }
+    thread_leave(thread);
+    return record != NULL;
 }
 
 static uint32_t add_frame(const char *function, const char *file, uint32_t line)
@@ -141,6 +165,8 @@ const struct services agent_services = {
     .begin = begin,
     .end = end,
     .warn = warn,
+    .shared = shared,
+    .publish = publish,
     .add_frame = add_frame,
     .intern_site = intern_site,
     .acquire = acquire,

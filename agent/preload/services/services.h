@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ledger/kind.h"
-#include "ledger/ledger.h"
+#include "ledger/walk_records.h"
 
 struct runtime_stack {
     uint32_t depth;
@@ -19,6 +19,11 @@ struct services {
     void (*begin)(void);
     void (*end)(void);
     void (*warn)(const char *const parts[]); // The parts, ending with NULL, make one sentence.
+
+    // What a runtime and the recorder tell each other. This one may be called at any time.
+    struct ledger_runtime *(*shared)(enum runtime_id runtime);
+    // Appends an event of `event->bytes`, and text after it. False if there is no room.
+    bool (*publish)(const struct ledger_record *event, const char *text);
 
     // These return zero on failure.
     uint32_t (*add_frame)(const char *function, const char *file, uint32_t line);

@@ -21,6 +21,7 @@ struct mapping_weight {
 struct scan_state {
     struct finished_scan *last; // Or NULL.
     struct scan_job *job;       // The one under way, or NULL.
+    struct walk_state *walk;    // Or NULL.
     GQueue waiting;
     int64_t due_us;         // Zero until the first has been tried.
     int64_t most_unreached; // Blocks, at any scan.

@@ -24,6 +24,8 @@ const struct process_table process_tables[] = {
     {"scan_site"},
     {"scan_root"},
     {"scan_loss"},
+    {"walk"},
+    {"walk_site"},
     {NULL},
 };
 

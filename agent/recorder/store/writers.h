@@ -25,6 +25,7 @@ void write_sites(struct store *store, struct process *process);
 void write_handles(struct store *store, struct process *process);
 void write_sample(struct store *store, struct process *process);
 void write_scan(struct store *store, struct process *process); // After write_sites.
+void write_walk(struct store *store, struct process *process); // Likewise.
 void write_residence(struct store *store, struct process *process);
 void thin_process(struct store *store, struct process *process);
 

@@ -167,7 +167,7 @@ static void free_page(struct reader *reader, uint32_t number)
 
 static int64_t take_growth(const _Atomic uint64_t *counter, _Atomic uint64_t *seen)
 {
-    uint64_t now = atomic_load_explicit(counter, memory_order_relaxed);
+    uint64_t now = atomic_load_explicit(counter, memory_order_acquire);
     uint64_t growth = now - atomic_load_explicit(seen, memory_order_relaxed);
     atomic_store_explicit(seen, now, memory_order_relaxed);
     return (int64_t)growth;
@@ -348,6 +348,16 @@ struct runtime_status reader_runtime(const struct reader *reader, enum runtime_i
     const struct ledger_runtime *shared = &reader->header->runtimes[id];
     uint32_t state = shared->state; // It is stored last, so it is read first.
     return (struct runtime_status){state, shared->heap_limit, shared->counters};
+}
+
+struct ledger_walks *reader_walks(struct reader *reader, enum runtime_id id)
+{
+    return &reader->header->runtimes[id].walks;
+}
+
+const struct ledger_exhaustion *reader_exhaustion(const struct reader *reader, enum runtime_id id)
+{
+    return &reader->header->runtimes[id].exhaustion;
 }
 
 void reader_layout(const struct reader *reader, struct ledger_layout *layout)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ledger/kind.h"
-#include "ledger/records.h"
+#include "ledger/walk_records.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -63,6 +63,8 @@ struct ledger_event {
     bool unloaded;
     uint32_t first;
     uint32_t last;
+    struct ledger_held held;
+    struct ledger_walked walked;
     const char *text;
 };
 
@@ -144,6 +146,11 @@ void reader_observe(struct reader *reader, uint32_t tick, bool final);
 
 struct ledger_status reader_status(const struct reader *reader);
 struct runtime_status reader_runtime(const struct reader *reader, enum runtime_id id);
+
+// These lie in the ledger itself, so each field is to be read once, and may hold anything.
+struct ledger_walks *reader_walks(struct reader *reader, enum runtime_id id);
+const struct ledger_exhaustion *reader_exhaustion(const struct reader *reader, enum runtime_id id);
+
 void reader_note_damage(struct reader *reader);
 
 // False, and noted as damage, if there is no such definition.

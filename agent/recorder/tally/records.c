@@ -15,6 +15,8 @@ union record_copy {
     struct ledger_exec exec;
     struct ledger_child_ended child_ended;
     struct ledger_closed closed;
+    struct ledger_held held;
+    struct ledger_walked walked;
     unsigned char bytes[LEDGER_PAYLOAD_BYTES + sizeof(struct ledger_module) + 8];
 };
 
@@ -85,7 +87,7 @@ static bool visit_module(struct reader *reader, const struct ledger_module *modu
 static bool visit_event(struct reader *reader, const union record_copy *copy)
 {
     struct ledger_event event = {.type = copy->record.type};
-    switch (event.type) {
+    switch (copy->record.type) {
     case RECORD_WARNING:
         event.text = copy->warning.text;
         break;
@@ -98,6 +100,13 @@ static bool visit_event(struct reader *reader, const union record_copy *copy)
     case RECORD_CHILD_ENDED:
         event.pid = copy->child_ended.pid;
         event.status = copy->child_ended.status;
+        break;
+    case RECORD_HELD:
+        event.held = copy->held;
+        event.text = (const char *)copy->bytes + sizeof copy->held;
+        break;
+    case RECORD_WALKED:
+        event.walked = copy->walked;
         break;
     case RECORD_CLOSED:
         event.first = copy->closed.first;

@@ -3,6 +3,7 @@
 #include "preload/base/process.h"
 #include "runtimes/jvm/hooks/hotspot.h"
 #include "runtimes/jvm/hooks/java.h"
+#include "runtimes/jvm/hooks/last_words.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -39,6 +40,7 @@ static void attach(void *vm)
         return;
     }
     runtime_start(&java_runtime, hotspot.max_heap_bytes, hotspot.counters);
+    last_words_listen(&java_virtual_machine.image);
     java_attacher *attacher = load_attacher();
     if (attacher)
         java_read_stack = attacher(vm, &agent_services, &hotspot);

@@ -1,5 +1,6 @@
 #include "runtimes/jvm/library/jvm.h"
 
+#include "runtimes/jvm/exhaustion.h"
 #include "runtimes/jvm/library/jdbc.h"
 #include "runtimes/jvm/library/objects.h"
 #include "runtimes/jvm/library/probes.h"
@@ -46,6 +47,16 @@ void jvm_class_name(jclass class, char name[CLASS_NAME_BYTES])
         end = stpcpy(end, "[]");
 }
 
+// Just before an OutOfMemoryError is thrown, while the thread still holds what it was working on.
+static void JNICALL on_exhaustion(jvmtiEnv *tools, JNIEnv *env, jint flags, const void *reserved,
+                                  const char *message)
+{
+    (void)tools, (void)reserved;
+    exhaustion_note(&jvm_shared()->exhaustion, message, message ? strlen(message) : 0);
+    if (flags & JVMTI_RESOURCE_EXHAUSTED_JAVA_HEAP)
+        objects_on_exhaustion(env);
+}
+
 __attribute__((visibility("default"))) java_attacher tenure_jvm_attach;
 
 java_stack_reader *tenure_jvm_attach(void *vm, const struct services *services,
@@ -56,6 +67,8 @@ java_stack_reader *tenure_jvm_attach(void *vm, const struct services *services,
         .can_get_source_file_name = 1,
         .can_tag_objects = 1,
         .can_generate_object_free_events = 1,
+        .can_generate_resource_exhaustion_heap_events = 1,
+        .can_generate_resource_exhaustion_threads_events = 1,
     };
     static const jvmtiEventCallbacks callbacks = {
         .ClassFileLoadHook = probes_on_class_file,
@@ -63,6 +76,7 @@ java_stack_reader *tenure_jvm_attach(void *vm, const struct services *services,
         .SampledObjectAlloc = objects_on_sample,
         .GarbageCollectionFinish = objects_on_pause_end,
         .VMDeath = objects_on_exit,
+        .ResourceExhausted = on_exhaustion,
     };
     bridge = services;
     hotspot = facts;
@@ -81,6 +95,7 @@ java_stack_reader *tenure_jvm_attach(void *vm, const struct services *services,
         WARN("Native calls have no Java stacks, because this JVM's threads are laid out in an "
              "unknown way");
     jdbc_start(env);
+    jvm_enable(JVMTI_EVENT_RESOURCE_EXHAUSTED);
     if (bridge->follows_heap())
         objects_start(env);
     JNI(PopLocalFrame, NULL);

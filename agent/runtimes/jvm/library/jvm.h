@@ -7,6 +7,7 @@
 #include "runtimes/jvm/bridge.h"
 
 #include <jvmti.h>
+#include <time.h>
 
 extern const struct services *bridge;
 extern const struct hotspot_facts *hotspot;
@@ -41,6 +42,18 @@ static inline bool jvm_clear_exception(JNIEnv *env)
 static inline bool jvm_enable(jvmtiEvent event)
 {
     return JVMTI(SetEventNotificationMode, JVMTI_ENABLE, event, NULL);
+}
+
+static inline struct ledger_runtime *jvm_shared(void)
+{
+    return bridge->shared(RUNTIME_JVM);
+}
+
+static inline int64_t jvm_now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 enum { CLASS_NAME_BYTES = 256 };

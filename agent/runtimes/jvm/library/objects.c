@@ -1,10 +1,13 @@
 #include "runtimes/jvm/library/objects.h"
 
+#include "ledger/raw_syscall.h"
+#include "runtimes/jvm/library/rationing.h"
 #include "runtimes/jvm/library/stack.h"
+#include "runtimes/jvm/library/walks.h"
 
+#include <linux/futex.h>
 #include <math.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +19,7 @@ struct newborn {
     struct newborn *next;
     jweak object;
     jlong bytes;
+    double weight;        // How many samples it stands for.
     unsigned collections; // How many had started before its birth.
     struct java_stack stack;
     char class_name[];
@@ -23,41 +27,52 @@ struct newborn {
 
 struct survivor {
     struct survivor *next;
-    jweak object;
-    uint64_t count; // Of the objects that it stands for.
-    uint64_t bytes;
-    uint32_t site;
+    struct sample sample;
     uint32_t birth;
 };
 
 static jint interval_bytes;
-static sem_t pauses;
+static _Atomic int64_t last_pause_end_ns;
 static _Atomic(struct newborn *) arrivals;
 
-static pthread_mutex_t sweeping = PTHREAD_MUTEX_INITIALIZER; // Guards these two.
+static pthread_mutex_t sweeping = PTHREAD_MUTEX_INITIALIZER; // Guards these three.
 static struct newborn *newborns;                             // Youngest first.
 static struct survivor *survivors;
+static struct survival survival;
+
+static void take_sample(JNIEnv *env, jobject object, jclass class, jlong bytes)
+{
+    bool is_rationed = hotspot->young_collections_keep_weak;
+    char name[CLASS_NAME_BYTES];
+    jvm_class_name(class, name);
+    if (is_rationed && !rationing_admits_class(env, class, name))
+        return;
+    size_t name_bytes = strlen(name) + 1;
+    struct newborn *sample = malloc(sizeof *sample + name_bytes);
+    if (!sample)
+        return;
+    stack_read(env, KIND_OBJECT, 0, &sample->stack);
+    sample->weight = is_rationed ? rationing_weigh(&sample->stack.calls, bytes) : 1;
+    if (sample->weight == 0) {
+        free(sample);
+        return;
+    }
+    sample->stack.calls.acquirer = memcpy(sample->class_name, name, name_bytes);
+    sample->bytes = bytes;
+    sample->object = JNI(NewWeakGlobalRef, object);
+    // Last, because this very call keeps the object alive through any collection meanwhile.
+    sample->collections = *hotspot->collections;
+    sample->next = arrivals;
+    while (!atomic_compare_exchange_weak(&arrivals, &sample->next, sample)) {
+    }
+}
 
 void JNICALL objects_on_sample(jvmtiEnv *tools, JNIEnv *env, jthread thread, jobject object,
                                jclass class, jlong bytes)
 {
     (void)tools, (void)thread;
     bridge->begin();
-    char name[CLASS_NAME_BYTES];
-    jvm_class_name(class, name);
-    size_t name_bytes = strlen(name) + 1;
-    struct newborn *sample = malloc(sizeof *sample + name_bytes);
-    if (sample) {
-        stack_read(env, KIND_OBJECT, 0, &sample->stack);
-        sample->stack.calls.acquirer = memcpy(sample->class_name, name, name_bytes);
-        sample->bytes = bytes;
-        sample->object = JNI(NewWeakGlobalRef, object);
-        // Last, because this very call keeps the object alive through any collection meanwhile.
-        sample->collections = *hotspot->collections;
-        sample->next = arrivals;
-        while (!atomic_compare_exchange_weak(&arrivals, &sample->next, sample)) {
-        }
-    }
+    take_sample(env, object, class, bytes);
     bridge->end();
 }
 
@@ -80,14 +95,17 @@ static bool forget_if_collected(JNIEnv *env, jweak object)
 
 static void sweep_survivors(JNIEnv *env)
 {
-    for (struct survivor **link = &survivors, *sample = NULL; (sample = *link);) {
+    for (struct survivor **link = &survivors, *survivor = NULL; (survivor = *link);) {
+        const struct sample *sample = &survivor->sample;
         if (!forget_if_collected(env, sample->object)) {
-            link = &sample->next;
+            link = &survivor->next;
             continue;
         }
-        bridge->release(sample->site, sample->birth, sample->count, sample->bytes);
-        *link = sample->next;
-        free(sample);
+        bridge->release(sample->site, survivor->birth, sample->count, sample->bytes);
+        survival.count -= sample->count;
+        survival.bytes -= sample->bytes;
+        *link = survivor->next;
+        free(survivor);
     }
 }
 
@@ -95,28 +113,47 @@ static void sweep_survivors(JNIEnv *env)
 static void promote(JNIEnv *env, const struct newborn *newborn)
 {
     uint32_t site = bridge->intern_site(KIND_OBJECT, &newborn->stack.calls);
-    struct survivor *sample = site ? malloc(sizeof *sample) : NULL;
-    if (!sample) {
+    struct survivor *survivor = site ? malloc(sizeof *survivor) : NULL;
+    if (!survivor) {
         JNI(DeleteWeakGlobalRef, newborn->object);
         return;
     }
-    double weight = -1 / expm1(-(double)newborn->bytes / interval_bytes);
-    *sample = (struct survivor){survivors, newborn->object, (uint64_t)llround(weight),
-                                (uint64_t)llround(weight * (double)newborn->bytes), site};
-    sample->birth = bridge->acquire(site, sample->count, sample->bytes);
-    survivors = sample;
+    if (hotspot->young_collections_keep_weak)
+        rationing_note_survivor(&newborn->stack.calls, newborn->bytes);
+    double weight = -newborn->weight / expm1(-(double)newborn->bytes / interval_bytes);
+    struct sample sample = {newborn->object, (uint64_t)llround(weight),
+                            (uint64_t)llround(weight * (double)newborn->bytes), site};
+    *survivor =
+        (struct survivor){survivors, sample, bridge->acquire(site, sample.count, sample.bytes)};
+    survivors = survivor;
+    survival.count += sample.count;
+    survival.bytes += sample.bytes;
+}
+
+struct samples objects_list_samples(void)
+{
+    struct samples samples = {0};
+    size_t count = 0;
+    for (const struct survivor *survivor = survivors; survivor; survivor = survivor->next)
+        count++;
+    samples.list = calloc(count + 1, sizeof *samples.list);
+    for (const struct survivor *one = survivors; one && samples.list; one = one->next)
+        samples.list[samples.count++] = one->sample;
+    return samples;
 }
 
 // A sample has survived a collection if one has begun and ended since its birth, or if a younger
 // sample has been freed. The count of collections alone would not show the second: a concurrent
-// one is counted some time before it starts to mark.
+// one is counted some time before it starts to mark. A young collection that keeps all samples
+// proves nothing.
 static void sweep_newborns(JNIEnv *env, unsigned finished)
 {
     bool younger_was_freed = false;
     for (struct newborn **link = &newborns, *sample = NULL; (sample = *link);) {
         if (forget_if_collected(env, sample->object)) {
             younger_was_freed |= hotspot->collects_concurrently && sample->object;
-        } else if (younger_was_freed || (int)(finished - sample->collections) > 0) {
+        } else if (younger_was_freed || (!hotspot->young_collections_keep_weak &&
+                                         (int)(finished - sample->collections) > 0)) {
             promote(env, sample);
         } else {
             link = &sample->next;
@@ -125,10 +162,13 @@ static void sweep_newborns(JNIEnv *env, unsigned finished)
         *link = sample->next;
         free(sample);
     }
+    if (younger_was_freed && hotspot->young_collections_keep_weak)
+        rationing_renew();
 }
 
-static void sweep(JNIEnv *env)
+static void sweep(JNIEnv *env, enum walk_cause occasion)
 {
+    bridge->begin();
     pthread_mutex_lock(&sweeping);
     unsigned started = *hotspot->collections;
     JNI(IsSameObject, NULL, NULL); // Waits for any pause to end.
@@ -141,22 +181,36 @@ static void sweep(JNIEnv *env)
     sweep_survivors(env);
     // A concurrent collection is known to be over only once the next has started.
     sweep_newborns(env, started - hotspot->collects_concurrently);
+    walks_consider(env, occasion, &survival);
     pthread_mutex_unlock(&sweeping);
+    bridge->end();
 }
 
 // It runs inside the pause, where neither JNI nor waiting is allowed.
 void JNICALL objects_on_pause_end(jvmtiEnv *tools)
 {
     (void)tools;
-    sem_post(&pauses);
+    last_pause_end_ns = jvm_now_ns();
+    _Atomic uint32_t *bell = &jvm_shared()->walks.bell;
+    ++*bell;
+    raw_syscall(SYS_futex, bell, FUTEX_WAKE, 1);
+}
+
+int64_t objects_last_pause_end_ns(void)
+{
+    return last_pause_end_ns;
 }
 
 void JNICALL objects_on_exit(jvmtiEnv *tools, JNIEnv *env)
 {
     (void)tools;
-    bridge->begin();
-    sweep(env);
-    bridge->end();
+    sweep(env, WALK_EXIT);
+}
+
+void objects_on_exhaustion(JNIEnv *env)
+{
+    if (last_pause_end_ns) // Otherwise objects are not followed.
+        sweep(env, WALK_EXHAUSTED);
 }
 
 static void *sweep_after_pauses(void *group)
@@ -166,11 +220,10 @@ static void *sweep_after_pauses(void *group)
     JavaVMAttachArgs identity = {JNI_VERSION_1_8, "tenure", group};
     bool attached = (*jvm)->AttachCurrentThreadAsDaemon(jvm, (void **)&env, &identity) == JNI_OK;
     while (attached) {
-        while (sem_wait(&pauses) != 0) {
-        }
-        while (sem_trywait(&pauses) == 0) {
-        }
-        sweep(env);
+        _Atomic uint32_t *bell = &jvm_shared()->walks.bell;
+        uint32_t rung = *bell;
+        sweep(env, WALK_NEARLY_FULL);
+        raw_syscall(SYS_futex, bell, FUTEX_WAIT, rung);
     }
     bridge->end();
     return NULL;
@@ -182,8 +235,7 @@ static bool start_sweeper(JNIEnv *env)
     JVMTI_OWNED jthreadGroup *groups = NULL;
     jint count = 0;
     pthread_t thread;
-    return sem_init(&pauses, 0, 0) == 0 && JVMTI(GetTopThreadGroups, &count, &groups) &&
-           count > 0 &&
+    return JVMTI(GetTopThreadGroups, &count, &groups) && count > 0 &&
            pthread_create(&thread, NULL, sweep_after_pauses, JNI(NewGlobalRef, groups[0])) == 0 &&
            pthread_detach(thread) == 0;
 }
@@ -194,12 +246,9 @@ void objects_start(JNIEnv *env)
         .can_generate_sampled_object_alloc_events = 1,
         .can_generate_garbage_collection_events = 1,
     };
-    // A sample would keep alive all that it points to, however few samples there were.
-    if (hotspot->young_collections_keep_weak) {
-        WARN("Java objects are not seen, because generational ZGC would keep each one that is "
-             "watched alive; use another collector to find their lines");
-        return;
-    }
+    if (hotspot->young_collections_keep_weak)
+        WARN("Of Java objects, only those that refer to no other are seen, such as the bytes of "
+             "strings, because generational ZGC keeps what is watched alive for longer");
     uint64_t share = hotspot->max_heap_bytes / SAMPLES_PER_HEAP;
     interval_bytes = (jint)fmax(MIN_INTERVAL_BYTES, fmin((double)share, MAX_INTERVAL_BYTES));
     if (!hotspot->collections || !JVMTI(AddCapabilities, &capabilities)) {
@@ -207,6 +256,7 @@ void objects_start(JNIEnv *env)
              "samples its heap");
         return;
     }
+    walks_start(env);
     if (!JVMTI(SetHeapSamplingInterval, interval_bytes) || !start_sweeper(env) ||
         !jvm_enable(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH) || !jvm_enable(JVMTI_EVENT_VM_DEATH) ||
         !jvm_enable(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC))

@@ -116,6 +116,11 @@ static const struct place *place_of(JNIEnv *env, jvmtiFrameInfo frame)
     return place == &unknown_place ? place : add_place(*place, frame.location);
 }
 
+uint32_t stack_frame_at(JNIEnv *env, jmethodID method, jlocation location)
+{
+    return place_of(env, (jvmtiFrameInfo){method, location})->frame;
+}
+
 uint32_t stack_read(JNIEnv *env, enum kind kind, int skipped, struct java_stack *stack)
 {
     jvmtiFrameInfo frames[LEDGER_MAX_DEPTH];

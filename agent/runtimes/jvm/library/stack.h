@@ -11,3 +11,5 @@ bool stack_start(JNIEnv *env);
 uint32_t stack_read(JNIEnv *env, enum kind kind, int skipped, struct java_stack *stack);
 
 java_stack_reader stack_read_in_native_call;
+
+uint32_t stack_frame_at(JNIEnv *env, jmethodID method, jlocation location);

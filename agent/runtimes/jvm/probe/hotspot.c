@@ -1,6 +1,7 @@
 #include "runtimes/jvm/probe/hotspot.h"
 
 #include "recorder/probes/probes.h"
+#include "recorder/scan/walks.h"
 #include "support/proc.h"
 
 #include <fcntl.h>
@@ -34,32 +35,58 @@ struct entry {
 
 enum { MAX_BYTES = 2 << 20 }; // The most that -XX:PerfDataMemorySize allows.
 
-// Each counter is stored under the name of jstat's column for it. All start with "sun.gc.".
+struct hotspot_state {
+    int file; // Of the counters, which can still be read when the process has gone. Or -1.
+    int64_t old_pauses;
+    bool was_just_collected;
+    bool is_roomy; // The last collection of the old generation left the heap half empty.
+};
+
+// Each counter is stored under the name of jstat's column for it. Those with one name are added.
 static const struct counter {
     const char *column;
     const char *name;
     enum { PLAIN, HEAP_USED, TIME } meaning;
 } counters[] = {
-    {"S0C", "generation.0.space.1.capacity"},
-    {"S1C", "generation.0.space.2.capacity"},
-    {"S0U", "generation.0.space.1.used", HEAP_USED},
-    {"S1U", "generation.0.space.2.used", HEAP_USED},
-    {"EC", "generation.0.space.0.capacity"},
-    {"EU", "generation.0.space.0.used", HEAP_USED},
-    {"OC", "generation.1.space.0.capacity"},
-    {"OU", "generation.1.space.0.used", HEAP_USED},
-    {"MC", "metaspace.capacity"},
-    {"MU", "metaspace.used"},
-    {"CCSC", "compressedclassspace.capacity"},
-    {"CCSU", "compressedclassspace.used"},
-    {"YGC", "collector.0.invocations"},
-    {"YGCT", "collector.0.time", TIME},
-    {"FGC", "collector.1.invocations"},
-    {"FGCT", "collector.1.time", TIME},
-    {"CGC", "collector.2.invocations"},
-    {"CGCT", "collector.2.time", TIME},
-    {"LGCC", "lastCause"},
-    {"GCC", "cause"},
+    {"S0C", "sun.gc.generation.0.space.1.capacity"},
+    {"S1C", "sun.gc.generation.0.space.2.capacity"},
+    {"S0U", "sun.gc.generation.0.space.1.used", HEAP_USED},
+    {"S1U", "sun.gc.generation.0.space.2.used", HEAP_USED},
+    {"EC", "sun.gc.generation.0.space.0.capacity"},
+    {"EU", "sun.gc.generation.0.space.0.used", HEAP_USED},
+    {"OC", "sun.gc.generation.1.space.0.capacity"},
+    {"OU", "sun.gc.generation.1.space.0.used", HEAP_USED},
+    {"MC", "sun.gc.metaspace.capacity"},
+    {"MU", "sun.gc.metaspace.used"},
+    {"CCSC", "sun.gc.compressedclassspace.capacity"},
+    {"CCSU", "sun.gc.compressedclassspace.used"},
+    {"NGCMN", "sun.gc.generation.0.minCapacity"},
+    {"NGCMX", "sun.gc.generation.0.maxCapacity"},
+    {"NGC", "sun.gc.generation.0.capacity"},
+    {"OGCMN", "sun.gc.generation.1.minCapacity"},
+    {"OGCMX", "sun.gc.generation.1.maxCapacity"},
+    {"OGC", "sun.gc.generation.1.capacity"},
+    {"MCMN", "sun.gc.metaspace.minCapacity"},
+    {"MCMX", "sun.gc.metaspace.maxCapacity"},
+    {"CCSMN", "sun.gc.compressedclassspace.minCapacity"},
+    {"CCSMX", "sun.gc.compressedclassspace.maxCapacity"},
+    {"YGC", "sun.gc.collector.0.invocations"},
+    {"YGCT", "sun.gc.collector.0.time", TIME},
+    {"FGC", "sun.gc.collector.1.invocations"},
+    {"FGCT", "sun.gc.collector.1.time", TIME},
+    {"CGC", "sun.gc.collector.2.invocations"},
+    {"CGCT", "sun.gc.collector.2.time", TIME},
+    {"LGCC", "sun.gc.lastCause"},
+    {"GCC", "sun.gc.cause"},
+    {"Loaded", "java.cls.loadedClasses"},
+    {"Loaded", "java.cls.sharedLoadedClasses"},
+    {"LoadedBytes", "sun.cls.loadedBytes"},
+    {"LoadedBytes", "sun.cls.sharedLoadedBytes"},
+    {"Unloaded", "java.cls.unloadedClasses"},
+    {"Unloaded", "java.cls.sharedUnloadedClasses"},
+    {"UnloadedBytes", "sun.cls.unloadedBytes"},
+    {"UnloadedBytes", "sun.cls.sharedUnloadedBytes"},
+    {"Time", "sun.cls.time", TIME},
 };
 
 // A JVM usually keeps them in a file. With -XX:+PerfDisableSharedMem, they are only in its memory.
@@ -130,7 +157,8 @@ static json_t *parse(const char *copy, const struct prologue *prologue)
             entry.name_offset >= entry.bytes || entry.data_offset > entry.bytes)
             break;
         const char *name = copy + at + entry.name_offset;
-        if (g_str_has_prefix(name, "sun.gc.") || g_str_has_prefix(name, "sun.os.hrt."))
+        if (g_str_has_prefix(name, "sun.gc.") || g_str_has_prefix(name, "sun.os.hrt.") ||
+            strstr(name, ".cls.") || g_str_equal(name, "sun.rt.safepointTime"))
             json_object_set_new(found, name, value_of(&entry, copy + at));
         else if (g_str_has_prefix(name, "java.rt.vm") &&
                  may_choose_generations(copy + at + entry.data_offset))
@@ -139,27 +167,59 @@ static json_t *parse(const char *copy, const struct prologue *prologue)
     return found;
 }
 
-static char *take_counters(const json_t *found, struct limit *heap)
+static void take_counters(const json_t *found, json_t *columns, struct limit *heap)
 {
-    json_auto_t *columns = json_object();
     double ticks_per_second = json_number_value(json_object_get(found, "sun.os.hrt.frequency"));
     heap->used = 0;
     for (const struct counter *counter = counters; counter < counters + G_N_ELEMENTS(counters);
          counter++) {
-        g_autofree char *name = g_strconcat("sun.gc.", counter->name, NULL);
-        json_t *value = json_object_get(found, name);
+        json_t *value = json_object_get(found, counter->name);
+        json_t *earlier = json_object_get(columns, counter->column);
         if (value && counter->meaning == TIME)
             json_object_set_new(columns, counter->column,
                                 json_real(json_number_value(value) / ticks_per_second));
+        else if (value && earlier)
+            json_object_set_new(columns, counter->column,
+                                json_integer((json_int_t)((uint64_t)json_integer_value(earlier) +
+                                                          (uint64_t)json_integer_value(value))));
         else if (value)
             json_object_set(columns, counter->column, value);
         if (counter->meaning == HEAP_USED)
             heap->used += json_integer_value(value);
     }
     const char *collector = json_string_value(json_object_get(found, "sun.gc.collector.1.name"));
-    if (g_strcmp0(collector, "Shenandoah full") == 0 && json_object_get(found, "generational"))
+    if (g_strcmp0(collector, "Shenandoah full") != 0)
+        return;
+    // Its FGC and FGCT take in every phase of every cycle, the concurrent ones too.
+    double paused = json_number_value(json_object_get(found, "sun.rt.safepointTime"));
+    json_object_set_new(columns, "Paused", json_real(paused / ticks_per_second));
+    if (json_object_get(found, "generational"))
         json_object_set_new(columns, "FGC_counts_young", json_true());
-    return json_dumps(columns, JSON_COMPACT | JSON_REAL_PRECISION(15));
+}
+
+static void take_exhaustion(const struct process *process, json_t *columns)
+{
+    const struct ledger_exhaustion *shared = reader_exhaustion(process->reader, RUNTIME_JVM);
+    uint32_t count = shared->count;
+    if (count == 0)
+        return;
+    g_autofree char *copy = g_strndup(shared->kind, sizeof shared->kind);
+    g_autofree char *kind = g_utf8_make_valid(copy, -1);
+    json_object_update_new(columns,
+                           json_pack("{sI ss}", "OOM", (json_int_t)count, "OOM_kind", kind));
+}
+
+// The survivors are those of the observation before, so they are looked at one after a collection.
+static void permit_walks(struct process *process, struct hotspot_state *state,
+                         const json_t *columns, int64_t heap_bytes)
+{
+    if (state->was_just_collected)
+        state->is_roomy = process->sites->totals[KIND_OBJECT].bytes < heap_bytes / 2;
+    int64_t old_pauses = (uint32_t)json_integer_value(json_object_get(columns, "FGC")) +
+                         (uint32_t)json_integer_value(json_object_get(columns, "CGC"));
+    state->was_just_collected = old_pauses != state->old_pauses;
+    state->old_pauses = old_pauses;
+    walks_permit(process, RUNTIME_JVM, state->is_roomy);
 }
 
 // Read afresh, as it may exit before its first observation.
@@ -168,31 +228,38 @@ bool hotspot_runs_in(const struct process *process)
     return (int64_t)reader_runtime(process->reader, RUNTIME_JVM).heap_limit > 0;
 }
 
-// `own` is the descriptor of their file, which can still be read when the process has gone.
 void hotspot_observe(struct process *process, struct runtime_readings *state)
 {
     struct runtime_status jvm = reader_runtime(process->reader, RUNTIME_JVM);
     uint64_t address = jvm.counters;
     struct limit heap = {"-Xmx", -1, (int64_t)jvm.heap_limit};
-    if (address && !state->own && process_is_running(process))
-        state->own = g_memdup2(&(int){find_file(process, address)}, sizeof(int));
-    int file = state->own ? *(int *)state->own : -1;
+    struct hotspot_state *own = state->own;
+    if (!own) {
+        own = state->own = g_new0(struct hotspot_state, 1);
+        own->file = address && process_is_running(process) ? find_file(process, address) : -1;
+    }
+    int file = own->file;
 
+    json_auto_t *columns = json_object();
     struct prologue prologue;
     g_autofree char *copy = file >= 0 ? copy_counters(file, 0, &prologue)
                                       : copy_counters(process->memory, (off_t)address, &prologue);
     if (copy) {
         json_auto_t *found = parse(copy, &prologue);
-        state->counters = take_counters(found, &heap);
+        take_counters(found, columns, &heap);
     } else if (!address) {
         process_warn(process, false,
                      "HotSpot's counters are not recorded, because it runs with -XX:-UsePerfData");
     }
+    take_exhaustion(process, columns);
+    if (json_object_size(columns) > 0)
+        state->counters = json_dumps(columns, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    permit_walks(process, own, columns, heap.maximum);
     process->probes->limits[RESOURCE_OBJECTS] = heap;
 }
 
 void hotspot_free(void *own)
 {
-    g_auto(Descriptor) file = *(int *)own;
+    g_auto(Descriptor) file = ((struct hotspot_state *)own)->file;
     g_free(own);
 }

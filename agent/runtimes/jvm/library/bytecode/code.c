@@ -8,32 +8,6 @@
 
 enum { INSERTED_BYTES = 12, INSERTED_STACK = 5, MAX_RETURNS = 64 };
 
-enum opcode {
-    ACONST_NULL = 1,
-    BIPUSH = 16,
-    ALOAD_0 = 42,
-    ALOAD_1,
-    ISTORE = 54,
-    ASTORE = 58,
-    ISTORE_0,
-    ASTORE_3 = 78,
-    DUP = 89,
-    SWAP = 95,
-    IFEQ = 153,
-    JSR = 168,
-    TABLESWITCH = 170,
-    LOOKUPSWITCH,
-    ARETURN = 176,
-    GETSTATIC = 178,
-    INVOKEVIRTUAL = 182,
-    WIDE = 196,
-    IFNULL = 198,
-    IFNONNULL,
-    GOTO_W,
-    JSR_W,
-    IINC = 132,
-};
-
 // By opcode, twenty to a line (6.5). Zero for the three whose length varies.
 static const char instruction_bytes[] = "11111111111111112323"
                                         "32222211111111111111"
@@ -66,12 +40,12 @@ static uint32_t moved(const struct method *method, int64_t offset)
     return (uint32_t)offset + insertions * INSERTED_BYTES;
 }
 
-static struct input next_instruction(const struct method *method, struct input *bytecode)
+struct input code_next_instruction(const uint8_t *start, struct input *bytecode)
 {
     struct input ahead = *bytecode;
     uint32_t opcode = input_number(&ahead, 1);
     if (opcode == TABLESWITCH || opcode == LOOKUPSWITCH) {
-        input_part(&ahead, (size_t)(-(ahead.next - method->start) & 3) + 4);
+        input_part(&ahead, (size_t)(-(ahead.next - start) & 3) + 4);
         int64_t first = (int32_t)input_number(&ahead, 4);
         int64_t words =
             opcode == TABLESWITCH ? (int32_t)input_number(&ahead, 4) - first + 1 : 2 * first;
@@ -114,7 +88,7 @@ static void survey_instruction(struct method *method, struct input instruction)
 static bool survey(struct method *method, struct input bytecode)
 {
     while (input_left(&bytecode) > 0) {
-        struct input instruction = next_instruction(method, &bytecode);
+        struct input instruction = code_next_instruction(method->start, &bytecode);
         if (instruction.failed)
             return false;
         survey_instruction(method, instruction);
@@ -296,7 +270,7 @@ void code_insert(struct output *output, struct input code, const struct constant
     if (!insertion.at_returns)
         write_call(output, &method);
     while (input_left(&bytecode) > 0)
-        copy_instruction(output, next_instruction(&method, &bytecode), &method);
+        copy_instruction(output, code_next_instruction(method.start, &bytecode), &method);
     output_number(output, 2, handler_count);
     while (input_left(&handlers) > 0) {
         for (int offsets = 0; offsets < 3; offsets++)

@@ -11,7 +11,12 @@ static const uint8_t constant_bytes[] = {
 
 struct constants constants_read(struct input *input)
 {
-    struct constants constants = {input_number(input, 2)};
+    return constants_read_counted(input, input_number(input, 2));
+}
+
+struct constants constants_read_counted(struct input *input, uint32_t count)
+{
+    struct constants constants = {count};
     constants.starts = calloc(constants.count + 1, sizeof *constants.starts);
     input->failed |= !constants.starts;
     for (uint32_t number = 1; constants.starts && number < constants.count && !input->failed;

@@ -19,6 +19,7 @@ struct constants {
 
 // Reads the count and the constants. Fails the input on a tag that it does not know.
 struct constants constants_read(struct input *input);
+struct constants constants_read_counted(struct input *input, uint32_t count);
 
 // Puts a text constant in `text`, terminated, and returns it. It is empty if that constant is no
 // text or is too long, which none that matters here is.
