@@ -44,9 +44,9 @@ bool check_pairs(const char *program, const GPtrArray *pairs, GError **error)
     bool has_symbols = true;
     for (guint i = 0; i < paths->len; i++) {
         const char *path = paths->pdata[i];
-        const struct object *object = object_open(open(path, O_RDONLY | O_CLOEXEC), path);
+        struct object *object = object_open(open(path, O_RDONLY | O_CLOEXEC), path);
         has_symbols &= i > 0 || !object || object->has_symbols;
-        if (!object || !object->functions->len || (i > 0 && !exports_any(object, pairs)))
+        if (!object || !object_read_functions(object) || (i > 0 && !exports_any(object, pairs)))
             continue;
         g_autofree struct plan *plan = g_new0(struct plan, 1);
         g_autofree char *name = g_path_get_basename(path);

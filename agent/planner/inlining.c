@@ -53,7 +53,8 @@ static const char *search_below(const struct search *search, Dwarf_Die *parent, 
     return host;
 }
 
-const char *inlining_find_host(const struct object *object, const struct function *function)
+const char *inlining_find_host(const struct object *object, const struct function *function,
+                               bool *is_described)
 {
     // Other files can have inlined it only from a header, or at link time.
     enum { SMALL_CODE_BYTES = 4 << 20 };
@@ -63,12 +64,15 @@ const char *inlining_find_host(const struct object *object, const struct functio
     struct search search = {object, function};
     Dwarf *dwarf = dwarf_begin_elf(object->debug, DWARF_C_READ, NULL);
     const char *host = NULL;
+    *is_described = false;
     Dwarf_Die unit;
     for (Dwarf_CU *at = NULL;
-         dwarf && !host && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
-        if (is_small || dwarf_haspc(&unit, function->code.address) > 0 ||
-            g_strcmp0(dwarf_diename(&unit), "<artificial>") == 0)
+         dwarf && !host && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
+        bool is_own = dwarf_haspc(&unit, function->code.address) > 0;
+        *is_described |= is_own;
+        if (is_small || is_own || g_strcmp0(dwarf_diename(&unit), "<artificial>") == 0)
             host = search_below(&search, &unit, 0);
+    }
     dwarf_end(dwarf);
     return host;
 }

@@ -313,6 +313,22 @@ static void plan_library(struct study *study, const GPtrArray *marks)
         draft_warn(study->draft, "%s", warning);
 }
 
+static bool may_be_marked(const struct object *object, const struct known_library *library)
+{
+    bool found = false;
+    for (const char *const *mark = library->marks; *mark && !found; mark++)
+        found = object_may_name(object, *mark);
+    return found;
+}
+
+bool linked_may_find(const struct object *object)
+{
+    const struct known_library *library = known_libraries;
+    while (library->title && !may_be_marked(object, library))
+        library++;
+    return library->title && object->has_symbols;
+}
+
 void linked_plan(const struct draft *draft)
 {
     for (const struct known_library *library = known_libraries; library->title; library++) {

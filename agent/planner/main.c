@@ -28,10 +28,12 @@ static void make_plan(int file)
 {
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", file);
     g_autofree char *path = g_file_read_link(link, NULL);
-    struct draft draft = {object_open(file, path ?: ""), &query, &plan};
-    if (!draft.object || !draft.object->functions->len)
+    struct object *object = object_open(file, path ?: "");
+    bool has_library = object && query.hook_count && linked_may_find(object);
+    if (!object || !(has_library || *query.follow) || !object_read_functions(object))
         return;
-    if (query.hook_count && draft.object->has_symbols)
+    struct draft draft = {object, &query, &plan};
+    if (has_library)
         linked_plan(&draft);
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) pairs = *query.follow ? follow_parse(query.follow, &error) : NULL;

@@ -132,11 +132,33 @@ struct object *object_open(int descriptor, const char *path)
     int debug_file = debug_file_open(elf, path);
     object->elf = elf;
     object->debug = debug_file < 0 ? elf : elf_begin(debug_file, ELF_C_READ_MMAP, NULL);
-    Elf *named = find_section(object->debug, SHT_SYMTAB) ? object->debug : elf;
-    Elf_Scn *table = find_section(named, SHT_SYMTAB);
-    object->has_symbols = table;
-    g_autoptr(GArray) rows = read_symbols(named, table ?: find_section(elf, SHT_DYNSYM));
+    object->named = find_section(object->debug, SHT_SYMTAB) ? object->debug : elf;
+    object->has_symbols = find_section(object->named, SHT_SYMTAB);
+    return object;
+}
 
+static Elf_Scn *symbol_table(const struct object *object)
+{
+    return find_section(object->named, object->has_symbols ? SHT_SYMTAB : SHT_DYNSYM);
+}
+
+bool object_may_name(const struct object *object, const char *pattern)
+{
+    GElf_Shdr header;
+    Elf_Data *strings = gelf_getshdr(symbol_table(object), &header)
+                            ? elf_getdata(elf_getscn(object->named, header.sh_link), NULL)
+                            : NULL;
+    g_auto(GStrv) pieces = g_strsplit(pattern, "*", -1);
+    bool found = strings && strings->d_buf;
+    for (char **piece = pieces; found && *piece; piece++)
+        found = memmem(strings->d_buf, strings->d_size, *piece, strlen(*piece));
+    return found;
+}
+
+bool object_read_functions(struct object *object)
+{
+    Elf *elf = object->elf;
+    g_autoptr(GArray) rows = read_symbols(object->named, symbol_table(object));
     object->functions = g_ptr_array_new();
     object->names = g_array_sized_new(false, false, sizeof(struct name), rows->len);
     object->by_text = g_hash_table_new(g_str_hash, g_str_equal);
@@ -147,7 +169,7 @@ struct object *object_open(int descriptor, const char *path)
             header.sh_addr >= done &&
             header.sh_size <= object_bytes_at(object, header.sh_addr).count)
             divide_section(object, rows, header.sh_addr, done = header.sh_addr + header.sh_size);
-    return object;
+    return object->functions->len > 0;
 }
 
 struct name *object_find(const struct object *object, const char *text)

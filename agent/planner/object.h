@@ -28,6 +28,7 @@ struct name {
 struct object {
     Elf *elf;
     Elf *debug;           // The same, unless it has a debug file.
+    Elf *named;           // Whichever has the symbols.
     bool has_symbols;     // Otherwise only the names that it exports are known.
     GPtrArray *functions; // In order of address.
     GArray *names;
@@ -36,6 +37,12 @@ struct object {
 
 // NULL if it is not ELF. `path` says where to look for its debug file.
 struct object *object_open(int descriptor, const char *path);
+
+// False only if no name matches the pattern. It is quick, and needs no functions to be read.
+bool object_may_name(const struct object *object, const char *pattern);
+
+// Comes before all that follows. False if there is no code.
+bool object_read_functions(struct object *object);
 
 // The first of that name, or NULL.
 struct name *object_find(const struct object *object, const char *text);

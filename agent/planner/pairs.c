@@ -91,9 +91,14 @@ static bool wish_for(const struct object *object, const struct followed_function
             !strchr(name->text, '.') && !strchr(first->text, '.'))
             return fail_with(error, "%s is overloaded, as %s and %s", followed->name, first->text,
                              name->text);
-        const char *host = inlining_find_host(object, name->function);
+        bool is_described = false;
+        const char *host = inlining_find_host(object, name->function, &is_described);
         if (host)
             return fail_with(error, "%s is inlined into %s", followed->name, host);
+        if (!is_described && !references_may_exist(object, name->function))
+            return fail_with(
+                error, "nothing calls %s, so it seems to be inlined (debug information would tell)",
+                followed->name);
         struct wish wish = {name->function, followed->name, PLAN_NO_HOOK, probe};
         g_array_append_val(wishes, wish);
         first = name;

@@ -90,3 +90,19 @@ GArray *references_to(const struct object *object, const GPtrArray *functions, s
     }
     return found;
 }
+
+bool references_may_exist(const struct object *object, struct function *function)
+{
+    g_autoptr(GPtrArray) functions = g_ptr_array_new();
+    g_ptr_array_add(functions, function);
+    g_autoptr(GArray) references = references_to(object, functions, 1);
+    bool found = references->len > 0;
+    uint32_t low_half = (uint32_t)function->code.address;
+    GElf_Phdr segment;
+    for (int i = 0; !found && gelf_getphdr(object->elf, i, &segment); i++) {
+        struct arch_code loaded = object_bytes_at(object, segment.p_vaddr);
+        found = segment.p_type == PT_LOAD && loaded.count &&
+                memmem(loaded.bytes, loaded.count, &low_half, sizeof low_half);
+    }
+    return found;
+}

@@ -21,3 +21,6 @@ const GArray *references_from(const struct object *object, struct function *func
 // The calls and jumps that lead to the first `bytes` of any of `functions`, with any other such
 // references that their makers have.
 GArray *references_to(const struct object *object, const GPtrArray *functions, size_t bytes);
+
+// False if no code refers to the function, and its address is nowhere in what the file loads.
+bool references_may_exist(const struct object *object, struct function *function);

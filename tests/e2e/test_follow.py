@@ -1,7 +1,7 @@
 """--follow counts what a program's own functions hand out, with no rebuild."""
 
 import pytest
-from harness import compile_program, live, plugin_of, sites
+from harness import compile_program, live, output_of, plugin_of, sites
 
 PAIRS = """\
 # The pool of items.
@@ -101,6 +101,23 @@ def test_instructions_that_have_to_be_moved(tenure):
 def test_a_branch_into_them_is_refused(tenure, name, culprit):
     said = refusal(tenure, f"{name}/give", "awkward_prologues")
     assert f"{culprit} branches into the first instructions of {name}" in said
+
+
+def test_without_debug_information(tenure):
+    program = compile_program("own_pool", "-g0")
+    said = tenure.run(program, options=["--follow", "item_alloc/inlined_free"], status=125).stderr
+    assert "nothing calls inlined_free" in said
+    tenure.run(program, options=["--follow", "item_alloc/item_free"])
+    assert leases(tenure, "scenario_plain") == (3, 0)
+
+
+def test_a_copy_that_the_compiler_altered_is_refused(tenure):
+    copy = tenure.folder / "cloned"
+    output_of(
+        "objcopy", "--redefine-sym=item_free=item_free.isra.0", compile_program("own_pool"), copy
+    )
+    said = tenure.run(copy, options=["--follow", "item_alloc/item_free"], status=125).stderr
+    assert "calls item_free.isra.0, a copy that the compiler has altered" in said
 
 
 @pytest.mark.parametrize(

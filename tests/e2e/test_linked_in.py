@@ -117,6 +117,12 @@ def test_jemalloc_is_counted_under_that_policy(tenure):
     assert warnings(tenure) == []
 
 
+def test_nothing_is_patched_once_a_thread_runs(tenure):
+    tenure.run(compile_program("thread_before_constructors", *TCMALLOC))
+    [warning] = warnings(tenure)
+    assert "threads were running before the agent started" in warning
+
+
 def debug(tenure, program, *commands):
     script = [f"set exec-wrapper env LD_PRELOAD={AGENT}", *commands]
     options = [word for command in script for word in ("-ex", command)]

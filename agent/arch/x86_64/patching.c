@@ -21,6 +21,7 @@ static bool decode(struct arch_code code, size_t at, struct instruction *instruc
 {
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
     ZydisDecodedInstruction *decoded = &instruction->decoded;
     instruction->bytes = code.bytes + at;
     if (at >= code.count || !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(

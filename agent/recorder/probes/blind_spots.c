@@ -54,8 +54,9 @@ static void warn_of_unpatched(struct process *process, const char *what, const c
                  what, name, unseen,
                  process_was_attached(process)
                      ? "a running program cannot be patched; start it under tenure"
-                     : "tenure does not know it, or could not read the program's symbols at its "
-                       "start; install the program's debug file, or link a shared library");
+                     : "tenure does not know it, found no symbols for it, or had no recorder of "
+                       "the program's own user or root; install the program's debug file, or link "
+                       "a shared library");
 }
 
 bool blind_spots_report_linked_in(struct process *process)
