@@ -3,6 +3,9 @@
 // Three levels of directory lead from an address to one word per KiB of address space. The word
 // is null or points to a bucket, which lists the blocks that start in that KiB. Bit 0 of the word
 // is its lock. The map holds no address of a block, so it keeps nothing reachable.
+//
+// A region of 128 KiB that is crowded or busy also has a sheet: one slot for each 32 bytes, which
+// needs no search and no lock. Most of its blocks are then in the sheet, and the rest in buckets.
 #pragma once
 
 #include "arch/arch.h"
@@ -19,6 +22,12 @@ enum {
     BLOCK_MAP_LEAF_SHIFT = BLOCK_MAP_BUCKET_BITS + BLOCK_MAP_LEAF_BITS,
     BLOCK_MAP_BRANCH_SHIFT = BLOCK_MAP_LEAF_SHIFT + BLOCK_MAP_BRANCH_BITS,
     BLOCK_MAP_ROOT_BITS = BLOCK_MAP_ADDRESS_BITS - BLOCK_MAP_BRANCH_SHIFT,
+    BLOCK_MAP_SLOT_BITS = 5, // glibc places blocks at least this far apart.
+    BLOCK_MAP_HALF_SLOT = 1 << BLOCK_MAP_SLOT_BITS >> 1,
+    BLOCK_MAP_REGION_BITS = 17,
+    BLOCK_MAP_LEAF_REGIONS = 1 << (BLOCK_MAP_LEAF_SHIFT - BLOCK_MAP_REGION_BITS),
+    BLOCK_MAP_SHEET_SLOTS = 1 << (BLOCK_MAP_REGION_BITS - BLOCK_MAP_SLOT_BITS),
+    BLOCK_MAP_SHEET_BYTES = BLOCK_MAP_SHEET_SLOTS * sizeof(uint64_t),
     BLOCK_MAP_LOCKED = 1,
     // A block of this size or more reaches the end of its KiB, so a bucket has at most one.
     BLOCK_MAP_LARGE = (1 << BLOCK_MAP_BUCKET_BITS) - 1,
@@ -28,8 +37,13 @@ struct block_map_leaf {
     _Atomic uintptr_t buckets[1 << BLOCK_MAP_LEAF_BITS];
 };
 
+struct block_map_twig {
+    _Atomic(void *) leaf;    // Set last.
+    _Atomic(void *) regions; // A word for each, with the address of its sheet among other bits.
+};
+
 struct block_map_branch {
-    _Atomic(void *) leaves[1 << BLOCK_MAP_BRANCH_BITS];
+    struct block_map_twig twigs[1 << BLOCK_MAP_BRANCH_BITS];
 };
 
 struct block_map_root {
@@ -38,9 +52,22 @@ struct block_map_root {
 
 struct block_map_entry {
     uint64_t bytes : 10; // BLOCK_MAP_LARGE if the size is in the bucket's header.
-    uint64_t site : 22;
+    uint64_t site : 21;
+    uint64_t in_upper_half : 1; // Of its slot, in a sheet.
     uint64_t birth : 32;
 };
+
+// A large block is in its bucket, and its slot only says so.
+union block_map_slot {
+    uint64_t word; // Zero if vacant.
+    struct block_map_entry entry;
+};
+
+// Zero if the region has none.
+static inline uintptr_t block_map_sheet(uintptr_t region)
+{
+    return region & ((1UL << BLOCK_MAP_ADDRESS_BITS) - BLOCK_MAP_SHEET_BYTES);
+}
 
 // The keys, each a block's offset in grains, are padded to a multiple of 8. The entries follow.
 struct block_map_bucket {

@@ -86,3 +86,11 @@ def test_the_agents_memory_follows_the_heap_up_and_down(tenure):
     at_peak, once_freed = (int(b) - int(a) for a, b in zip(alone, monitored, strict=True))
     assert at_peak < 16 * blocks
     assert once_freed < 7 * mib
+
+
+@pytest.mark.parametrize("arguments", [[], ["with a thread"]])
+def test_a_crowded_or_busy_heap_is_counted_and_scanned_exactly(tenure, arguments):
+    tenure.run(compile_program("crowded_heap"), *arguments)
+    found = sites(tenure.report(), "fill")
+    assert live(found) == (80_000, 2_399_360)
+    assert sum(site["lost"] for site in found) == 320

@@ -1,4 +1,5 @@
 // links: agent/preload/heap/block_map.c agent/preload/thread/buckets.c
+// links: agent/preload/heap/bucket_map.c agent/preload/heap/sheets.c
 // links: agent/preload/base/lock.c agent/preload/base/memory.c
 // links: agent/preload/base/pages.c agent/preload/base/process.c
 // The pointer map and its buckets, against plain arrays.
@@ -29,13 +30,25 @@ static void assert_block(struct block found, struct block expected)
     assert_memory_equal(&found, &expected, sizeof found);
 }
 
-static void the_map_holds_what_an_array_does(void **state __attribute__((unused)))
+static bool insert(uintptr_t address, struct block block, struct block *displaced)
 {
-    static struct block model[PLACES];
+    return block_map_insert(&thread.buckets, block_map_find(address), address, block, displaced);
+}
+
+static bool has_sheet(uintptr_t address)
+{
+    struct block_place place = block_map_find(address);
+    return place.region && block_map_sheet(*place.region);
+}
+
+// Blocks lie `spacing` places apart, in the regions that follow `offset`.
+static void compare_with_array(unsigned spacing, uintptr_t offset)
+{
+    struct block model[PLACES] = {0};
     unsigned seed = 1;
     for (uint32_t step = 0; step < STEPS; step++) {
-        unsigned place = (unsigned)rand_r(&seed) % PLACES;
-        uintptr_t address = address_of(place);
+        unsigned place = (unsigned)rand_r(&seed) % PLACES / spacing * spacing;
+        uintptr_t address = address_of(place) ^ offset;
         // Tides fill every bucket to the brim and drain it again.
         static const int percent_inserted[] = {100, 50, 0, 5};
         struct block found = {0};
@@ -43,11 +56,11 @@ static void the_map_holds_what_an_array_does(void **state __attribute__((unused)
         if (rand_r(&seed) % 100 < percent_inserted[step / 20000 % 4]) {
             block = (struct block){(unsigned)rand_r(&seed) % BLOCK_MAP_LARGE,
                                    1 + (unsigned)rand_r(&seed) % (LEDGER_MAX_SITES - 1), ~step};
-            if (place % 128 == 127) // A bucket has one large block at most.
+            if (place % 128 == 128 - spacing) // A bucket has one large block at most.
                 block.bytes <<= step % 38;
-            assert_true(block_map_insert(&thread.buckets, NULL, address, block, &found));
-        } else if (block_map_word(address)) {
-            found = block_map_remove(&thread.buckets, block_map_word(address), address);
+            assert_true(insert(address, block, &found));
+        } else {
+            found = block_map_remove(&thread.buckets, address);
         }
         assert_block(found, model[place]);
         model[place] = block;
@@ -58,8 +71,34 @@ static void the_map_holds_what_an_array_does(void **state __attribute__((unused)
             count -= model[other].site != 0;
         assert_int_equal(count, 0);
     }
-    assert_false(block_map_insert(&thread.buckets, NULL, 1UL << ARCH_ADDRESS_BITS,
-                                  (struct block){1, 1}, &(struct block){0}));
+}
+
+static void the_map_holds_what_an_array_does(void **state __attribute__((unused)))
+{
+    for (unsigned spacing = 1; spacing <= 4; spacing *= 2) {
+        uintptr_t offset = (uintptr_t)spacing << BLOCK_MAP_REGION_BITS;
+        compare_with_array(spacing, offset);
+        unsigned sheets = 0;
+        for (unsigned place = 0; place < PLACES; place += 256)
+            sheets += has_sheet(address_of(place) ^ offset);
+        assert_true(sheets > 0);
+    }
+    assert_false(block_map_insert(&thread.buckets, (struct block_place){0},
+                                  1UL << ARCH_ADDRESS_BITS, (struct block){1, 1},
+                                  &(struct block){0}));
+}
+
+static void crowded_regions_have_sheets_until_they_are_empty(void **state __attribute__((unused)))
+{
+    const uintptr_t start = 1UL << 32;
+    const uintptr_t end = start + (32 << 20);
+    for (uintptr_t address = start; address < end; address += 48)
+        assert_true(insert(address, (struct block){40, 1, (uint32_t)address}, &(struct block){0}));
+    assert_true(has_sheet(start) && has_sheet(end - 1));
+    for (uintptr_t address = start; address < end; address += 48)
+        assert_block(block_map_remove(&thread.buckets, address),
+                     (struct block){40, 1, (uint32_t)address});
+    assert_false(has_sheet(start));
 }
 
 static void no_two_buckets_overlap(void **state __attribute__((unused)))
@@ -91,6 +130,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_map_holds_what_an_array_does),
+        cmocka_unit_test(crowded_regions_have_sheets_until_they_are_empty),
         cmocka_unit_test(no_two_buckets_overlap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,7 +9,8 @@ file(CREATE_LINK ../../lib/tenure ${CMAKE_CURRENT_BINARY_DIR}/tenure SYMBOLIC)
 # verify/protocol runs both ends of the ledger under ThreadSanitizer.
 set(both_ends
     preload/base/lock.c preload/base/memory.c preload/base/pages.c preload/thread/tally.c
-    preload/base/process.c preload/heap/block_map.c preload/thread/buckets.c
+    preload/base/process.c preload/thread/buckets.c
+    preload/heap/block_map.c preload/heap/bucket_map.c preload/heap/sheets.c
     recorder/tally/reader.c recorder/tally/estate.c recorder/tally/records.c)
 list(TRANSFORM both_ends PREPEND ${PROJECT_SOURCE_DIR}/agent/)
 add_executable(protocol protocol.c ${both_ends})

@@ -41,14 +41,16 @@ static _Atomic int running = THREADS;
 static void flip(struct thread *thread, unsigned index, unsigned *seed)
 {
     int state = atomic_exchange(&states[index], BUSY);
-    uintptr_t address = FIRST_ADDRESS + index * 16UL;
-    struct block block = {1 + rand_r(seed) % 16, 1 + rand_r(seed) % SITES, thread->tally.tick};
+    uintptr_t address = FIRST_ADDRESS + index * 16UL + index / 128 * (1UL << BLOCK_MAP_REGION_BITS);
+    struct block block = {1 + rand_r(seed) % (index % 64 == 63 ? 4000 : 16),
+                          1 + rand_r(seed) % SITES, thread->tally.tick};
     if (state == BUSY)
         return;
     if (state == HELD) {
-        block = block_map_remove(&thread->buckets, block_map_word(address), address);
+        block = block_map_remove(&thread->buckets, address);
         tally_release(&thread->tally, block.site, block.birth, 1, block.bytes);
-    } else if (block_map_insert(&thread->buckets, NULL, address, block, &(struct block){0})) {
+    } else if (block_map_insert(&thread->buckets, block_map_find(address), address, block,
+                                &(struct block){0})) {
         tally_acquire(&thread->tally, block.site, 1, block.bytes);
     }
     atomic_fetch_add_explicit(&expected_bytes[block.site],
@@ -67,6 +69,9 @@ static void *work(void *argument)
         uint32_t tick = load_relaxed(&ledger->tick);
         if (thread->tally.tick != tick)
             tally_advance(&thread->tally, tick);
+        // Sheets appear under the other threads' feet.
+        if (step % 2000 == 0)
+            thread->buckets.removals = SHEET_EARNING_REMOVALS - 1;
         flip(thread, rand_r(&seed) % BLOCKS, &seed);
     }
     running--;

@@ -3,7 +3,7 @@
 #include "preload/base/memory.h"
 #include "preload/base/pages.h"
 
-#include <string.h>
+_Static_assert(LEDGER_MAX_SITES <= 1 << 21, "an entry has room for a site");
 
 PER_PROCESS struct block_map_root block_map_root;
 
@@ -12,65 +12,61 @@ void block_map_publish(void)
     ledger->block_map = (uintptr_t)&block_map_root;
 }
 
-lock_word *block_map_add_directories(uintptr_t address)
+struct block_place block_map_add_directories(uintptr_t address)
 {
     if (address >> BLOCK_MAP_ADDRESS_BITS)
-        return NULL;
+        return (struct block_place){0};
     struct block_map_branch *branch = memory_install(
         &block_map_root.branches[address >> BLOCK_MAP_BRANCH_SHIFT], sizeof *branch, false);
-    if (branch)
-        memory_install(
-            &branch->leaves[BLOCK_MAP_INDEX(address, BLOCK_MAP_LEAF_SHIFT, BLOCK_MAP_BRANCH_BITS)],
-            sizeof(struct block_map_leaf), false);
-    return block_map_word(address);
+    if (!branch)
+        return (struct block_place){0};
+    struct block_map_twig *twig =
+        &branch->twigs[BLOCK_MAP_INDEX(address, BLOCK_MAP_LEAF_SHIFT, BLOCK_MAP_BRANCH_BITS)];
+    if (memory_install(&twig->regions, BLOCK_MAP_LEAF_REGIONS * sizeof(uintptr_t), false))
+        memory_install(&twig->leaf, sizeof(struct block_map_leaf), false);
+    return block_map_find(address);
 }
 
-static struct block_map_bucket *move(struct bucket_cache *cache, lock_word *word,
-                                     struct block_map_bucket *from, unsigned size_class)
+bool block_map_insert_beside_sheet(struct bucket_cache *cache, struct block_place place,
+                                   uintptr_t address, struct block block, struct block *displaced)
 {
-    struct block_map_bucket *to = buckets_take(cache, size_class);
-    if (!to)
-        return NULL;
-    ASSERT(from->count <= to->capacity);
-    memcpy(to, from, sizeof *from + align_up(from->count, 8));
-    to->capacity = bucket_capacities[size_class];
-    memcpy(block_map_entries(to), block_map_entries(from),
-           from->count * sizeof(struct block_map_entry));
-    // The map must never lead to a bucket that has been given back.
-    store_release(word, (uintptr_t)to | (load_relaxed(word) & 1));
-    atomic_signal_fence(memory_order_seq_cst);
-    buckets_give_back(cache, from);
-    return to;
-}
-
-// A bucket of the largest class holds every key, so it is never full of others.
-struct block_map_bucket *block_map_grow(struct bucket_cache *cache, lock_word *word,
-                                        struct block_map_bucket *full)
-{
-    return move(cache, word, full, bucket_class_of_capacity[full->capacity] + 1U);
-}
-
-struct block_map_bucket *block_map_shrink(struct bucket_cache *cache, lock_word *word,
-                                          struct block_map_bucket *sparse)
-{
-    unsigned size_class = 0;
-    while (bucket_capacities[size_class] < 2 * sparse->count)
-        size_class++;
-    struct block_map_bucket *smaller = move(cache, word, sparse, size_class);
-    return smaller ? smaller : sparse;
+    uintptr_t region = load_acquire(place.region);
+    if (region & (REGION_FILLING | REGION_SPILLED) || load_relaxed(sheet_slot(region, address)))
+        *displaced = block_map_take(cache, place, address);
+    bool has_slot = sheet_insert(region, address, block);
+    if (!has_slot && !(region & REGION_SPILLED))
+        *place.region |= REGION_SPILLED;
+    bool inserted = (has_slot && block.bytes < BLOCK_MAP_LARGE) ||
+                    bucket_map_insert(cache, place.word, address, block, displaced);
+    if (!inserted && has_slot)
+        sheet_remove(region, address);
+    block_map_count(place, inserted - (displaced->site != 0));
+    return inserted;
 }
 
 size_t block_map_list(struct bucket_cache *cache, uintptr_t address,
                       uint8_t keys[BUCKET_MAX_CAPACITY])
 {
-    lock_word *word = block_map_word(address);
-    uintptr_t value = 0;
-    if (!word || !load_relaxed(word) || !lock_take_value(word, &value, &cache->locked))
+    struct block_place place = block_map_find(address);
+    if (!place.word)
         return 0;
-    const struct block_map_bucket *bucket = (const void *)value;
-    size_t count = bucket ? bucket->count : 0;
-    if (count)
-        memcpy(keys, bucket->keys, count);
-    lock_drop_value(word, value, &cache->locked);
+    size_t count = 0;
+    uintptr_t value = 0;
+    if (load_acquire(place.word) && lock_take_value(place.word, &value, &cache->locked)) {
+        for (const struct block_map_bucket *bucket = (const void *)value;
+             bucket && count < bucket->count; count++)
+            keys[count] = bucket->keys[count];
+        lock_drop_value(place.word, value, &cache->locked);
+    }
+    uintptr_t region = load_acquire(place.region);
+    uintptr_t start = address >> BLOCK_MAP_BUCKET_BITS << BLOCK_MAP_BUCKET_BITS;
+    for (uintptr_t at = start; block_map_sheet(region) && count < BUCKET_MAX_CAPACITY &&
+                               (at - start) >> BLOCK_MAP_BUCKET_BITS == 0;
+         at += 1 << BLOCK_MAP_SLOT_BITS) {
+        union block_map_slot slot = {load_relaxed(sheet_slot(region, at))};
+        if (slot.word && slot.entry.bytes < BLOCK_MAP_LARGE)
+            keys[count++] =
+                bucket_map_key(at + (uintptr_t)slot.entry.in_upper_half * BLOCK_MAP_HALF_SLOT);
+    }
     return count;
 }

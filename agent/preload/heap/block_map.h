@@ -1,141 +1,130 @@
 // Remembers each live block's site, birth and size. See ledger/block_map_layout.h.
 #pragma once
 
-#include "preload/base/lock.h"
-#include "preload/thread/buckets.h"
-
-struct block {
-    uint64_t bytes;
-    uint32_t site; // Zero for no block.
-    uint32_t birth;
-};
+#include "preload/heap/sheets.h"
 
 INTERNAL struct block_map_root block_map_root;
 
 void block_map_publish(void);
 
-// Copies the keys of the blocks in the address's bucket, and returns how many there are.
+// Lists the blocks that start in the address's KiB, as offsets in grains, and returns how many.
 size_t block_map_list(struct bucket_cache *cache, uintptr_t address,
                       uint8_t keys[BUCKET_MAX_CAPACITY]);
 
 // Cold paths of the functions below.
-lock_word *block_map_add_directories(uintptr_t address);
-struct block_map_bucket *block_map_grow(struct bucket_cache *cache, lock_word *word,
-                                        struct block_map_bucket *full);
-struct block_map_bucket *block_map_shrink(struct bucket_cache *cache, lock_word *word,
-                                          struct block_map_bucket *sparse);
+struct block_place block_map_add_directories(uintptr_t address);
+bool block_map_insert_beside_sheet(struct bucket_cache *cache, struct block_place place,
+                                   uintptr_t address, struct block block, struct block *displaced);
 
-#define BLOCK_MAP_INDEX(address, shift, bits) (((address) >> (shift)) & ((1U << (bits)) - 1))
-
-// NULL if no block was ever near the address.
-ALWAYS_INLINE lock_word *block_map_word(uintptr_t address)
+ALWAYS_INLINE struct block_place block_map_find(uintptr_t address)
 {
     struct block_map_branch *branch = load_acquire(
         &block_map_root
              .branches[BLOCK_MAP_INDEX(address, BLOCK_MAP_BRANCH_SHIFT, BLOCK_MAP_ROOT_BITS)]);
     if (unlikely(!branch))
-        return NULL;
-    struct block_map_leaf *leaf = load_acquire(
-        &branch->leaves[BLOCK_MAP_INDEX(address, BLOCK_MAP_LEAF_SHIFT, BLOCK_MAP_BRANCH_BITS)]);
+        return (struct block_place){0};
+    struct block_map_twig *twig =
+        &branch->twigs[BLOCK_MAP_INDEX(address, BLOCK_MAP_LEAF_SHIFT, BLOCK_MAP_BRANCH_BITS)];
+    struct block_map_leaf *leaf = load_acquire(&twig->leaf);
     if (unlikely(!leaf))
-        return NULL;
-    return &leaf->buckets[BLOCK_MAP_INDEX(address, BLOCK_MAP_BUCKET_BITS, BLOCK_MAP_LEAF_BITS)];
+        return (struct block_place){0};
+    return (struct block_place){
+        &leaf->buckets[BLOCK_MAP_INDEX(address, BLOCK_MAP_BUCKET_BITS, BLOCK_MAP_LEAF_BITS)],
+        (_Atomic uintptr_t *)load_relaxed(&twig->regions) +
+            (address >> BLOCK_MAP_REGION_BITS) % BLOCK_MAP_LEAF_REGIONS};
 }
 
-// Starts fetching the address's bucket, whose entries lie up to two cache lines past its keys.
-ALWAYS_INLINE void block_map_prefetch(const lock_word *word)
+// True for each block in the map, and for no address that is further than a KiB from one.
+static inline bool block_map_may_have(uintptr_t address)
 {
-    const char *bucket = (const char *)load_relaxed(word);
-    // Fetching from no page at all would cost a walk of the page tables each time.
-    for (int line = 0; bucket && line < 3; line++)
-        __builtin_prefetch(bucket + 64 * line, 1);
+    struct block_place place = block_map_find(address);
+    if (!place.word || load_acquire(place.word))
+        return place.word != NULL;
+    uintptr_t region = load_acquire(place.region);
+    return block_map_sheet(region) && load_relaxed(sheet_slot(region, address));
 }
 
-ALWAYS_INLINE uint8_t block_map_key(uintptr_t address)
+ALWAYS_INLINE void block_map_prefetch(struct block_place place, uintptr_t address)
 {
-    return BLOCK_MAP_INDEX(address, BLOCK_MAP_GRAIN_BITS,
-                           BLOCK_MAP_BUCKET_BITS - BLOCK_MAP_GRAIN_BITS);
+    if (unlikely(!place.word))
+        return;
+    uintptr_t region = load_relaxed(place.region);
+    if (block_map_sheet(region))
+        __builtin_prefetch(sheet_slot(region, address), 1);
+    else
+        bucket_map_prefetch(place.word);
 }
 
-// The key's position, or at least `count` if it is absent.
-ALWAYS_INLINE unsigned block_map_search(const struct block_map_bucket *bucket, uint8_t key)
+// Returns the region's number of blocks, or one if that is no longer kept.
+ALWAYS_INLINE uintptr_t block_map_count(struct block_place place, int change)
 {
-    for (unsigned at = 0;; at += 32) {
-        unsigned first = arch_find_key(bucket->keys + at, key);
-        if (likely(bucket->count <= at + 32) || first < 32)
-            return at + first;
-    }
+    if (!__libc_single_threaded)
+        return 1;
+    uintptr_t region = load_relaxed(place.region) + ((uintptr_t)change << REGION_COUNT_SHIFT);
+    store_relaxed(place.region, region);
+    return region >> REGION_COUNT_SHIFT;
 }
 
-ALWAYS_INLINE struct block block_map_read(const struct block_map_bucket *bucket, unsigned at)
+// Puts in `*displaced` what the map held for the address, which was then freed unseen. Returns
+// false if there is no memory.
+ALWAYS_INLINE bool block_map_insert(struct bucket_cache *cache, struct block_place place,
+                                    uintptr_t address, struct block block, struct block *displaced)
 {
-    struct block_map_entry entry = block_map_entries(bucket)[at];
-    return (struct block){block_map_bytes(bucket, entry), entry.site, entry.birth};
-}
-
-// `word` is block_map_word(address), or NULL. Puts in `*displaced` what the map held for the
-// address, which was then freed unseen. Returns false if there is no memory.
-ALWAYS_INLINE bool block_map_insert(struct bucket_cache *cache, lock_word *word, uintptr_t address,
-                                    struct block block, struct block *displaced)
-{
-    uintptr_t value = 0;
-    if (unlikely(!word && !(word = block_map_add_directories(address))) ||
-        !lock_take_value(word, &value, &cache->locked))
+    if (unlikely(!place.word) && !(place = block_map_add_directories(address)).word)
         return false;
-
-    struct block_map_bucket *bucket = (void *)value;
-    uint8_t key = block_map_key(address);
-    unsigned at = 0;
-    if (!bucket) {
-        // Small blocks tend to have many neighbours.
-        bucket = buckets_take(cache, (block.bytes < 128) + (block.bytes < 512));
-    } else if (unlikely((at = block_map_search(bucket, key)) < bucket->count)) {
-        *displaced = block_map_read(bucket, at);
-    } else if (unlikely((at = bucket->count) == bucket->capacity)) {
-        bucket = block_map_grow(cache, word, bucket);
+    uintptr_t region = load_acquire(place.region);
+    if (block_map_sheet(region)) {
+        if (likely(!(region & (REGION_FILLING | REGION_SPILLED)) && block.bytes < BLOCK_MAP_LARGE &&
+                   sheet_insert(region, address, block))) {
+            block_map_count(place, 1);
+            return true;
+        }
+        struct block stale = {0}; // So that the caller's can stay in registers.
+        bool inserted = block_map_insert_beside_sheet(cache, place, address, block, &stale);
+        *displaced = stale;
+        return inserted;
     }
-    if (unlikely(!bucket)) {
-        lock_drop_value(word, value, &cache->locked);
+    if (unlikely(!bucket_map_insert(cache, place.word, address, block, displaced)))
         return false;
-    }
-    uint64_t small_bytes = block.bytes;
-    if (block.bytes >= BLOCK_MAP_LARGE) {
-        small_bytes = BLOCK_MAP_LARGE;
-        bucket->large_bytes_high = (uint16_t)(block.bytes >> 32);
-        bucket->large_bytes_low = (uint32_t)block.bytes;
-    }
-    ASSERT(at < bucket->capacity && block.site != 0);
-    bucket->keys[at] = key;
-    block_map_entries(bucket)[at] = (struct block_map_entry){small_bytes, block.site, block.birth};
-    atomic_signal_fence(memory_order_seq_cst);
-    bucket->count += !displaced->site;
-    lock_drop_value(word, (uintptr_t)bucket, &cache->locked);
+    // Another thread may have made a sheet meanwhile, and passed this bucket already.
+    if (unlikely(block_map_sheet(load_relaxed(place.region))))
+        *place.region |= REGION_SPILLED;
+    if (unlikely(block_map_count(place, !displaced->site) >= SHEET_CROWDED_BLOCKS))
+        sheets_add(cache, place, address);
     return true;
 }
 
-// `word` is block_map_word(address). Returns what was there.
-ALWAYS_INLINE struct block block_map_remove(struct bucket_cache *cache, lock_word *word,
-                                            uintptr_t address)
+// Leaves the region's count as it was.
+ALWAYS_INLINE struct block block_map_take(struct bucket_cache *cache, struct block_place place,
+                                          uintptr_t address)
 {
-    struct block block = {0};
-    uintptr_t value = 0;
-    if (!lock_take_value(word, &value, &cache->locked))
-        return block;
-    struct block_map_bucket *bucket = (void *)value;
-    unsigned at = 0;
-    if (likely(bucket && (at = block_map_search(bucket, block_map_key(address))) < bucket->count)) {
-        block = block_map_read(bucket, at);
-        unsigned last = --bucket->count;
-        bucket->keys[at] = bucket->keys[last];
-        block_map_entries(bucket)[at] = block_map_entries(bucket)[last];
-        if (last == 0) {
-            lock_drop_value(word, 0, &cache->locked);
-            buckets_give_back(cache, bucket);
+    uintptr_t region = load_acquire(place.region);
+    if (block_map_sheet(region)) {
+        struct block block = sheet_remove(region, address);
+        if (likely(block.site && block.bytes < BLOCK_MAP_LARGE))
             return block;
-        }
-        if (unlikely(last * 12 <= bucket->capacity))
-            bucket = block_map_shrink(cache, word, bucket);
     }
-    lock_drop_value(word, (uintptr_t)bucket, &cache->locked);
+    bucket_map_prefetch(place.word);
+    struct block block = bucket_map_remove(cache, place.word, address);
+    // Another thread may have moved it meanwhile.
+    region = load_acquire(place.region);
+    if (unlikely(block_map_sheet(region))) {
+        struct block moved = sheet_remove(region, address);
+        return block.site || moved.bytes == BLOCK_MAP_LARGE ? block : moved;
+    }
+    if (unlikely(block.site && ++cache->removals % SHEET_EARNING_REMOVALS == 0))
+        sheets_add(cache, place, address);
+    return block;
+}
+
+// Returns what was there.
+ALWAYS_INLINE struct block block_map_remove(struct bucket_cache *cache, uintptr_t address)
+{
+    struct block_place place = block_map_find(address);
+    if (unlikely(!place.word))
+        return (struct block){0};
+    struct block block = block_map_take(cache, place, address);
+    if (likely(block.site) && unlikely(block_map_count(place, -1) == 0))
+        sheets_review_empty(place.region);
     return block;
 }

@@ -17,12 +17,12 @@ ALWAYS_INLINE void count_release(struct thread *thread, struct block block)
     tally_release(&thread->tally, block.site, block.birth, weight, weight * block.bytes);
 }
 
-ALWAYS_INLINE bool remember(struct thread *thread, lock_word *word, const void *address,
+ALWAYS_INLINE bool remember(struct thread *thread, struct block_place place, const void *address,
                             struct block block)
 {
     struct block displaced = {0};
     if (unlikely(
-            !block_map_insert(&thread->buckets, word, (uintptr_t)address, block, &displaced))) {
+            !block_map_insert(&thread->buckets, place, (uintptr_t)address, block, &displaced))) {
         pages_note_loss(LOSS_BLOCKS);
         return false;
     }
@@ -39,13 +39,12 @@ void heap_count_acquired(const uintptr_t *frame, const void *block, size_t bytes
     if (unlikely(!thread))
         return;
     if (likely(!sampling_is_on()) || sampling_picks(bytes, process.image + (uint64_t)thread->id)) {
-        lock_word *word = block_map_word((uintptr_t)block);
-        if (likely(word))
-            block_map_prefetch(word);
+        struct block_place place = block_map_find((uintptr_t)block);
+        block_map_prefetch(place, (uintptr_t)block);
         uint32_t site = capture_site(thread, frame, KIND_HEAP, "");
         uint64_t weight = sampling_weight(bytes);
         if (likely(site) &&
-            remember(thread, word, block, (struct block){bytes, site, thread->tally.tick}))
+            remember(thread, place, block, (struct block){bytes, site, thread->tally.tick}))
             tally_acquire(&thread->tally, site, weight, weight * bytes);
     }
     thread_leave(thread);
@@ -57,15 +56,11 @@ ALWAYS_INLINE struct block forget(const void *address, bool count)
     struct thread *thread = enter();
     if (unlikely(!thread))
         return block;
-    lock_word *word = block_map_word((uintptr_t)address);
-    if (likely(word && load_relaxed(word))) {
-        block_map_prefetch(word);
-        block = block_map_remove(&thread->buckets, word, (uintptr_t)address);
-        if (unlikely(sampling_is_on()) && block.site)
-            --*sampling_counter(address);
-        if (count && likely(block.site))
-            count_release(thread, block);
-    }
+    block = block_map_remove(&thread->buckets, (uintptr_t)address);
+    if (unlikely(sampling_is_on()) && block.site)
+        --*sampling_counter(address);
+    if (count && likely(block.site))
+        count_release(thread, block);
     thread_leave(thread);
     return block;
 }
@@ -104,7 +99,7 @@ void heap_end_resize(const uintptr_t *frame, const void *block, struct block bef
 {
     struct thread *thread = before.site ? thread_enter() : NULL;
     if (thread) {
-        if (!failed || !remember(thread, NULL, block, before))
+        if (!failed || !remember(thread, (struct block_place){0}, block, before))
             count_release(thread, before);
         thread_leave(thread);
     }

@@ -19,6 +19,7 @@ struct bucket_list {
 struct bucket_cache {
     struct bucket_list lists[BUCKET_CLASS_COUNT];
     lock_word *locked; // The note for its lock on a bucket.
+    uint32_t removals; // From buckets. Now and then one earns its region a sheet.
 };
 
 INTERNAL const uint8_t bucket_capacities[BUCKET_CLASS_COUNT];

@@ -6,6 +6,8 @@ enum {
     BUCKET_KEYS = 1 << (BLOCK_MAP_BUCKET_BITS - BLOCK_MAP_GRAIN_BITS),
     BUCKET_MAX_BYTES =
         sizeof(struct block_map_bucket) + BUCKET_KEYS * (1 + sizeof(struct block_map_entry)),
+    KIB_SLOTS = 1 << (BLOCK_MAP_BUCKET_BITS - BLOCK_MAP_SLOT_BITS),
+    REGION_KIBS = 1 << (BLOCK_MAP_REGION_BITS - BLOCK_MAP_BUCKET_BITS),
     // Buckets lie in no order, so a batch of them is read in the order of their own addresses.
     BATCH_BUCKETS = 1 << 15,
     NEAR_BYTES = 8 << 10, // Reading across a gap of this size is cheaper than another call.
@@ -17,11 +19,17 @@ struct wanted_bucket {
     uint32_t place; // In the batch.
 };
 
+struct covered_kib {
+    uint64_t start;
+    uint64_t sheet; // Its region's, or zero.
+};
+
 struct census {
     struct blocks *blocks;
     struct space *directories;
     struct space *buckets;
-    GArray *covered; // For each bucket of the batch, the address of its KiB.
+    struct space *sheets;
+    GArray *covered; // The KiBs of the batch.
     GArray *wanted;
     GByteArray *copies;
     bool overflowed;
@@ -97,20 +105,40 @@ static void take_entry(struct census *census, uint64_t start, const struct block
         census->take(census->context, &all[census->next_taken], birth_of(census, entry));
 }
 
-static void add_bucket(struct census *census, uint64_t kib, const struct block_map_bucket *bucket)
+// NULL if it has none.
+static const uint64_t *read_slots(struct census *census, struct covered_kib kib)
+{
+    const uint64_t *slots = NULL;
+    uint64_t first = (kib.start >> BLOCK_MAP_SLOT_BITS) % BLOCK_MAP_SHEET_SLOTS;
+    if (kib.sheet)
+        space_peek(census->sheets, kib.sheet + first * sizeof *slots,
+                   kib.sheet + BLOCK_MAP_SHEET_BYTES, &slots);
+    return slots;
+}
+
+static void add_kib(struct census *census, struct covered_kib kib,
+                    const struct block_map_bucket *bucket)
 {
     uint64_t present[BUCKET_KEYS / 64] = {0};
-    uint8_t places[BUCKET_KEYS];
+    struct block_map_entry entries[BUCKET_KEYS];
+    const uint64_t *slots = read_slots(census, kib);
+    for (unsigned i = 0; slots && i < KIB_SLOTS; i++) {
+        union block_map_slot slot = {slots[i]};
+        unsigned key =
+            (2 * i + slot.entry.in_upper_half) * BLOCK_MAP_HALF_SLOT >> BLOCK_MAP_GRAIN_BITS;
+        present[key / 64] |= (uint64_t)(slot.word && slot.entry.bytes < BLOCK_MAP_LARGE)
+                             << key % 64;
+        entries[key] = slot.entry;
+    }
     for (unsigned i = 0; i < bucket->count; i++) {
         unsigned key = bucket->keys[i] % BUCKET_KEYS;
         present[key / 64] |= UINT64_C(1) << key % 64;
-        places[key] = i;
+        entries[key] = block_map_entries(bucket)[i];
     }
     for (size_t half = 0; half < G_N_ELEMENTS(present); half++) {
         for (uint64_t left = present[half]; left; left &= left - 1) {
             size_t key = half * 64 + __builtin_ctzl(left);
-            take_entry(census, kib + (key << BLOCK_MAP_GRAIN_BITS), bucket,
-                       block_map_entries(bucket)[places[key]]);
+            take_entry(census, kib.start + (key << BLOCK_MAP_GRAIN_BITS), bucket, entries[key]);
         }
     }
 }
@@ -146,7 +174,7 @@ static void read_batch(struct census *census)
     guint count = census->wanted->len;
     g_array_sort(census->wanted, compare_wanted);
     const struct wanted_bucket *wanted = (const void *)census->wanted->data;
-    g_autofree guint *copied_at = g_new0(guint, count + 1);
+    g_autofree guint *copied_at = g_new0(guint, census->covered->len + 1);
     g_byte_array_append(g_byte_array_set_size(census->copies, 0), (const void *)&empty,
                         sizeof empty);
     census->buckets->start = census->buckets->end = census->buckets->page_count = 0;
@@ -157,43 +185,64 @@ static void read_batch(struct census *census)
         copied_at[wanted[i].place] =
             copy_bucket(census, wanted[i].address, wanted[last].address + BUCKET_MAX_BYTES);
     }
-    for (guint i = 0; i < count; i++)
-        add_bucket(census, g_array_index(census->covered, uint64_t, i),
-                   (const void *)(census->copies->data + copied_at[i]));
+    for (guint i = 0; i < census->covered->len; i++)
+        add_kib(census, g_array_index(census->covered, struct covered_kib, i),
+                (const void *)(census->copies->data + copied_at[i]));
     g_array_set_size(census->wanted, 0);
     g_array_set_size(census->covered, 0);
 }
 
-static void read_directory(struct census *census, size_t level, uint64_t table, uint64_t covered)
+// Whether the census needs the 2^bits bytes from `start`.
+static bool is_needed(struct census *census, uint64_t start, unsigned bits)
 {
-    static const struct {
-        unsigned bits;
-        unsigned shift;
-    } levels[] = {{BLOCK_MAP_ROOT_BITS, BLOCK_MAP_BRANCH_SHIFT},
-                  {BLOCK_MAP_BRANCH_BITS, BLOCK_MAP_LEAF_SHIFT},
-                  {BLOCK_MAP_LEAF_BITS, BLOCK_MAP_BUCKET_BITS}};
-    table &= ~UINT64_C(7);
-    if (table >> BLOCK_MAP_ADDRESS_BITS)
-        return;
-    if (census->take && level > 0 &&
-        (next_unreached(census->blocks, &census->next_wanted, covered) - covered) >>
-            levels[level - 1].shift)
-        return;
-    if (level == G_N_ELEMENTS(levels)) {
-        g_array_append_vals(census->wanted, &(struct wanted_bucket){table, census->wanted->len}, 1);
-        g_array_append_val(census->covered, covered);
-        if (census->wanted->len == BATCH_BUCKETS)
+    return !census->overflowed &&
+           !(census->take &&
+             (next_unreached(census->blocks, &census->next_wanted, start) - start) >> bits);
+}
+
+// The address in a word of a table, or zero if it is none.
+static uint64_t read_link(struct census *census, uint64_t table, size_t index, size_t table_bytes)
+{
+    uint64_t link =
+        space_word(census->directories, table + index * sizeof link, table + table_bytes);
+    return link >> BLOCK_MAP_ADDRESS_BITS ? 0 : link & ~UINT64_C(7);
+}
+
+static void read_leaf(struct census *census, uint64_t leaf, uint64_t regions, uint64_t start)
+{
+    uint64_t words[BLOCK_MAP_LEAF_REGIONS] = {0};
+    space_read(census->directories, regions, words, sizeof words);
+    for (size_t i = 0; i < 1 << BLOCK_MAP_LEAF_BITS; i++) {
+        struct covered_kib kib = {start + (i << BLOCK_MAP_BUCKET_BITS),
+                                  block_map_sheet(words[i / REGION_KIBS])};
+        uint64_t bucket = read_link(census, leaf, i, sizeof(struct block_map_leaf));
+        if (!(bucket || kib.sheet) || !is_needed(census, kib.start, BLOCK_MAP_BUCKET_BITS))
+            continue;
+        if (bucket)
+            g_array_append_vals(census->wanted,
+                                &(struct wanted_bucket){bucket, census->covered->len}, 1);
+        g_array_append_val(census->covered, kib);
+        if (census->covered->len == BATCH_BUCKETS)
             read_batch(census);
-        return;
     }
-    uint64_t end = table + (sizeof(uint64_t) << levels[level].bits);
-    for (uint64_t at = table; at < end && !census->overflowed;) {
-        const uint64_t *word = NULL;
-        uint64_t next = space_peek(census->directories, at, end, &word);
-        if (word && *word > BLOCK_MAP_LOCKED)
-            read_directory(census, level + 1, *word,
-                           covered + ((at - table) / sizeof *word << levels[level].shift));
-        at = word ? at + sizeof *word : next;
+}
+
+static void read_branch(struct census *census, uint64_t branch, uint64_t start)
+{
+    const size_t bytes = sizeof(struct block_map_branch);
+    for (size_t i = 0; i < 1 << BLOCK_MAP_BRANCH_BITS; i++, start += 1 << BLOCK_MAP_LEAF_SHIFT) {
+        uint64_t leaf = read_link(census, branch, 2 * i, bytes);
+        if (leaf && is_needed(census, start, BLOCK_MAP_LEAF_SHIFT))
+            read_leaf(census, leaf, read_link(census, branch, 2 * i + 1, bytes), start);
+    }
+}
+
+static void read_root(struct census *census, uint64_t root)
+{
+    for (uint64_t i = 0; i < 1 << BLOCK_MAP_ROOT_BITS; i++) {
+        uint64_t branch = read_link(census, root, i, sizeof(struct block_map_root));
+        if (branch && is_needed(census, i << BLOCK_MAP_BRANCH_SHIFT, BLOCK_MAP_BRANCH_SHIFT))
+            read_branch(census, branch, i << BLOCK_MAP_BRANCH_SHIFT);
     }
 }
 
@@ -242,11 +291,14 @@ static void take_census(struct census *census)
 {
     const struct scan_target *target = census->directories->target;
     g_autofree struct space *buckets = census->buckets = space_new(target);
-    g_autoptr(GArray) covered = census->covered = g_array_new(false, false, sizeof(uint64_t));
+    g_autofree struct space *sheets = census->sheets = space_new(target);
+    g_autoptr(GArray) covered = census->covered =
+        g_array_new(false, false, sizeof(struct covered_kib));
     g_autoptr(GArray) wanted = census->wanted =
         g_array_new(false, false, sizeof(struct wanted_bucket));
     g_autoptr(GByteArray) copies = census->copies = g_byte_array_new();
-    read_directory(census, 0, target->layout.block_map, 0);
+    if (target->layout.block_map >> BLOCK_MAP_ADDRESS_BITS == 0)
+        read_root(census, target->layout.block_map & ~UINT64_C(7));
     read_batch(census);
 }
 

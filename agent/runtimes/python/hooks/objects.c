@@ -42,8 +42,7 @@ static void *sample(const uintptr_t *frame, void *block, size_t bytes, bool may_
     static _Atomic uint64_t random = 1;
     random = random * 0xf1357aea2e62a9c5;
     bytes_to_sample = (ptrdiff_t)((random >> 32) % (2 * SAMPLES_INTERVAL_BYTES));
-    const lock_word *near_heap = block_map_word((uintptr_t)block);
-    if (block && bytes && !(near_heap && *near_heap))
+    if (block && bytes && !block_map_may_have((uintptr_t)block))
         samples_add(frame, block, bytes, may_be_object);
     return block;
 }
