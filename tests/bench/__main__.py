@@ -5,8 +5,9 @@ import argparse
 from workloads import WORKLOADS
 
 from .cluster import cluster
-from .costs import child, idle, memory, request, statement
+from .costs import child, idle, memory, request, start, statement
 from .cpu import cpu, threads
+from .footprint import footprint
 from .java import java
 from .scan import scan
 from .searchd import latency, size, soak
@@ -20,6 +21,8 @@ MEASUREMENTS = {
         threads,
         latency,
         memory,
+        footprint,
+        start,
         child,
         statement,
         request,

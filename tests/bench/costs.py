@@ -22,6 +22,20 @@ def _cost_each(options, program, count, *arguments, tool="tenure", clock="cpu_s"
     return seconds["alone"], seconds[tool] - seconds["alone"]
 
 
+def start(options):
+    """Time for all of `tenure run true`"""
+    yield ["clock", "alone (ms)", "tenure (ms)"]
+    for label, clock in ("CPU", "cpu_s"), ("wall", "wall_s"):
+
+        def measure(tool, clock=clock):
+            with Trial(tool) as trial:
+                trial.start("true")
+            return getattr(trial, clock)
+
+        seconds = medians(["alone", "tenure"], 10 * options.repeat, measure)
+        yield [label, *(f"{each * 1e3:.1f}" for each in seconds.values())]
+
+
 def child(options):
     """Time added to a short-lived child process"""
     yield ["child", "clock", "alone (ms)", "added (ms)"]

@@ -2,15 +2,7 @@
 // freed them.
 #include <malloc.h>
 
-#include "host.h"
-
-static long resident_bytes(void)
-{
-    long pages;
-    FILE *statm = fopen("/proc/self/statm", "r");
-    CHECK(statm != NULL && fscanf(statm, "%*d %ld", &pages) == 1 && fclose(statm) == 0);
-    return pages * sysconf(_SC_PAGESIZE);
-}
+#include "resident.h"
 
 int main(int argc, char **argv)
 {

@@ -3,7 +3,6 @@
 import statistics
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from harness import TENURE, Tenure, compile_program
@@ -48,13 +47,11 @@ class Trial:
         with self._session:
             if not failure:
                 self.process.wait(None)
-                self.wall_s = time.perf_counter() - self._started
-                self.cpu_s = float((self.folder / "cpu").read_text())
+                self.cpu_s, self.wall_s, _ = map(float, (self.folder / "cpu").read_text().split())
                 self.recording_bytes = self.bytes_recorded()
 
     def start(self, *command, env=None):
         reaper = compile_program(HERE / "reap.c"), self.folder / "cpu"
-        self._started = time.perf_counter()
         self.process = self._session.start(
             *reaper, *TOOLS[self.tool], *command, launch="alone", env=env
         )
