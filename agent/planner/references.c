@@ -97,12 +97,17 @@ bool references_may_exist(const struct object *object, struct function *function
     g_ptr_array_add(functions, function);
     g_autoptr(GArray) references = references_to(object, functions, 1);
     bool found = references->len > 0;
-    uint32_t low_half = (uint32_t)function->code.address;
+    // Only code that is not position-independent has short addresses in it, at any place.
+    GElf_Ehdr header;
+    bool is_fixed = gelf_getehdr(object->elf, &header) && header.e_type == ET_EXEC;
+    size_t address_bytes = is_fixed ? sizeof(uint32_t) : sizeof(uint64_t);
     GElf_Phdr segment;
     for (int i = 0; !found && gelf_getphdr(object->elf, i, &segment); i++) {
         struct arch_code loaded = object_bytes_at(object, segment.p_vaddr);
-        found = segment.p_type == PT_LOAD && loaded.count &&
-                memmem(loaded.bytes, loaded.count, &low_half, sizeof low_half);
+        size_t count = segment.p_type == PT_LOAD ? loaded.count : 0;
+        size_t step = is_fixed ? 1 : address_bytes;
+        for (size_t at = -segment.p_vaddr % step; !found && at + address_bytes <= count; at += step)
+            found = memcmp(loaded.bytes + at, &function->code.address, address_bytes) == 0;
     }
     return found;
 }
