@@ -243,15 +243,17 @@ def test_links_to_folders(tenure):
 
 def test_a_large_process_displaces_harmless_ones(tenure):
     # A process can be deleted only once it has been stored, which the report waits for.
-    script = f"""for i in $(seq 500); do /bin/true; done
-        {TENURE} report {tenure.recording} >/dev/null; "$0" 1200 0 </dev/null"""
-    program = compile_program("many_sites")
-    tenure.run("sh", "-c", script, program)
-    cap = tenure.recording.stat().st_size * 9 // 10
+    script = f"""for i in $(seq $1); do /bin/true; done
+        LD_PRELOAD= {TENURE} report {tenure.recording} >/dev/null; "$0" 1200 0 </dev/null"""
+    command = "sh", "-c", script, compile_program("many_sites")
+    tenure.run(*command, 1)
+    cap = tenure.recording.stat().st_size + (64 << 10)
     tenure.recording.unlink()
-    result = tenure.run("sh", "-c", script, program, options=[f"--max-size={cap}"])
+    result = tenure.run(*command, 700, options=[f"--max-size={cap}"])
     assert "has reached" not in result.stderr
-    assert live(sites(tenure.report(), "descend"))[0] == 1200
+    report = tenure.report()
+    assert live(sites(report, "descend"))[0] == 1200
+    assert len(report["processes"]) < 700
 
 
 def test_no_lookup_by_process_reads_a_whole_table(tenure):
