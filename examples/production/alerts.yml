@@ -29,6 +29,19 @@ groups:
         annotations:
           summary: "{{ $labels.program }} on {{ $labels.host }} was killed for lack of memory: see tenure report"
 
+      - alert: TenureOutOfMemoryError
+        expr: tenure_out_of_memory_errors_total > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.program }} on {{ $labels.host }} hit OutOfMemoryError ({{ $labels.error }}): see tenure report"
+
+      - alert: TenureGcThrashing
+        expr: tenure_gc_thrashing == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.program }} on {{ $labels.host }} does little but collect garbage: see tenure report"
+
       - alert: TenureNotRecording
         expr: >
           (tenure_process_up == 1 and tenure_process_recorded == 0)

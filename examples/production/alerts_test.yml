@@ -80,3 +80,26 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: "n1:9787"}
             exp_annotations: {summary: "tenure serve on n1:9787 cannot show every process: see its log"}
+
+  - name: a JVM that is short of memory alerts, unless it soon recovers
+    interval: 1m
+    input_series:
+      - series: 'tenure_gc_thrashing{host="n1",program="java"}'
+        values: 0 1x10
+      - series: 'tenure_gc_thrashing{host="n2",program="java"}'
+        values: 0 0 0 1 1 0x5
+      - series: 'tenure_out_of_memory_errors_total{host="n1",program="java",error="Metaspace"}'
+        values: 1x10
+      - series: 'tenure_out_of_memory_errors_total{host="n2",program="java"}'
+        values: 0x10
+    alert_rule_test:
+      - eval_time: 4m
+        alertname: TenureGcThrashing
+        exp_alerts:
+          - exp_labels: {severity: critical, host: n1, program: java}
+            exp_annotations: {summary: "java on n1 does little but collect garbage: see tenure report"}
+      - eval_time: 4m
+        alertname: TenureOutOfMemoryError
+        exp_alerts:
+          - exp_labels: {severity: critical, host: n1, program: java, error: Metaspace}
+            exp_annotations: {summary: "java on n1 hit OutOfMemoryError (Metaspace): see tenure report"}

@@ -11,6 +11,7 @@ from .footprint import footprint
 from .java import java
 from .scan import scan
 from .searchd import latency, size, soak
+from .solr import solr
 from .trial import TOOLS
 from .viewer import top
 
@@ -32,6 +33,7 @@ MEASUREMENTS = {
         top,
         cluster,
         java,
+        solr,
         scan,
     )
 }
@@ -70,7 +72,7 @@ def parse_options():
     )
     add("--repeat", type=int, default=5, help="runs to take the median of (%(default)s)")
     add("--scale", type=float, default=1, help="multiplies the work (%(default)s)")
-    add("--seconds", type=float, help="how long idle, size, soak and top last")
+    add("--seconds", type=float, help="how long idle, size, soak, solr and top last")
     return parser.parse_args()
 
 

@@ -140,8 +140,10 @@ __attribute__((constructor)) static void list_all_handles(void)
 }
 
 const struct stat_set stat_sets[] = {
+    {"class", "For a JVM, the classes that it has loaded and unloaded"},
     {"gc", "Generations in KB, allocation and promotion in KB/s, RSS and scans",
      GROUPS(generations, allocation, growth, collections)},
+    {"gccapacity", "For a JVM, the sizes of its generations and their bounds"},
     {"gccause", "As -gcutil, with the site that feeds the old generation most",
      GROUPS(utilisation, collections), .with_cause = true},
     {"gcutil", "Generations, memory and descriptors as percentages of their limits",

@@ -25,8 +25,8 @@ struct stat_column {
 #define GROUPS(...) ((const struct stat_column *const[]){__VA_ARGS__, NULL})
 
 struct stat_set {
-    const char *name; // NULL for the default set, which is the last.
-    const char *summary;
+    const char *name;    // NULL for the default set, which is the last.
+    const char *summary; // A set with no groups is only for the runtimes that have their own.
     const struct stat_column *const *groups; // Each ends with a nameless column, and all with NULL.
     bool with_cause;
     bool of_counters;                               // Its figures are a runtime's own.

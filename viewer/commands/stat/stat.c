@@ -252,6 +252,9 @@ static int run_stat(char **arguments, GError **error)
     for (const struct runtime *const *runtime = runtimes; *runtime && !given.native; runtime++)
         if ((*runtime)->stat_set)
             given.set = (*runtime)->stat_set(follower.process, given.set);
+    if (!given.set->groups)
+        return cli_fail(error, "-%s needs a JVM's counters, and process %d shows none",
+                        given.set->name, follower.process->pid);
     stat_print_header(given.set, given.with_time);
     bool live = follower.process->state == PROCESS_RUNNING;
     if (live && !table.interval_us)

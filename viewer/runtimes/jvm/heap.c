@@ -17,6 +17,20 @@ double java_heap_used(const struct sample *sample)
            fmax(java_counter(sample, "S0U"), 0) + fmax(java_counter(sample, "S1U"), 0);
 }
 
+double java_collecting_s(const struct sample *sample)
+{
+    if (isnan(java_counter(sample, "OU")))
+        return NAN;
+    return fmax(java_counter(sample, "YGCT"), 0) + fmax(java_counter(sample, "FGCT"), 0) +
+           fmax(java_counter(sample, "CGCT"), 0);
+}
+
+bool java_counts_phases(const struct sample *sample)
+{
+    return json_object_get(sample->counters, "Paused") ||
+           json_object_get(sample->counters, "FGC_counts_young");
+}
+
 const char *java_cause(const struct sample *sample, const char *column)
 {
     return json_string_value(json_object_get(sample->counters, column));
@@ -38,7 +52,7 @@ bool java_sees_objects(const struct process *process)
     return false;
 }
 
-static bool was_asked_to_collect(const struct sample *sample)
+bool java_was_asked_to_collect(const struct sample *sample)
 {
     const char *cause = java_cause(sample, "LGCC");
     return g_strcmp0(cause, "System.gc()") == 0 || g_strcmp0(cause, "Diagnostic Command") == 0;
@@ -48,7 +62,7 @@ static bool was_asked_to_collect(const struct sample *sample)
 // Shenandoah counts all its pauses alike, but takes in the old generation whenever it is asked.
 static double old_collections(const struct sample *sample)
 {
-    if (json_object_get(sample->counters, "FGC_counts_young") && !was_asked_to_collect(sample))
+    if (json_object_get(sample->counters, "FGC_counts_young") && !java_was_asked_to_collect(sample))
         return 0;
     return fmax(java_counter(sample, "FGC"), 0) + floor(fmax(java_counter(sample, "CGC"), 0) / 2);
 }
@@ -71,12 +85,17 @@ bool java_heap_exhausted(const struct process *process)
 {
     // The samples are rough, and a collector needs room of its own.
     const double full = 0.7;
+    const double full_by_error = 0.4; // Large arrays can waste half of it, as can one that doubles.
     const struct limit *limit = process_limit(process, RESOURCE_OBJECTS);
-    if (!limit || process->state == PROCESS_RUNNING || !process->samples ||
+    const struct sample *counted = process->samples ? java_last_counters(process) : NULL;
+    const char *error = counted ? java_cause(counted, "OOM_kind") : NULL;
+    bool overflowed = g_strcmp0(error, "Java heap space") == 0 ||
+                      g_strcmp0(error, "GC overhead limit exceeded") == 0;
+    if (!limit || (process->state == PROCESS_RUNNING && !overflowed) || !process->samples ||
         process->samples->len == 0)
         return false;
     int64_t held = g_array_index(process->samples, struct sample, process->samples->len - 1)
                        .kinds[KIND_OBJECT]
                        .bytes;
-    return (double)held >= full * (double)limit->maximum;
+    return (double)held >= (overflowed ? full_by_error : full) * (double)limit->maximum;
 }

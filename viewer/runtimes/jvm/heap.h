@@ -9,7 +9,16 @@ double java_counter(const struct sample *sample, const char *column);
 // Garbage included. NAN if it has no counters.
 double java_heap_used(const struct sample *sample);
 
-// LGCC or GCC. NULL if it has none.
+// jstat's GCT. NAN if it has no counters.
+double java_collecting_s(const struct sample *sample);
+
+// Whether FGC and FGCT take in all phases of every cycle, as Shenandoah's do.
+bool java_counts_phases(const struct sample *sample);
+
+// Whether the last collection was by System.gc() or jcmd.
+bool java_was_asked_to_collect(const struct sample *sample);
+
+// LGCC, GCC or OOM_kind. NULL if it has none.
 const char *java_cause(const struct sample *sample, const char *column);
 
 // The last sample that has counters, or NULL.
@@ -18,7 +27,7 @@ const struct sample *java_last_counters(const struct process *process);
 // The tick by which the old generation had last been collected. Zero if it is not known to have.
 uint32_t java_old_collected_at(const struct process *process);
 
-// Whether it ended with its heap full of live objects.
+// Whether it ended, or overflowed its heap, with that full of live objects.
 bool java_heap_exhausted(const struct process *process);
 
 // False if they are not followed, or none has yet been through a collection.

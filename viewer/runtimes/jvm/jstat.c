@@ -28,9 +28,7 @@ static double percent(const struct stat_row *row, size_t space)
 
 static double total_time(const struct stat_row *row, size_t unused G_GNUC_UNUSED)
 {
-    double total = fmax(counter(row, NAMED("YGCT")), 0) + fmax(counter(row, NAMED("FGCT")), 0) +
-                   fmax(counter(row, NAMED("CGCT")), 0);
-    return row->sample->counters ? total : NAN;
+    return java_collecting_s(row->sample);
 }
 
 #define COLUMN(name, width, decimals, figure)      \
@@ -71,6 +69,25 @@ static const struct stat_column collections[] = {
     COLUMN("GCT", 9, 3, total_time), {0},
 };
 
+static const struct stat_column capacities[] = {
+    COLUMN("NGCMN", 12, 1, kilobytes), COLUMN("NGCMX", 12, 1, kilobytes),
+    COLUMN("NGC", 12, 1, kilobytes),   COLUMN("S0C", 11, 1, kilobytes),
+    COLUMN("S1C", 11, 1, kilobytes),   COLUMN("EC", 12, 1, kilobytes),
+    COLUMN("OGCMN", 12, 1, kilobytes), COLUMN("OGCMX", 12, 1, kilobytes),
+    COLUMN("OGC", 12, 1, kilobytes),   COLUMN("OC", 12, 1, kilobytes),
+    COLUMN("MCMN", 10, 1, kilobytes),  COLUMN("MCMX", 10, 1, kilobytes),
+    COLUMN("MC", 10, 1, kilobytes),    COLUMN("CCSMN", 9, 1, kilobytes),
+    COLUMN("CCSMX", 9, 1, kilobytes),  COLUMN("CCSC", 9, 1, kilobytes),
+    COLUMN("YGC", 6, 0, counter),      COLUMN("FGC", 5, 0, counter),
+    COLUMN("CGC", 5, 0, counter),      {0},
+};
+
+static const struct stat_column classes[] = {
+    COLUMN("Loaded", 6, 0, counter),   {"Bytes", 8, 1, kilobytes, NAMED("LoadedBytes")},
+    COLUMN("Unloaded", 8, 0, counter), {"Bytes", 8, 1, kilobytes, NAMED("UnloadedBytes")},
+    COLUMN("Time", 10, 2, counter),    {0},
+};
+
 static char *cause_of(const struct stat_row *row, const char *column)
 {
     return terminal_safe(row ? java_cause(row->sample, column) ?: "-" : column);
@@ -84,6 +101,8 @@ static void print_causes(const struct stat_row *row)
 }
 
 static const struct stat_set jstat_sets[] = {
+    {"class", NULL, GROUPS(classes), .of_counters = true},
+    {"gccapacity", NULL, GROUPS(capacities), .of_counters = true},
     {"gc", NULL, GROUPS(sizes, collections), .of_counters = true},
     {"gccause", NULL, GROUPS(utilisation, collections), .of_counters = true,
      .print_rest = print_causes},

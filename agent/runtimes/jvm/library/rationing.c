@@ -3,8 +3,8 @@
 #include <string.h>
 
 enum {
-    RATIONS = 4096,   // Stacks share them by hash.
-    HEAP_SHARE = 256, // Of -Xmx: what a stack may have sampled before any is dropped.
+    RATIONS = 4096,    // Stacks share them by hash.
+    HEAP_SHARE = 1024, // Of -Xmx: what a stack may have sampled before any is dropped.
     HEAP_SHARE_OF_ALL = 32,
     LEAST_BYTES = 1024, // What a sample costs outside the heap.
     STATIC_MODIFIER = 8,
