@@ -62,6 +62,8 @@ def test_a_leak_that_is_tidied_away_at_exit_keeps_its_labels(tenure):
         cursors = []
         while not select.select([sys.stdin], [], [], 0.002)[0]:
             cursors.append(connection.execute("SELECT 1 AS kept UNION ALL SELECT 2"))
+        cursors.clear()
+        connection.close()
     """
     program = tenure.start("/usr/bin/python3", "-c", script, options=["--tick", "10ms"])
     tenure.wait_for_report(lambda report: live(sites(report, kind="statement"))[0] > 20)

@@ -1,12 +1,13 @@
 """CPython's frames, objects and clean-up, in Debian's interpreter and in conda-forge's."""
 
 import json
+import shutil
 from collections import defaultdict
 
 import pytest
-from harness import live, sites
+from harness import ROOT, compile_program, live, sites
 from harness.paths import TESTS
-from harness.python import DEBIAN, VERSIONS, conda_python
+from harness.python import DEBIAN, VERSIONS, conda_python, setting_of
 
 PROGRAMS = TESTS / "programs/python"
 
@@ -33,3 +34,138 @@ def test_stacks_equal_tracebacks(tenure, python):
     for stack, sizes in wanted.items():
         assert live(found["file", stack])[0] == len(sizes)
         assert sum(sizes) <= live(found["heap", stack])[1] < sum(sizes) + 50_000
+
+
+def test_layout_is_that_of_the_headers(tenure, python):
+    headers = setting_of(python, "INCLUDEPY")
+    flags = [f"-isystem{headers}{folder}" for folder in ("", "/internal", "/internal/mimalloc")]
+    layout = ROOT / "agent/runtimes/python/layout.h"
+    program = compile_program("python_layout", *flags, f"-DCHANGED={layout.stat().st_mtime_ns}")
+    assert tenure.run(program, launch="alone").stdout == "checked\n"
+
+
+def test_small_objects_are_estimated_by_line_and_type(tenure, python):
+    tenure.run(python, PROGRAMS / "objects.py")
+    parent, child = tenure.report("--all", tenure.recording)["processes"]
+
+    def count(process, function, type_name=None):
+        found = sites(process, kind="object", under=function)
+        return live([site for site in found if type_name in (None, site["acquirer"])])[0]
+
+    assert count(parent, "rows", "Row") == pytest.approx(400_000, rel=0.2)
+    assert count(parent, "texts", "str") == pytest.approx(100_000, rel=0.2)
+    assert count(child, "texts", "str") == pytest.approx(100_000, rel=0.2)
+    assert count(parent, "churn") == count(parent, "dropped") == count(child, "rows") == 0
+    assert live(sites(parent, kind="mmap"))[1] < 3 << 20, "arenas are counted as well"
+
+
+def test_only_what_the_clean_up_releases_is_held_at_the_exit(tenure, python, launch):
+    tenure.run(python, PROGRAMS / "ending.py", launch=launch)
+    report = tenure.wait_for_report(lambda report: report["processes"][0]["state"] == "exited")
+    for kind, count in ("connection", 3), ("file", 4), ("socket", 5):
+        seen = [site for site in sites(report, kind=kind) if site["stack"]]
+        assert live(seen)[0] == live(sites(report, kind=kind, under="forgotten"))[0] == count
+    check = tenure.cli("check", "--max", "connection=2", tenure.recording, status=1)
+    assert "holds 3 connections, most from" in check.stdout and "ending.py:16" in check.stdout
+
+
+def test_perl_holds_what_only_its_destruction_closes(tenure):
+    script = """
+        our @kept = map { open(my $file, "<", "/dev/null"); $file } 1..7;
+        open(our $tidy, "<", "/dev/zero");
+        END { close $tidy }
+    """
+    tenure.run("perl", "-e", script)
+    assert live([site for site in sites(tenure.report(), kind="file") if site["stack"]])[0] == 7
+
+
+@pytest.mark.parametrize(("ending", "status"), [("db.close()", 0), ("kept.append(db)", 1)])
+def test_check_on_a_test_suite(tenure, ending, status):
+    (tenure.folder / "test_index.py").write_text(f"""if True:
+        import pytest, sqlite3
+        kept = []
+        @pytest.mark.parametrize("number", range(50))
+        def test_row(number):
+            db = sqlite3.connect(":memory:")
+            assert db.execute("SELECT ?", [number]).fetchall() == [(number,)]
+            {ending}
+    """)
+    only_pytest = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    tenure.run(DEBIAN, "-m", "pytest", options=["--scan-at-exit"], env=only_pytest)
+    tenure.cli("check", "--max", "connection=0", tenure.recording, status=status)
+
+
+def test_the_interpreter_comes_to_no_harm(tenure, python):
+    assert tenure.run(python, PROGRAMS / "hostile.py").stdout == "done\n"
+
+
+@pytest.mark.parametrize("folder", ["own", "site-packages"])
+def test_an_extension_that_loses_blocks_is_blamed_under_its_caller(tenure, python, folder):
+    headers = f"-isystem{setting_of(python, 'INCLUDEPY')}"
+    (tenure.folder / folder).mkdir()
+    module = tenure.folder / folder / "python_extension.so"
+    shutil.copy(compile_program("python_extension", headers), module)
+    script = """if True:
+        import python_extension, time
+        def index():
+            python_extension.tokenise()
+            time.sleep(0.002)
+        for _ in range(100):
+            python_extension.call_back(index)
+    """
+    options = "--scan-at-exit", "--tick=10ms"
+    tenure.run(python, "-c", script, options=options, env={"PYTHONPATH": module.parent})
+    report = tenure.report()
+    [site] = sites(report, "tokenise")
+    names = [frame["function"] for frame in site["stack"] if frame["role"] != "python"]
+    assert (names[:4], site["live"]) == (["tokenise", "index", "call_back", "<module>"], 100)
+    [finding] = report["findings"]
+    assert finding["location"] == "tokenise (python_extension.c:18)"
+    assert "index  <string>:4" in tenure.cli("report", tenure.recording).stdout
+
+
+def test_an_embedded_interpreter_may_be_unloaded_and_started_again(tenure, python):
+    library = "{}/libpython{}.so.1.0".format(
+        *(setting_of(python, n) for n in ("LIBDIR", "VERSION"))
+    )
+    script = """if True:
+        def load():
+            return open("/dev/null"), [str(number) for number in range(200_000)]
+        kept = load()
+    """
+    home = {"PYTHONHOME": setting_of(python, "prefix")}
+    tenure.run(compile_program("python_host"), library, script, env=home)
+    report = tenure.report()
+    assert live(sites(report, kind="file", under="load"))[0] == 1
+    assert live(sites(report, kind="object", under="load"))[0] > 100_000
+    for site in sites(report, kind="file", under="load"):
+        names = [frame["function"] for frame in site["stack"] if frame["role"] == "program"]
+        assert names == ["load", "<module>", "run_script", "main"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("package", "reason"),
+    [
+        ("python=3.9", "not a final release of CPython 3.10"),
+        ("python-freethreading=3.14", "free-threaded"),
+        (None, "it is PyPy"),
+    ],
+)
+def test_an_unknown_interpreter_gets_a_warning_and_native_frames(tenure, package, reason):
+    python = conda_python(package) if package else "pypy3"
+    tenure.run(python, "-c", "import os; os.open('.', 0); os._exit(0)")
+    report = tenure.report()
+    assert reason in str(report["processes"][0]["warnings"])
+    assert sites(report, kind="file") and not sites(report, under="<module>")
+
+
+def test_a_scan_names_the_variables_that_hold_containers(tenure, python):
+    program = tenure.start(python, PROGRAMS / "holders.py", options=["--tick=10ms"])
+    program.expect("ready")
+    tenure.cli("scan", tenure.recording)
+    [process] = tenure.report("--all", tenure.recording)["processes"]
+    large = {root["root"] for root in process["roots"] if root["retained_bytes"] > 200_000}
+    names = "seen", "queue", "indexer.pending", "indexer.shards[...]", "Indexer.registry", "stem"
+    assert large >= {f"global __main__.{name}" for name in names}
+    assert b"hunter2" not in tenure.recording.read_bytes()

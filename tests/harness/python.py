@@ -17,3 +17,9 @@ def conda_python(*packages):
         subprocess.run([*command, *packages], check=True, capture_output=True)
 
     return made_once(" ".join(packages), make) / "env/bin/python"
+
+
+def setting_of(python, name):
+    """One of the variables that the interpreter was built with."""
+    script = f"import sysconfig; print(sysconfig.get_config_var({name!r}))"
+    return subprocess.check_output([python, "-c", script], text=True).strip()

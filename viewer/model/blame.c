@@ -286,6 +286,11 @@ static size_t find_function(const struct stack *stack, const struct frame *frame
 static struct stack *named_stack(const struct site *site)
 {
     struct stack *stack = site_stack(site);
+    // A script cannot lose a block, so the native library that it called is at fault.
+    const struct frame *inmost = stack->depth ? stack->frames[stack->inmost] : NULL;
+    if (inmost && inmost->address != UNKNOWN && inmost->line > 0 &&
+        stack_blamed(stack)->address == UNKNOWN && 2 * site_lost(site) > site->live)
+        stack->blamed = stack->inmost;
     size_t end = MIN(stack->depth, stack->blamed + FRAMES_READ);
     size_t at = stack->blamed;
     while (at < end && !stack->frames[at]->function)

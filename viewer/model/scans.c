@@ -129,6 +129,7 @@ static void read_last_scan(struct process *process, struct recording *recording,
         for (int i = 0; i < (int)G_N_ELEMENTS(figures); i++)
             *figures[i] = column_count(row, 3 + i);
         scan->root = column_copy(row, 9, NULL);
+        scan->root_is_variable = sqlite3_column_int(row, 15);
         parse_path(process, sql_column_text(row, 10), scan->path);
         scan->cycle = parse_cycle(sql_column_text(row, 11));
         scan->confirmed = column_count(row, 12);

@@ -49,6 +49,7 @@ struct reachability {
     int64_t retained;
     int64_t retained_bytes;
     char *root;
+    bool root_is_variable;
     GArray *path;  // Of struct path_step, ending at this site.
     GArray *cycle; // If it heads cycles, the numbers of the sites round one; otherwise NULL.
 

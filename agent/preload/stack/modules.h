@@ -4,6 +4,8 @@
 
 #include "preload/loader/image.h"
 
+#include <string.h>
+
 struct thread;
 
 // Defines the module if it is new. Zero if that fails.
@@ -13,6 +15,14 @@ bool modules_is_loaded(uint32_t module);
 
 // The name of its file, without the folder.
 const char *modules_file_name(uint32_t module);
+
+// Whether that is `stem` and at most a version, as in "python3.11".
+static inline bool modules_is_called(uint32_t module, const char *stem)
+{
+    const char *name = modules_file_name(module);
+    size_t length = strlen(stem);
+    return strncmp(name, stem, length) == 0 && !name[length + strspn(name + length, ".0123456789")];
+}
 
 // Without the loader's lock, an object that has been replaced by another may be missed.
 void modules_retire_unloaded(bool loader_is_locked);

@@ -5,6 +5,8 @@
 #include "recorder/probes/command_line.h"
 #include "recorder/process/process.h"
 
+struct graph;
+
 enum { MAX_RUNTIMES = 4 };
 
 struct runtime_readings {
@@ -31,6 +33,9 @@ struct runtime_probe {
     bool spares_exit_scan;
     // It keeps pointers in mappings that have no rows.
     bool hides_mappings;
+    // Optional, and called in a scan's thread before any other marking. Marks the blocks that its
+    // own variables hold, from roots that have their names.
+    void (*mark_variables)(struct graph *graph);
 };
 
 extern const struct runtime_probe *const runtimes[MAX_RUNTIMES + 1]; // NULL ends it.

@@ -17,6 +17,18 @@ static size_t queue_bytes(const struct graph *graph)
     return (graph->blocks->count + 1) * sizeof(uint32_t);
 }
 
+static void root_clear(void *root)
+{
+    g_free(((struct root *)root)->name);
+}
+
+static GArray *roots_new(void)
+{
+    GArray *roots = g_array_new(false, false, sizeof(struct root));
+    g_array_set_clear_func(roots, root_clear);
+    return roots;
+}
+
 struct graph *graph_read(struct space *space, size_t spared_bytes)
 {
     struct blocks *blocks = blocks_read(space);
@@ -29,7 +41,7 @@ struct graph *graph_read(struct space *space, size_t spared_bytes)
                             blocks,
                             sparse_new(edge_bytes / sizeof(uint32_t) * sizeof(uint32_t)),
                             .edge_capacity = edge_bytes / sizeof(uint32_t),
-                            .roots = g_array_new(false, false, sizeof(struct root)),
+                            .roots = roots_new(),
                             .groups = g_array_new(false, false, sizeof(struct group)),
                             .group_numbers = g_hash_table_new(hash_pair, NULL),
                             .last_top_group = NO_GROUP};

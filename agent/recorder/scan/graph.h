@@ -17,12 +17,14 @@ enum {
     ROOT_DISGUISED,
     ROOT_MOVING,
     ROOT_UNREAD_REGISTERS,
+    ROOT_VARIABLE,
     ROOT_OTHERS, // Stands for all the roots that found no room.
 };
 
 struct root {
     int kind;
     uint64_t address; // Of a global.
+    char *name;       // Of a runtime's variable. The list of roots owns it.
 };
 
 #define NO_GROUP UINT32_MAX

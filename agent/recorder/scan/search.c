@@ -94,6 +94,9 @@ static bool mark_once(struct search *search, GError **error)
     search->graph = graph_read(search->space, search->suspects->len * sizeof(uint64_t));
     if (!search->graph)
         return fail_with(error, "its heap has too many blocks for the recorder's memory");
+    for (size_t i = 0; runtimes[i]; i++)
+        if (runtimes[i]->mark_variables)
+            runtimes[i]->mark_variables(search->graph);
     roots_mark(search->graph, search->areas, search->threads);
     if (has_unreached(search->graph->blocks))
         search->kernel_unread = !roots_mark_kernel(search->graph, search->threads);

@@ -94,6 +94,8 @@ void target_init(struct scan_target *target, struct process *process)
                                    .other_allocator = target_has_other_allocator(process)};
     struct ledger_layout *layout = &target->layout;
     reader_layout(process->reader, layout);
+    for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++)
+        target->runtimes[id] = reader_runtime(process->reader, id);
     for (guint i = 0; i < process->loaded->placements->len; i++) {
         const struct placement *placed =
             &g_array_index(process->loaded->placements, struct placement, i);

@@ -30,6 +30,7 @@ struct scan_target {
     int maps;
     int pagemap;
     struct ledger_layout layout;
+    struct runtime_status runtimes[RUNTIME_COUNT];
     GArray *claims;          // Ranges whose area_kind is known from the ledger.
     bool has_uncounted_heap; // It was forked, or tenure was attached to it.
     bool other_allocator;    // jemalloc, tcmalloc or mimalloc is loaded.

@@ -102,8 +102,9 @@ static char *name_global(struct process *process, const struct root *root, bool 
 {
     const struct placement *placed = placement_of(process, root);
     const char *symbol = NULL;
+    *is_variable = root->name != NULL;
     if (!placed)
-        return NULL;
+        return g_strdup(root->name);
     names_global(process, placed->module, root->address - placed->bias, &symbol);
     g_autofree char *module = g_path_get_basename(placed->module->path);
     *is_variable = symbol != NULL;

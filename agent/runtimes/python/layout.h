@@ -15,11 +15,30 @@ enum {
     PY_TYPE_BASIC_SIZE = 32,
     PY_TYPE_DEALLOC = 48,
     PY_TYPE_FLAGS = 168,
+    PY_TYPE_DICT = 264,
+    PY_TYPE_DICT_OFFSET = 288,
+    PY_MODULE_DICT = 16,
+    PY_DICT_KEYS = 32,
+    PY_DICT_VALUES = 40,
+    PY_LIST_ITEMS = 24,
     PY_FRAME_OF_GENERATOR = 1, // Values of a frame's owner.
     PY_FRAME_OF_EVALUATOR = 3, // And above. It lies on the C stack, and runs no code.
 };
 
+// Of a type's flags.
+#define PY_TYPE_HAS_INLINE_VALUES (1UL << 2)
+#define PY_TYPE_HAS_MANAGED_DICT (1UL << 4)
+#define PY_TYPE_IS_ON_HEAP (1UL << 9)
+#define PY_TYPE_IS_LIST (1UL << 25)
+#define PY_TYPE_IS_STR (1UL << 28)
+#define PY_TYPE_IS_DICT (1UL << 29)
 #define PY_TYPE_IS_METACLASS (1UL << 31)
+
+// What the agent shows the recorder, at ledger_runtime.counters.
+struct python_landmarks {
+    uint64_t minor;
+    uint64_t interpreter; // The main PyInterpreterState, or zero.
+};
 
 // Zero stands for a field that the version lacks, unless the field is in all of them.
 struct python_layout {
@@ -48,6 +67,8 @@ struct python_layout {
     uint16_t ascii_data;
     uint16_t compact_data;
 
+    uint16_t type_shared_keys; // The names of its instances' attributes.
+
     // Where in _PyRuntime the interpreter publishes state_frame, frame_previous and code_file.
     uint16_t published_state;
     uint16_t published_frame;
@@ -59,12 +80,12 @@ static inline const struct python_layout *python_layout_of(unsigned minor)
 {
     // clang-format off
     static const struct python_layout layouts[] = {
-    //   version  thread state           frame                code                          str     published
-        {10, 0,   176, 48, 24, 0, 8,     24, 32, 96,  0,  0,  176, 112, 104, 40, 120,   0,  48, 72,   0,   0,   0},
-        {11, 1,   152, 56,  0, 8, 16,    48, 32, 56, 69, 68,  184, 120, 112, 72, 136, 168,  48, 72,   0,   0,   0},
-        {12, 0,   136, 56,  0, 0, 8,      8,  0, 56, 70,  0,  192, 120, 112, 68, 136, 176,  40, 56,   0,   0,   0},
-        {13, 0,   152,  0, 72, 0, 0,      8,  0, 56, 70,  0,  200, 120, 112, 68, 136, 184,  40, 56, 184, 232, 280},
-        {14, 0,   152,  0, 72, 0, 0,      8,  0, 56, 74,  0,  208, 120, 112, 68, 136, 192,  40, 56, 208, 256, 320},
+    //   version  thread state           frame                code                          str     type published
+        {10, 0,   176, 48, 24, 0, 8,     24, 32, 96,  0,  0,  176, 112, 104, 40, 120,   0,  48, 72, 872,   0,   0,   0},
+        {11, 1,   152, 56,  0, 8, 16,    48, 32, 56, 69, 68,  184, 120, 112, 72, 136, 168,  48, 72, 872,   0,   0,   0},
+        {12, 0,   136, 56,  0, 0, 8,      8,  0, 56, 70,  0,  192, 120, 112, 68, 136, 176,  40, 56, 880,   0,   0,   0},
+        {13, 0,   152,  0, 72, 0, 0,      8,  0, 56, 70,  0,  200, 120, 112, 68, 136, 184,  40, 56, 880, 184, 232, 280},
+        {14, 0,   152,  0, 72, 0, 0,      8,  0, 56, 74,  0,  208, 120, 112, 68, 136, 192,  40, 56, 880, 208, 256, 320},
     };
     // clang-format on
     for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++)

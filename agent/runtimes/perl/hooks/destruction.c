@@ -6,8 +6,6 @@
 #include "preload/stack/walk.h"
 #include "preload/thread/thread.h"
 
-#include <string.h>
-
 static struct {
     const char *name;
     uintptr_t start;
@@ -31,7 +29,7 @@ static void find_perl(const struct image *image, uint32_t module)
 {
     static bool is_the_program;
     if (image->map == image_of_program())
-        is_the_program = strncmp(modules_file_name(module), "perl", strlen("perl")) == 0;
+        is_the_program = modules_is_called(module, "perl");
     if (!is_the_program || clean_up_test || !image_find_function(image->map, "perl_destruct"))
         return;
     for (size_t i = 0; i < COUNT_OF(destroyers); i++) {

@@ -24,7 +24,6 @@ static const char *const strangers[][2] = {
     {"PyPy_GetVersion", "it is PyPy"},
     {"_Py_DecRefShared", "it is a free-threaded build"},
     {"_Py_NegativeRefcount", "it is a debug build"},
-    {"_Py_ForgetReference", "it is a debug build"},
 };
 
 static void *function_in(const struct image *image, const char *name)
@@ -85,6 +84,7 @@ static bool bind_to(const struct image *image, struct interpreter *found)
            (found->thread_state = function_in(image, "PyGILState_GetThisThreadState")) &&
            (found->is_finalising =
                 function_in(image, "Py_IsFinalizing") ?: function_in(image, "_Py_IsFinalizing")) &&
+           (found->main_interpreter = function_in(image, "PyInterpreterState_Main")) &&
            (found->allocator_name = function_in(image, "_PyMem_GetCurrentAllocatorName")) &&
            (found->get_allocator = function_in(image, "PyMem_GetAllocator")) &&
            (found->set_allocator = function_in(image, "PyMem_SetAllocator")) &&
@@ -103,6 +103,7 @@ static const char *examine(const struct image *image, struct interpreter *found)
     if (!layout)
         return "it is not a final release of CPython 3.10, or of 3.11.1 to 3.14";
     found->layout = *layout;
+    found->landmarks.minor = layout->minor;
     if (!bind_to(image, found) ||
         PY_FIELD(size_t, found->code_type, PY_TYPE_BASIC_SIZE) != layout->code_bytes ||
         !agrees_with_published(layout, variable_in(image, "_PyRuntime")))
@@ -123,12 +124,8 @@ static void warn(uint32_t module, const char *why)
 // The thread keeps its state until the last module has gone.
 static bool is_cleaning_up(struct thread *thread __attribute__((unused)))
 {
-    return python.is_finalising() && python.thread_state();
-}
-
-static bool is_named(uint32_t module, const char *prefix)
-{
-    return strncmp(modules_file_name(module), prefix, strlen(prefix)) == 0;
+    return python.module && modules_is_loaded(python.module) && python.is_finalising() &&
+           python.thread_state();
 }
 
 static void find_python(const struct image *image, uint32_t module)
@@ -136,11 +133,13 @@ static void find_python(const struct image *image, uint32_t module)
     static bool program_is_python;
     bool is_program = image->map == image_of_program();
     if (is_program)
-        program_is_python = is_named(module, "python");
+        program_is_python = modules_is_called(module, "python");
     if (!function_in(image, "PyEval_EvalCode") && !function_in(image, strangers[0][0]))
         return;
-    struct interpreter found = {.is_program = is_program,
-                                .is_alone = is_named(module, is_program ? "python" : "libpython")};
+    bool is_alone = is_program
+                        ? program_is_python
+                        : strncmp(modules_file_name(module), "libpython", strlen("libpython")) == 0;
+    struct interpreter found = {.is_program = is_program, .is_alone = is_alone};
     if (python.module && python.module != module && modules_is_loaded(python.module)) {
         // A library that needs libpython binds to the program's own interpreter, if it has one.
         if (!python.is_program)
@@ -154,12 +153,11 @@ static void find_python(const struct image *image, uint32_t module)
     }
     if (code_is_watched(found.code_type))
         return;
-    python.module = 0;
     python = found;
     code_watch();
     objects_watch();
     python.module = module;
-    runtime_start(&python_runtime, 0, NULL);
+    runtime_start(&python_runtime, 0, &python.landmarks);
     if (program_is_python && !clean_up_test)
         clean_up_test = is_cleaning_up;
 }

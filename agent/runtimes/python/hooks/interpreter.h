@@ -22,6 +22,7 @@ struct python_arena_allocator {
 
 struct interpreter {
     struct python_layout layout;
+    struct python_landmarks landmarks;
     // Stored last. A library may be unloaded, so call it only from a stack that passes through it.
     _Atomic uint32_t module;
     bool is_program;
@@ -30,6 +31,7 @@ struct interpreter {
     void *code_type;
     void *type_type;
     void *(*thread_state)(void);
+    void *(*main_interpreter)(void);
     int (*is_finalising)(void);
     const char *(*allocator_name)(void);
     void (*get_allocator)(int domain, struct python_allocator *allocator);

@@ -121,6 +121,7 @@ static void wrap(void)
 
 static void *take_arena(void *context, size_t bytes)
 {
+    python.landmarks.interpreter = (uintptr_t)python.main_interpreter();
     if (bytes >= MIN_ARENA_BYTES && !is_wrapped && ++arenas > BARE_ARENAS)
         wrap();
     if (bytes < MIN_ARENA_BYTES || !is_wrapped)

@@ -33,14 +33,16 @@ static __attribute__((noinline)) bool was_called_by_interpreter(uint32_t site)
     return python.is_program && key.flags & SITE_TRUNCATED;
 }
 
-ALWAYS_INLINE bool may_read(struct thread *thread, uint32_t site)
+ALWAYS_INLINE bool may_read(uint32_t site)
 {
-    enum { NO = 1, YES };
-    uint64_t key = hash_word(~(uint64_t)site);
-    uint32_t answer = memo_find_keyed(&thread->memos, key);
-    if (unlikely(!answer))
-        memo_add_keyed(&thread->memos, key, answer = was_called_by_interpreter(site) ? YES : NO);
-    return answer == YES;
+    static PER_PROCESS _Atomic uint32_t answers[2048]; // A site, and a bit for the answer.
+    _Atomic uint32_t *place = &answers[site % COUNT_OF(answers)];
+    uint32_t answer = load_relaxed(place);
+    if (unlikely(answer >> 1 != site)) {
+        answer = site << 1 | was_called_by_interpreter(site);
+        store_relaxed(place, answer);
+    }
+    return answer & 1;
 }
 
 // Finalisation frees the states of threads that still run, though not their frames. So nothing
@@ -78,7 +80,7 @@ static int owner_of(const void *frame)
 // What an evaluator's own frame holds may differ from call to call, so it counts only as a link.
 uint64_t python_stack_key(struct thread *thread, uint32_t site)
 {
-    const void *frame = may_read(thread, site) ? find_chain(thread).frame : NULL;
+    const void *frame = may_read(site) ? find_chain(thread).frame : NULL;
     if (!frame)
         return 0;
     uint64_t key = hash_word(thread->owner_site + 1);

@@ -1,5 +1,6 @@
 #include "recorder/probes/runtime.h"
 #include "recorder/tally/reader.h"
+#include "runtimes/python/probe/variables.h"
 
 #include <string.h>
 
@@ -30,4 +31,5 @@ const struct runtime_probe python_probe = {.name = "python",
                                            .launcher = "^(python|pypy)[\\d.]*[a-z]?\\z",
                                            .take_options = take_options,
                                            .runs_in = runs_in,
-                                           .hides_mappings = true};
+                                           .hides_mappings = true,
+                                           .mark_variables = variables_mark};

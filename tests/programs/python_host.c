@@ -1,0 +1,28 @@
+// python_host LIBRARY SCRIPT: loads an interpreter, runs the script in it and unloads it, twice.
+// The script runs a third time in one that is never finalised.
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static __attribute__((noinline)) void run_script(void *library, const char *script)
+{
+    ((void (*)(void))dlsym(library, "Py_Initialize"))();
+    if (((int (*)(const char *))dlsym(library, "PyRun_SimpleString"))(script) != 0)
+        exit(1);
+}
+
+int main(int count, char **arguments)
+{
+    for (int turn = 0; count == 3; turn++) {
+        void *library = dlopen(arguments[1], RTLD_NOW | RTLD_GLOBAL);
+        if (!library)
+            break;
+        run_script(library, arguments[2]);
+        if (turn == 2)
+            return 0;
+        ((void (*)(void))dlsym(library, "Py_Finalize"))();
+        dlclose(library);
+        fclose(tmpfile());
+    }
+    return 2;
+}
