@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { POLL_MS = 20, PATIENCE_S = 500, MOST_SITES = 1 << 18 };
+enum { POLL_MS = 20, PATIENCE_S = 30, PATIENCE_TO_FINISH_S = 500, MOST_SITES = 1 << 18 };
 
 const char *const walk_cause_names[WALK_CAUSE_COUNT] = {"asked", "asked", "nearly full",
                                                         "exhausted", "exit"};
@@ -60,6 +60,7 @@ static gboolean await_answer(void *data)
 void walks_request(struct process *process, enum walk_cause cause, walk_sequel *proceed,
                    void *context)
 {
+    int64_t patience_s = cause == WALK_ASKED ? PATIENCE_S : PATIENCE_TO_FINISH_S;
     for (enum runtime_id runtime = 0; process->reader && runtime < RUNTIME_COUNT; runtime++) {
         struct ledger_walks *walks = reader_walks(process->reader, runtime);
         if (!walks->is_possible)
@@ -69,8 +70,7 @@ void walks_request(struct process *process, enum walk_cause cause, walk_sequel *
         struct request_for_walk request = {process_ref(process),
                                            runtime,
                                            ++walks->asked,
-                                           g_get_monotonic_time() +
-                                               (int64_t)PATIENCE_S * G_USEC_PER_SEC,
+                                           g_get_monotonic_time() + patience_s * G_USEC_PER_SEC,
                                            proceed,
                                            context};
         walks->bell++;
@@ -107,7 +107,8 @@ void walks_take_event(struct process *process, const struct ledger_event *event)
     bool is_held = event->type == RECORD_HELD;
     uint32_t serial = is_held ? event->held.record.id : event->walked.record.id;
     if (!is_held && event->walked.outcome > WALK_CUT_SHORT) {
-        warn_unwalked(process, event->walked.outcome);
+        if (event->walked.cause != WALK_EXIT)
+            warn_unwalked(process, event->walked.outcome);
         return;
     }
     struct walk_state *walk = process->scans->walk;

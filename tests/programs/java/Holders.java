@@ -35,7 +35,7 @@ public class Holders {
         return new Query(text, new long[5000]); // line: terms
     }
 
-    static void remember(int id, Query query) {
+    static void remember(int id, Object query) {
         SEEN.put(id, query); // line: remember
     }
 
@@ -98,7 +98,7 @@ public class Holders {
         case "thrash" -> thrash();
         case "many" -> {
             for (int id = 0; id < Integer.parseInt(arguments[1]); id++)
-                SEEN.put(id, "query " + id); // line: many
+                remember(id, "query " + id); // line: many
             System.gc();
             await();
         }

@@ -11,6 +11,7 @@ enum {
     ASKED_MS = 10000, // Less than a cluster waits for a silent node.
     SLOW_THREAD_MS = 250,
     MOST_TRIES = 3,
+    REST_MS = 1000, // So that two long pauses do not make one.
     NEARLY_FULL_PERCENT = 70,
     LEAST_AT_EXIT_BYTES = 1 << 20,
     MOST_AT_EXIT_BYTES = 256 << 20,
@@ -31,6 +32,7 @@ static bool mends_headers;
 static uint32_t serial;
 static bool has_walked_unasked;
 static unsigned tries;
+static int64_t rested_at_ns;
 
 void walks_start(JNIEnv *env)
 {
@@ -105,6 +107,9 @@ static void walk_and_publish(JNIEnv *env, const struct survival *survival,
     if (samples.list && spare_bytes > marks_bytes &&
         graph_open(env, &graph, &samples, spare_bytes - marks_bytes)) {
         graph_walk(&graph, allowance_ns);
+        rested_at_ns = graph.pause_ns > (int64_t)SLOW_THREAD_MS * MS
+                           ? jvm_now_ns() + (int64_t)REST_MS * MS
+                           : 0;
         walked->outcome = graph.is_whole ? WALK_WHOLE : WALK_CUT_SHORT;
         walked->pause_us = (uint64_t)graph.pause_ns / 1000;
         walked->sites = holders_publish(env, &graph, &samples, walked->record.id);
@@ -128,7 +133,7 @@ static enum walk_outcome walk(JNIEnv *env, enum walk_cause cause, const struct s
 
 static bool is_due(enum walk_cause cause, const struct survival *survival)
 {
-    if (!(jvm_shared()->walks.permitted >> cause & 1))
+    if (!(jvm_shared()->walks.permitted >> cause & 1) || jvm_now_ns() < rested_at_ns)
         return false;
     if (cause == WALK_EXIT)
         return survival->bytes >= LEAST_AT_EXIT_BYTES && survival->bytes <= MOST_AT_EXIT_BYTES;
