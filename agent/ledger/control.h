@@ -52,7 +52,8 @@ enum control_request_type {
     // Scans `pid`, as the recording numbers it, and stops it meanwhile if `status` is nonzero. The
     // reply comes once the result is committed.
     REQUEST_SCAN,
-    REQUEST_PLAN, // From an agent: see plan.h.
+    REQUEST_PLAN,   // From an agent: see plan.h.
+    REQUEST_DETACH, // Lets `pid` and its descendants go. The reply comes once that is committed.
 };
 
 struct control_request {

@@ -17,6 +17,7 @@
 
 #include "arch/arch.h"
 #include "ledger/walks.h"
+#include "ledger/watch.h"
 
 #include <stdatomic.h>
 #include <stdint.h>
@@ -82,6 +83,8 @@ struct ledger_runtime {
 struct ledger_header {
     // Written by the recorder.
     _Atomic uint32_t tick;
+    _Atomic uint32_t watch; // See watch.h. The agent reads both as one word.
+    _Atomic uint32_t outage_ms;
     // While nonzero, a process that exits sends REQUEST_EXITING and waits, on this futex, for at
     // most that many milliseconds. The agent sets it at registration. The recorder may raise it,
     // and lets the process go by storing zero and waking it.

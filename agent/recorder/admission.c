@@ -1,6 +1,7 @@
 #include "recorder/admission.h"
 
 #include "recorder/children.h"
+#include "recorder/detaching.h"
 #include "recorder/lifecycle.h"
 #include "recorder/probes/command_line.h"
 #include "recorder/probes/ending.h"
@@ -147,9 +148,12 @@ static const char *try_to_admit(struct recorder *recorder, struct arrival *arriv
     process->maps = g_steal_fd(&request->descriptors[HELLO_MAPS]);
     process->pagemap = g_steal_fd(&request->descriptors[HELLO_PAGEMAP]);
     read_strings(process, request);
-    if (!lifecycle_attach_ledger(process, g_steal_fd(&request->descriptors[HELLO_LEDGER]))) {
+    bool mapped = lifecycle_attach_ledger(process, g_steal_fd(&request->descriptors[HELLO_LEDGER]));
+    if (!mapped || !detaching_watch(process)) {
         lifecycle_retire(process);
         process_unref(process);
+        if (mapped)
+            return NULL; // An earlier recorder let it go, and it has been idle since.
         return "its ledger cannot be mapped; raise the limits on address space, file size and "
                "descriptors";
     }
@@ -159,6 +163,7 @@ static const char *try_to_admit(struct recorder *recorder, struct arrival *arriv
     if (proc_stat(process->proc_pid, &stat))
         process->start_time = stat.start_time;
     link_to_parent(process, hello);
+    detaching_plan(process);
     process->program = program_path(process);
     process->due_us = MAX(process->started_us + process->settings->tick_us, now_us);
     holdings_fetch(process);

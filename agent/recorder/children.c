@@ -153,6 +153,7 @@ void children_note_status(struct recorder *recorder, pid_t pid, int status)
         WIFEXITED(status) || WIFSIGNALED(status) ? last_ended(recorder, pid) : NULL;
     struct outcome told = outcome_of_status(status);
     if (!process || process->outcome.state == PROCESS_EXECED ||
+        process->outcome.state == PROCESS_DETACHED ||
         (process->outcome.exit_code == told.exit_code && process->outcome.signal == told.signal))
         return;
     process_remark(process, (struct remark){.status = status});

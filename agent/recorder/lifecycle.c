@@ -3,6 +3,7 @@
 #include "recorder/children.h"
 #include "recorder/probes/ending.h"
 #include "recorder/probes/probes.h"
+#include "recorder/process/watch.h"
 #include "recorder/scan/scans.h"
 #include "recorder/scan/walks.h"
 #include "recorder/store/store.h"
@@ -23,6 +24,7 @@ void lifecycle_retire(struct process *process)
     process->retired = true;
     holdings_release(process);
     process->ledger = NULL;
+    g_clear_pointer(&process->watch, watch_end);
     g_clear_pointer(&process->offspring->exec, g_free);
     store_forget(process);
     scans_forget(process);
@@ -149,6 +151,22 @@ void lifecycle_end(struct process *process, struct outcome outcome)
     process->discarded = process->forked && process->tick == 0 && outcome.state == PROCESS_EXECED;
     if (process->reader)
         lifecycle_observe(process);
+    children_note_end(process);
+}
+
+void lifecycle_detach(struct process *process)
+{
+    // Once the agent has stopped counting, the ledger no longer agrees with the process.
+    if (!watch_has_left(process->watch)) {
+        if (lifecycle_check_end(process))
+            return;
+        lifecycle_observe(process);
+    }
+    watch_order_leave(process->watch);
+    process->outcome = (struct outcome){PROCESS_DETACHED, -1, -1, 0};
+    process->row_unsaved = process->observation_unsaved = true;
+    settle_sites(process);
+    scans_review(process);
     children_note_end(process);
 }
 

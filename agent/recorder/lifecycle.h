@@ -18,6 +18,9 @@ void lifecycle_observe_parting(struct process *process);
 // Takes its final observation.
 void lifecycle_end(struct process *process, struct outcome outcome);
 
+// Takes a last observation, which is an ordinary one, and tells its agent to leave.
+void lifecycle_detach(struct process *process);
+
 // Ends it if its image is gone, and says whether it has ended.
 bool lifecycle_check_end(struct process *process);
 

@@ -3,6 +3,7 @@
 #include "recorder/admission.h"
 #include "recorder/children.h"
 #include "recorder/control/intake.h"
+#include "recorder/detaching.h"
 #include "recorder/lifecycle.h"
 #include "recorder/probes/probes.h"
 #include "recorder/scan/scans.h"
@@ -122,6 +123,14 @@ static void handle_plan(struct recorder *recorder G_GNUC_UNUSED, struct request 
     symboliser_start_planner(request->connection);
 }
 
+static void handle_detach(struct recorder *recorder, struct request *request)
+{
+    if (detaching_request(recorder, request->header.pid))
+        rounds_reply_when_stored(recorder, g_steal_fd(&request->connection), false);
+    else
+        request_reply(request->connection, "error it has ended, or has been detached already");
+}
+
 static const struct handler {
     void (*handle)(struct recorder *recorder, struct request *request);
     bool from_agent; // It must show the token. Others must be the recorder's user, or root.
@@ -131,6 +140,7 @@ static const struct handler {
     [REQUEST_RECORDING] = {handle_recording},
     [REQUEST_OBSERVE] = {handle_observe},
     [REQUEST_SCAN] = {handle_scan},
+    [REQUEST_DETACH] = {handle_detach},
     [REQUEST_PLAN] = {handle_plan, .from_agent = true},
 };
 

@@ -1,4 +1,5 @@
 #include "recorder/children.h"
+#include "recorder/detaching.h"
 #include "recorder/lifecycle.h"
 #include "recorder/probes/ending.h"
 #include "recorder/requests.h"
@@ -177,6 +178,7 @@ static gboolean run_round(void *data)
     g_source_set_ready_time(recorder->run.alarm, -1);
     if (recorder->waiters->len > 0)
         rounds_notice_ends(recorder);
+    detaching_review(recorder);
     observe_due(recorder, woke_us);
     bool child_awaited = children_review(recorder);
     bool running = schedule_ticks(recorder);
@@ -190,7 +192,8 @@ static gboolean run_round(void *data)
     bool busy = !complete || (idle && names_fetching(recorder->run.names));
     if ((idle && !busy) || ((recorder->tree_is_ending || recorder->dismissed) && complete))
         store_close(recorder->store); // A late child opens it again.
-    if (stored)
+    // PID 1 waits until it is retired, and takes the recorder with it.
+    if (recorder->tree_is_ending ? complete : stored)
         retire_ended(recorder);
     answer_waiters(recorder, child_awaited, busy);
 

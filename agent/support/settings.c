@@ -123,6 +123,12 @@ static bool parse_follow(struct settings *settings, const char *text, GError **e
     return (settings->followed = follow_parse(text, error));
 }
 
+static bool parse_lasting(struct settings *settings, const char *text, GError **error)
+{
+    return parse_duration(text, 0, &settings->duration_us, error) &&
+           (settings->duration_us > 0 || fail_with(error, "the duration must be more than zero"));
+}
+
 static bool parse_quiet(struct settings *settings, const char *text, GError **error)
 {
     return parse_switch(text, &settings->quiet, error);
@@ -154,6 +160,8 @@ const struct setting setting_table[] = {
     {"scan-every", 0, "TENURE_SCAN_EVERY", "DURATION|never",
      "Scan for lost blocks this often (default: after 6s, then ever more rarely)",
      parse_scan_every},
+    {"duration", 0, "TENURE_DURATION", "DURATION",
+     "Detach after this long, such as 10m, and leave the program running", parse_lasting},
     {"quiet", 'q', "TENURE_QUIET", NULL, "Print nothing but errors", parse_quiet},
     {0},
 };

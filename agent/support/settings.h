@@ -22,6 +22,7 @@ struct settings {
     enum exit_scan scan_at_exit;
     int64_t scan_every_us; // Zero for the default schedule, or SETTINGS_SCAN_NEVER.
     GPtrArray *followed;   // Of struct followed_pair, or NULL.
+    int64_t duration_us;   // Zero for as long as the process runs.
     bool quiet;
 };
 

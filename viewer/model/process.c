@@ -7,7 +7,8 @@
 
 const char *process_state_name(enum process_state state)
 {
-    static const char *const names[] = {"running", "exited", "execed", "died", "unknown"};
+    static const char *const names[] = {"running", "exited",   "execed",
+                                        "died",    "detached", "unknown"};
     return names[state];
 }
 
@@ -104,7 +105,7 @@ static bool is_older_than_seen(const struct process *process)
     if (process->attached)
         return true;
     return !process->rewound && !process->final && process->state != PROCESS_RUNNING &&
-           process->state != PROCESS_UNKNOWN;
+           process->state != PROCESS_DETACHED && process->state != PROCESS_UNKNOWN;
 }
 
 char *process_fate(const struct process *process)
@@ -126,6 +127,8 @@ char *process_fate(const struct process *process)
         return g_strdup_printf("exited with status %d after %s", process->exit_code, age.text);
     case PROCESS_EXECED:
         return g_strdup_printf("execed another program after %s", age.text);
+    case PROCESS_DETACHED:
+        return g_strdup_printf("was detached after running for %s", age.text);
     case PROCESS_DIED:
         if (!sigabbrev_np(process->signal) || process->signal <= 0)
             return g_strdup_printf("died after %s", age.text);

@@ -11,6 +11,7 @@ enum process_state {
     PROCESS_EXITED,
     PROCESS_EXECED,
     PROCESS_DIED,
+    PROCESS_DETACHED, // Tenure left it running.
     PROCESS_UNKNOWN,
 };
 

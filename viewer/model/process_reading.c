@@ -299,8 +299,9 @@ static void hide_doubles(const struct source *source)
         struct process *later = source->in_order->pdata[i];
         struct process *earlier = g_hash_table_lookup(latest, GINT_TO_POINTER(later->pid));
         g_hash_table_insert(latest, GINT_TO_POINTER(later->pid), later);
-        if (earlier && !earlier->final && earlier->private->run != later->private->run &&
-            earlier->start_time != UNKNOWN && earlier->start_time == later->start_time &&
+        if (earlier && !earlier->final && earlier->state != PROCESS_DETACHED &&
+            earlier->private->run != later->private->run && earlier->start_time != UNKNOWN &&
+            earlier->start_time == later->start_time &&
             ABS(later->started_at - earlier->started_at) < G_TIME_SPAN_MINUTE)
             (earlier->rewound ? later : earlier)->private->unborn = true;
     }

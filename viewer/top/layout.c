@@ -14,6 +14,8 @@ static void draw_state(const struct top *top, struct pen *pen)
         pen_say_right(pen, INK_BAR_CAUTION, " READING ");
     else if (process->rewound)
         pen_say_right(pen, INK_BAR_CAUTION, " PAST -%s ", words_duration(behind_s).text);
+    else if (process->state == PROCESS_DETACHED)
+        pen_say_right(pen, INK_HEADING, " DETACHED ");
     else if (process->state != PROCESS_RUNNING)
         pen_say_right(pen, process->state == PROCESS_DIED ? INK_BAR_ALARM : INK_HEADING, " %s ",
                       process->final ? "ENDED" : "CUT OFF");

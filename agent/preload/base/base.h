@@ -16,8 +16,11 @@
 // Lets other files reach a variable without going through the GOT.
 #define INTERNAL extern __attribute__((visibility("hidden")))
 
-// A variable that a forked child starts with as zero.
+// A variable that a forked child starts with as zero. A detach clears it too.
 #define PER_PROCESS __attribute__((section("tenure_per_process")))
+
+// The same, but it outlasts a detach.
+#define UNTIL_FORK __attribute__((section("tenure_until_fork")))
 
 // The other models may allocate on first use.
 #define PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))

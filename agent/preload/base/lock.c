@@ -23,7 +23,7 @@ static void pause_in(int round)
 bool lock_wait(lock_word *lock, uintptr_t *value, lock_word **note)
 {
     static lock_word never_taken;
-    for (int round = 0; round < SPINS + YIELDS + NAPS && process_is_monitored(); round++) {
+    for (int round = 0; round < SPINS + YIELDS + NAPS && process_finishes_calls(); round++) {
         *value = load_relaxed(lock);
         if (!(*value & 1)) {
             *note = lock;

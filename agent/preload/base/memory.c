@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-enum { MIN_REGION_BYTES = 512 << 10, MIN_BLOCK_BITS = 6 };
+enum { MIN_REGION_BYTES = 512 << 10, MIN_LASTING_REGION_BYTES = 64 << 10, MIN_BLOCK_BITS = 6 };
 
 // Enough for a forked child to open its ledger and start counting.
 enum { BALLAST_BYTES = 2 << 20 };
@@ -16,7 +16,8 @@ struct region {
     _Atomic uintptr_t start; // Zero while the entry is not in use.
     _Atomic uintptr_t next;
     size_t bytes;
-    bool inherited;
+    const struct arena *arena;
+    _Atomic bool is_vacant; // A detach has left the entry for reuse.
 };
 
 struct arena {
@@ -29,6 +30,7 @@ static _Atomic uint32_t region_count;
 static _Atomic(void *) ballast;
 static struct arena inherited_arena;
 static PER_PROCESS struct arena process_arena;
+static UNTIL_FORK struct arena lasting_arena;
 
 // It lies in the block itself, unless that would bring back a page that the kernel has dropped.
 struct free_block {
@@ -95,11 +97,20 @@ void memory_publish(void)
         publish_region(index);
 }
 
+static uint32_t claim_entry(void)
+{
+    for (uint32_t index = 0; index < regions_in_use(); index++)
+        if (atomic_exchange(&regions[index].is_vacant, false))
+            return index;
+    return region_count++;
+}
+
 // Regions grow by an eighth of the total: few are needed, and mlockall finds little slack.
 // A crowd of threads may find the same region `full`, and only the first one's addition is kept.
 static bool add_region(struct arena *arena, const struct region *full, size_t needed)
 {
-    size_t bytes = align_up(needed + MIN_REGION_BYTES + arena->bytes / 8, arch_page_bytes());
+    size_t least = arena == &lasting_arena ? MIN_LASTING_REGION_BYTES : MIN_REGION_BYTES;
+    size_t bytes = align_up(needed + least + arena->bytes / 8, arch_page_bytes());
     if (region_count >= LEDGER_MAX_REGIONS)
         return false;
     void *start = memory_map(bytes);
@@ -114,13 +125,13 @@ static bool add_region(struct arena *arena, const struct region *full, size_t ne
     if (arena != &inherited_arena)
         raw_syscall(SYS_madvise, start, bytes, MADV_WIPEONFORK);
     bool forestalled = arena->current != full;
-    uint32_t index = forestalled ? LEDGER_MAX_REGIONS : region_count++;
+    uint32_t index = forestalled ? LEDGER_MAX_REGIONS : claim_entry();
     if (index >= LEDGER_MAX_REGIONS) {
         raw_syscall(SYS_munmap, start, bytes);
         return forestalled;
     }
     struct region *region = &regions[index];
-    region->inherited = arena == &inherited_arena;
+    region->arena = arena;
     region->bytes = bytes;
     region->next = (uintptr_t)start;
     region->start = (uintptr_t)start;
@@ -204,6 +215,11 @@ void memory_give_back(void *memory, size_t bytes)
                                          stack_word(word, (uintptr_t)entry)));
 }
 
+void *memory_take_until_fork(size_t bytes)
+{
+    return carve(&lasting_arena, bytes, 1 << MIN_BLOCK_BITS);
+}
+
 void *memory_take_inherited(size_t bytes)
 {
     return carve(&inherited_arena, bytes, 1 << MIN_BLOCK_BITS);
@@ -225,7 +241,7 @@ void *memory_install(_Atomic(void *) *slot, size_t bytes, bool inherited)
 void memory_set_wiped_on_fork(bool wiped)
 {
     for (struct region *region = regions; region < regions + regions_in_use(); region++)
-        if (region->start && !region->inherited)
+        if (region->start && region->arena != &inherited_arena)
             raw_syscall(SYS_madvise, region->start, region->bytes,
                         wiped ? MADV_WIPEONFORK : MADV_KEEPONFORK);
 }
@@ -247,7 +263,8 @@ void memory_drop_after_fork(const void *spared, size_t spared_bytes)
     for (struct region *region = regions; region < regions + regions_in_use(); region++) {
         struct region copy = *region;
         region->start = 0;
-        if (copy.start && copy.inherited) {
+        region->is_vacant = false;
+        if (copy.start && copy.arena == &inherited_arena) {
             if (inherited_arena.current == region)
                 inherited_arena.current = &regions[kept];
             regions[kept++] = copy;
@@ -256,4 +273,16 @@ void memory_drop_after_fork(const void *spared, size_t spared_bytes)
         }
     }
     region_count = kept;
+}
+
+void memory_drop_at_detach(void)
+{
+    for (struct region *region = regions; region < regions + regions_in_use(); region++) {
+        if (!region->start || region->arena != &process_arena)
+            continue;
+        raw_syscall(SYS_munmap, atomic_exchange(&region->start, 0), region->bytes);
+        region->bytes = 0;
+        region->is_vacant = true;
+    }
+    memory_drop_ballast();
 }

@@ -11,6 +11,9 @@ enum { MEMORY_MAX_ALIGNMENT = ARCH_MAX_PAGE_BYTES > 32 << 10 ? ARCH_MAX_PAGE_BYT
 void *memory_take(size_t bytes);
 void memory_give_back(void *memory, size_t bytes);
 
+// Gone in a forked child, but kept at a detach, and never given back.
+void *memory_take_until_fork(size_t bytes);
+
 // Kept in a forked child, and never given back.
 void *memory_take_inherited(size_t bytes);
 
@@ -35,3 +38,6 @@ void memory_set_wiped_on_fork(bool wiped);
 
 // Unmaps all the memory from memory_take but the pages of one block.
 void memory_drop_after_fork(const void *spared, size_t spared_bytes);
+
+// Unmaps all the memory from memory_take, which no thread may be using.
+void memory_drop_at_detach(void);

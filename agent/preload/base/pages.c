@@ -17,7 +17,7 @@ enum {
 
 typedef _Atomic(struct ledger_page *) chunk_table[MAX_CHUNKS];
 
-PER_PROCESS struct ledger_header *ledger;
+UNTIL_FORK struct ledger_header *ledger;
 static chunk_table tables[2];
 static unsigned own_table;
 static uint32_t page_count;
@@ -26,9 +26,11 @@ static PER_PROCESS _Atomic uint32_t lasting_pages;
 
 bool pages_open(int memfd)
 {
+    struct ledger_page *earlier = tables[own_table][0];
     long first = 0;
     do
-        first = raw_syscall(SYS_mmap, 0, CHUNK_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, memfd);
+        first = raw_syscall(SYS_mmap, earlier, CHUNK_BYTES, PROT_READ | PROT_WRITE,
+                            MAP_SHARED | (earlier ? MAP_FIXED : 0), memfd);
     while (first < 0 && memory_drop_ballast());
     if (first < 0)
         return false;
@@ -139,11 +141,15 @@ struct ledger_header *pages_set_aside(void)
     return (struct ledger_header *)tables[!own_table][0];
 }
 
+static void unmap_chunks(chunk_table chunks, uint32_t first)
+{
+    for (uint32_t number = first; number < MAX_CHUNKS && chunks[number]; number++)
+        raw_syscall(SYS_munmap, atomic_exchange(&chunks[number], NULL), CHUNK_BYTES);
+}
+
 void pages_drop_parent(void)
 {
-    _Atomic(struct ledger_page *) *chunks = tables[!own_table];
-    for (uint32_t number = 0; number < MAX_CHUNKS && chunks[number]; number++)
-        raw_syscall(SYS_munmap, atomic_exchange(&chunks[number], NULL), CHUNK_BYTES);
+    unmap_chunks(tables[!own_table], 0);
 }
 
 void pages_disconnect(void)
@@ -152,4 +158,11 @@ void pages_disconnect(void)
     for (uint32_t number = 0; number < MAX_CHUNKS && chunks[number]; number++)
         raw_syscall(SYS_mmap, chunks[number], CHUNK_BYTES, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
+}
+
+// Threads look at the header before they know whether they are to count.
+void pages_drop_at_detach(void)
+{
+    unmap_chunks(tables[own_table], 1);
+    pages_disconnect();
 }

@@ -27,6 +27,9 @@ void pages_drop_parent(void);
 // Puts private memory in the ledger's place, where an interrupted hook can finish harmlessly.
 void pages_disconnect(void);
 
+// Lets the ledger go. `ledger` then points to blank memory, where the next one will be mapped.
+void pages_drop_at_detach(void);
+
 static inline struct ledger_page *page_of(const void *inside)
 {
     return (struct ledger_page *)((uintptr_t)inside & ~(uintptr_t)(LEDGER_PAGE_BYTES - 1));

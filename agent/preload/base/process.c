@@ -5,8 +5,28 @@
 
 struct process process;
 struct process_page process_page;
-PER_PROCESS _Atomic uint32_t process_thread_count;
+UNTIL_FORK _Atomic uint32_t process_thread_count;
 _Atomic uint32_t process_epoch;
+static UNTIL_FORK _Atomic int32_t pins;
+
+bool process_pin(void)
+{
+    pins++;
+    if (process_is_monitored())
+        return true;
+    pins--;
+    return false;
+}
+
+void process_unpin(void)
+{
+    pins--;
+}
+
+bool process_is_pinned(void)
+{
+    return pins > 0;
+}
 
 void process_give_up(void)
 {

@@ -8,9 +8,11 @@ struct process {
     pid_t pid;
     uint64_t image;
     enum heap_mode heap_mode;
-    bool confined;        // A seccomp filter would punish it for talking to the recorder.
-    bool changed_network; // It may have left the recorder's network namespace.
-    bool has_given_up;    // Children then make no system call at all.
+    bool confined;         // A seccomp filter would punish it for talking to the recorder.
+    bool changed_network;  // It may have left the recorder's network namespace.
+    bool has_given_up;     // Children then make no system call at all.
+    bool was_attached;     // Counting began while the program ran.
+    _Atomic bool has_left; // It has been detached, and not attached since.
 };
 INTERNAL struct process process;
 
@@ -32,6 +34,18 @@ static inline bool process_is_monitored(void)
 {
     return process_page.phase == PHASE_MONITORED;
 }
+
+// Whether a call that is being counted should be seen through, as it is just after a detach.
+static inline bool process_finishes_calls(void)
+{
+    return process_is_monitored() || (process.has_left && !process.has_given_up);
+}
+
+// Between these a detach frees nothing, so the agent's memory may be used outside the gate, and by
+// another thread. The first fails unless the process is monitored.
+bool process_pin(void);
+void process_unpin(void);
+bool process_is_pinned(void);
 
 // Stops counting for good, and says so in the ledger.
 void process_give_up(void);

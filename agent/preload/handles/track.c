@@ -140,10 +140,14 @@ __attribute__((flatten)) void track_end(struct acquisition acquisition, bool acq
     struct thread *thread = acquisition.site ? thread_enter() : NULL;
     if (!thread)
         return;
+    // If the call forked, or outlasted a detach, its sites are those of another ledger.
+    if (acquisition.image != process.image) {
+        thread_leave(thread);
+        return;
+    }
     // Coroutines may end their calls in any order, and then nobody is known to be the owner.
     thread->owner_site = thread->owner_site == acquisition.site ? acquisition.outer_site : 0;
-    // If the call forked, this may be the child, where the parent's sites mean nothing.
-    if (acquired && acquisition.image == process.image)
+    if (acquired)
         track_add_member(thread, name, acquisition.group,
                          &(struct ledger_row){.kind = acquisition.kind, .site = acquisition.site},
                          label);
@@ -177,14 +181,22 @@ void track_release_group(enum family family, uint64_t group)
     thread_leave(thread);
 }
 
+// A release may block for longer than a detach and an attach take, and its handle is then gone. So
+// the pointer carries a mark of its ledger, above the address.
+static uintptr_t mark_of_ledger(void)
+{
+    return process.image >> ARCH_ADDRESS_BITS << ARCH_ADDRESS_BITS;
+}
+
 struct handle *track_begin_release(struct handle_name name)
 {
     struct thread *thread = thread_enter();
     if (!thread)
         return NULL;
     struct handle *handle = table_detach(name);
+    uintptr_t marked = handle ? (uintptr_t)handle ^ mark_of_ledger() : 0;
     thread_leave(thread);
-    return handle;
+    return (struct handle *)marked;
 }
 
 void track_end_release(struct handle *handle, bool released)
@@ -192,9 +204,11 @@ void track_end_release(struct handle *handle, bool released)
     struct thread *thread = handle ? thread_enter() : NULL;
     if (!thread)
         return;
-    if (released)
+    handle = (struct handle *)((uintptr_t)handle ^ mark_of_ledger());
+    bool is_current = !((uintptr_t)handle >> ARCH_ADDRESS_BITS);
+    if (is_current && released)
         table_release_detached(handle);
-    else
+    else if (is_current)
         table_insert(handle);
     thread_leave(thread);
 }

@@ -89,15 +89,20 @@ void heap_released_range(const void *start, size_t bytes)
     }
 }
 
+// A thread may be held up in a resize for as long as a detach and an attach take.
+static PER_THREAD uint64_t resizing_in_image;
+
 struct block heap_begin_resize(const void *block)
 {
+    resizing_in_image = process.image;
     return heap_may_know(block) ? forget(block, false) : (struct block){0};
 }
 
 void heap_end_resize(const uintptr_t *frame, const void *block, struct block before,
                      const void *resized, size_t bytes, bool failed)
 {
-    struct thread *thread = before.site ? thread_enter() : NULL;
+    struct thread *thread =
+        before.site && resizing_in_image == process.image ? thread_enter() : NULL;
     if (thread) {
         if (!failed || !remember(thread, (struct block_place){0}, block, before))
             count_release(thread, before);

@@ -20,9 +20,12 @@ static _Atomic bool has_other_arena_blocks;
 
 static void *note_arena(void *block, int flags)
 {
-    if (block && (unsigned)flags >> ARENA_FLAG_SHIFT && life_ensure_started() &&
-        !page_set_add(&arena_pages, block))
+    if (!block || !((unsigned)flags >> ARENA_FLAG_SHIFT) || !life_ensure_started() ||
+        !process_pin())
+        return block;
+    if (!page_set_add(&arena_pages, block))
         has_other_arena_blocks = true;
+    process_unpin();
     return block;
 }
 
@@ -107,9 +110,10 @@ static void discarding(size_t arena)
     // jemalloc refuses to discard the arenas that it made by itself.
     unsigned automatic = 0;
     REAL(mallctl)("opt.narenas", &automatic, &(size_t){sizeof automatic}, NULL, 0);
-    if (arena < automatic || !life_ensure_started())
+    if (arena < automatic || !life_ensure_started() || !process_pin())
         return;
     page_set_take(&arena_pages, release_if_in_arena, &arena);
+    process_unpin();
     struct thread *thread = atomic_exchange(&has_other_arena_blocks, false) ? thread_enter() : NULL;
     if (!thread)
         return;

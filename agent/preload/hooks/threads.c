@@ -23,7 +23,7 @@ struct entry {
 };
 
 // Either the creator or the new thread may run first, and each may at once use the other's id. So
-// the first to get here adds the handle, and the second frees this.
+// the first to get here adds the handle, and the second frees this. Each has a pin on it.
 struct birth {
     lock_word lock;
     struct entry entry;
@@ -134,7 +134,10 @@ static struct birth *prepare_birth(uint32_t site, struct entry entry, const pthr
     struct thread *thread = site && has_ending_key ? thread_enter() : NULL;
     if (!thread)
         return NULL;
-    struct birth *birth = memory_take(sizeof *birth);
+    int pins = process_pin() + process_pin();
+    struct birth *birth = pins == 2 ? memory_take(sizeof *birth) : NULL;
+    for (; !birth && pins > 0; pins--)
+        process_unpin();
     if (birth) {
         *birth =
             (struct birth){0, entry, site, options ? is_detached(options) : detached_by_default};
@@ -167,14 +170,18 @@ static void meet(struct thread *thread, struct birth *birth, const pthread_t *id
 
 static void end_creating(struct birth *birth, const pthread_t *id, bool created)
 {
-    struct thread *thread = birth ? thread_enter() : NULL;
-    if (!thread)
+    if (!birth)
         return;
-    if (created)
+    struct thread *thread = thread_enter();
+    if (thread && created)
         meet(thread, birth, id);
-    else
+    else if (thread)
         memory_give_back(birth, sizeof *birth);
-    thread_leave(thread);
+    if (thread)
+        thread_leave(thread);
+    process_unpin();
+    if (!created)
+        process_unpin();
 }
 
 static void publish_id(const struct thread *thread)
@@ -191,6 +198,7 @@ static struct entry note_start(struct birth *birth)
 {
     struct entry entry = birth->entry;
     struct thread *thread = thread_enter();
+    process_unpin();
     if (!thread)
         return entry;
     meet(thread, birth, &(pthread_t){pthread_self()});

@@ -9,6 +9,7 @@
 #include "preload/loader/deep_binding.h"
 #include "preload/loader/hook.h"
 #include "preload/loader/libraries.h"
+#include "preload/loader/loader_lock.h"
 #include "preload/stack/modules.h"
 #include "preload/stack/runtime.h"
 #include "preload/thread/thread.h"
@@ -24,6 +25,7 @@ struct changes {
 static int read_changes(struct dl_phdr_info *info, size_t size, void *changes)
 {
     (void)size;
+    loader_lock_find();
     *(struct changes *)changes = (struct changes){info->dlpi_adds, info->dlpi_subs};
     return 1;
 }
@@ -112,7 +114,7 @@ static void notice_changes(void)
     if (now.loads != seen.loads) {
         const struct link_map *first = last_objects(now.loads - seen.loads);
         for_each_image(first, define_module);
-        if (!image_agent_came_late())
+        if (!process.was_attached)
             for_each_image(after(first, last_from_start_up), patching_visit);
         for_each_image(first, libraries_hook);
         for_each_image(first, look_for_runtimes);
@@ -120,7 +122,7 @@ static void notice_changes(void)
             first = after(first, last_from_start_up);
             for_each_image(first, deep_binding_survey);
             for_each_image(first, deep_binding_undo);
-        } else if (image_agent_came_late()) {
+        } else if (process.was_attached) {
             last_from_start_up = image_of_agent(); // attach.c has rebound all that is loaded.
         } else {
             last_from_start_up = last_objects(1);

@@ -1,13 +1,14 @@
 // Starts the agent in a program that is already running: `tenure attach` has a debugger dlopen
-// it and call tenure_attach. The loader will not interpose an object that comes so late, so every
-// import is rebound by hand, as for a plugin that was loaded with RTLD_DEEPBIND.
+// it and call tenure_attach. A runtime may have a way of its own to do that.
+#include "preload/life/attach.h"
+
 #include "ledger/attached.h"
 #include "preload/base/settings.h"
 #include "preload/life/arrivals.h"
+#include "preload/life/detach.h"
 #include "preload/life/life.h"
-#include "preload/loader/deep_binding.h"
-#include "preload/loader/hook.h"
-#include "preload/loader/libraries.h"
+#include "preload/life/rebinding.h"
+#include "preload/loader/image.h"
 #include "preload/thread/thread.h"
 
 #include <dlfcn.h>
@@ -17,27 +18,10 @@
 // Volatile, as the compiler is told that dlsym never calls back.
 static PER_THREAD char **volatile requested_settings;
 
-static void install_hooks(void)
-{
-    struct image image;
-    deep_binding_start();
-    if (!image_find_function(image_of_program(), "malloc"))
-        deep_binding_redirect_allocator();
-    for (const struct link_map *map = image_of_libc()->l_next; map; map = map->l_next)
-        if (map != image_of_agent() && image_open(map, &image))
-            deep_binding_survey(&image);
-    for (const struct link_map *map = image_of_program(); map; map = map->l_next) {
-        if (map == image_of_agent() || !image_open(map, &image))
-            continue;
-        deep_binding_undo(&image);
-        libraries_hook(&image);
-    }
-}
-
 static void start_with(char **settings)
 {
     settings_substitute(settings);
-    bool started = life_start_late(install_hooks);
+    bool started = life_start_late(rebinding_install);
     settings_substitute(NULL);
     if (!started)
         return;
@@ -61,18 +45,30 @@ __attribute__((used)) static void (*start_under_loaders_lock(void))(void)
 {
     if (requested_settings && !process_is_monitored())
         start_with(requested_settings);
-    return process_is_monitored() ? install_hooks : NULL;
+    return process_is_monitored() ? rebinding_install : NULL;
 }
 
 EXPORTED void tenure_attach_locked(void) __attribute__((ifunc("start_under_loaders_lock")));
 
-// `settings` stands in for the environment during the call. Returns NULL, or why nothing changed.
-EXPORTED const char *tenure_attach(void *handle, char **settings);
+EXPORTED const char *tenure_finish_detach(void)
+{
+    return detach_finish() ? NULL
+                           : "one of its threads is still inside the agent, as when a signal "
+                             "handler blocks; try again later";
+}
 
-const char *tenure_attach(void *handle, char **settings)
+EXPORTED const char *tenure_attach(void *handle, char **settings)
 {
     if (!life_is_dormant())
+        life_ensure_started(); // A forked child may not have made a hooked call yet.
+    const char *obstacle = tenure_finish_detach();
+    if (obstacle)
+        return obstacle;
+    if (process.has_given_up)
+        return "tenure's agent has stopped in it for good; restart it";
+    if (process_is_monitored())
         return "tenure's agent has already started in it";
+    process.confined = false; // The command has judged its filters.
     requested_settings = settings;
     bool started = dlsym(handle, "tenure_attach_locked");
     requested_settings = NULL;

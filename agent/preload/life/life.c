@@ -5,6 +5,7 @@
 #include "preload/base/pages.h"
 #include "preload/handles/inheritance.h"
 #include "preload/heap/block_map.h"
+#include "preload/life/detach.h"
 #include "preload/life/ending.h"
 #include "preload/life/patching.h"
 #include "preload/life/registration.h"
@@ -23,11 +24,13 @@
 
 static bool has_started_before;
 static bool was_monitored;
-static bool was_attached;
+static bool has_ever_counted;
 static PER_THREAD bool forking_inside_hook;
 
 INTERNAL char __start_tenure_per_process[];
 INTERNAL char __stop_tenure_per_process[];
+INTERNAL char __start_tenure_until_fork[];
+INTERNAL char __stop_tenure_until_fork[];
 
 static bool start_in_first_process(void)
 {
@@ -43,11 +46,16 @@ static bool start_in_child(const struct thread *parents_state)
 {
     memset(__start_tenure_per_process, 0,
            (size_t)(__stop_tenure_per_process - __start_tenure_per_process));
+    memset(__start_tenure_until_fork, 0,
+           (size_t)(__stop_tenure_until_fork - __start_tenure_until_fork));
     memory_drop_after_fork(parents_state, sizeof *parents_state);
     struct ledger_header *parent = pages_set_aside();
+    was_monitored &= !process.has_left;
     bool registered = was_monitored && !process.confined && registration_send(process.image);
     if (was_monitored && !registered)
         parent->losses[LOSS_CHILDREN]++;
+    if (!registered)
+        detach_inherit(parent);
     return registered;
 }
 
@@ -59,6 +67,8 @@ static void start(void (*install_hooks)(void))
     was_monitored = has_started_before ? start_in_child(previous) : start_in_first_process();
     if (was_monitored && install_hooks)
         install_hooks();
+    if (was_monitored)
+        detach_arm();
     process_page.phase = was_monitored ? PHASE_MONITORED : PHASE_OFF;
     thread_start_afresh();
 
@@ -91,12 +101,18 @@ static __attribute__((noinline)) struct thread *enter_relocated(void)
 {
     struct thread *thread = NULL;
     do {
-        if (thread_is_busy() || !life_ensure_started() || !(thread = thread_occupy()))
+        if (thread_is_busy())
+            return NULL;
+        life_ensure_started();
+        detach_consider();
+        if (!process_is_monitored() || !(thread = thread_occupy()))
             return NULL;
         // It changes if a signal handler forks here and this is now the child.
     } while (thread != thread_current);
-    thread_catch_up(thread);
-    return thread;
+    if (thread_catch_up(thread))
+        return thread;
+    thread_leave(thread);
+    return NULL;
 }
 
 struct thread *thread_enter_slowly(void)
@@ -107,15 +123,17 @@ struct thread *thread_enter_slowly(void)
 
 bool life_is_dormant(void)
 {
-    return !was_attached && image_agent_came_late();
+    return !has_ever_counted && image_agent_came_late();
 }
 
 bool life_start_late(void (*install_hooks)(void))
 {
     process_page.phase = PHASE_STARTING;
     has_started_before = false; // An earlier attempt may have failed.
+    process.was_attached = true;
     start(install_hooks);
-    return was_attached = process_is_monitored();
+    has_ever_counted |= process_is_monitored();
+    return process_is_monitored();
 }
 
 // A signal handler may fork in the middle of a hook, and the child may return into that hook.

@@ -1,4 +1,4 @@
-// The agent's life in one process: its start and its forks.
+// The agent's life in one process: its start and its forks. See detach.h for its leaving.
 #pragma once
 
 #include "preload/base/process.h"
@@ -10,8 +10,9 @@ bool life_ensure_started(void);
 // An agent that was loaded by dlopen does nothing until life_start_late has succeeded.
 bool life_is_dormant(void);
 
-// Registers, and only then calls `install_hooks`, which count nothing until it has returned:
-// a block that one object allocated could otherwise be freed, unseen, by the next.
+// For an attach, also after a detach. Registers, and only then calls `install_hooks`, which count
+// nothing until it has returned: a block that one object allocated could otherwise be freed,
+// unseen, by the next.
 bool life_start_late(void (*install_hooks)(void));
 
 // Does the part of starting that takes libc's locks. Call it from constructors only, and from each.

@@ -135,6 +135,7 @@ bool registration_configure(void)
                                                    : HEAP_EXACT;
     const char *address = settings_find(environment, CONTROL_VARIABLE);
     assignment[strlen(CONTROL_VARIABLE "=")] = '\0'; // An attach may be tried again.
+    starter = 0;
     if (is_word(address, NO_RECORDER))
         return false;
     if (address && control_parse_address(address, &recorder))
@@ -242,7 +243,7 @@ static bool send_descriptors(int connection, const struct msghdr *header)
 {
     struct rlimit limit;
     // After an attach, other threads may be running, and would feel a lower limit.
-    if (image_agent_came_late() || getrlimit(RLIMIT_NOFILE, &limit) != 0)
+    if (process.was_attached || getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return raw_syscall(SYS_sendmsg, connection, header, MSG_NOSIGNAL) > 0;
     long sent = send_under_limit(connection, header, limit, limit.rlim_cur / 2);
     if (sent == -ETOOMANYREFS && recorder_is_waiting(connection))
@@ -277,7 +278,7 @@ static bool hand_over_ledger(uint64_t forked_from)
     int connection = connect_for_hello();
     if (connection < 0) {
         // A forked child is counted by its parent, and `tenure attach` speaks for itself.
-        if (errno == ECONNREFUSED && !forked_from && !image_agent_came_late() &&
+        if (errno == ECONNREFUSED && !forked_from && !process.was_attached &&
             absence_is_news(recorder.name)) {
             tell_user("the recorder that " CONTROL_VARIABLE " names is not there",
                       ", so the program runs unmonitored; start 'tenure record' first, or unset "
@@ -349,12 +350,12 @@ static bool hand_over_from_own_table(uint64_t forked_from)
 
 bool registration_send(uint64_t forked_from)
 {
-    bool registered = hand_over_ledger(forked_from) ||
-                      (!ledger && errno == EMFILE && hand_over_from_own_table(forked_from));
-    if (!registered)
-        ledger = NULL;
-    else
+    bool registered =
+        hand_over_ledger(forked_from) || (errno == EMFILE && hand_over_from_own_table(forked_from));
+    if (registered)
         exit_hold_arm();
+    else if (ledger)
+        pages_disconnect();
     return registered;
 }
 
@@ -377,14 +378,20 @@ int registration_request_plan(const char **obstacle)
     return -1;
 }
 
+void registration_tell_of_loss(void)
+{
+    if (starter == process.pid && !process.confined)
+        tell_user("the recorder ended before the program", "; the recording is incomplete\n");
+}
+
 void registration_take_leave(bool holds)
 {
     if (!holds && starter != process.pid)
         return;
     int connection = connect_to_recorder(DOOR_REQUESTS);
     if (connection < 0) {
-        if (starter == process.pid && errno == ECONNREFUSED && !process.changed_network)
-            tell_user("the recorder ended before the program", "; the recording is incomplete\n");
+        if (errno == ECONNREFUSED && !process.changed_network)
+            registration_tell_of_loss();
         return;
     }
     struct control_request request = message.hello.request;

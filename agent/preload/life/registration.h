@@ -21,5 +21,8 @@ bool registration_send(uint64_t forked_from);
 // A connection on which REQUEST_PLAN has been sent, or else -1 and `*obstacle`.
 int registration_request_plan(const char **obstacle);
 
+// Tells the user that the recorder has gone, if this process started it.
+void registration_tell_of_loss(void);
+
 // At exit. With `holds`, waits while the recorder takes its last observation.
 void registration_take_leave(bool holds);

@@ -28,11 +28,9 @@ static struct entry *entry_for(const char *name)
 }
 
 // After an attach, ordinary imports need rebinding too, and those may lead to another allocator.
-void deep_binding_start(void)
+void deep_binding_start(bool attaching)
 {
-    if (libc)
-        return;
-    bool attached = image_agent_came_late();
+    bool came_late = image_agent_came_late();
     libc = image_of_libc();
     FOR_EACH_HOOK (hook) {
         bool overridden = hook->library || image_find_function(image_of_program(), hook->name);
@@ -40,8 +38,9 @@ void deep_binding_start(void)
         void *real = symbol ? hook_real(hook) : NULL;
         bool is_default = symbol && real == image_function_address(libc, symbol);
         // A call that is not bound yet may be meant for another version.
-        if (is_default || (real && attached && !hook->version))
-            *entry_for(hook->name) = (struct entry){hook, !hook->version};
+        if (is_default || (real && attaching && !hook->version))
+            *entry_for(hook->name) =
+                (struct entry){hook, !hook->version && (is_default || came_late)};
     }
 }
 
@@ -62,7 +61,8 @@ void deep_binding_redirect_allocator(void)
 
 void deep_binding_survey(const struct image *image)
 {
-    deep_binding_start();
+    if (!libc)
+        deep_binding_start(false);
     for (struct entry *entry = by_name; entry < by_name + INDEX_SLOTS; entry++)
         if (entry->unrivalled && image_find_function(image->map, entry->hook->name))
             entry->unrivalled = false;

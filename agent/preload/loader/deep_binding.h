@@ -9,7 +9,7 @@
 void deep_binding_redirect_allocator(void);
 
 // Decides which hooks can take over an import. The first survey does so too.
-void deep_binding_start(void);
+void deep_binding_start(bool attaching);
 
 // Call it for each object of a dlopen before deep_binding_undo for any.
 void deep_binding_survey(const struct image *image);

@@ -73,6 +73,20 @@ struct hook *hook_at(const void *address)
     return NULL;
 }
 
+void *hook_bypass(struct hook *hook)
+{
+    void *real = hook->library ? hook->real : hook_real(hook);
+    return is_in_agent((uintptr_t)real) ? NULL : real;
+}
+
+void hook_restore_symbol(struct hook *hook, const struct image *image)
+{
+    const Elf64_Sym *symbol = image_find_function(image->map, hook->name);
+    if (symbol && image->map->l_addr + symbol->st_value == (uintptr_t)hook->replacement &&
+        hook_bypass(hook))
+        image_redirect_function(image, hook->name, hook_bypass(hook));
+}
+
 bool hook_called_internally(const struct library *library, const uintptr_t *frame)
 {
     if (!image_contains(&library->image, frame[1]))

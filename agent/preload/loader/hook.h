@@ -113,6 +113,12 @@ ALWAYS_INLINE void *hook_real(struct hook *hook)
 // The hook that starts at the address, or NULL.
 struct hook *hook_at(const void *address);
 
+// What the program may call in place of the hook once it is detached, or NULL.
+void *hook_bypass(struct hook *hook);
+
+// If the object's symbol of that name leads to the hook, makes it lead past it.
+void hook_restore_symbol(struct hook *hook, const struct image *image);
+
 // Whether the library called itself, through its PLT or as a tail call from a hooked function.
 bool hook_called_internally(const struct library *library, const uintptr_t *frame);
 

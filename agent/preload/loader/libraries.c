@@ -93,14 +93,20 @@ void libraries_hook(const struct image *image)
         warn_unseen(occupied, image, "too many copies of it are loaded: use one copy");
 }
 
-// The same library may have been loaded again in the same place, with fresh symbols.
-static bool is_still_hooked(const struct library *library)
+static bool is_listed(const struct library *library)
 {
     const struct link_map *map = image_of_program();
     while (map && map != library->image.map)
         map = map->l_next;
+    return map && !library->is_linked_in;
+}
+
+// The same library may have been loaded again in the same place, with fresh symbols.
+static bool is_still_hooked(const struct library *library)
+{
+    bool listed = is_listed(library);
     FOR_EACH_HOOK (hook)
-        if (map && hook->library == library &&
+        if (listed && hook->library == library &&
             hook_find_function(library, hook->name) == hook->replacement)
             return true;
     return false;
@@ -116,4 +122,28 @@ void libraries_forget_unloaded(void)
             library->image = (struct image){0};
         previous = library;
     }
+}
+
+// A library keeps its set of hooks, which pointers that the program has saved still lead to.
+void libraries_unhook(void)
+{
+    libraries_forget_unloaded();
+    FOR_EACH_HOOK (hook)
+        if (hook->library && is_listed(hook->library))
+            hook_restore_symbol(hook, &hook->library->image);
+}
+
+void libraries_hook_again(void)
+{
+    const struct library *previous = NULL;
+    FOR_EACH_HOOK (hook) {
+        struct library *library = hook->library;
+        struct image image;
+        if (library && library != previous && is_listed(library) &&
+            image_open(library->image.map, &image) && image.start == library->image.start &&
+            needs_hooks_of(library, &image))
+            take_over(library, &image);
+        previous = library;
+    }
+    libraries_forget_unloaded();
 }

@@ -7,5 +7,9 @@
 // binding and dlsym reaches the hooks, and rebinds what the loader has already bound.
 void libraries_hook(const struct image *image);
 
+// At a detach, and at the next attach. The first restores only the libraries' own symbols.
+void libraries_unhook(void);
+void libraries_hook_again(void);
+
 // Lets go of libraries that have been unloaded.
 void libraries_forget_unloaded(void);

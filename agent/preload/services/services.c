@@ -160,7 +160,24 @@ static bool follows_heap(void)
     return process.heap_mode != HEAP_OFF;
 }
 
+static bool was_attached(void)
+{
+    return process.was_attached;
+}
+
+// Entering the gate is what notices a detach.
+static uint64_t pin(void)
+{
+    struct thread *thread = enter();
+    if (thread)
+        thread_leave(thread);
+    return process_pin() ? process.image : 0;
+}
+
 const struct services agent_services = {
+    .was_attached = was_attached,
+    .pin = pin,
+    .unpin = process_unpin,
     .follows_heap = follows_heap,
     .begin = begin,
     .end = end,

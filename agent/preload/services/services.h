@@ -16,6 +16,7 @@ struct runtime_stack {
 // thread allocates or opens is taken for the program's.
 struct services {
     bool (*follows_heap)(void);
+    bool (*was_attached)(void);
     void (*begin)(void);
     void (*end)(void);
     void (*warn)(const char *const parts[]); // The parts, ending with NULL, make one sentence.
@@ -24,6 +25,11 @@ struct services {
     struct ledger_runtime *(*shared)(enum runtime_id runtime);
     // Appends an event of `event->bytes`, and text after it. False if there is no room.
     bool (*publish)(const struct ledger_record *event, const char *text);
+
+    // Names the present ledger, outside which sites and births mean nothing, or is zero after a
+    // detach. Unless it is zero, no other ledger follows until `unpin`.
+    uint64_t (*pin)(void);
+    void (*unpin)(void);
 
     // These return zero on failure.
     uint32_t (*add_frame)(const char *function, const char *file, uint32_t line);

@@ -16,16 +16,18 @@ void escape_from_call(void)
 void escape_from_interruption(void)
 {
     struct thread *thread = thread_current;
-    if (!thread_is_counting() || !process_is_monitored())
+    if (!thread_is_counting() || !process_finishes_calls())
         return;
     if (!lock_drop_abandoned(&thread->buckets.locked)) {
         process_give_up();
         return;
     }
-    memo_forget(&thread->memos);
-    buckets_recount(&thread->buckets);
-    journal_discard_unpublished(&thread->definitions);
-    journal_discard_unpublished(&thread->events);
+    if (process_is_monitored() && thread->tally.index) {
+        memo_forget(&thread->memos);
+        buckets_recount(&thread->buckets);
+        journal_discard_unpublished(&thread->definitions);
+        journal_discard_unpublished(&thread->events);
+    }
     thread_leave(thread);
 }
 

@@ -7,18 +7,19 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <string.h>
 
 enum { MAX_LIVENESS_PROBES = 16 };
 
 static struct thread without_state;
 static struct thread muted = {GATE_BUSY};
-static const _Atomic uint32_t stopped_clock;
+static const _Atomic uint64_t stopped_clock;
 
 PER_THREAD struct thread *thread_current = &without_state;
-const _Atomic uint32_t *thread_clock = &stopped_clock;
+const _Atomic uint64_t *thread_clock = &stopped_clock;
 
-static PER_PROCESS _Atomic(struct thread *) threads;
-static PER_PROCESS _Atomic(struct thread *) next_to_probe;
+static UNTIL_FORK _Atomic(struct thread *) threads;
+static UNTIL_FORK _Atomic(struct thread *) next_to_probe;
 
 static void never_called(void)
 {
@@ -58,7 +59,7 @@ static struct thread *find_abandoned(void)
         next_to_probe = thread;
         int32_t id = thread->id;
         if (raw_syscall(SYS_tgkill, process.pid, id, 0) == -ESRCH && take_over(thread, id)) {
-            memo_forget(&thread->memos);
+            thread->epoch--; // Its memos are of another stack.
             return thread;
         }
     }
@@ -67,11 +68,10 @@ static struct thread *find_abandoned(void)
 
 static struct thread *create(void)
 {
-    struct thread *thread = memory_take(sizeof *thread);
-    if (!thread || !tally_start(&thread->tally) || !memo_start(&thread->memos)) {
-        memory_give_back(thread, sizeof *thread);
+    struct thread *thread = memory_take_until_fork(sizeof *thread);
+    if (!thread)
         return NULL;
-    }
+    thread->epoch = process_epoch - 1;
     thread->number = process_thread_count++;
     thread->next = threads;
     while (!atomic_compare_exchange_weak(&threads, &thread->next, thread)) {
@@ -110,15 +110,31 @@ struct thread *thread_occupy(void)
     return thread;
 }
 
-void thread_catch_up(struct thread *thread)
+static bool start_tables(struct thread *thread)
 {
-    uint32_t tick = load_relaxed(thread_clock);
-    if (thread->tally.tick != tick)
-        tally_advance(&thread->tally, tick);
-    uint32_t epoch = process_epoch;
+    unsigned long mask = raw_block_signals();
+    bool started =
+        (thread->memos.edges || memo_start(&thread->memos)) && tally_start(&thread->tally);
+    raw_restore_signals(mask);
+    if (!started)
+        pages_note_loss(LOSS_THREADS);
+    return started;
+}
+
+bool thread_catch_up(struct thread *thread)
+{
+    uint32_t epoch = process_epoch; // First: whoever stops the counting raises it afterwards.
+    if (!process_is_monitored() || (!thread->tally.index && !start_tables(thread)))
+        return false;
+    uint64_t clock = load_relaxed(thread_clock);
+    if (thread->tally.tick != (uint32_t)clock)
+        tally_advance(&thread->tally, (uint32_t)clock);
     if (thread->epoch != epoch)
         memo_forget(&thread->memos);
     thread->epoch = epoch;
+    // Without a recorder nothing more will change, so every call has to look at the time.
+    thread->clock = watch_has_ended(clock >> 32) ? 0 : clock;
+    return true;
 }
 
 struct thread *thread_mute(void)
@@ -143,7 +159,20 @@ void thread_note_refusal(void)
 
 void thread_start_afresh(void)
 {
-    thread_clock = ledger ? &ledger->tick : &stopped_clock;
+    thread_clock = ledger ? (const void *)&ledger->tick : &stopped_clock;
     process_epoch++;
     thread_unmute(&without_state);
+}
+
+bool thread_clear_all(void)
+{
+    if (process_is_pinned())
+        return false;
+    for (const struct thread *thread = threads; thread; thread = thread->next)
+        if (__atomic_load_n(&thread->gate, __ATOMIC_ACQUIRE) == GATE_BUSY)
+            return false;
+    atomic_thread_fence(memory_order_seq_cst);
+    for (struct thread *thread = threads; thread; thread = thread->next)
+        memset(&thread->tally, 0, offsetof(struct thread, next) - offsetof(struct thread, tally));
+    return true;
 }

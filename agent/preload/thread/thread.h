@@ -13,15 +13,17 @@
 enum gate { GATE_SHUT, GATE_OPEN, GATE_BUSY };
 
 // When a thread has ended, a new one takes over its state, with all that it has learnt.
+// A state outlasts a detach, as its thread may look at the gate at any time, but its tables do not.
 struct thread {
     enum gate gate;
     uint32_t epoch;
-    struct tally tally;
+    uint64_t clock; // As it was last seen.
     struct stack_bounds stack;
+
+    struct tally tally; // A detach clears all from here up to `next`.
     struct memo_cache memos;
     struct bucket_cache buckets;
 
-    uint32_t number;
     uint32_t owner_site;         // The site of the handle that a hooked call is now acquiring.
     struct handle *spare_handle; // Vacant, with the shortest row: saves two locks.
     struct journal definitions;
@@ -29,21 +31,23 @@ struct thread {
     struct trace trace;
 
     struct thread *next;
+    uint32_t number;
     _Atomic uintptr_t control_block; // The owner's pthread_t,
     _Atomic int32_t id;              // and its id, or zero during a takeover.
 };
 
 INTERNAL PER_THREAD struct thread *thread_current;
 
-// The ledger's tick. Never NULL.
-INTERNAL const _Atomic uint32_t *thread_clock;
+// The ledger's tick and watch, as one word. Never NULL.
+INTERNAL const _Atomic uint64_t *thread_clock;
 
 // Any hook may be the one that has to start the agent, so the top layer defines this: see life.c.
 struct thread *thread_enter_slowly(void);
 
 // Its two steps. The first gives the thread a state, or returns NULL, and marks the gate busy.
+// The second fails if counting has stopped meanwhile.
 struct thread *thread_occupy(void);
-void thread_catch_up(struct thread *thread);
+bool thread_catch_up(struct thread *thread);
 
 // NULL if the call is not to be counted: the process is not monitored, or the agent itself made
 // the call, or a signal handler that interrupted the agent did. Keeps errno, as must all that
@@ -56,7 +60,7 @@ ALWAYS_INLINE struct thread *thread_enter(void)
         return thread_enter_slowly();
     thread->gate = GATE_BUSY;
     atomic_signal_fence(memory_order_seq_cst);
-    if (unlikely(thread->tally.tick != load_relaxed(thread_clock) ||
+    if (unlikely(thread->clock != load_relaxed(thread_clock) ||
                  thread->epoch != load_relaxed(&process_epoch))) {
         thread->gate = GATE_OPEN;
         return thread_enter_slowly();
@@ -85,7 +89,7 @@ static inline bool thread_is_busy(void)
 // Whether it is between thread_enter and thread_leave, rather than muted.
 static inline bool thread_is_counting(void)
 {
-    return thread_is_busy() && thread_current->tally.index;
+    return thread_is_busy() && load_relaxed(&thread_current->control_block);
 }
 
 // Notes a loss if thread_enter refused because a signal handler had interrupted a hook.
@@ -93,3 +97,6 @@ void thread_note_refusal(void);
 
 // Once a process has registered, or failed to: forgets any state of its parent's.
 void thread_start_afresh(void);
+
+// Once counting has stopped: makes every state forget its tables, unless one is still in use.
+bool thread_clear_all(void);

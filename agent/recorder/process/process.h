@@ -5,7 +5,13 @@
 #include "recorder/process/holdings.h"
 #include "recorder/process/run.h"
 
-enum process_state { PROCESS_RUNNING, PROCESS_EXITED, PROCESS_EXECED, PROCESS_DIED };
+enum process_state {
+    PROCESS_RUNNING,
+    PROCESS_EXITED,
+    PROCESS_EXECED,
+    PROCESS_DIED,
+    PROCESS_DETACHED
+};
 
 // Negative numbers are unknown.
 struct outcome {
@@ -45,6 +51,7 @@ struct process {
     int64_t started_us;
     int64_t observed_us;
     int64_t due_us;
+    int64_t detach_us; // When it is to be let go, or zero.
     uint32_t tick;
     bool being_observed;
     bool tick_is_open; // The last observation was a parting one.
@@ -68,6 +75,7 @@ struct process {
     struct scan_state *scans;      // scan/state.h
     struct stored_process *stored; // store/store.h
     struct offspring *offspring;   // children.h
+    struct watch *watch;           // process/watch.h. NULL once it has retired.
 };
 
 // Something to store about a process, which may have retired.

@@ -145,6 +145,8 @@ static void conclude(struct scan_job *job)
     struct process *process = job->process;
     if (job->scan.result && process->retired)
         fail_with(&job->error, "it ended during the scan");
+    else if (job->scan.result && process->outcome.state == PROCESS_DETACHED)
+        fail_with(&job->error, "it was detached during the scan");
     else if (job->scan.result)
         keep_result(process, &job->scan);
     if (!job->scan.automatic)

@@ -7,7 +7,8 @@
 static const char *const state_names[] = {[PROCESS_RUNNING] = "running",
                                           [PROCESS_EXITED] = "exited",
                                           [PROCESS_EXECED] = "execed",
-                                          [PROCESS_DIED] = "died"};
+                                          [PROCESS_DIED] = "died",
+                                          [PROCESS_DETACHED] = "detached"};
 
 const struct process_table process_tables[] = {
     {"site", true},
@@ -170,7 +171,7 @@ static void write_residency(struct store *store, const struct process *process,
 
 void write_sample(struct store *store, struct process *process)
 {
-    bool final = !process_is_running(process);
+    bool final = !process_is_running(process) && process->outcome.state != PROCESS_DETACHED;
     int64_t observed_at = process->observed_us + process->clock_offset_us;
     sql_run(store->recording,
             "UPDATE process SET tick = ?, observed_at = ?, final = ?, sockets_read_at = ?,"

@@ -1,9 +1,12 @@
-// The work is shared: inject.py picks the moment and loads the agent, and the agent's
-// loader/attach.c installs the hooks.
+// The work is shared: gdb or a JVM loads the agent, and the agent's life/attach.c installs the
+// hooks.
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/tree.h"
+#include "commands/attach/gdb.h"
+#include "commands/attach/hotspot.h"
 #include "commands/attach/obstacles.h"
+#include "commands/attach/resident.h"
 #include "commands/run/options.h"
 #include "commands/run/recorder.h"
 #include "support/client.h"
@@ -12,13 +15,8 @@
 
 #include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 
-enum { RECORDER_TIMEOUT_MS = 30000, LOADING_PATIENCE_S = 30, POLL_US = 10000 };
-
-#define VERDICT_PREFIX "tenure-attach: "
-#define LOADING_NOTICE "tenure-attach-loading"
+enum { RECORDER_TIMEOUT_MS = 30000 };
 
 static gboolean despite_seccomp;
 
@@ -31,62 +29,6 @@ static const GOptionEntry options[] = {
 static const GOptionEntry *setting_options(void)
 {
     return run_options_except((const char *[]){"follow", "suppressions", "app", NULL});
-}
-
-// If gdb ended in the middle of a call, the process would crash. So Ctrl-C must not reach it.
-static void leave_session(void *data G_GNUC_UNUSED)
-{
-    setsid();
-}
-
-static char *written_to(int file)
-{
-    return proc_read("/proc/self/fd/%d", file) ?: g_strdup("");
-}
-
-// Loading waits for any lock that another thread has taken meanwhile, and a call that is under way
-// cannot be taken back. So gdb is left to see it through.
-static bool await_gdb(GPid gdb, int output, GError **error)
-{
-    int64_t deadline_us = INT64_MAX;
-    for (; waitpid(gdb, NULL, WNOHANG) == 0; g_usleep(POLL_US)) {
-        g_autofree char *text = deadline_us == INT64_MAX ? written_to(output) : NULL;
-        if (text && strstr(text, LOADING_NOTICE))
-            deadline_us = g_get_monotonic_time() + LOADING_PATIENCE_S * G_TIME_SPAN_SECOND;
-        if (g_get_monotonic_time() > deadline_us)
-            return fail_with(
-                error,
-                "the thread that loads the agent has waited %d s, probably for a lock; "
-                "it will carry on unmonitored once it has that, so do not kill gdb "
-                "(process %d), which then lets go by itself",
-                LOADING_PATIENCE_S, gdb);
-    }
-    return true;
-}
-
-// gdb writes to files, as it may outlive this command.
-static bool inject(const char *gdb, const char *script, GError **error)
-{
-    const char *command[] = {gdb, "-nx", "-batch", "-x", script, NULL};
-    g_auto(Descriptor) output_file = memfd_create("gdb-output", MFD_CLOEXEC);
-    g_auto(Descriptor) complaints_file = memfd_create("gdb-complaints", MFD_CLOEXEC);
-    GPid child = 0;
-    if (!g_spawn_async_with_fds(NULL, (char **)command, NULL, G_SPAWN_DO_NOT_REAP_CHILD,
-                                leave_session, NULL, &child, -1, output_file, complaints_file,
-                                error) ||
-        !await_gdb(child, output_file, error))
-        return false;
-    g_autofree char *output = written_to(output_file);
-    g_autofree char *complaints = written_to(complaints_file);
-    char *verdict = g_strrstr(output, VERDICT_PREFIX);
-    if (!verdict) {
-        const char *last_line = strrchr(g_strchomp(complaints), '\n');
-        return fail_with(error, "gdb failed (%s); it must have been built with Python",
-                         last_line ? last_line + 1 : complaints);
-    }
-    verdict += strlen(VERDICT_PREFIX);
-    verdict[strcspn(verdict, "\n")] = '\0';
-    return g_str_equal(verdict, "ok") || fail_with(error, "%s", verdict);
 }
 
 static void dismiss(const struct launched_recorder *recorder, bool remove_recording)
@@ -103,17 +45,24 @@ static void dismiss(const struct launched_recorder *recorder, bool remove_record
     }
 }
 
+static bool load_agent(pid_t pid, const char *library, GError **error)
+{
+    g_auto(Descriptor) jvm = hotspot_connect(pid);
+    return jvm >= 0 ? hotspot_load_agent(jvm, library, error)
+                    : gdb_call(pid, library, "tenure_attach", error);
+}
+
 static bool attach_to(pid_t pid, struct settings *settings, GError **error)
 {
     g_autofree char *library = tree_find("lib/libtenure.so", error);
-    g_autofree char *script = library ? tree_find("lib/tenure/inject.py", error) : NULL;
+    // A second copy of the agent would not hear of new libraries.
+    g_autofree char *agent = resident_agent(pid) ?: g_strdup(library);
     struct proc_stat stat = {0};
     proc_stat(pid, &stat);
-    if (!script || !attach_is_possible(pid, library, despite_seccomp, error))
+    if (!library || !attach_is_possible(pid, agent, despite_seccomp, error))
         return false;
-    g_autofree char *gdb = g_find_program_in_path("gdb");
-    if (!gdb)
-        return fail_with(error, "this command needs gdb; install it");
+    if (resident_state(pid) == RESIDENT_COUNTING)
+        return fail_with(error, "it is monitored already; 'tenure ps' shows its recording");
 
     if (!settings->output)
         settings->output =
@@ -124,11 +73,8 @@ static bool attach_to(pid_t pid, struct settings *settings, GError **error)
     if (!launched_recorder_start(&recorder, library, stat.name, pid, error))
         return false;
     g_autofree char *recording = recorder.recording;
-    g_autofree char *pid_text = g_strdup_printf("%d", pid);
     g_setenv(CONTROL_VARIABLE, recorder.variable, true);
-    g_setenv("ATTACH_PID", pid_text, true);
-    g_setenv("ATTACH_LIBRARY", library, true);
-    if (!inject(gdb, script, error)) {
+    if (!load_agent(pid, agent, error)) {
         dismiss(&recorder, is_new);
         return false;
     }
@@ -158,6 +104,8 @@ static int attach(char **arguments, GError **error)
 
 COMMAND(attach, .order = 15, .arguments = "PID",
         .summary = "Start monitoring a process that is already running",
-        .description = "It needs gdb, and the right to debug the process. What the process "
-                       "acquired earlier stays unknown. Monitoring lasts until the process ends.",
+        .description =
+            "It needs the right to debug the process and, unless that is a JVM, gdb. What "
+            "the process acquired earlier stays unknown. Monitoring lasts until "
+            "'tenure detach', the end of --duration, or the end of the process.",
         .options = options, .more_options = setting_options, .run = attach);

@@ -6,11 +6,11 @@
 
 #include <errno.h>
 
-PER_PROCESS _Atomic(java_stack_reader *) java_read_stack;
+UNTIL_FORK _Atomic(java_stack_reader *) java_read_stack;
 PER_THREAD const struct java_stack *java_starting_thread;
 
 // The sites of drivers' sockets. One that is displaced only costs time.
-static _Atomic uint32_t driver_socket_sites[256];
+static PER_PROCESS _Atomic uint32_t driver_socket_sites[256];
 
 // In a tight JDBC loop, last-use stacks would cost more than all the rest, and statements and
 // leases have stacks of their own.
@@ -49,11 +49,18 @@ static bool was_called_from_java(const struct site_key *key, const uintptr_t *fr
 // The JVM may keep the thread waiting, so this happens outside the gate.
 static bool read_stack(struct thread *thread, enum kind kind, struct java_stack *stack)
 {
+    if (!process_pin())
+        return false;
     int saved_errno = errno;
     thread_leave(thread);
     bool known = java_read_stack(kind, stack);
     errno = saved_errno;
-    return thread_enter() && known;
+    if (!thread_enter()) {
+        thread_occupy(); // The caller still has to finish, whether or not that counts.
+        known = false;
+    }
+    process_unpin();
+    return known;
 }
 
 // Keeps the first `key.depth` native frames.

@@ -1,6 +1,8 @@
-// Attaches libtenure-jvm.so to a JVM that has just started. No option is added: the program could
-// see one and pass it on, and a JVM that is to archive its classes refuses to start with an agent.
+// Attaches libtenure-jvm.so to a JVM that has just started, or has been attached to. No option is
+// added: the program could see one and pass it on, and a JVM that is to archive its classes refuses
+// to start with an agent.
 #include "preload/base/process.h"
+#include "preload/life/attach.h"
 #include "runtimes/jvm/hooks/hotspot.h"
 #include "runtimes/jvm/hooks/java.h"
 #include "runtimes/jvm/hooks/last_words.h"
@@ -56,6 +58,29 @@ LIBRARY_HOOK(java_virtual_machine, int, JNI_CreateJavaVM, void **vm, void **envi
         agent_services.end();
     }
     return result;
+}
+
+// HotSpot calls this once `tenure attach` has had it load the agent. Each line of `options` is a
+// setting.
+__attribute__((visibility("default"))) int Agent_OnAttach(void *vm, const char *options,
+                                                          void *reserved)
+{
+    enum { OPTIONS_BYTES = 1024 };
+    (void)reserved;
+    char text[OPTIONS_BYTES + 1];
+    char *settings[OPTIONS_BYTES + 2] = {0};
+    char *rest = text;
+    snprintf(text, sizeof text, "%s", options ? options : "");
+    for (char **setting = settings; rest; setting++)
+        *setting = strsep(&rest, "\n");
+    void *agent = dlopen(image_of_agent()->l_name, RTLD_NOW | RTLD_NOLOAD);
+    if (!agent || tenure_attach(agent, settings))
+        return 1;
+    agent_services.begin();
+    if (java_virtual_machine.image.map)
+        attach(vm);
+    agent_services.end();
+    return 0;
 }
 
 // The native method behind Thread.start.

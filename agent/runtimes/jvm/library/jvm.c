@@ -83,7 +83,7 @@ java_stack_reader *tenure_jvm_attach(void *vm, const struct services *services,
     jvm = vm;
     JNIEnv *env = NULL;
     if ((*jvm)->GetEnv(jvm, (void **)&env, JNI_VERSION_1_8) != JNI_OK ||
-        (*jvm)->GetEnv(jvm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK ||
+        (!jvmti && (*jvm)->GetEnv(jvm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK) ||
         !JVMTI(AddCapabilities, &capabilities) ||
         !JVMTI(SetEventCallbacks, &callbacks, sizeof callbacks) ||
         JNI(PushLocalFrame, 16) != JNI_OK) {
@@ -94,7 +94,15 @@ java_stack_reader *tenure_jvm_attach(void *vm, const struct services *services,
     if (!has_stacks)
         WARN("Native calls have no Java stacks, because this JVM's threads are laid out in an "
              "unknown way");
-    jdbc_start(env);
+    // Classes that are changed now could not be put back at a detach without stopping the JVM.
+    static bool changes_classes;
+    if (!bridge->was_attached()) {
+        changes_classes = true;
+        jdbc_start(env);
+    } else if (!changes_classes) {
+        WARN("JDBC handles, leases, executors, direct buffers and class loaders are not seen in a "
+             "JVM that was attached to: preload tenure to see them");
+    }
     jvm_enable(JVMTI_EVENT_RESOURCE_EXHAUSTED);
     if (bridge->follows_heap())
         objects_start(env);

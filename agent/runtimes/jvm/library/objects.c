@@ -32,6 +32,7 @@ struct survivor {
 };
 
 static jint interval_bytes;
+static uint64_t ledger_name; // Of the one in which the samples are counted.
 static _Atomic int64_t last_pause_end_ns;
 static _Atomic(struct newborn *) arrivals;
 
@@ -166,10 +167,8 @@ static void sweep_newborns(JNIEnv *env, unsigned finished)
         rationing_renew();
 }
 
-static void sweep(JNIEnv *env, enum walk_cause occasion)
+static void sweep_all(JNIEnv *env, enum walk_cause occasion)
 {
-    bridge->begin();
-    pthread_mutex_lock(&sweeping);
     unsigned started = *hotspot->collections;
     JNI(IsSameObject, NULL, NULL); // Waits for any pause to end.
     struct newborn *arrived = atomic_exchange(&arrivals, NULL);
@@ -182,8 +181,55 @@ static void sweep(JNIEnv *env, enum walk_cause occasion)
     // A concurrent collection is known to be over only once the next has started.
     sweep_newborns(env, started - hotspot->collects_concurrently);
     walks_consider(env, occasion, &survival);
+}
+
+// Without `occasion`, only looks. False once the process has been detached.
+static bool sweep(JNIEnv *env, const enum walk_cause *occasion)
+{
+    bridge->begin();
+    pthread_mutex_lock(&sweeping);
+    uint64_t present = bridge->pin();
+    bool is_current = present && present == ledger_name;
+    if (is_current && occasion)
+        sweep_all(env, *occasion);
+    if (present)
+        bridge->unpin();
     pthread_mutex_unlock(&sweeping);
     bridge->end();
+    return is_current;
+}
+
+static void forget_newborns(JNIEnv *env, struct newborn *first)
+{
+    for (struct newborn *sample = NULL; (sample = first); free(sample)) {
+        first = sample->next;
+        JNI(DeleteWeakGlobalRef, sample->object);
+    }
+}
+
+static const jvmtiCapabilities capabilities = {
+    .can_generate_sampled_object_alloc_events = 1,
+    .can_generate_garbage_collection_events = 1,
+};
+
+// Another agent may then have the right to sample.
+static void stop_sampling(JNIEnv *env)
+{
+    (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_DISABLE, JVMTI_EVENT_SAMPLED_OBJECT_ALLOC,
+                                       NULL);
+    (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_DISABLE, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH,
+                                       NULL);
+    (*jvmti)->RelinquishCapabilities(jvmti, &capabilities);
+    pthread_mutex_lock(&sweeping);
+    forget_newborns(env, atomic_exchange(&arrivals, NULL));
+    forget_newborns(env, newborns);
+    for (struct survivor *survivor = NULL; (survivor = survivors); free(survivor)) {
+        survivors = survivor->next;
+        JNI(DeleteWeakGlobalRef, survivor->sample.object);
+    }
+    newborns = NULL;
+    survival = (struct survival){0};
+    pthread_mutex_unlock(&sweeping);
 }
 
 // It runs inside the pause, where neither JNI nor waiting is allowed.
@@ -204,13 +250,13 @@ int64_t objects_last_pause_end_ns(void)
 void JNICALL objects_on_exit(jvmtiEnv *tools, JNIEnv *env)
 {
     (void)tools;
-    sweep(env, WALK_EXIT);
+    sweep(env, &(enum walk_cause){WALK_EXIT});
 }
 
 void objects_on_exhaustion(JNIEnv *env)
 {
     if (last_pause_end_ns) // Otherwise objects are not followed.
-        sweep(env, WALK_EXHAUSTED);
+        sweep(env, &(enum walk_cause){WALK_EXHAUSTED});
 }
 
 static void *sweep_after_pauses(void *group)
@@ -219,33 +265,44 @@ static void *sweep_after_pauses(void *group)
     JNIEnv *env = NULL;
     JavaVMAttachArgs identity = {JNI_VERSION_1_8, "tenure", group};
     bool attached = (*jvm)->AttachCurrentThreadAsDaemon(jvm, (void **)&env, &identity) == JNI_OK;
-    while (attached) {
+    // A detach takes the bell away, so the wait has a limit.
+    for (uint32_t answered = UINT32_MAX; attached;) {
         _Atomic uint32_t *bell = &jvm_shared()->walks.bell;
         uint32_t rung = *bell;
-        sweep(env, WALK_NEARLY_FULL);
-        raw_syscall(SYS_futex, bell, FUTEX_WAIT, rung);
+        if (!sweep(env, rung == answered ? NULL : &(enum walk_cause){WALK_NEARLY_FULL}))
+            break;
+        answered = rung;
+        raw_syscall(SYS_futex, bell, FUTEX_WAIT, rung, &(struct timespec){.tv_sec = 1});
+    }
+    if (attached) {
+        stop_sampling(env);
+        JNI(DeleteGlobalRef, group);
+        (*jvm)->DetachCurrentThread(jvm);
     }
     bridge->end();
     return NULL;
 }
+
+static pthread_t sweeper;
+static bool has_sweeper;
 
 // In the JVM's own thread group, it is not among the threads that a program counts or waits for.
 static bool start_sweeper(JNIEnv *env)
 {
     JVMTI_OWNED jthreadGroup *groups = NULL;
     jint count = 0;
-    pthread_t thread;
-    return JVMTI(GetTopThreadGroups, &count, &groups) && count > 0 &&
-           pthread_create(&thread, NULL, sweep_after_pauses, JNI(NewGlobalRef, groups[0])) == 0 &&
-           pthread_detach(thread) == 0;
+    return has_sweeper = JVMTI(GetTopThreadGroups, &count, &groups) && count > 0 &&
+                         pthread_create(&sweeper, NULL, sweep_after_pauses,
+                                        JNI(NewGlobalRef, groups[0])) == 0;
 }
 
 void objects_start(JNIEnv *env)
 {
-    static const jvmtiCapabilities capabilities = {
-        .can_generate_sampled_object_alloc_events = 1,
-        .can_generate_garbage_collection_events = 1,
-    };
+    if (has_sweeper) // That of an earlier attach, which is about to end.
+        pthread_join(sweeper, NULL);
+    has_sweeper = false;
+    if ((ledger_name = bridge->pin()))
+        bridge->unpin();
     if (hotspot->young_collections_keep_weak)
         WARN("Of Java objects, only those that refer to no other are seen, such as the bytes of "
              "strings, because generational ZGC keeps what is watched alive for longer");

@@ -36,14 +36,21 @@ ALWAYS_INLINE bool is_picked(size_t bytes)
     return unlikely(left < 0);
 }
 
+static void unwrap(void);
+
 // A large block that shrinks stays with malloc, and has been counted there.
 static void *sample(const uintptr_t *frame, void *block, size_t bytes, bool may_be_object)
 {
     static _Atomic uint64_t random = 1;
     random = random * 0xf1357aea2e62a9c5;
     bytes_to_sample = (ptrdiff_t)((random >> 32) % (2 * SAMPLES_INTERVAL_BYTES));
+    if (!process_pin()) {
+        unwrap();
+        return block;
+    }
     if (block && bytes && !block_map_may_have((uintptr_t)block))
         samples_add(frame, block, bytes, may_be_object);
+    process_unpin();
     return block;
 }
 
@@ -119,10 +126,24 @@ static void wrap(void)
                                                     object_realloc, any_free});
 }
 
+// After a detach, unless other hooks have been put over these.
+static void unwrap(void)
+{
+    struct python_allocator objects = {0};
+    struct python_allocator buffers = {0};
+    python.get_allocator(DOMAIN_OBJECT, &objects);
+    python.get_allocator(DOMAIN_MEM, &buffers);
+    if (!process.has_left || objects.free != any_free || buffers.free != any_free)
+        return;
+    python.set_allocator(DOMAIN_MEM, &real);
+    python.set_allocator(DOMAIN_OBJECT, &real);
+    is_wrapped = false;
+}
+
 static void *take_arena(void *context, size_t bytes)
 {
     python.landmarks.interpreter = (uintptr_t)python.main_interpreter();
-    if (bytes >= MIN_ARENA_BYTES && !is_wrapped && ++arenas > BARE_ARENAS)
+    if (bytes >= MIN_ARENA_BYTES && !is_wrapped && !process.has_left && ++arenas > BARE_ARENAS)
         wrap();
     if (bytes < MIN_ARENA_BYTES || !is_wrapped)
         return real_arenas.alloc(context, bytes);
