@@ -1,23 +1,31 @@
-// All that tenure knows of the processor. A new one is a folder with the three files of x86_64/:
-// facts.h defines the names that are listed here, code.h the functions, and versions.map the
-// versions of libc that facts.h names. Words are 64 bits and little-endian everywhere.
+// All that tenure knows of the processor. A new one is a folder with the files of x86_64/: facts.h
+// defines the names that are listed here, code.h the functions, and versions.map the versions of
+// libc that facts.h names. stop.h serves stops.h, and debugger.py the script of `tenure attach`.
+// patching.h lists two more, and tests/hosts/processor.h has the test programs' machine code.
+// Words are 64 bits and little-endian everywhere.
 //
 // Addresses
 //   ARCH_ADDRESS_BITS     Linux gives out no wider address, unless a program asks for one.
 //   ARCH_MIN_PAGE_BYTES, ARCH_MAX_PAGE_BYTES   The bounds of arch_page_bytes().
 //   ARCH_TLS_IS_ABOVE     Whether thread-local variables lie above a pthread_t (TLS variant 1).
 // Frames
-//   ARCH_FRAME            Words in the calling function's frame: its caller's frame pointer, then
-//                         its return address, without a signature.
+//   ARCH_FRAME            ARCH_FRAME_WORDS words in the calling function's frame: its caller's
+//   frame
+//                         pointer, its return address without a signature, and whatever
+//                         arch_callers_stack needs.
+//   ARCH_HAS_LINK_REGISTER   For #if: whether a call leaves its return address in a register.
 //   ARCH_DWARF_FP, ARCH_DWARF_SP   The numbers of the frame pointer and of the stack pointer.
-//   ARCH_SIGNAL_FP, ARCH_SIGNAL_SP, ARCH_SIGNAL_PC   Where an interrupted thread's registers are,
-//                         in bytes above the stack pointer with which its handler returns.
+//   ARCH_SIGNAL_FP, ARCH_SIGNAL_SP, ARCH_SIGNAL_PC, ARCH_SIGNAL_LINK   Where an interrupted
+//                         thread's registers are, in bytes above the stack pointer with which its
+//                         handler returns.
 // Registers
 //   ARCH_REGISTERS, ARCH_SAVED_REGISTERS   How many general ones there are, and a callee keeps.
+//   ARCH_SAVED_BELOW_RETURN   How many of those lie just below the saved return address.
 //   ARCH_MAX_VECTOR_BYTES The most that arch_describe_thread reports.
 // The loader and the kernel
 //   ARCH_RELOCATION_CALL, _DATA, _WORD   Those that store a symbol's address.
 //   ARCH_RELOCATION_TLS   The one that stores an offset from the thread pointer.
+//   ARCH_LOADER           The name of its file.
 //   ARCH_SPAWN_VERSION    That of posix_spawn. ARCH_OLD_SPAWN_VERSION only if there is an older.
 //   ARCH_AUDIT            What a seccomp filter is told.
 //   ARCH_SYS_POLL         The system call that arch_poll makes.
@@ -25,6 +33,8 @@
 // Another process, as a scan sees it
 //   ARCH_RED_ZONE_BYTES   How far below its stack pointer a function may keep data.
 //   ARCH_PTHREAD_TID_OFFSET   Where glibc's struct pthread has the thread's id.
+//   ARCH_PTHREAD_ALIGNMENT, ARCH_PTHREAD_KNOWN_BYTES   Its alignment, and how much of it is read.
+//   ARCH_RESTART_YIELDS   See stops.h.
 //   ARCH_VECTOR_NOTE, ARCH_VECTOR_NOTE_BYTES   ptrace's set of vector registers, and its size.
 // Assembly, each the body of a function that ARCH_FUNCTION defines
 //   ARCH_DIVERT(enter)    Calls `void *enter(long argument[6])`, which may change the arguments,
@@ -39,9 +49,12 @@
 #include <stdint.h>
 #include <sys/user.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #if defined(__x86_64__)
 #include "arch/x86_64/facts.h"
+#elif defined(__aarch64__) && defined(__AARCH64EL__)
+#include "arch/aarch64/facts.h"
 #else
 #error "tenure has no folder in agent/arch/ for this processor"
 #endif
@@ -75,9 +88,8 @@ ARCH_INLINE void *arch_resolve_ifunc(void *resolver);
 // The stack pointer of the caller of the function whose ARCH_FRAME is given.
 ARCH_INLINE const uintptr_t *arch_callers_stack(const uintptr_t *frame);
 
-// How many words below its caller's stack a function keeps its return address, if it keeps the
-// frame pointer at `fp_depth`. A link register is saved beside that.
-ARCH_INLINE int64_t arch_return_depth(int64_t fp_depth);
+// Whether a signal handler returns to this address, in code that has no unwind information.
+ARCH_INLINE bool arch_is_signal_return(uintptr_t address);
 
 // Removes pointer authentication's signature from a saved return address.
 ARCH_INLINE uintptr_t arch_unsigned_address(uintptr_t saved);
@@ -85,9 +97,8 @@ ARCH_INLINE uintptr_t arch_unsigned_address(uintptr_t saved);
 // The stack pointer in a jmp_buf that the calling thread filled.
 ARCH_INLINE uintptr_t arch_jump_target(const uintptr_t *buffer);
 
-// `slot` holds a return address into libc's exit(). These give the ARCH_SAVED_REGISTERS that its
-// callee saved, and the start of its caller's frames.
-ARCH_INLINE const uintptr_t *arch_exit_registers(const uintptr_t *slot);
+// `slot` holds a return address into libc's exit(). All that the program has is in the
+// ARCH_SAVED_BELOW_RETURN words below that, and in the stack from the result on.
 ARCH_INLINE const uintptr_t *arch_exit_stack(const uintptr_t *slot);
 
 struct arch_thread {
@@ -102,21 +113,11 @@ struct arch_thread {
 // The thread that a signal interrupted.
 ARCH_INLINE struct arch_thread arch_describe_thread(const ucontext_t *context);
 
-// A thread that ptrace has stopped.
-struct arch_stop {
-    uint64_t stack_pointer;
-    uint64_t counter;
-    long call; // Negative unless it is in a system call.
-    long result;
-};
-ARCH_INLINE struct arch_stop arch_describe_stop(const struct user_regs_struct *registers);
-
-// Has a system call that failed with EINTR made again, unless a handler runs first.
-ARCH_INLINE void arch_restart_call(struct user_regs_struct *registers);
-
 // Whether these words, copied from `address` in another process, begin glibc's struct pthread.
 ARCH_INLINE bool arch_is_pthread(const uint64_t *words, uint64_t address);
 
 #if defined(__x86_64__)
 #include "arch/x86_64/code.h"
+#else
+#include "arch/aarch64/code.h"
 #endif

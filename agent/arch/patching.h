@@ -11,7 +11,7 @@
 //       and, if that is negative, jumps to the probe's `original`. Otherwise it calls that with a
 //       copy of so many words of its caller's stack, ARCH_PROBE_STACK_WORDS at most, and then
 //           void after(the same three, uintptr_t result)
-//       `frame` is like ARCH_FRAME, and the stack of the caller follows it directly. `argument` has
+//       `frame` is like ARCH_FRAME. `argument` has
 //       ARCH_PROBE_ARGUMENTS words.
 //   bool arch_prepare_probes(void)     Comes first. False if this processor cannot run ARCH_PROBE.
 //   bool arch_checks_returns(void)     Whether the thread has a shadow stack.
@@ -88,4 +88,6 @@ const char *arch_make_patch(struct arch_code function, const struct arch_detour 
 
 #if defined(__x86_64__)
 #include "arch/x86_64/probe.h"
+#else
+#include "arch/aarch64/probe.h"
 #endif

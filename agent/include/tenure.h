@@ -34,6 +34,15 @@ typedef void tenure_mark_function(int event, const void *pool, const void *item,
             "{movq tenure_mark_v1@GOTPCREL(%%rip), %0"            \
             "|mov %0, QWORD PTR [rip + tenure_mark_v1@GOTPCREL]}" \
             : "=r"(agent))
+#elif defined(__GNUC__) && defined(__linux__) && defined(__aarch64__) && defined(__LP64__)
+#define TENURE_FIND_AGENT(agent)                     \
+    __asm__(".weak tenure_mark_v1\n\t"               \
+            "adrp %0, :got:tenure_mark_v1\n\t"       \
+            "ldr %0, [%0, :got_lo12:tenure_mark_v1]" \
+            : "=r"(agent))
+#endif
+
+#ifdef TENURE_FIND_AGENT
 /* A tail call would take the marking function off the stack. */
 #define TENURE_KEEP_FRAME() __asm__ __volatile__("")
 #else

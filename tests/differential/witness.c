@@ -1,5 +1,7 @@
 // Preloaded with or without the agent. As a process ends, it describes its state in a file in
 // $WITNESS_FOLDER, one "topic<TAB>name<TAB>value" a line.
+#include "arch/arch.h"
+
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
@@ -100,11 +102,11 @@ static void describe_bindings(const struct link_map *map, long table_tag, long s
     size_t count = dynamic(map, size_tag) / sizeof *table;
     for (const Elf64_Rela *slot = table; slot < table + count; slot++) {
         unsigned type = ELF64_R_TYPE(slot->r_info);
-        if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT)
+        if (type != ARCH_RELOCATION_CALL && type != ARCH_RELOCATION_DATA)
             continue;
         const char *provider = provider_of(*(void **)(map->l_addr + slot->r_offset));
         // A lazy slot that leads into its own object may not have been bound yet.
-        bool is_lazy = type == R_X86_64_JUMP_SLOT;
+        bool is_lazy = type == ARCH_RELOCATION_CALL;
         if (!is_lazy || strcmp(provider, map->l_name) != 0)
             fprintf(out, "%s\t%s in %s\t%s\n", is_lazy ? "call" : "binding",
                     names + symbols[ELF64_R_SYM(slot->r_info)].st_name, map->l_name, provider);

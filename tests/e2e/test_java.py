@@ -9,7 +9,7 @@ import shutil
 import signal
 
 import pytest
-from harness import AGENT, TESTS, live, output_of, sites, wait_until
+from harness import AGENT, LIBRARIES, TESTS, live, output_of, sites, wait_until
 from harness.recorder import query
 from workloads.jdbc import JdbcMariaDB, JdbcPostgreSQL, class_path
 
@@ -30,7 +30,7 @@ SHENANDOAH = "-XX:+UseShenandoahGC", *(["-XX:ShenandoahGCMode=generational"] if 
 
 def start_java(tenure, *arguments, **how):
     how = how or {"options": ["--tick", "25ms", "--quiet"]}
-    native = "-Djava.library.path=/usr/lib/x86_64-linux-gnu/jni"
+    native = f"-Djava.library.path={LIBRARIES}/jni"
     options = "-Xcheck:jni", "-XX:TieredStopAtLevel=1", native, "-cp", class_path()
     return tenure.start(JAVA, *options, *arguments, **how)
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
-from harness import AGENT, compile_program, functions, live, output_of, sites
+from harness import AGENT, LOADER, compile_program, functions, live, output_of, sites
 
 SHARED = ("-shared", "-fPIC")
 
@@ -31,7 +31,7 @@ def test_library_that_is_initialised_before_libc(tenure, launch):
 
 @pytest.mark.parametrize(
     ("first_call", "loader"),
-    [*((call, []) for call in "abcdefghijkl"), ("a", ["/lib64/ld-linux-x86-64.so.2"])],
+    [*((call, []) for call in "abcdefghijkl"), ("a", [LOADER])],
 )
 def test_resolver_that_runs_before_the_agent_is_relocated(tenure, first_call, loader):
     library = compile_program("early_resolver", "-DLIBRARY", *SHARED, "-Wl,-z,now")
@@ -43,9 +43,7 @@ def test_resolver_that_runs_before_the_agent_is_relocated(tenure, first_call, lo
 def test_early_resolver_in_a_program_that_is_linked_as_a_library(tenure):
     library = compile_program("early_resolver", "-DLIBRARY", *SHARED, "-Wl,-z,now")
     loader = tenure.folder / "loader.c"
-    loader.write_text(
-        'const char loader[] __attribute__((section(".interp"))) = "/lib64/ld-linux-x86-64.so.2";'
-    )
+    loader.write_text(f'const char loader[] __attribute__((section(".interp"))) = "{LOADER}";')
     program = compile_program("early_resolver", *SHARED, loader, "-l:Scrt1.o", library)
     assert tenure.run(program, "a").stdout == "ok\n"
     assert live(sites(tenure.report(), "planted_leak")) == (7, 7777)

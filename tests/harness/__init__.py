@@ -1,7 +1,7 @@
 """Builds programs, runs them under tenure and reads the report."""
 
 from .cache import made_once
-from .paths import AGENT, BUILD, ROOT, SQLITE, TENURE, TESTS
+from .paths import AGENT, BUILD, LIBRARIES, LOADER, ROOT, SQLITE, TENURE, TESTS
 from .process import Process, children_of, is_running, output_of, proc_text, wait_until
 from .programs import compile_program, plugin_of
 from .report import functions, live, sites
@@ -11,6 +11,8 @@ from .terminal import Terminal
 __all__ = [
     "AGENT",
     "BUILD",
+    "LIBRARIES",
+    "LOADER",
     "ROOT",
     "SQLITE",
     "TENURE",

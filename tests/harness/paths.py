@@ -1,6 +1,7 @@
 """Where things are. The variable BUILD_DIR selects another build than build/."""
 
 import os
+import platform
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent
@@ -8,4 +9,6 @@ ROOT = TESTS.parent
 BUILD = ROOT / os.environ.get("BUILD_DIR", "build")
 TENURE = BUILD / "bin/tenure"
 AGENT = BUILD / "lib/libtenure.so"
-SQLITE = "/usr/lib/x86_64-linux-gnu/libsqlite3.so.0"
+LIBRARIES = Path(f"/usr/lib/{platform.machine()}-linux-gnu")
+LOADER = next(LIBRARIES.glob("ld-linux-*"))
+SQLITE = f"{LIBRARIES}/libsqlite3.so.0"

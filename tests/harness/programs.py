@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from .cache import made_once
-from .paths import TESTS
+from .paths import ROOT, TESTS
 
 FOLDERS = [TESTS / "programs", TESTS / "hosts"]
 
@@ -17,14 +17,14 @@ def compile_program(name, *flags, compiler=None, own_flags=True, with_plugin=Tru
     A line `// flags: ...` in the source adds compiler flags, which the shell expands, unless
     `own_flags` is false. A source
     with `#ifdef PLUGIN` is also built as a shared object with PLUGIN defined: see `plugin_of`.
-    Any program may include hosts/host.h as "host.h".
+    Any program may include hosts/host.h as "host.h", and "arch/arch.h".
     """
     source = name if isinstance(name, Path) else _find_source(name)
     text = source.read_text()
     compiler = compiler or ("c++" if source.suffix == ".cpp" else "cc")
     command = [compiler, "-O2", "-g", "-pthread", "-Wall", "-Wextra", "-Werror"]
     command += ["-D_GNU_SOURCE="] if source.suffix == ".c" else []
-    command += [f"-I{TESTS / 'hosts'}", source]
+    command += [f"-I{TESTS / 'hosts'}", f"-I{ROOT / 'agent'}", source]
     stated = re.findall(r"^// flags: (.*)", text, re.MULTILINE) if own_flags else []
     line = " ".join([shlex.join(map(str, command)), *stated, shlex.join(map(str, flags))])
 

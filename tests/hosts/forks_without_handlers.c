@@ -2,9 +2,9 @@
 // child frees the parent's blocks and makes a child of its own. The last of those leaks.
 #include <sched.h>
 #include <signal.h>
-#include <sys/syscall.h>
 
 #include "host.h"
+#include "processor.h"
 
 static void *volatile inherited;
 
@@ -28,7 +28,7 @@ int main(void)
     if (child == 0)
         be_child(NULL);
     expect_success(child);
-    child = (pid_t)syscall(SYS_fork);
+    child = raw_fork();
     if (child == 0)
         be_child(NULL);
     expect_success(child);

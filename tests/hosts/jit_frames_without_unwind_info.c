@@ -1,24 +1,11 @@
-// Allocates and leaks below generated x86-64 code that has no unwind information and keeps
+// Allocates and leaks below generated code that has no unwind information and keeps
 // junk in the frame-pointer register: small numbers, wild addresses and an unreadable page.
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "host.h"
-
-#ifndef __x86_64__
-#error "this host generates x86-64 code"
-#endif
-
-static const unsigned char call_with_junk[] = {
-    0x55,             // push rbp
-    0x48, 0x89, 0xf5, // mov rbp, rsi
-    0x56, 0x56,       // push rsi, twice
-    0xff, 0xd7,       // call rdi
-    0x59, 0x59,       // pop rcx, twice
-    0x5d,             // pop rbp
-    0xc3,             // ret
-};
+#include "processor.h"
 
 static int calls;
 
@@ -33,7 +20,8 @@ int main(void)
     size_t page = sysconf(_SC_PAGESIZE);
     char *code = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(code != MAP_FAILED);
-    memcpy(code, call_with_junk, sizeof call_with_junk);
+    memcpy(code, generated_code, sizeof generated_code);
+    __builtin___clear_cache(code, code + page);
     CHECK(mprotect(code, page, PROT_READ | PROT_EXEC) == 0 &&
           mprotect(code + page, page, PROT_NONE) == 0);
     void (*generated)(void (*)(void), uintptr_t) = (void (*)(void (*)(void), uintptr_t))code;

@@ -3,10 +3,14 @@
 #include <fcntl.h>
 #include <spawn.h>
 
+#include "arch/arch.h"
 #include "host.h"
 
+#ifdef ARCH_OLD_SPAWN_VERSION
 __typeof__(posix_spawn) old_spawn, old_spawnp;
-__asm__(".symver old_spawn, posix_spawn@GLIBC_2.2.5; .symver old_spawnp, posix_spawnp@GLIBC_2.2.5");
+__asm__(".symver old_spawn, posix_spawn@" ARCH_OLD_SPAWN_VERSION ";"
+        ".symver old_spawnp, posix_spawnp@" ARCH_OLD_SPAWN_VERSION);
+#endif
 
 int main(void)
 {
@@ -16,10 +20,12 @@ int main(void)
     pid_t child;
     CHECK(posix_spawn(&child, "./script", NULL, NULL, arguments, environ) == ENOEXEC);
     CHECK(posix_spawnp(&child, "./script", NULL, NULL, arguments, environ) == ENOEXEC);
+#ifdef ARCH_OLD_SPAWN_VERSION
     CHECK(old_spawn(&child, "./script", NULL, NULL, arguments, environ) == 0);
     CHECK(exit_code(child) == 5);
     CHECK(old_spawnp(&child, "./script", NULL, NULL, arguments, environ) == 0);
     CHECK(exit_code(child) == 5);
+#endif
     planted_leak();
     puts("ok");
     return 0;

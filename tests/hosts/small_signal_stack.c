@@ -3,9 +3,10 @@
 #include <signal.h>
 #include <sys/mman.h>
 
+#include "arch/arch.h"
 #include "host.h"
 
-enum { PAGE = 4096, SPARE = 2048, STACK = 16 * PAGE };
+enum { PAGE = ARCH_MAX_PAGE_BYTES, SPARE = 2048, STACK = 64 << 10 };
 static char *stack;
 
 static void handle(int number)

@@ -3,6 +3,7 @@
 // flags: -lsqlite3
 #include "host.h"
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <pthread.h>
 #include <sqlite3.h>
@@ -108,7 +109,7 @@ static OWN_FRAME void leave_open(void)
     CHECK(sqlite3_open(":memory:", &database) == SQLITE_OK);
     for (int i = 0; i < 10 * cap; i++)
         CHECK(sqlite3_prepare_v2(database, "SELECT 1", -1, &statement, NULL) == SQLITE_OK);
-    CHECK(syscall(SYS_open, "/dev/zero", 0) >= 0);
+    CHECK(syscall(SYS_openat, AT_FDCWD, "/dev/zero", 0) >= 0);
 }
 
 static OWN_FRAME void lose_connection(void)

@@ -1,4 +1,5 @@
 // Does what each line of its input says, and answers it with "done N". It starts with "done 0".
+#include "arch/arch.h"
 #include "host.h"
 #include "listener.h"
 
@@ -49,9 +50,7 @@ static void open_relative(void)
 
 static void close_unseen(void)
 {
-    long result = SYS_close;
-    __asm__ volatile("syscall" : "+a"(result) : "D"((long)last_opened) : "rcx", "r11", "memory");
-    CHECK(result == 0);
+    CHECK(arch_syscall(SYS_close, last_opened, 0, 0, 0, 0, 0) == 0);
 }
 
 __attribute__((noinline)) static int dial(const struct sockaddr_in *address)

@@ -1,13 +1,13 @@
 // Waits in epoll_wait with the only pointer to one block in a register, having lost another. Fails
 // if the wait is interrupted. With an argument it first becomes that user, and not dumpable.
 #include "host.h"
+#include "processor.h"
 
 #include <pthread.h>
 #include <string.h>
 
 #include <sys/epoll.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 
 __attribute__((noinline)) static unsigned long kept_in_register(void)
 {
@@ -33,11 +33,7 @@ int main(int count, char **arguments)
     printf("ready %d\n", getpid());
     fflush(stdout);
     wipe_stack(); // The red zone is a root for a system call that is made outside libc.
-    long result = SYS_epoll_wait;
-    __asm__ volatile("not %1; mov $-1, %%r10; xor %%r8, %%r8; xor %%r9, %%r9; syscall"
-                     : "+a"(result), "+b"(hidden)
-                     : "D"(watcher), "S"(&event), "d"(1)
-                     : "rcx", "r8", "r9", "r10", "r11", "memory");
+    long result = wait_with_register(watcher, &event, &hidden);
     free((void *)hidden);
     return result != 1;
 }

@@ -1,4 +1,5 @@
 // Opens and closes descriptors behind libc's back, forks, and waits for a line of input.
+#include "arch/arch.h"
 #include "host.h"
 
 #include <fcntl.h>
@@ -7,11 +8,7 @@
 
 static long inline_syscall(long number, long first, long second)
 {
-    __asm__ volatile("xor %%edx, %%edx; syscall"
-                     : "+a"(number)
-                     : "D"(first), "S"(second)
-                     : "rcx", "rdx", "r11", "memory");
-    return number;
+    return arch_syscall(number, first, second, 0, 0, 0, 0);
 }
 
 int main(void)
@@ -19,7 +16,7 @@ int main(void)
     int kept = open("/dev/zero", O_RDONLY);
     int closed_in_child = open("/dev/full", O_RDONLY);
     int closed_unseen = open("/dev/null", O_RDONLY);
-    inline_syscall(SYS_open, (long)"/dev/urandom", O_RDONLY);
+    inline_syscall(SYS_openat, AT_FDCWD, (long)"/dev/urandom");
     inline_syscall(SYS_socket, AF_UNIX, SOCK_STREAM);
     CHECK(kept >= 0 && inline_syscall(SYS_close, closed_unseen, 0) == 0);
     pid_t child = fork();

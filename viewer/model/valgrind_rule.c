@@ -137,7 +137,8 @@ static bool matches_allocator(const struct step *step, bool is_new)
                                          "_ZnamSt11align_val_t",
                                          NULL};
     if (step->type == STEP_MODULE)
-        return matches(step, "/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so");
+        return matches(step, "/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so") ||
+               matches(step, "/usr/libexec/valgrind/vgpreload_memcheck-arm64-linux.so");
     for (const char *const *name = is_new ? of_cpp : of_c; *name; name++)
         if (step->type == STEP_FUNCTION && matches(step, *name))
             return true;

@@ -55,9 +55,9 @@ ARCH_INLINE const uintptr_t *arch_callers_stack(const uintptr_t *frame)
     return frame + 2;
 }
 
-ARCH_INLINE int64_t arch_return_depth(int64_t fp_depth __attribute__((unused)))
+ARCH_INLINE bool arch_is_signal_return(uintptr_t address __attribute__((unused)))
 {
-    return 1;
+    return false;
 }
 
 ARCH_INLINE uintptr_t arch_unsigned_address(uintptr_t saved)
@@ -72,11 +72,6 @@ ARCH_INLINE uintptr_t arch_jump_target(const uintptr_t *buffer)
     uintptr_t word = buffer[SAVED_STACK_POINTER];
     return (word >> ROTATION | word << (64 - ROTATION)) ^
            ((const uintptr_t *)__builtin_thread_pointer())[POINTER_GUARD];
-}
-
-ARCH_INLINE const uintptr_t *arch_exit_registers(const uintptr_t *slot)
-{
-    return slot - ARCH_SAVED_REGISTERS;
 }
 
 ARCH_INLINE const uintptr_t *arch_exit_stack(const uintptr_t *slot)
@@ -104,17 +99,6 @@ ARCH_INLINE struct arch_thread arch_describe_thread(const ucontext_t *context)
         thread.vector_bytes = bytes < ARCH_MAX_VECTOR_BYTES ? bytes : ARCH_MAX_VECTOR_BYTES;
     }
     return thread;
-}
-
-ARCH_INLINE struct arch_stop arch_describe_stop(const struct user_regs_struct *registers)
-{
-    return (struct arch_stop){registers->rsp, registers->rip, (long)registers->orig_rax,
-                              (long)registers->rax};
-}
-
-ARCH_INLINE void arch_restart_call(struct user_regs_struct *registers)
-{
-    registers->rax = -514ULL; // The kernel's ERESTARTNOHAND.
 }
 
 // It points to itself twice.

@@ -12,13 +12,16 @@ enum {
     ARCH_MIN_PAGE_BYTES = 4096,
     ARCH_MAX_PAGE_BYTES = 4096,
     ARCH_TLS_IS_ABOVE = 0,
+    ARCH_FRAME_WORDS = 2,
     ARCH_DWARF_FP = 6,
     ARCH_DWARF_SP = 7,
     ARCH_SIGNAL_FP = offsetof(ucontext_t, uc_mcontext.gregs[REG_RBP]),
     ARCH_SIGNAL_SP = offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP]),
     ARCH_SIGNAL_PC = offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP]),
+    ARCH_SIGNAL_LINK = 0,
     ARCH_REGISTERS = 16,
     ARCH_SAVED_REGISTERS = 6,
+    ARCH_SAVED_BELOW_RETURN = 6,
     ARCH_MAX_VECTOR_BYTES = 2528,
     ARCH_RELOCATION_CALL = R_X86_64_JUMP_SLOT,
     ARCH_RELOCATION_DATA = R_X86_64_GLOB_DAT,
@@ -27,12 +30,17 @@ enum {
     ARCH_SYS_POLL = SYS_poll,
     ARCH_SYS_EPOLL_WAIT = SYS_epoll_wait,
     ARCH_RED_ZONE_BYTES = 128,
+    ARCH_PTHREAD_ALIGNMENT = 64,
     ARCH_PTHREAD_TID_OFFSET = 0x2d0,
+    ARCH_PTHREAD_KNOWN_BYTES = 0x2d8,
+    ARCH_RESTART_YIELDS = 1,
     ARCH_VECTOR_NOTE = NT_X86_XSTATE,
     ARCH_VECTOR_NOTE_BYTES = 2688, // Up to and including AVX-512.
 };
 
+#define ARCH_HAS_LINK_REGISTER 0
 #define ARCH_FRAME ((const uintptr_t *)__builtin_frame_address(0))
+#define ARCH_LOADER "ld-linux-x86-64.so.2"
 #define ARCH_SPAWN_VERSION "GLIBC_2.15"
 #define ARCH_OLD_SPAWN_VERSION "GLIBC_2.2.5"
 #define ARCH_AUDIT AUDIT_ARCH_X86_64

@@ -213,7 +213,7 @@ void descriptors_used(const uintptr_t *frame, int descriptor)
     if ((site || skipped) && (load_relaxed(&row->use_site) != site || row->thread_id != writer ||
                               load_relaxed(&row->use_tick) != thread->tally.tick)) {
         row->thread_id = writer;
-        store_relaxed(&row->use_site, site);
+        store_release(&row->use_site, site); // After the site's definition.
         store_relaxed(&row->use_tick, thread->tally.tick);
         store_release(&page_of(row)->changed, 1);
     }

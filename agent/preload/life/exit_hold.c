@@ -64,15 +64,16 @@ void exit_hold_publish(const struct exit_point *point)
     const uintptr_t *stack = point->stack;
     for (size_t i = 0; i < ARCH_SAVED_REGISTERS; i++)
         ledger->exit_registers[i] = point->registers[i];
-    for (size_t depth = ARCH_SAVED_REGISTERS; depth < EXIT_FRAME_WORDS; depth++) {
+    for (size_t depth = ARCH_SAVED_BELOW_RETURN; depth < EXIT_FRAME_WORDS; depth++) {
         const uintptr_t *slot = point->stack + depth;
         if ((uintptr_t)slot % ARCH_MIN_PAGE_BYTES < depth * sizeof *slot &&
             !bounds_probe((uintptr_t)slot))
             break;
-        if (*slot - (uintptr_t)exit - 1 < EXIT_CODE_BYTES ||
-            *slot - (uintptr_t)quick_exit - 1 < EXIT_CODE_BYTES) {
-            for (size_t i = 0; i < ARCH_SAVED_REGISTERS; i++)
-                ledger->exit_registers[ARCH_SAVED_REGISTERS + i] = arch_exit_registers(slot)[i];
+        uintptr_t address = arch_unsigned_address(*slot);
+        if (address - (uintptr_t)exit - 1 < EXIT_CODE_BYTES ||
+            address - (uintptr_t)quick_exit - 1 < EXIT_CODE_BYTES) {
+            for (size_t i = 0; i < ARCH_SAVED_BELOW_RETURN; i++)
+                ledger->exit_registers[ARCH_SAVED_REGISTERS + i] = *(slot - 1 - i);
             stack = arch_exit_stack(slot);
             break;
         }

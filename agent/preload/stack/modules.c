@@ -15,8 +15,8 @@
 struct module {
     _Atomic(const struct link_map *) map; // NULL while it is not loaded.
     const void *dynamic;
-    uint64_t published_in; // A process.image.
-    size_t name_offset;    // Where the loader's name for it starts in the path.
+    _Atomic uint64_t published_in; // A process.image.
+    size_t name_offset;            // Where the loader's name for it starts in the path.
     size_t definition_bytes;
     struct ledger_module definition;
 };

@@ -9,7 +9,7 @@ static bool is(struct cfi_value value, enum cfi_form form, unsigned base, int64_
     return value.form == form && value.base == base && value.offset == offset;
 }
 
-static enum step step_of(const struct cfi_row *row, uint64_t bp_depth)
+static enum step step_of(const struct cfi_row *row, int64_t gap)
 {
     struct cfi_value cfa = row->cfa;
     if (row->return_address.form == CFI_UNDEFINED)
@@ -17,12 +17,15 @@ static enum step step_of(const struct cfi_row *row, uint64_t bp_depth)
     if (is(cfa, CFI_AT_REGISTER, ARCH_DWARF_SP, ARCH_SIGNAL_SP) &&
         is(row->return_address, CFI_AT_REGISTER, ARCH_DWARF_SP, ARCH_SIGNAL_PC))
         return STEP_SIGNAL;
-    if (!is(row->return_address, CFI_AT_CFA, 0,
-            -WORD_BYTES * arch_return_depth((int64_t)bp_depth)) ||
-        cfa.offset % WORD_BYTES != 0 || cfa.offset / WORD_BYTES <= -MAX_OFFSET_WORDS ||
+    if (cfa.offset % WORD_BYTES != 0 || cfa.offset / WORD_BYTES <= -MAX_OFFSET_WORDS ||
         cfa.offset / WORD_BYTES >= MAX_OFFSET_WORDS)
         return STEP_UNKNOWN;
-    if (cfa.form == CFI_IS_REGISTER && cfa.base == ARCH_DWARF_SP)
+    bool is_from_sp = cfa.form == CFI_IS_REGISTER && cfa.base == ARCH_DWARF_SP;
+    if (ARCH_HAS_LINK_REGISTER && row->return_address.form == CFI_UNCHANGED && is_from_sp)
+        return STEP_LEAF;
+    if (!is(row->return_address, CFI_AT_CFA, 0, -WORD_BYTES * (gap + 1)))
+        return STEP_UNKNOWN;
+    if (is_from_sp)
         return STEP_FROM_SP;
     if (cfa.form == CFI_IS_REGISTER && cfa.base == ARCH_DWARF_FP)
         return STEP_FROM_BP;
@@ -31,9 +34,9 @@ static enum step step_of(const struct cfi_row *row, uint64_t bp_depth)
     return realigned ? STEP_REALIGNED : STEP_UNKNOWN;
 }
 
-static uint64_t bp_depth_of(struct cfi_value saved)
+static uint64_t bp_depth_of(struct cfi_value saved, int64_t gap)
 {
-    int64_t depth = -(saved.offset / WORD_BYTES);
+    int64_t depth = -(saved.offset / WORD_BYTES) - gap;
     if (saved.form == CFI_UNCHANGED)
         return RULE_BP_UNCHANGED;
     bool fits = saved.offset % WORD_BYTES == 0 && depth > RULE_BP_LOST && depth < MAX_BP_DEPTH;
@@ -44,7 +47,14 @@ struct frame_rule unwinder_learn(uintptr_t return_address, const void *eh_frame_
 {
     struct cfi_row row;
     if (!cfi_find_row(eh_frame_header, return_address - 1, ARCH_DWARF_FP, &row))
-        return (struct frame_rule){.step = STEP_UNKNOWN};
-    uint64_t bp_depth = bp_depth_of(row.frame_pointer);
-    return (struct frame_rule){row.cfa.offset / WORD_BYTES, step_of(&row, bp_depth), bp_depth};
+        return (struct frame_rule){.step = arch_is_signal_return(return_address) ? STEP_SIGNAL
+                                                                                 : STEP_UNKNOWN};
+    struct frame_rule rule = {row.cfa.offset / WORD_BYTES};
+#if ARCH_HAS_LINK_REGISTER
+    if (row.return_address.form == CFI_AT_CFA)
+        rule.gap = -row.return_address.offset / WORD_BYTES - 1;
+#endif
+    rule.step = step_of(&row, rule_gap(rule));
+    rule.bp_depth = bp_depth_of(row.frame_pointer, rule_gap(rule));
+    return rule;
 }

@@ -13,7 +13,8 @@ enum { MAX_STEPS = TRACE_MAX_SLOTS, MAX_JUMP_STEPS = 100000 };
 struct walker {
     const uintptr_t *origin;
     const uintptr_t *sp;
-    const uintptr_t *saved_bp; // Where the frame pointer's value is, or NULL if it is lost.
+    const uintptr_t *saved_bp;   // Where the frame pointer's value is, or NULL if it is lost.
+    const uintptr_t *saved_link; // The same for the link register, which only a signal saves.
     struct stack_bounds bounds;
     uintptr_t probed_page;
     uint64_t *slots;
@@ -38,10 +39,13 @@ ALWAYS_INLINE bool read_slot(struct walker *walker, const uintptr_t *word, uintp
         walker->probed_page = (uintptr_t)word / ARCH_MIN_PAGE_BYTES;
         walker->misfits |= bounds_contain(&walker->bounds, walker->origin);
     }
-    *value = arch_unsigned_address(*word);
+    uintptr_t saved = *word;
+    *value = arch_unsigned_address(saved);
+    // Where addresses are narrow, part of a signature lies among the bits that a memo compares.
+    uintptr_t signature = (saved ^ *value) & ((1UL << SLOT_VALUE_BITS) - 1);
     uint64_t distance = (uint64_t)(word - walker->origin);
     walker->misfits |= distance >> (64 - SLOT_VALUE_BITS) | *value >> SLOT_VALUE_BITS;
-    walker->slots[walker->slot_count++] = distance << SLOT_VALUE_BITS | *value;
+    walker->slots[walker->slot_count++] = distance << SLOT_VALUE_BITS | (*value ^ signature);
     return true;
 }
 
@@ -56,6 +60,7 @@ ALWAYS_INLINE bool step_over_signal(struct walker *walker, uintptr_t *address)
         return false;
     walker->sp = (const uintptr_t *)sp;
     walker->saved_bp = context + ARCH_SIGNAL_FP / sizeof *context;
+    walker->saved_link = context + ARCH_SIGNAL_LINK / sizeof *context;
     ++*address; // As if the interrupted instruction were the end of a call.
     return true;
 }
@@ -64,7 +69,14 @@ ALWAYS_INLINE bool step_over_signal(struct walker *walker, uintptr_t *address)
 ALWAYS_INLINE bool step(struct walker *walker, struct frame_rule rule, uintptr_t *address)
 {
     const uintptr_t *sp = walker->sp + rule.offset;
+    const uintptr_t *link = walker->saved_link;
     uintptr_t bp = 0;
+    walker->saved_link = NULL;
+    if (ARCH_HAS_LINK_REGISTER && unlikely(rule.step == STEP_LEAF)) {
+        walker->sp = sp;
+        walker->saved_bp = rule.bp_depth == RULE_BP_UNCHANGED ? walker->saved_bp : NULL;
+        return link && read_slot(walker, link, address);
+    }
     if (rule.step != STEP_FROM_SP) {
         if (rule.step == STEP_SIGNAL)
             return step_over_signal(walker, address);
@@ -81,25 +93,26 @@ ALWAYS_INLINE bool step(struct walker *walker, struct frame_rule rule, uintptr_t
     }
     if (unlikely(sp <= walker->sp))
         return false;
-    walker->saved_bp = rule.bp_depth == RULE_BP_UNCHANGED ? walker->saved_bp : sp - rule.bp_depth;
+    const uintptr_t *gap = sp - rule_gap(rule);
+    walker->saved_bp = rule.bp_depth == RULE_BP_UNCHANGED ? walker->saved_bp : gap - rule.bp_depth;
     if (unlikely(rule.bp_depth == RULE_BP_LOST))
         walker->saved_bp = rule.step == STEP_REALIGNED ? (const uintptr_t *)bp : NULL;
     walker->sp = sp;
-    return read_slot(walker, sp - arch_return_depth(rule.bp_depth), address);
+    return read_slot(walker, gap - 1, address);
 }
 
 ALWAYS_INLINE void walk(struct thread *thread, const uintptr_t *frame, struct walk_place *places)
 {
     struct trace *trace = &thread->trace;
-    struct walker walker = {frame,
-                            arch_callers_stack(frame),
-                            frame,
-                            thread->stack,
-                            (uintptr_t)frame / ARCH_MIN_PAGE_BYTES,
+    struct walker walker = {frame,         arch_callers_stack(frame),
+                            frame,         NULL,
+                            thread->stack, (uintptr_t)frame / ARCH_MIN_PAGE_BYTES,
                             trace->slots};
     uintptr_t address = 0;
     uint32_t depth = 0;
     bool whole = false;
+    for (size_t word = 2; word < ARCH_FRAME_WORDS; word++)
+        read_slot(&walker, frame + word, &address);
     // A step reads up to three slots.
     for (bool more = read_slot(&walker, frame + 1, &address);
          more && !(whole = address == 0) && walker.slot_count + 3 <= MAX_STEPS;) {
@@ -131,9 +144,10 @@ enum jump_reach walk_jump(const struct stack_bounds *bounds, const uintptr_t *fr
                           uintptr_t target)
 {
     uint64_t slots[3];
-    struct walker walker = {
-        frame, arch_callers_stack(frame), frame, *bounds, (uintptr_t)frame / ARCH_MIN_PAGE_BYTES,
-        slots};
+    struct walker walker = {frame,   arch_callers_stack(frame),
+                            frame,   NULL,
+                            *bounds, (uintptr_t)frame / ARCH_MIN_PAGE_BYTES,
+                            slots};
     enum jump_reach reach = JUMP_PASSES_NO_HOOK;
     bool in_program = false;
     bool interrupted = false;

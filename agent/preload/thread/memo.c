@@ -118,7 +118,7 @@ uint32_t memo_find_in_order(const struct memo_cache *cache, const uintptr_t *fra
     }
 }
 
-static void link(struct memo_cache *cache, uint64_t key, struct memo_edge target)
+static void add_edge(struct memo_cache *cache, uint64_t key, struct memo_edge target)
 {
     struct memo_edge *edge = memo_edge(cache, key);
     cache->edge_count += !edge->node;
@@ -132,7 +132,7 @@ static uint32_t splice_fork(struct memo_cache *cache, struct memo_edge *edge, ui
 {
     uint32_t fork = cache->node_words++;
     *(struct fork *)(cache->nodes + fork) = (struct fork){slot, example_below(cache, edge)};
-    link(cache, memo_child_key(fork, old_value), *edge);
+    add_edge(cache, memo_child_key(fork, old_value), *edge);
     edge->node = fork;
     edge->distance = (uint32_t)(old_value >> SLOT_VALUE_BITS) + 1;
     return fork;
@@ -173,7 +173,7 @@ void memo_add(struct memo_cache *cache, const uintptr_t *frame, enum kind kind,
     memcpy(memo->slots, trace->slots, trace->slot_count * sizeof *memo->slots);
     for (size_t i = trace->slot_count; i < padded; i++)
         memo->slots[i] = trace->slots[0];
-    link(cache, key, (struct memo_edge){.node = cache->node_words});
+    add_edge(cache, key, (struct memo_edge){.node = cache->node_words});
     cache->last_hit = memo_at(cache, cache->last_hit)->successor = cache->node_words;
     cache->node_words += FIRST_NODE + padded;
     ASSERT(cache->node_words * sizeof(uint64_t) <= node_bytes(edge_bits(cache)));
@@ -185,5 +185,5 @@ void memo_add_keyed(struct memo_cache *cache, uint64_t key, uint32_t site)
     uint32_t node = cache->node_words;
     *memo_at(cache, node) = (struct memo){.site = site};
     cache->node_words += FIRST_NODE;
-    link(cache, key, (struct memo_edge){.node = node});
+    add_edge(cache, key, (struct memo_edge){.node = node});
 }

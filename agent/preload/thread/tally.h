@@ -52,10 +52,11 @@ ALWAYS_INLINE void tally_cell_acquire(struct ledger_cell *cell, uint64_t count, 
     store_relaxed(&cell->peak_bytes, held > peak ? held : peak);
 }
 
+// The recorder must not see a release before the acquisition.
 ALWAYS_INLINE void tally_cell_release(struct ledger_cell *cell, uint64_t count, uint64_t bytes)
 {
-    store_relaxed(&cell->released, load_relaxed(&cell->released) + count);
-    store_relaxed(&cell->released_bytes, load_relaxed(&cell->released_bytes) + bytes);
+    store_release(&cell->released, load_relaxed(&cell->released) + count);
+    store_release(&cell->released_bytes, load_relaxed(&cell->released_bytes) + bytes);
 }
 
 // The birth is `tally->tick`.

@@ -8,8 +8,8 @@
 // What is assumed of glibc: see nptl/descr.h and malloc/arena.c. Memory that does not
 // look like this stays AREA_UNKNOWN, and so is a root.
 enum {
-    PTHREAD_ALIGNMENT = 64,
-    STACK_TOP_BYTES = 4096, // The control block lies within them.
+    // The control block lies within them, perhaps below the thread's variables.
+    STACK_TOP_BYTES = ARCH_TLS_IS_ABOVE ? 32 << 10 : 4096,
     ARENA_HEAP_BYTES = 64 << 20,
     ARENA_STATE_BYTES = 0x898,
     ARENA_MAX_INFO_BYTES = 0x40,
@@ -42,19 +42,23 @@ static uint64_t stack_start_in(const uint64_t *words, const uint64_t *end, uint6
     return 0;
 }
 
-// Looks for a thread's control block just below `end`. The stack's start is zero if unknown.
-static bool find_stack(struct space *space, uint64_t end, struct area *stack)
+// Looks for a thread's control block just below `end`, and not below `floor`. The stack's start is
+// zero if unknown.
+static bool find_stack(struct space *space, uint64_t floor, uint64_t end, struct area *stack)
 {
     uint64_t top[STACK_TOP_BYTES / sizeof(uint64_t)];
-    uint64_t start = end - sizeof top;
-    if (!space_has_data(space, start) || !space_read(space, start, top, sizeof top))
+    size_t bytes = MIN(sizeof top, end - floor);
+    uint64_t start = end - bytes;
+    while (start < end && !space_has_data(space, start))
+        start = page_floor(start) + arch_page_bytes();
+    if (start >= end || !space_read(space, start, top, bytes = end - start))
         return false;
-    for (size_t offset = 0; offset + ARCH_PTHREAD_TID_OFFSET < sizeof top;
-         offset += PTHREAD_ALIGNMENT) {
+    for (size_t offset = 0; offset + ARCH_PTHREAD_KNOWN_BYTES <= bytes;
+         offset += ARCH_PTHREAD_ALIGNMENT) {
         const uint64_t *words = top + offset / sizeof(uint64_t);
         if (arch_is_pthread(words, start + offset)) {
             *stack = (struct area){
-                stack_start_in(words, top + G_N_ELEMENTS(top), end), end, AREA_STACK,
+                stack_start_in(words, top + bytes / sizeof *top, end), end, AREA_STACK,
                 .control_block = start + offset,
                 .thread_ended = (int32_t)words[ARCH_PTHREAD_TID_OFFSET / sizeof(uint64_t)] <= 0};
             return true;
@@ -103,9 +107,9 @@ static void add_with_stacks(GArray *areas, struct space *space, struct area rest
     g_autoptr(GArray) stacks = g_array_new(false, false, sizeof(struct area));
     struct area stack;
     while (rest.start < rest.end &&
-           (find_stack(space, rest.end, &stack) ||
+           (find_stack(space, rest.start, rest.end, &stack) ||
             (stacks->len > 0 && rest.end - rest.start > arch_page_bytes() &&
-             find_stack(space, rest.end - arch_page_bytes(), &stack))) &&
+             find_stack(space, rest.start, rest.end - arch_page_bytes(), &stack))) &&
            is_believable(&stack, &rest, after_guard)) {
         rest.end = stack.start = MAX(stack.start, rest.start);
         g_array_append_val(stacks, stack);

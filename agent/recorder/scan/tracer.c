@@ -1,5 +1,7 @@
 #include "recorder/scan/tracer.h"
 
+#include "arch/stops.h"
+
 #include <elf.h>
 #include <errno.h>
 #include <poll.h>
@@ -14,7 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { PULSE_MS = 200, PATIENCE_S = 2 };
+enum { PULSE_MS = 200, PATIENCE_S = 2, MAX_DEFERRED = 1 << 16 };
 
 struct order {
     enum { ORDER_PULSE, ORDER_SEIZE, ORDER_LOOK } type;
@@ -44,26 +46,62 @@ static bool was_interrupted(const struct arch_stop *stop)
     return false;
 }
 
+// Threads whose calls are made again only as the pause ends, when it is known that no signal came.
+static pid_t deferred[ARCH_RESTART_YIELDS ? 1 : MAX_DEFERRED];
+static size_t deferred_count;
+
+static bool get_registers(pid_t id, struct user_regs_struct *registers)
+{
+    struct iovec general = {registers, sizeof *registers};
+    return ptrace(PTRACE_GETREGSET, id, NT_PRSTATUS, &general) == 0 &&
+           general.iov_len == sizeof *registers;
+}
+
+static void restart_call(pid_t id, struct user_regs_struct *registers)
+{
+    arch_restart_call(id, registers);
+    ptrace(PTRACE_SETREGSET, id, NT_PRSTATUS, &(struct iovec){registers, sizeof *registers});
+}
+
+static bool has_queued_signal(pid_t id, uint32_t flags)
+{
+    siginfo_t signal;
+    return ptrace(PTRACE_PEEKSIGINFO, id, &(struct __ptrace_peeksiginfo_args){0, flags, 1},
+                  &signal) != 0;
+}
+
+static void restart_deferred_calls(void)
+{
+    for (const pid_t *id = deferred; id < deferred + deferred_count; id++) {
+        siginfo_t stop;
+        struct user_regs_struct registers;
+        if (ptrace(PTRACE_GETSIGINFO, *id, NULL, &stop) == 0 &&
+            stop.si_code >> 8 == PTRACE_EVENT_STOP && !has_queued_signal(*id, 0) &&
+            !has_queued_signal(*id, PTRACE_PEEKSIGINFO_SHARED) && get_registers(*id, &registers))
+            restart_call(*id, &registers);
+    }
+}
+
 static void read_registers(pid_t id, struct traced_thread *thread)
 {
     struct user_regs_struct registers;
-    struct iovec general = {&registers, sizeof registers};
-    if (ptrace(PTRACE_GETREGSET, id, NT_PRSTATUS, &general) != 0 ||
-        general.iov_len != sizeof registers)
+    if (!get_registers(id, &registers))
         return;
-    struct arch_stop stop = arch_describe_stop(&registers);
-    if (was_interrupted(&stop)) {
-        arch_restart_call(&registers);
-        ptrace(PTRACE_SETREGSET, id, NT_PRSTATUS, &general);
-    }
+    struct arch_stop stop = arch_describe_stop(id, &registers);
+    if (ARCH_RESTART_YIELDS && was_interrupted(&stop))
+        restart_call(id, &registers);
+    else if (was_interrupted(&stop) && deferred_count < G_N_ELEMENTS(deferred))
+        deferred[deferred_count++] = id;
     memcpy(thread->words, &registers, sizeof registers);
     thread->word_count = sizeof registers / (sizeof(uint64_t));
     thread->stack_pointer = stop.stack_pointer;
     thread->counter = stop.call >= 0 ? stop.counter : 0;
-    struct iovec vectors = {thread->words + thread->word_count, ARCH_VECTOR_NOTE_BYTES};
-    // No vector register outlasts a call.
-    if (!thread->counter && ptrace(PTRACE_GETREGSET, id, ARCH_VECTOR_NOTE, &vectors) == 0)
+    char *room = (char *)(thread->words + thread->word_count);
+    struct iovec vectors = {room, stop.first_vector_byte + stop.vector_bytes};
+    if (stop.vector_bytes && ptrace(PTRACE_GETREGSET, id, ARCH_VECTOR_NOTE, &vectors) == 0) {
+        memset(room, 0, stop.first_vector_byte);
         thread->word_count += vectors.iov_len / sizeof(uint64_t);
+    }
 }
 
 // With WNOWAIT, a signal at which the thread has stopped is still delivered when the tracer ends.
@@ -105,6 +143,7 @@ static _Noreturn void serve(int line)
             send(line, &thread, sizeof thread, MSG_NOSIGNAL);
         }
     }
+    restart_deferred_calls();
     _exit(0);
 }
 

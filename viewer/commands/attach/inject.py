@@ -10,17 +10,20 @@ a lock that the calling thread holds itself.
 
 import contextlib
 import ctypes
-import errno
 import mmap
 import os
 import re
+import runpy
 import signal
 import struct
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from types import SimpleNamespace
 
 import gdb
+
+machine = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("debugger.py"))))
 
 PID = int(os.environ["ATTACH_PID"])
 PATIENCE_S = 5
@@ -29,12 +32,9 @@ MAX_FRAMES = 300
 FAULTS = 1 << signal.SIGSEGV - 1 | 1 << signal.SIGTRAP - 1
 LIBC = "libc.so.6"
 STARTING_FRAMES = 3  # The C library has up to so many at the bottom of every stack.
-SYS_CLOSE, SYS_FUTEX = 3, 202
 FUTEX_WAIT_BITSET = 9  # Conditions, semaphores and joins. The C library's own locks use another.
 PTRACE_SETOPTIONS = 0x4200
 TRACE_ALL_BUT_VFORK = 0x1 | 0x2 | 0x8 | 0x10  # PTRACE_O_TRACE: SYSGOOD, FORK, CLONE and EXEC.
-ERESTARTNOHAND = 514
-INTERRUPTED = {-512, -513, -ERESTARTNOHAND, -516}  # The kernel's codes for a call to restart.
 
 
 class Obstacle(Exception):
@@ -56,9 +56,8 @@ def restart_interrupted_calls() -> None:
     chosen = gdb.selected_thread()
     for _ in each_thread():
         with contextlib.suppress(gdb.error):  # The thread may be exiting.
-            number = evaluate("$orig_rax")
-            if number >= 0 and number != SYS_CLOSE and evaluate("$rax") == -errno.EINTR:
-                gdb.execute(f"set $rax = {-ERESTARTNOHAND}")
+            if machine.interrupted_call() not in {-1, machine.SYS_CLOSE}:
+                machine.restart_call()
     chosen.switch()
 
 
@@ -99,15 +98,15 @@ def is_loading() -> bool:
 
 
 def is_waiting() -> bool:
-    number = evaluate("$orig_rax")
-    if number == SYS_FUTEX and evaluate("$rsi") & 0x7F != FUTEX_WAIT_BITSET:
-        return False
-    return number >= 0 and evaluate("$rax") in INTERRUPTED
+    number = machine.waiting_call()
+    if number == machine.SYS_FUTEX:
+        return evaluate(machine.SECOND_ARGUMENT) & 0x7F == FUTEX_WAIT_BITSET
+    return number >= 0
 
 
 def has_room_on_own_stack() -> bool:
     """A coroutine's stack, or a signal handler's, may be tiny."""
-    pointer, control_block = evaluate("$rsp"), evaluate("$fs_base")
+    pointer, control_block = evaluate("$sp"), evaluate(machine.THREAD_POINTER)
     for line in Path(f"/proc/{PID}/maps").read_bytes().splitlines():
         start, end = (int(bound, 16) for bound in line.split()[0].split(b"-"))
         if start <= pointer < end:
@@ -150,7 +149,7 @@ def choose_thread() -> bool:
 
 def check_registers_can_be_restored() -> None:
     """An old gdb cannot write a new processor's vector state, and would find out too late."""
-    register = "$xmm0.v2_int64[0]"
+    register = machine.VECTOR_WORD
     value = evaluate(register)
     try:
         gdb.execute(f"set {register} = {value ^ 1}")

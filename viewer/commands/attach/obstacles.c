@@ -1,5 +1,6 @@
 #include "commands/attach/obstacles.h"
 
+#include "arch/arch.h"
 #include "support/error.h"
 #include "support/proc.h"
 
@@ -43,9 +44,9 @@ static bool check_objects(pid_t pid, const char *library, GError **error)
     if (!maps)
         return fail_with(error, "it belongs to another user or is protected; run as root");
     // gdb would take addresses from the new file.
-    if (strstr(maps, "/libc.so.6 (deleted)") || strstr(maps, "/ld-linux-x86-64.so.2 (deleted)"))
+    if (strstr(maps, "/libc.so.6 (deleted)") || strstr(maps, "/" ARCH_LOADER " (deleted)"))
         return fail_with(error, "its C library has been replaced since it started; restart it");
-    if (!strstr(maps, "/libc.so.6") || !strstr(maps, "/ld-linux-x86-64.so.2"))
+    if (!strstr(maps, "/libc.so.6") || !strstr(maps, "/" ARCH_LOADER))
         return fail_with(error, "it is not dynamically linked against the 64-bit GNU C library");
     if (strstr(maps, "/memfd:tenure-ledger"))
         return fail_with(error, "it is monitored already; 'tenure ps' shows its recording");
