@@ -55,7 +55,28 @@ static void a_hit_is_the_same_stack(void **state __attribute__((unused)))
             memset(seen, 0, sizeof seen);
         seen[is_file][id] = true;
     }
-    assert_in_range(hits, STEPS / 2, STEPS);
+    assert_in_range(hits, STEPS / 3, STEPS);
+}
+
+static void only_stacks_that_return_make_the_cache_large(void **state __attribute__((unused)))
+{
+    enum { KEYS = 20000 };
+    struct memo_cache cache = {0};
+    assert_true(memo_start(&cache));
+    for (uint32_t site = 1; site <= KEYS; site++)
+        memo_add_keyed(&cache, hash_word(site), site);
+    assert_in_range(UINT64_MAX >> cache.edge_shift, 1, KEYS / 4);
+    unsigned misses = 0;
+    for (int round = 0; round < 10; round++) {
+        misses = 0;
+        for (uint32_t site = 1; site <= KEYS; site++) {
+            if (memo_find_keyed(&cache, hash_word(site)))
+                continue;
+            memo_add_keyed(&cache, hash_word(site), site);
+            misses++;
+        }
+    }
+    assert_int_equal(misses, 0);
 }
 
 static uint32_t line;
@@ -75,7 +96,7 @@ static uint32_t add_line(struct thread *thread __attribute__((unused)),
     return 100 * line + site;
 }
 
-static void a_runtime_is_asked_once_for_each_key(void **state __attribute__((unused)))
+static void a_runtime_is_seldom_asked_again_for_a_key(void **state __attribute__((unused)))
 {
     static struct ledger_header header;
     static struct thread thread;
@@ -89,7 +110,8 @@ static void a_runtime_is_asked_once_for_each_key(void **state __attribute__((unu
         line = (unsigned)rand_r(&seed) % 10;
         assert_int_equal(runtime_continue_site(&thread, words, KIND_HEAP, site), 100 * line + site);
     }
-    assert_int_equal(times_asked, 9 * 10); // Line zero has no key.
+    // Line zero has no key, and the cache forgets the first keys as it grows.
+    assert_in_range(times_asked, 9 * 10, 2 * 9 * 10);
 
     line = 1;
     runtime_finalise(&runtime);
@@ -101,7 +123,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_hit_is_the_same_stack),
-        cmocka_unit_test(a_runtime_is_asked_once_for_each_key),
+        cmocka_unit_test(only_stacks_that_return_make_the_cache_large),
+        cmocka_unit_test(a_runtime_is_seldom_asked_again_for_a_key),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -51,7 +51,7 @@ void inheritance_prepare(void)
     if (pages == 0)
         return;
     // A bequest is two words longer than its row.
-    pages = pages < MAX_ESTATE_PAGES ? pages + pages / 8 + 2 : MAX_ESTATE_PAGES;
+    pages = pages < MAX_ESTATE_PAGES ? pages + pages / 4 + 2 : MAX_ESTATE_PAGES;
     estate = (struct estate){memory_map(pages * LEDGER_PAGE_BYTES), 0, pages * LEDGER_PAGE_BYTES};
     if (estate.start)
         rows_visit(bequeath, NULL);

@@ -8,15 +8,16 @@
 
 #include <string.h>
 
-enum { POOL_SHARDS = 8 };
+enum { POOL_SHARDS = 8, CHUNK_BYTES = 32 << 10, USUAL_ROW_BYTES = 192 };
 
-// Each divides a page's payload.
-static const uint32_t row_sizes[] = {192, 448, 1344, LEDGER_PAYLOAD_BYTES};
+static const uint32_t row_sizes[] = {80, 112, USUAL_ROW_BYTES, 448, 1344, LEDGER_PAYLOAD_BYTES};
+enum { SIZE_COUNT = COUNT_OF(row_sizes) };
 
 struct row_pool {
     _Alignas(64) lock_word lock;
     struct handle *vacant;
-    uint32_t row_bytes;
+    char *unused; // The rest of a chunk, for the next row_pages.
+    size_t unused_bytes;
 };
 
 struct row_page {
@@ -25,25 +26,41 @@ struct row_page {
     struct handle handles[];
 };
 
-static PER_PROCESS struct row_pool pools[POOL_SHARDS][COUNT_OF(row_sizes)];
+static PER_PROCESS struct row_pool pools[POOL_SHARDS * SIZE_COUNT];
 static PER_PROCESS _Atomic(struct row_page *) row_pages;
 static PER_PROCESS _Atomic size_t page_count;
+
+static uint32_t row_bytes_of(const struct handle *handle)
+{
+    return row_sizes[handle->pool % SIZE_COUNT];
+}
+
+static size_t label_room(const struct handle *handle)
+{
+    return row_bytes_of(handle) - sizeof(struct ledger_row);
+}
 
 static void add_page(struct row_pool *pool, uint32_t row_bytes)
 {
     uint32_t count = LEDGER_PAYLOAD_BYTES / row_bytes;
     size_t bytes = sizeof(struct row_page) + count * sizeof(struct handle);
-    struct row_page *own = memory_take(bytes);
-    struct ledger_page *page = own ? pages_claim(PAGE_ROWS, 0, row_bytes) : NULL;
-    if (!page) {
-        memory_give_back(own, bytes);
-        return;
+    if (pool->unused_bytes < bytes) {
+        pool->unused_bytes = 0;
+        atomic_signal_fence(memory_order_seq_cst);
+        if (!(pool->unused = memory_take(CHUNK_BYTES)))
+            return;
+        pool->unused_bytes = CHUNK_BYTES;
     }
-    pool->row_bytes = row_bytes;
+    struct ledger_page *page = pages_claim(PAGE_ROWS, 0, row_bytes);
+    if (!page)
+        return;
+    pool->unused_bytes -= bytes;
+    struct row_page *own = (void *)(pool->unused + pool->unused_bytes);
     own->count = count;
     for (size_t i = count; i-- > 0;) {
-        own->handles[i] = (struct handle){
-            .next = pool->vacant, .row = (void *)(page->payload + i * row_bytes), .pool = pool};
+        own->handles[i] = (struct handle){.next = pool->vacant,
+                                          .row = (void *)(page->payload + i * row_bytes),
+                                          .pool = (uint32_t)(pool - pools)};
         pool->vacant = &own->handles[i];
     }
     own->next = row_pages;
@@ -56,10 +73,9 @@ static __attribute__((noinline)) struct handle *take_from_pool(const struct thre
                                                                size_t label_bytes)
 {
     size_t size = 0;
-    while (size + 1 < COUNT_OF(row_sizes) &&
-           sizeof(struct ledger_row) + label_bytes > row_sizes[size])
+    while (size + 1 < SIZE_COUNT && sizeof(struct ledger_row) + label_bytes > row_sizes[size])
         size++;
-    struct row_pool *pool = &pools[thread->number % POOL_SHARDS][size];
+    struct row_pool *pool = &pools[(size_t)thread->number % POOL_SHARDS * SIZE_COUNT + size];
     if (!lock_take(&pool->lock))
         return NULL;
     if (!pool->vacant)
@@ -73,8 +89,10 @@ static __attribute__((noinline)) struct handle *take_from_pool(const struct thre
 
 struct handle *rows_take(struct thread *thread, size_t label_bytes)
 {
+    if (label_bytes == 0) // It is likely to get a label later.
+        label_bytes = USUAL_ROW_BYTES - sizeof(struct ledger_row);
     struct handle *spare = thread->spare_handle;
-    if (!spare || sizeof(struct ledger_row) + label_bytes > spare->pool->row_bytes)
+    if (!spare || label_bytes > label_room(spare))
         return take_from_pool(thread, label_bytes);
     thread->spare_handle = NULL;
     return spare;
@@ -85,13 +103,15 @@ void rows_give_back(struct handle *handle)
     rows_begin_change(handle)->kind = KIND_NONE;
     rows_end_change(handle);
     handle->generation++;
-    struct row_pool *pool = handle->pool;
     struct thread *thread = thread_current;
-    if (!thread->spare_handle && pool->row_bytes == row_sizes[0]) {
+    struct handle *spare = thread->spare_handle;
+    if (row_bytes_of(handle) <= USUAL_ROW_BYTES &&
+        (!spare || row_bytes_of(spare) < row_bytes_of(handle))) {
         thread->spare_handle = handle;
-        return;
+        handle = spare;
     }
-    if (!lock_take(&pool->lock))
+    struct row_pool *pool = handle ? &pools[handle->pool] : NULL;
+    if (!pool || !lock_take(&pool->lock))
         return;
     handle->next = pool->vacant;
     pool->vacant = handle;
@@ -105,20 +125,10 @@ void rows_end_change(struct handle *handle)
     store_release(&page_of(row)->changed, 1);
 }
 
-void rows_set_label(struct handle *handle, enum ledger_label_format format, const void *label,
-                    size_t bytes)
+// Leaves the new row in the middle of a change.
+static void move_to_longer_row(struct handle *handle, size_t label_bytes)
 {
-    size_t room = handle->pool->row_bytes - sizeof(struct ledger_row);
-    bytes = bytes < room ? bytes : room;
-    handle->row->label_format = format;
-    handle->row->label_bytes = (uint32_t)bytes;
-    if (bytes)
-        memcpy(handle->row->label, label, bytes);
-}
-
-static void move_to_longer_row(struct thread *thread, struct handle *handle, size_t label_bytes)
-{
-    struct handle *spare = rows_take(thread, label_bytes);
+    struct handle *spare = rows_take(thread_current, label_bytes);
     if (!spare)
         return;
     struct handle before = *handle;
@@ -134,12 +144,21 @@ static void move_to_longer_row(struct thread *thread, struct handle *handle, siz
     rows_give_back(spare);
 }
 
-void rows_relabel(struct thread *thread, struct handle *handle, enum ledger_label_format format,
-                  const void *label, size_t bytes)
+void rows_set_label(struct handle *handle, enum ledger_label_format format, const void *label,
+                    size_t bytes)
 {
-    uint32_t row_bytes = handle->pool->row_bytes;
-    if (sizeof(struct ledger_row) + bytes > row_bytes && row_bytes < LEDGER_PAYLOAD_BYTES)
-        move_to_longer_row(thread, handle, bytes);
+    if (unlikely(bytes > label_room(handle)) && row_bytes_of(handle) < LEDGER_PAYLOAD_BYTES)
+        move_to_longer_row(handle, bytes);
+    bytes = bytes < label_room(handle) ? bytes : label_room(handle);
+    handle->row->label_format = format;
+    handle->row->label_bytes = (uint32_t)bytes;
+    if (bytes)
+        memcpy(handle->row->label, label, bytes);
+}
+
+void rows_relabel(struct thread *thread __attribute__((unused)), struct handle *handle,
+                  enum ledger_label_format format, const void *label, size_t bytes)
+{
     rows_begin_change(handle);
     rows_set_label(handle, format, label, bytes);
     rows_end_change(handle);
@@ -150,8 +169,7 @@ size_t rows_copy(const struct handle *handle, struct ledger_row *copy, size_t ro
     const struct ledger_row *row = handle->row;
     uint32_t sequence = load_acquire(&row->sequence);
     size_t bytes = sizeof *row + row->label_bytes;
-    if (sequence % 2 != 0 || row->kind == KIND_NONE || bytes > room ||
-        bytes > handle->pool->row_bytes)
+    if (sequence % 2 != 0 || row->kind == KIND_NONE || bytes > room || bytes > row_bytes_of(handle))
         return 0;
     memcpy(copy, row, bytes);
     atomic_thread_fence(memory_order_acquire);

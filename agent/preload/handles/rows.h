@@ -30,18 +30,18 @@ struct handle {
     struct handle *next;
     struct handle_name name;
     struct ledger_row *row;
-    struct row_pool *pool;
     struct handle *left, *right; // Its neighbours in its group, or in the tree of mappings.
     uint64_t group;              // Zero for none.
     uint64_t state;              // Starts as zero, and is for the family's hooks to use.
-    uint64_t generation;         // Tells apart the handles that have had this record.
+    uint32_t generation;         // Tells apart the handles that have had this record.
+    uint32_t pool;               // Where its row came from.
 };
 
 // Identifies a handle even after it has been released and its name reused.
 struct handle_identity {
     struct handle_name name;
     const struct handle *handle;
-    uint64_t generation;
+    uint32_t generation;
 };
 
 static inline struct handle_identity rows_identify(const struct handle *handle)
@@ -65,11 +65,11 @@ static inline struct ledger_row *rows_begin_change(struct handle *handle)
 }
 void rows_end_change(struct handle *handle);
 
-// Cuts the label to fit.
+// Part of a change. Moves the handle to a longer row if need be, and cuts the label to fit.
 void rows_set_label(struct handle *handle, enum ledger_label_format format, const void *label,
                     size_t bytes);
 
-// Replaces a live handle's label, and moves it to a longer row if need be.
+// Replaces a live handle's label.
 void rows_relabel(struct thread *thread, struct handle *handle, enum ledger_label_format format,
                   const void *label, size_t bytes);
 

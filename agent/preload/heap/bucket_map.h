@@ -62,7 +62,7 @@ ALWAYS_INLINE bool bucket_map_insert(struct bucket_cache *cache, lock_word *word
     unsigned at = 0;
     if (!bucket) {
         // Small blocks tend to have many neighbours.
-        bucket = buckets_take(cache, (block.bytes < 128) + (block.bytes < 512));
+        bucket = buckets_take(cache, 2 * (block.bytes < 128) + (block.bytes < 512));
     } else if (unlikely((at = bucket_map_search(bucket, key)) < bucket->count)) {
         *displaced = bucket_map_read(bucket, at);
     } else if (unlikely((at = bucket->count) == bucket->capacity)) {

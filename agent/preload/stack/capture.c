@@ -24,8 +24,10 @@ uint32_t capture_site_slowly(struct thread *thread, const uintptr_t *frame, enum
         key.flags |= process.heap_mode == HEAP_SAMPLED ? SITE_ESTIMATED : 0;
         key.flags |= linked_allocator_contains(frame[1], true) ? SITE_IN_ALLOCATOR : 0;
     }
+    // Most stacks of a large program never come again, so only a second call earns a memo.
+    uint32_t last_known = sites_count();
     site = sites_intern(thread, key);
-    if (site && trace->slot_count)
+    if (site && site <= last_known && trace->slot_count)
         memo_add(&thread->memos, frame, kind, trace, site);
     return site;
 }

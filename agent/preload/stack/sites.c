@@ -34,6 +34,11 @@ struct shard {
 static PER_PROCESS struct shard shards[1 << SHARD_BITS];
 static PER_PROCESS _Atomic uint32_t last_site;
 
+uint32_t sites_count(void)
+{
+    return load_relaxed(&last_site);
+}
+
 struct site_key sites_key_of(const struct ledger_site *record, uint32_t frames[LEDGER_MAX_DEPTH])
 {
     return (struct site_key){record->kind,

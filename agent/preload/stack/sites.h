@@ -17,6 +17,9 @@ struct site_key {
     size_t acquirer_bytes;
 };
 
+// Sites are numbered from one, in the order of their making.
+uint32_t sites_count(void);
+
 // Zero only if there is no room even for the kind's overflow site.
 uint32_t sites_intern(struct thread *thread, struct site_key key);
 

@@ -15,10 +15,10 @@ enum {
     MAX_EMPTY_SLABS = 64,
 };
 
-const uint8_t bucket_capacities[BUCKET_CLASS_COUNT] = {2, 4, 8, 16, 24, 32, 48, 64, 96, 128};
+const uint8_t bucket_capacities[BUCKET_CLASS_COUNT] = {2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128};
 const uint8_t bucket_class_of_capacity[BUCKET_MAX_CAPACITY + 1] = {
-    [2] = 0,  [4] = 1,  [8] = 2,  [16] = 3, [24] = 4,
-    [32] = 5, [48] = 6, [64] = 7, [96] = 8, [128] = 9,
+    [2] = 0,  [4] = 1,  [6] = 2,  [8] = 3,  [12] = 4,  [16] = 5,
+    [24] = 6, [32] = 7, [48] = 8, [64] = 9, [96] = 10, [128] = 11,
 };
 
 struct shard {
@@ -68,7 +68,9 @@ bool buckets_refill(struct bucket_cache *cache, unsigned size_class)
     if (slab || (slab = add_slab(shard, bucket_capacities[size_class]))) {
         if (slab->taken == 0)
             empty_slabs--;
-        for (; list->count < BATCH && has_room(slab); list->count++, slab->taken++) {
+        // An idle thread should not sit on a whole batch.
+        list->batch += list->batch < BATCH;
+        for (; list->count < list->batch && has_room(slab); list->count++, slab->taken++) {
             struct free_bucket *bucket = slab->free;
             if (bucket) {
                 slab->free = bucket->next;

@@ -4,7 +4,7 @@
 #include "ledger/block_map_layout.h"
 #include "preload/base/lock.h"
 
-enum { BUCKET_CLASS_COUNT = 10, BUCKET_MAX_CAPACITY = 128, BUCKET_CACHE_LIMIT = 48 };
+enum { BUCKET_CLASS_COUNT = 12, BUCKET_MAX_CAPACITY = 128, BUCKET_CACHE_LIMIT = 48 };
 
 struct free_bucket {
     struct free_bucket *next;
@@ -13,6 +13,7 @@ struct free_bucket {
 struct bucket_list {
     struct free_bucket *first;
     uint32_t count;
+    uint32_t batch; // How many the last refill took.
 };
 
 // One thread's spare buckets.

@@ -5,10 +5,13 @@
 
 #include <string.h>
 
-// A full cache is emptied, and doubles while the threads' caches together are within the budget.
+// A full cache is emptied. A small one also grows. A larger one doubles only if the thread keeps
+// walking stacks that it had forgotten, and the threads' caches together are within the budget.
 enum {
-    MIN_EDGE_BITS = 8,
-    UNBUDGETED_EDGE_BITS = 10,
+    MIN_EDGE_BITS = 3,
+    SMALL_GROWTH_BITS = 2,
+    UNBUDGETED_EDGE_BITS = 11,
+    RELEARNINGS_TO_GROW = 2, // In cachefuls.
     WORDS_PER_EDGE = 8,
     BUDGET_BYTES = 12 << 20,
     FIRST_NODE = sizeof(struct memo) / sizeof(uint64_t),
@@ -38,8 +41,9 @@ static size_t node_bytes(unsigned bits)
 
 static bool allocate(struct memo_cache *cache, unsigned bits)
 {
-    struct memo_cache fresh = {memory_take(edge_bytes(bits)), memory_take(node_bytes(bits)),
-                               64 - bits, 0, FIRST_NODE};
+    struct memo_cache fresh = {
+        memory_take(edge_bytes(bits)),    memory_take(node_bytes(bits)), 64 - bits, 0, FIRST_NODE,
+        .newest_site = cache->newest_site};
     bool allocated = fresh.edges && fresh.nodes;
     struct memo_cache unwanted = allocated ? *cache : fresh;
     if (allocated)
@@ -65,20 +69,40 @@ void memo_forget(struct memo_cache *cache)
     cache->last_hit = memo_at(cache, 0)->successor = 0;
 }
 
-static void make_room(struct memo_cache *cache, size_t words)
+static bool has_room(const struct memo_cache *cache, size_t words)
+{
+    return (cache->node_words + words) * sizeof(uint64_t) <= node_bytes(edge_bits(cache)) &&
+           cache->edge_count < 1U << edge_bits(cache) >> 1;
+}
+
+static void grow_or_forget(struct memo_cache *cache)
 {
     unsigned bits = edge_bits(cache);
-    if ((cache->node_words + words) * sizeof(uint64_t) <= node_bytes(bits) &&
-        cache->edge_count < 1U << bits >> 1)
-        return;
     size_t extra = edge_bytes(bits) + node_bytes(bits);
+    bool is_small = bits < UNBUDGETED_EDGE_BITS;
+    bool has_earned =
+        cache->relearnt_words * sizeof(uint64_t) >= RELEARNINGS_TO_GROW * node_bytes(bits) &&
+        budget_used + extra <= BUDGET_BYTES;
     unsigned long mask = raw_block_signals();
-    if ((bits < UNBUDGETED_EDGE_BITS || budget_used + extra <= BUDGET_BYTES) &&
-        allocate(cache, bits + 1))
-        budget_used += extra;
-    else
+    if (!(is_small || has_earned) || !allocate(cache, bits + (is_small ? SMALL_GROWTH_BITS : 1)))
         memo_forget(cache);
+    else if (!is_small)
+        budget_used += extra;
+    cache->newest_forgotten = cache->newest_site;
     raw_restore_signals(mask);
+}
+
+// False if even an empty cache is too small.
+static bool make_room(struct memo_cache *cache, size_t words, uint32_t site)
+{
+    if (!has_room(cache, words))
+        grow_or_forget(cache);
+    // A cache is also full when half of its edges are in use.
+    const size_t least = 2UL * WORDS_PER_EDGE;
+    if (site <= cache->newest_forgotten)
+        cache->relearnt_words += words > least ? words : least;
+    cache->newest_site = site > cache->newest_site ? site : cache->newest_site;
+    return has_room(cache, words);
 }
 
 static const struct fork *fork_at(const struct memo_cache *cache, const struct memo_edge *edge)
@@ -164,9 +188,9 @@ void memo_add(struct memo_cache *cache, const uintptr_t *frame, enum kind kind,
               const struct trace *trace, uint32_t site)
 {
     size_t padded = align_up(trace->slot_count, 4);
-    make_room(cache, FIRST_NODE + padded + 1);
     uint64_t key = 0;
-    if (!make_place(cache, frame, kind, trace, &key))
+    if (!make_room(cache, FIRST_NODE + padded + 1, site) ||
+        !make_place(cache, frame, kind, trace, &key))
         return;
     struct memo *memo = (void *)(cache->nodes + cache->node_words);
     *memo = (struct memo){frame, site, kind, (uint16_t)trace->slot_count};
@@ -181,7 +205,8 @@ void memo_add(struct memo_cache *cache, const uintptr_t *frame, enum kind kind,
 
 void memo_add_keyed(struct memo_cache *cache, uint64_t key, uint32_t site)
 {
-    make_room(cache, FIRST_NODE);
+    if (!make_room(cache, FIRST_NODE, site))
+        return;
     uint32_t node = cache->node_words;
     *memo_at(cache, node) = (struct memo){.site = site};
     cache->node_words += FIRST_NODE;

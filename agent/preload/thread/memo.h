@@ -47,6 +47,9 @@ struct memo_cache {
     uint32_t edge_count;
     uint32_t node_words;
     uint32_t last_hit;
+    uint32_t newest_site;
+    uint32_t newest_forgotten; // A memo of a site up to this one has probably been made before.
+    uint64_t relearnt_words;   // Of such memos, since the cache last grew.
 };
 
 bool memo_start(struct memo_cache *cache);

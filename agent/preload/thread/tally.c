@@ -6,7 +6,7 @@
 #include "preload/base/pages.h"
 #include "preload/thread/journal.h"
 
-enum { MIN_INDEX_BITS = 9, MAX_INDEX_BITS = 19, SLOTS_PER_CELL = 4 };
+enum { MIN_INDEX_BITS = 5, KEPT_INDEX_BITS = 9, MAX_INDEX_BITS = 19, SLOTS_PER_CELL = 4 };
 
 static unsigned index_bits(const struct tally *tally)
 {
@@ -68,7 +68,7 @@ void tally_advance(struct tally *tally, uint32_t tick)
         tally->index[at] = NULL;
     }
     tally->cell_count = 0;
-    if (index_bits(tally) > MIN_INDEX_BITS && cells < index_slots(tally) / SLOTS_PER_CELL / 8)
+    if (index_bits(tally) > KEPT_INDEX_BITS && cells < index_slots(tally) / SLOTS_PER_CELL / 8)
         resize_index(tally, index_bits(tally) - 1);
     raw_restore_signals(mask);
 }
