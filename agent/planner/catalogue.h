@@ -20,7 +20,8 @@ struct known_library {
     const char *const *helpers; // What its hooks call.
     // A hooked function and then the helper without which its hook would miscount, or NULL.
     const char *const *dependence;
-    bool is_jemalloc; // Its names may have any prefix, and it can report its own calls.
+    const char *idle_beside; // A function that marks a copy which is not used unless asked for.
+    bool is_jemalloc;        // Its names may have any prefix, and it can report its own calls.
 };
 
 // Ends with a row whose `title` is NULL.

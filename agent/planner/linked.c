@@ -313,12 +313,17 @@ static void plan_library(struct study *study, const GPtrArray *marks)
         draft_warn(study->draft, "%s", warning);
 }
 
+static bool is_idle(const struct object *object, const struct known_library *library)
+{
+    return library->idle_beside && object_may_name(object, library->idle_beside);
+}
+
 static bool may_be_marked(const struct object *object, const struct known_library *library)
 {
     bool found = false;
     for (const char *const *mark = library->marks; *mark && !found; mark++)
         found = object_may_name(object, *mark);
-    return found;
+    return found && !is_idle(object, library);
 }
 
 bool linked_may_find(const struct object *object)
@@ -335,7 +340,8 @@ void linked_plan(const struct draft *draft)
         g_autoptr(GPtrArray) marks = functions_named(draft->object, library->marks);
         g_autoptr(GArray) wishes = g_array_new(false, false, sizeof(struct wish));
         struct study study = {draft, draft->object, library, "", .wishes = wishes};
-        if (!marks->len || (is_allocator(&study) && !draft->query->counts_heap))
+        if (!marks->len || is_idle(draft->object, library) ||
+            (is_allocator(&study) && !draft->query->counts_heap))
             continue;
         study.extent = extent_new(draft->object, library->names);
         plan_library(&study, marks);

@@ -9,6 +9,7 @@ from .costs import child, idle, memory, request, start, statement
 from .cpu import cpu, threads
 from .footprint import footprint
 from .java import java
+from .python import python
 from .scan import scan
 from .searchd import latency, size, soak
 from .solr import solr
@@ -33,6 +34,7 @@ MEASUREMENTS = {
         top,
         cluster,
         java,
+        python,
         solr,
         scan,
     )

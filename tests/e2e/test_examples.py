@@ -93,6 +93,14 @@ def test_indexer_on_mariadb(tenure):
     example.assert_fix_is_clean()
 
 
+def test_python_indexer(tenure):
+    example = Example(tenure, "python-indexer")
+    source = "python-indexer/indexer.py"
+    assert live(example.assert_blames(source, "never closed", "connection"))[0] == 100
+    assert line_of(source, "never dropped") in example.printed_report
+    example.assert_fix_is_clean()
+
+
 def test_redirect(tenure):
     example = Example(tenure, "redirect")
     assert "call 20: timeout waiting for a connection" in example.faulty_run.stderr

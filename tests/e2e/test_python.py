@@ -55,6 +55,9 @@ def test_small_objects_are_estimated_by_line_and_type(tenure, python):
     assert count(parent, "rows", "Row") == pytest.approx(400_000, rel=0.2)
     assert count(parent, "texts", "str") == pytest.approx(100_000, rel=0.2)
     assert count(child, "texts", "str") == pytest.approx(100_000, rel=0.2)
+    for recycled in "dict", "list":
+        assert count(parent, "remember", recycled) == pytest.approx(200_000, rel=0.25)
+    assert count(parent, "parse") < 20_000
     assert count(parent, "churn") == count(parent, "dropped") == count(child, "rows") == 0
     assert live(sites(parent, kind="mmap"))[1] < 3 << 20, "arenas are counted as well"
 
@@ -65,6 +68,7 @@ def test_only_what_the_clean_up_releases_is_held_at_the_exit(tenure, python, lau
     for kind, count in ("connection", 3), ("file", 4), ("socket", 5):
         seen = [site for site in sites(report, kind=kind) if site["stack"]]
         assert live(seen)[0] == live(sites(report, kind=kind, under="forgotten"))[0] == count
+    tenure.cli("check", "--max", "connection=3", tenure.recording)
     check = tenure.cli("check", "--max", "connection=2", tenure.recording, status=1)
     assert "holds 3 connections, most from" in check.stdout and "ending.py:16" in check.stdout
 

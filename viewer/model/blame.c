@@ -289,7 +289,8 @@ static struct stack *named_stack(const struct site *site)
     // A script cannot lose a block, so the native library that it called is at fault.
     const struct frame *inmost = stack->depth ? stack->frames[stack->inmost] : NULL;
     if (inmost && inmost->address != UNKNOWN && inmost->line > 0 &&
-        stack_blamed(stack)->address == UNKNOWN && 2 * site_lost(site) > site->live)
+        stack_blamed(stack)->address == UNKNOWN && site_lost(site) > 0 &&
+        reason_is_loss(site->reason))
         stack->blamed = stack->inmost;
     size_t end = MIN(stack->depth, stack->blamed + FRAMES_READ);
     size_t at = stack->blamed;

@@ -25,7 +25,19 @@ def dropped():
     return [bytes(100) for _ in range(100_000)]
 
 
+def parse(number):
+    return len({"a": number, "b": [number, number]})
+
+
+def remember(records, number):
+    """Takes what `parse` has just left on the free lists."""
+    records.append({"id": number, "tags": [number]})
+
+
 churn()
+records = []
+for number in range(200_000):
+    remember(records, parse(number))
 kept = rows(), texts(), len(dropped())
 if os.fork() == 0:
     kept = texts()  # It frees its parent's objects too.

@@ -81,6 +81,9 @@ static bool bind_to(const struct image *image, struct interpreter *found)
 {
     return (found->code_type = variable_in(image, "PyCode_Type")) &&
            (found->type_type = variable_in(image, "PyType_Type")) &&
+           (found->dict_type = variable_in(image, "PyDict_Type")) &&
+           (found->list_type = variable_in(image, "PyList_Type")) &&
+           (found->tuple_type = variable_in(image, "PyTuple_Type")) &&
            (found->thread_state = function_in(image, "PyGILState_GetThisThreadState")) &&
            (found->is_finalising =
                 function_in(image, "Py_IsFinalizing") ?: function_in(image, "_Py_IsFinalizing")) &&

@@ -30,6 +30,9 @@ struct interpreter {
 
     void *code_type;
     void *type_type;
+    void *dict_type;
+    void *list_type;
+    void *tuple_type;
     void *(*thread_state)(void);
     void *(*main_interpreter)(void);
     int (*is_finalising)(void);

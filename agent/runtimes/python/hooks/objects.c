@@ -9,6 +9,7 @@
 #include "runtimes/python/hooks/interpreter.h"
 #include "runtimes/python/hooks/samples.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -17,6 +18,7 @@ enum {
     MAX_SMALL_BYTES = 512,
     MIN_ARENA_BYTES = 256 << 10, // The stack of frames takes smaller pieces in the same way.
     BARE_ARENAS = 2,
+    FOLLOWED_CALLS = 24,
 };
 
 static struct python_arena_allocator real_arenas;
@@ -26,6 +28,10 @@ static _Atomic bool is_wrapped;
 
 // Interpreters with a GIL each may race for this, which only moves a sample.
 static _Atomic ptrdiff_t bytes_to_sample = SAMPLES_INTERVAL_BYTES;
+
+// After a sample, that is kept negative for some calls, and the true figure is here.
+static _Atomic int calls_to_follow;
+static _Atomic ptrdiff_t bytes_set_aside;
 
 ALWAYS_INLINE bool is_picked(size_t bytes)
 {
@@ -38,12 +44,28 @@ ALWAYS_INLINE bool is_picked(size_t bytes)
 
 static void unwrap(void);
 
+// For a call that is_picked: whether that was only to follow the last sample.
+static bool only_follows(const uintptr_t *frame, size_t bytes)
+{
+    int calls = load_relaxed(&calls_to_follow);
+    if (calls == 0)
+        return false;
+    ptrdiff_t left = load_relaxed(&bytes_set_aside) - (ptrdiff_t)bytes;
+    calls = samples_follow(frame) ? calls - 1 : 0;
+    store_relaxed(&calls_to_follow, calls);
+    store_relaxed(&bytes_set_aside, left);
+    store_relaxed(&bytes_to_sample, calls ? -1 : left);
+    return left >= 0;
+}
+
 // A large block that shrinks stays with malloc, and has been counted there.
 static void *sample(const uintptr_t *frame, void *block, size_t bytes, bool may_be_object)
 {
     static _Atomic uint64_t random = 1;
     random = random * 0xf1357aea2e62a9c5;
-    bytes_to_sample = (ptrdiff_t)((random >> 32) % (2 * SAMPLES_INTERVAL_BYTES));
+    calls_to_follow = FOLLOWED_CALLS;
+    bytes_to_sample = -1;
+    bytes_set_aside = (ptrdiff_t)((random >> 32) % (2 * SAMPLES_INTERVAL_BYTES));
     if (!process_pin()) {
         unwrap();
         return block;
@@ -57,7 +79,9 @@ static void *sample(const uintptr_t *frame, void *block, size_t bytes, bool may_
 // Zeroed, so that what an earlier object left there is not taken for its type.
 static __attribute__((noinline)) void *sample_new(void *context, size_t bytes, bool may_be_object)
 {
-    return sample(FRAME, real.calloc(context, 1, bytes), bytes, may_be_object);
+    bool follows = only_follows(FRAME, bytes);
+    void *block = real.calloc(context, 1, bytes);
+    return follows ? block : sample(FRAME, block, bytes, may_be_object);
 }
 
 static __attribute__((noinline)) void *sample_resized(void *context, void *block, size_t bytes,
@@ -66,7 +90,9 @@ static __attribute__((noinline)) void *sample_resized(void *context, void *block
     if (samples_may_have(block))
         samples_remove(block);
     void *resized = real.realloc(context, block, bytes);
-    return is_picked(bytes) ? sample(FRAME, resized, bytes, may_be_object) : resized;
+    return is_picked(bytes) && !only_follows(FRAME, bytes)
+               ? sample(FRAME, resized, bytes, may_be_object)
+               : resized;
 }
 
 static __attribute__((noinline)) void free_sampled(void *context, void *block)
@@ -153,12 +179,24 @@ static void *take_arena(void *context, size_t bytes)
     return arena;
 }
 
+static void warn_of_mimalloc(void)
+{
+    const char *chosen = getenv("PYTHONMALLOC");
+    struct thread *thread = chosen && strstr(chosen, "mimalloc") ? thread_enter() : NULL;
+    if (!thread)
+        return;
+    JOURNAL_WARN(thread, "Python's objects are seen only as mappings, because PYTHONMALLOC chooses "
+                         "mimalloc: unset it to see their lines");
+    thread_leave(thread);
+}
+
 void objects_watch(void)
 {
     arenas = 0;
     is_wrapped = false;
     if (process.heap_mode == HEAP_OFF)
         return;
+    warn_of_mimalloc();
     python.get_arena_allocator(&real_arenas);
     python.set_arena_allocator(
         &(struct python_arena_allocator){real_arenas.context, take_arena, real_arenas.free});

@@ -14,6 +14,7 @@ struct sample {
     uintptr_t key; // The address, inverted.
     uint32_t site;
     uint32_t birth;
+    uint32_t heir; // While it is vacant, the site that is likeliest to take it.
     uint16_t bytes;
     bool may_be_object;
     bool is_counted;
@@ -119,7 +120,7 @@ void samples_add(const uintptr_t *frame, const void *block, size_t bytes, bool m
         newborn = 0;
         if (make_room() && (sample = memory_take(sizeof *sample))) {
             newborn = ~(uintptr_t)block;
-            *sample = (struct sample){NULL, newborn, site, 0, (uint16_t)bytes, may_be_object};
+            *sample = (struct sample){NULL, newborn, site, .bytes = (uint16_t)bytes, may_be_object};
             change_counter(block, 1);
             *link_of(newborn) = sample;
             count++;
@@ -127,6 +128,32 @@ void samples_add(const uintptr_t *frame, const void *block, size_t bytes, bool m
         lock_drop(&lock);
     }
     thread_leave(thread);
+}
+
+bool samples_follow(const uintptr_t *frame)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return false;
+    enum occupancy occupancy = OCCUPANCY_FIXED;
+    if (lock_take(&lock)) {
+        struct sample *sample = newborn ? *link_of(newborn) : NULL;
+        if (sample)
+            occupancy = types_occupancy((const void *)~sample->key, sample->bytes);
+        if (occupancy == OCCUPANCY_TAKEN && sample->heir)
+            sample->site = sample->heir;
+        lock_drop(&lock);
+    }
+    uint32_t heir =
+        occupancy == OCCUPANCY_VACANT ? capture_site(thread, frame, KIND_OBJECT, "") : 0;
+    if (heir && lock_take(&lock)) {
+        struct sample *sample = newborn ? *link_of(newborn) : NULL;
+        if (sample)
+            sample->heir = heir;
+        lock_drop(&lock);
+    }
+    thread_leave(thread);
+    return occupancy != OCCUPANCY_FIXED;
 }
 
 void samples_remove(const void *block)

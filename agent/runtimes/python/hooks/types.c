@@ -54,3 +54,23 @@ void types_name(const void *block, size_t bytes, char name[TYPES_NAME_BYTES])
         }
     }
 }
+
+// A dead object's count is zero or, in 3.14, a link. The collector tracks a list only
+// once its items have been allocated.
+enum occupancy types_occupancy(const void *block, size_t bytes)
+{
+    // The keys of a small dict take one of three sizes, by version and by kind of key.
+    enum { FLOAT = 24, INT = 28, PADDED_INT = 32, STR_KEYS = 120, KEYS = 160, OLD_KEYS = 168 };
+    const char *object = (const char *)block + HEADER_BYTES;
+    const void *type =
+        bytes > (size_t)2 * HEADER_BYTES ? PY_FIELD(void *, object, PY_OBJECT_TYPE) : NULL;
+    if (type == python.list_type)
+        return PY_FIELD(void *, block, 0) ? OCCUPANCY_TAKEN : OCCUPANCY_VACANT;
+    if (type != python.dict_type && type != python.tuple_type) {
+        bool is_int = python.layout.minor >= 14 && (bytes == INT || bytes == PADDED_INT);
+        if (!is_int && bytes != FLOAT && bytes != STR_KEYS && bytes != KEYS && bytes != OLD_KEYS)
+            return OCCUPANCY_FIXED;
+        object = block;
+    }
+    return PY_FIELD(uint64_t, object, 0) - 1 < UINT32_MAX ? OCCUPANCY_TAKEN : OCCUPANCY_VACANT;
+}
