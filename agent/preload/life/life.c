@@ -147,7 +147,7 @@ static void set_wiped_on_fork(bool wiped)
 
 void life_before_fork(void)
 {
-    forking_inside_hook = process_is_monitored() && thread_is_busy();
+    forking_inside_hook = process_finishes_calls() && thread_is_busy();
     if (forking_inside_hook)
         set_wiped_on_fork(false);
     struct thread *thread = thread_enter();

@@ -94,7 +94,7 @@ static void list_hooks(struct job *job)
     }
 }
 
-static void connect_hooks(const struct job *job, const struct image *program)
+static void connect_hooks(const struct job *job, const struct image *program, const void *stubs)
 {
     for (uint32_t i = 0; i < job->plan.patch_count; i++) {
         const struct plan_patch *patch = &job->plan.patches[i];
@@ -102,6 +102,7 @@ static void connect_hooks(const struct job *job, const struct image *program)
         if (!hook)
             continue;
         hook->real = (void *)patch->original;
+        hook->stub_word = code_find_in_stub(stubs, i, hook->replacement);
         hook->library->image = *program;
         hook->library->is_linked_in = true;
         hook->library->part = linked_find_part(hook->library->signature);
@@ -123,7 +124,7 @@ static const char *apply(const struct job *job, const struct image *image, void 
     unsigned long mask = raw_block_signals();
     const char *obstacle = code_patch(image, plan, stubs);
     if (!obstacle)
-        connect_hooks(job, image);
+        connect_hooks(job, image, stubs);
     raw_restore_signals(mask);
     return obstacle;
 }

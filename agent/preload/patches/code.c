@@ -74,3 +74,22 @@ const char *code_patch(const struct image *image, const struct plan *plan, void 
     return allowed ? NULL
                    : "the system forbids changing code, as MemoryDenyWriteExecute and SELinux can";
 }
+
+const void *code_find_in_stub(const void *stubs, uint32_t index, const void *target)
+{
+    const void *const *words =
+        (const void *)((const char *)stubs + (size_t)index * ARCH_MAX_STUB_BYTES);
+    for (size_t i = 0; i < ARCH_MAX_STUB_BYTES / sizeof *words; i++)
+        if (words[i] == target)
+            return &words[i];
+    return NULL;
+}
+
+void code_aim_stub(const void *word, void *target)
+{
+    uintptr_t page = (uintptr_t)word & ~(arch_page_bytes() - 1);
+    if (raw_syscall(SYS_mprotect, page, arch_page_bytes(), PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+        return;
+    store_release((_Atomic(void *) *)word, target);
+    raw_syscall(SYS_mprotect, page, arch_page_bytes(), PROT_READ | PROT_EXEC);
+}

@@ -1,8 +1,8 @@
 """Run by gdb for `tenure attach`: loads the agent into a process, at a moment when that is safe.
 
-Reads ATTACH_PID, ATTACH_LIBRARY and the TENURE_* settings from the environment, and prints its
-verdict: "tenure-attach: ok", or "tenure-attach: " and the obstacle. "tenure-attach-loading" comes
-before the first call into the process.
+Reads ATTACH_PID, ATTACH_LIBRARY, ATTACH_ENTRY and the TENURE_* settings from the environment, and
+prints its verdict: "tenure-attach: ok", or "tenure-attach: " and the obstacle.
+"tenure-attach-loading" comes before the first call into the process.
 
 While one thread makes a call, the others run, so locks that they hold are released. The danger is
 a lock that the calling thread holds itself.
@@ -31,6 +31,7 @@ STACK_NEEDED_BYTES = 64 << 10
 MAX_FRAMES = 300
 FAULTS = 1 << signal.SIGSEGV - 1 | 1 << signal.SIGTRAP - 1
 LIBC = "libc.so.6"
+AGENT = Path(os.environ["ATTACH_LIBRARY"]).name
 STARTING_FRAMES = 3  # The C library has up to so many at the bottom of every stack.
 FUTEX_WAIT_BITSET = 9  # Conditions, semaphores and joins. The C library's own locks use another.
 PTRACE_SETOPTIONS = 0x4200
@@ -128,8 +129,11 @@ def may_hold_allocator_lock() -> bool:
     if any(frame.type() == gdb.SIGTRAMP_FRAME for frame in stack):
         return True
     objects = [object_at(frame.pc()) for frame in stack]
+    if allocator == AGENT:  # It was preloaded, and stands before the true one.
+        rivals = (Path(each.filename).name for each in gdb.objfiles())
+        allocator = next((name for name in rivals if "alloc" in name), LIBC)
     if not is_waiting():
-        return not {allocator, LIBC}.isdisjoint(objects[:1] + objects[:-STARTING_FRAMES])
+        return not {allocator, LIBC, AGENT}.isdisjoint(objects[:1] + objects[:-STARTING_FRAMES])
     if allocator:
         return allocator != LIBC and allocator in objects
     return any(re.search("alloc|arena|SpinLock", frame.name() or "") for frame in stack)
@@ -185,7 +189,9 @@ def placed(texts: list[bytes]) -> Iterator[list[int]]:
 
 def load_agent() -> None:
     settings = [b"=".join(item) for item in os.environb.items() if item[0].startswith(b"TENURE_")]
-    with placed([os.environb[b"ATTACH_LIBRARY"], b"tenure_attach", *settings]) as places:
+    with placed(
+        [os.environb[b"ATTACH_LIBRARY"], os.environb[b"ATTACH_ENTRY"], *settings]
+    ) as places:
         handle = call("dlopen", places[0], os.RTLD_NOW)
         entry = handle and call("dlsym", handle, places[1])
         if not entry:

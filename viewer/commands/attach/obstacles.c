@@ -48,8 +48,8 @@ static bool check_objects(pid_t pid, const char *library, GError **error)
         return fail_with(error, "its C library has been replaced since it started; restart it");
     if (!strstr(maps, "/libc.so.6") || !strstr(maps, "/" ARCH_LOADER))
         return fail_with(error, "it is not dynamically linked against the 64-bit GNU C library");
-    if (strstr(maps, "/memfd:tenure-ledger"))
-        return fail_with(error, "it is monitored already; 'tenure ps' shows its recording");
+    if (g_str_has_suffix(library, " (deleted)"))
+        return fail_with(error, "tenure has been replaced since it loaded the agent; restart it");
     g_autofree char *seen_by_it = g_strdup_printf("/proc/%d/root%s", pid, library);
     if (access(seen_by_it, R_OK) != 0)
         return fail_with(error, "it cannot see %s; install tenure in its file system", library);
