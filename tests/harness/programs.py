@@ -24,7 +24,7 @@ def compile_program(name, *flags, compiler=None, own_flags=True, with_plugin=Tru
     compiler = compiler or ("c++" if source.suffix == ".cpp" else "cc")
     command = [compiler, "-O2", "-g", "-pthread", "-Wall", "-Wextra", "-Werror"]
     command += ["-D_GNU_SOURCE="] if source.suffix == ".c" else []
-    command += [f"-I{TESTS / 'hosts'}", f"-I{ROOT / 'agent'}", source]
+    command += [f"-I{TESTS / 'hosts'}", f"-isystem{ROOT / 'agent'}", source]
     stated = re.findall(r"^// flags: (.*)", text, re.MULTILINE) if own_flags else []
     line = " ".join([shlex.join(map(str, command)), *stated, shlex.join(map(str, flags))])
 
