@@ -106,12 +106,15 @@ def test_a_patched_allocator_is_bypassed_and_then_counted_again(tenure):
 
 
 def test_the_memory_comes_back(tenure):
-    subject = start_subject(tenure)
+    subject, twin = start_subject(tenure), start_subject(tenure)
     attach(tenure, subject.pid)
     order(subject, "hoard")
-    before = kilobytes(subject.pid, "VmRSS")
+    order(twin, "hoard")
+    alone = kilobytes(twin.pid, "RssAnon")
+    assert kilobytes(subject.pid, "RssAnon") > alone + 2048
     tenure.cli("detach", subject.pid)
-    assert before - kilobytes(subject.pid, "VmRSS") > 500000 * 9 / 1024
+    assert kilobytes(subject.pid, "RssAnon") < alone + 512
+    assert kilobytes(subject.pid, "RssShmem") == 0
 
 
 def test_without_gdb_an_idle_process_leaves_at_its_next_call(tenure):
