@@ -54,4 +54,6 @@ def test_each_attach_has_counters_stacks_and_objects(tenure, launch, rounds):
 def test_a_jvm_that_will_not_listen_is_not_signalled(tenure):
     jvm = start_joined(tenure, "-XX:+DisableAttachMechanism")
     assert "needs gdb" in tenure.cli("attach", jvm.pid, status=2, env=WITHOUT_GDB).stderr
+    assert "Java stacks and objects are not" in tenure.cli("attach", jvm.pid).stderr
+    tenure.cli("detach", jvm.pid)
     assert jvm.wait().stdout == "ready\n"

@@ -48,8 +48,14 @@ static void dismiss(const struct launched_recorder *recorder, bool remove_record
 static bool load_agent(pid_t pid, const char *library, GError **error)
 {
     g_auto(Descriptor) jvm = hotspot_connect(pid);
-    return jvm >= 0 ? hotspot_load_agent(jvm, library, error)
-                    : gdb_call(pid, library, "tenure_attach", error);
+    if (jvm >= 0)
+        return hotspot_load_agent(jvm, library, error);
+    if (!gdb_call(pid, library, "tenure_attach", error))
+        return false;
+    if (hotspot_is_in(pid))
+        cli_say("its JVM does not listen for tools, so counters, Java stacks and objects are not "
+                "seen; preload tenure to see them");
+    return true;
 }
 
 static bool attach_to(pid_t pid, struct settings *settings, GError **error)
