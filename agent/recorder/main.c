@@ -5,6 +5,7 @@
 #include "support/privileges.h"
 
 #include <signal.h>
+#include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -108,6 +109,7 @@ int main(int count, char **arguments)
         fputs("tenure-recorder is started by tenure itself; see 'tenure run --help'\n", stderr);
         return 2;
     }
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); // It would take a lock for each allocation.
     block_signals();
     raise_limits();
     if (!call.standing)

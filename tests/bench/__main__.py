@@ -51,6 +51,11 @@ def names_from(choices):
     return parse
 
 
+def workload_names(text):
+    real = ",".join(name for name in WORKLOADS if not name.startswith("loop"))
+    return names_from(WORKLOADS)(real if text == "real" else text)
+
+
 def parse_options():
     listing = "".join(f"  {name:10} {how.__doc__}\n" for name, how in MEASUREMENTS.items())
     parser = argparse.ArgumentParser(
@@ -62,9 +67,9 @@ def parse_options():
     add("measurements", nargs="?", type=names_from(MEASUREMENTS), default="cpu", help="A,B,...")
     add(
         "--workloads",
-        type=names_from(WORKLOADS),
+        type=workload_names,
         default=list(WORKLOADS),
-        help=f"for cpu, some of {','.join(WORKLOADS)} (all)",
+        help=f"for cpu, some of {','.join(WORKLOADS)}, or real for no loops (all)",
     )
     add(
         "--tools",

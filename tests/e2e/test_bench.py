@@ -16,7 +16,8 @@ def test_cpu_of_a_daemon_is_counted():
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    "name", ["cpu", "latency", "memory", "child", "statement", "request", "idle"]
+    "name",
+    ["cpu", "start", "footprint", "latency", "memory", "child", "statement", "request", "idle"],
 )
 def test_measurement_prints_a_table(tenure, name):
     options = "--repeat=1", "--scale=0.05", "--seconds=1", "--workloads=fts5"

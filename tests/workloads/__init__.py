@@ -13,7 +13,7 @@ depend on how the program was launched. `scale` multiplies its work.
 
 from functools import partial
 
-from .batch import clang, fts5, loop, omindex, python
+from .batch import clang, fts5, loop, omindex, perl, python
 from .caches import Memcached, Redis
 from .databases import MariaDB, PostgreSQL
 from .server import free_port
@@ -37,6 +37,7 @@ __all__ = [
     "indexer",
     "loop",
     "omindex",
+    "perl",
     "python",
 ]
 
@@ -45,6 +46,7 @@ WORKLOADS = {
     "omindex": omindex,
     "searchd": Searchd.workload,
     "python": python,
+    "perl": perl,
     "clang": clang,
     "fts5": fts5,
     "redis": Redis.workload,

@@ -32,6 +32,15 @@ def python(start, folder, scale=1):
     return job.wait(timeout=JOB_TIMEOUT_S).stdout
 
 
+def perl(start, _folder, scale=1):
+    """An interpreter that fills a hash, and frees nothing young."""
+    script = (
+        '$table{"key $_"} = ["value $_"] for 1 .. shift; print scalar keys %table; undef %table'
+    )
+    job = start("perl", "-e", script, int(1_000_000 * scale), env={"PERL_HASH_SEED": "0"})
+    return job.wait(timeout=JOB_TIMEOUT_S).stdout
+
+
 def clang(start, folder, scale=1):
     """A compiler, with deep stacks and very many sites. Below full scale it does not optimise."""
     output = folder / "templates.o"

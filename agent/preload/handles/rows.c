@@ -156,14 +156,6 @@ void rows_set_label(struct handle *handle, enum ledger_label_format format, cons
         memcpy(handle->row->label, label, bytes);
 }
 
-void rows_relabel(struct thread *thread __attribute__((unused)), struct handle *handle,
-                  enum ledger_label_format format, const void *label, size_t bytes)
-{
-    rows_begin_change(handle);
-    rows_set_label(handle, format, label, bytes);
-    rows_end_change(handle);
-}
-
 size_t rows_copy(const struct handle *handle, struct ledger_row *copy, size_t room)
 {
     const struct ledger_row *row = handle->row;

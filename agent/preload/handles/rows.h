@@ -69,10 +69,6 @@ void rows_end_change(struct handle *handle);
 void rows_set_label(struct handle *handle, enum ledger_label_format format, const void *label,
                     size_t bytes);
 
-// Replaces a live handle's label.
-void rows_relabel(struct thread *thread, struct handle *handle, enum ledger_label_format format,
-                  const void *label, size_t bytes);
-
 // Copies a row that another thread may be changing. `room` is at least a row without its label.
 // Returns the bytes copied, or zero if it was vacant, changing or too long.
 size_t rows_copy(const struct handle *handle, struct ledger_row *copy, size_t room);

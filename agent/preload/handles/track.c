@@ -166,7 +166,9 @@ void track_relabel(struct handle_name name, struct label label)
         return;
     struct handle *handle = table_lock(name);
     if (handle) {
-        rows_relabel(thread, handle, label.format, label.text, label.bytes);
+        rows_begin_change(handle);
+        rows_set_label(handle, label.format, label.text, label.bytes);
+        rows_end_change(handle);
         table_unlock(handle);
     }
     thread_leave(thread);

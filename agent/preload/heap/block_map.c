@@ -31,9 +31,16 @@ bool block_map_insert_beside_sheet(struct bucket_cache *cache, struct block_plac
                                    uintptr_t address, struct block block, struct block *displaced)
 {
     uintptr_t region = load_acquire(place.region);
-    if (region & (REGION_FILLING | REGION_SPILLED) || load_relaxed(sheet_slot(region, address)))
+    uintptr_t flags = region & (REGION_FILLING | REGION_SPILLED);
+    // Where blocks lie closer than slots do, their bucket takes them all, at the cost of one lock.
+    bool joins_bucket = flags == REGION_SPILLED && load_acquire(place.word);
+    if (joins_bucket) {
+        struct block stale = sheet_remove(region, address);
+        *displaced = stale.bytes < BLOCK_MAP_LARGE ? stale : *displaced;
+    } else if (flags & REGION_FILLING || load_relaxed(sheet_slot(region, address))) {
         *displaced = block_map_take(cache, place, address);
-    bool has_slot = sheet_insert(region, address, block);
+    }
+    bool has_slot = !joins_bucket && sheet_insert(region, address, block);
     if (!has_slot && !(region & REGION_SPILLED))
         *place.region |= REGION_SPILLED;
     bool inserted = (has_slot && block.bytes < BLOCK_MAP_LARGE) ||

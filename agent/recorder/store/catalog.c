@@ -226,6 +226,16 @@ static int count_hidden(const struct catalog *catalog, const struct trace *trace
     return hidden;
 }
 
+// Each half stirs the other, which loses nothing of either. GLib's checksums are far slower.
+static void add_to_digest(uint64_t digest[2], uint64_t word)
+{
+    digest[0] ^= word;
+    for (int half = 0; half < 2; half++) {
+        unsigned __int128 product = (unsigned __int128)digest[half] * 0x9e3779b97f4a7c15;
+        digest[!half] += (uint64_t)product ^ (uint64_t)(product >> 64);
+    }
+}
+
 static void read_trace(struct store *store, struct process *process, uint32_t site_id,
                        struct trace *trace, uint32_t frames[KEPT_DEPTH])
 {
@@ -235,17 +245,14 @@ static void read_trace(struct store *store, struct process *process, uint32_t si
     trace->depth = MIN(site.depth, KEPT_DEPTH);
     trace->truncated = (site.flags & SITE_TRUNCATED) || site.depth > KEPT_DEPTH;
     trace->is_heap = site.kind == KIND_HEAP;
-    uint64_t serials[1 + KEPT_DEPTH] = {trace->truncated * 2 + trace->is_heap};
+    struct stack key = {{1, 1 + trace->truncated * 2 + trace->is_heap}};
     for (unsigned i = 0; i < trace->depth; i++) {
         frames[i] = frame_index(store, process, site.frames[i]);
-        serials[1 + i] = ((struct frame *)store->catalog->frames->pdata[frames[i]])->serial;
+        add_to_digest(key.digest,
+                      ((struct frame *)store->catalog->frames->pdata[frames[i]])->serial);
     }
     memcpy(trace->first, frames, sizeof trace->first);
     memcpy(trace->unshown, frames + SHOWN_DEPTH, sizeof trace->unshown);
-    struct stack key = {0};
-    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_MD5);
-    g_checksum_update(sum, (const guchar *)serials, (gssize)((1 + trace->depth) * sizeof *serials));
-    g_checksum_get_digest(sum, (guint8 *)key.digest, &(gsize){sizeof key.digest});
     trace->stack = g_hash_table_lookup(store->catalog->stack_set, &key);
     if (!trace->stack)
         g_hash_table_add(store->catalog->stack_set, trace->stack = g_memdup2(&key, sizeof key));
