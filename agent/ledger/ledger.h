@@ -30,6 +30,7 @@ enum {
     LEDGER_MAX_MODULES = 1 << 14,
     LEDGER_MAX_FRAMES = 1 << 20,
     LEDGER_MAX_SITES = 1 << 21,
+    LEDGER_RUNTIME_FIGURES = 8,
     LEDGER_MAX_REGIONS = 192,
     LEDGER_EXIT_REGISTERS = 2 * ARCH_SAVED_REGISTERS,
     // Reports show 64 frames, after dropping up to two of `operator new`.
@@ -73,9 +74,10 @@ enum runtime_id { RUNTIME_JVM, RUNTIME_PYTHON, RUNTIME_COUNT };
 enum runtime_state { RUNTIME_ABSENT, RUNTIME_RUNNING, RUNTIME_FINALISING };
 
 struct ledger_runtime {
-    _Atomic uint32_t state;      // Stored last.
-    _Atomic uint64_t heap_limit; // In bytes, or zero if its objects have none.
-    _Atomic uint64_t counters;   // The address of its own statistics, or zero.
+    _Atomic uint32_t state;                           // Stored last.
+    _Atomic uint64_t heap_limit;                      // In bytes, or zero if its objects have none.
+    _Atomic uint64_t counters;                        // The address of its own statistics, or zero.
+    _Atomic uint64_t figures[LEDGER_RUNTIME_FIGURES]; // Its folder says what they are.
     struct ledger_walks walks;
     struct ledger_exhaustion exhaustion;
 };
@@ -162,6 +164,8 @@ enum ledger_row_flags {
     ROW_DESCRIPTOR = 2,     // `key` is a descriptor number.
     ROW_FINISHED = 4,       // A thread that has ended and awaits its join.
     ROW_COLLECTED = 8,      // A runtime's object that was collected while open.
+    ROW_WAITING = 16,       // A lease whose request has had no reply yet.
+    ROW_REACHED = 32,       // A runtime's object that was found reachable.
     ROW_FROM_CLEAN_UP = 16, // Acquired while an interpreter was ending.
 };
 

@@ -3,6 +3,7 @@
 #include "recorder/children.h"
 #include "recorder/probes/ending.h"
 #include "recorder/probes/probes.h"
+#include "recorder/probes/stalls.h"
 #include "recorder/process/watch.h"
 #include "recorder/scan/scans.h"
 #include "recorder/scan/walks.h"
@@ -113,6 +114,7 @@ static const struct step {
     {descriptors_reconcile, .needs_process = true},
     {settle_handles},
     {sockets_inspect, .needs_process = true},
+    {stalls_observe, .needs_process = true},
     {threads_inspect, .needs_process = true},
     {usage_measure, .needs_process = true},
     {runtimes_observe},

@@ -157,6 +157,28 @@ CREATE TABLE handle (
     PRIMARY KEY (process, site, serial)
 ) WITHOUT ROWID;
 
+-- An episode in which a peer was late by 2 s or more with three replies, or with many on one socket.
+-- A process keeps its 32 gravest. The counts and waits are each the most that was seen.
+CREATE TABLE stall (
+    process INTEGER NOT NULL REFERENCES process,
+    number INTEGER NOT NULL,
+    peer TEXT NOT NULL,         -- Its host and port.
+    site INTEGER NOT NULL,      -- Of the request or socket that waited first.
+    first_tick INTEGER NOT NULL,
+    tick INTEGER NOT NULL,
+    started_at INTEGER NOT NULL,
+    seen_at INTEGER NOT NULL,
+    ended INTEGER NOT NULL,
+    was_prompt INTEGER NOT NULL,        -- Such requests used to be answered at once.
+    silent_us INTEGER NOT NULL, -- For how long nothing at all came from the peer.
+    longest_us INTEGER NOT NULL,        -- For how long one reply was awaited.
+    requests INTEGER NOT NULL,  -- Zero unless a runtime follows them.
+    sockets INTEGER NOT NULL,
+    threads INTEGER NOT NULL,   -- Those that are known to have been blocked,
+    stack INTEGER REFERENCES stack,     -- and where the most were; or the sockets' last use.
+    PRIMARY KEY (process, number)
+) WITHOUT ROWID;
+
 -- The first 256 stacks that have written to a process's sockets.
 CREATE TABLE socket_writer (
     process INTEGER NOT NULL REFERENCES process,

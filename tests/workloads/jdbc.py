@@ -10,6 +10,10 @@ from .databases import MariaDB, PostgreSQL
 JARS = (
     *("sqlite-jdbc", "mariadb-java-client", "postgresql", "HikariCP", "slf4j-api", "slf4j-nop"),
     *("commons-dbcp2", "commons-pool2", "commons-logging", "lucene-core-8*", "h2"),
+    *("httpclient5", "httpcore5", "httpcore5-h2", "okhttp", "okio", "servlet-api"),
+    *(f"jetty9-{part}" for part in ("client", "server", "http", "io", "util", "alpn-client")),
+    *(f"jetty9-http2-{part}" for part in ("client", "server", "common", "hpack")),
+    "jetty9-http2-http-client-transport",
 )
 
 

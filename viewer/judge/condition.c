@@ -107,7 +107,7 @@ static bool accepted(const struct handle_facts *handle, struct patience patience
 
 static bool overdue(const struct handle_facts *handle, struct patience patience)
 {
-    return handle->age_s >= patience.dropped_s;
+    return handle->age_s >= patience.dropped_s && !is(handle->state, "waiting");
 }
 
 static bool unjoined(const struct handle_facts *handle, struct patience patience)

@@ -220,7 +220,7 @@ static struct diagnosis diagnose_left_open(struct examination *exam)
 {
     struct tally tally = tally_of(CONDITION_LEFT_OPEN, exam->group, exam->patience);
     if (tally.count < LEFT_AT_EXIT || kind_traits[exam->group->kind].paged ||
-        shape_is_settled(shape_of(exam)))
+        kind_traits[exam->group->kind].awaits_collector || shape_is_settled(shape_of(exam)))
         return NOTHING;
     if (tally.count == (int64_t)exam->group->handle_count)
         tally.count = exam->live;

@@ -68,11 +68,14 @@ static bool is_uncollected(const struct timeline *timeline, const struct site_pa
 {
     const struct process_facts *process = timeline_process(timeline);
     uint32_t collected_at = process->old_objects_collected_at;
-    struct series series = {past->history, past->history_count, process->tick, true};
+    struct series series = {past->history, past->history_count, process->tick,
+                            kind_traits[past->kind].sized};
     while (series.count > 0 && growth->freed_at_exit &&
            past->history[series.count - 1].tick > growth->to_tick)
         series.count--;
     int64_t tested = collected_at ? series_floor_since(&series, collected_at) : 0;
+    if (!series.bytes)
+        return (double)tested < UNLOADED_SHARE * (double)growth->held.live;
     return (double)tested < COLLECTED_SHARE * (double)growth->held.bytes;
 }
 
@@ -117,6 +120,14 @@ struct evidence evidence_measure(const struct timeline *timeline, const struct s
                         held >= EXHAUSTING_SHARE * (double)supply->limit;
     evidence.uncollected = kind_traits[evidence.kind].collected && shape_is_steady(growth->shape) &&
                            is_uncollected(timeline, &site->past, growth);
+    if (kind_traits[evidence.kind].awaits_collector) {
+        evidence.uncollected = !site->pile.reached && is_uncollected(timeline, &site->past, growth);
+        // What class loaders hold has no site, so only their number can speak.
+        evidence.exhausting |= supply->exhausted && !kind_traits[evidence.kind].sized &&
+                               (double)growth->held.live >= PILE_OF_ANY;
+        evidence.exhausting &= !evidence.uncollected;
+        evidence.piled &= !evidence.uncollected;
+    }
     // A program that drops its whole heap on the way out has not been losing blocks.
     evidence.dropped_at_exit = site->loss.at_exit && site->loss.lost_before == 0 &&
                                (site->loss.older_than_scan_before ||

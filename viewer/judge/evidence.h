@@ -25,6 +25,7 @@ struct loss_facts {
 
 // What the labels and states of handles show.
 struct pile_facts {
+    bool reached;        // A search has shown that the oldest are no garbage.
     int64_t copies;      // Of the commonest label.
     int64_t connections; // The process's: each may rightly hold a copy of a statement.
     bool in_use;         // Most of its older sockets are.

@@ -83,6 +83,7 @@ PARAMETER(EXHAUSTING_SHARE, 0.25);       // Of a resource that ran out.
 PARAMETER(LEAST_ROOM, 1 << 20);          // With less room under a limit, malloc fails.
 PARAMETER(ROOM_SHARE, 0.05);       // With more of the limit left than this, it has not run out.
 PARAMETER(UNCOLLECTED_SHARE, 0.5); // The weight that makes a suspect of what may be garbage.
+PARAMETER(UNLOADED_SHARE, 0.4);    // Metaspace may grow by two thirds between its collections.
 PARAMETER(COLLECTED_SHARE, 0.67);  // Of objects that must have outlived a collection.
 
 // Forecasts. Half the life is long enough to be sure and recent enough to be current. A longer
@@ -110,6 +111,10 @@ PARAMETER(WHOLESALE_SITES, 20); // An exit that loses blocks at so many sites ju
 // The states of handles, in seconds.
 PARAMETER(NOTICEABLE_WAIT_S, 0.2);   // The shortest wait for a reply that is slow.
 PARAMETER(STALL_S, 2);               // Several sockets that are stuck this long are suspect.
+PARAMETER(PAST_STALL_S, 5);          // One that is over is still reported if it lasted this long.
+PARAMETER(STALL_AFTERMATH_S, 150);   // Pools take this long to shrink again.
+PARAMETER(STALL_SHARE, 0.5);         // What gained this share during a stall piled up behind it,
+PARAMETER(STALL_PACE, 3);            // if it grew this many times as fast as before.
 PARAMETER(DROPPED_BEFORE_EXIT_S, 1); // What was untouched this long before an exit was dropped.
 PARAMETER(WAITING_SHARE, 0.75);      // Of a pool, if its peer is slow.
 // A server that drops an idle connection may say goodbye first: with a TLS alert, or at more

@@ -116,6 +116,14 @@ static bool share_a_call(const struct stack *a, const struct stack *b)
 
 static bool belong_together(const struct line *a, const struct line *b)
 {
+    const struct runtime *runtime = line_site(a)->process->runtime;
+    if (site_leases_from(line_site(a), line_site(b)->commonest_label) ||
+        site_leases_from(line_site(b), line_site(a)->commonest_label))
+        return true;
+    if (runtime->shares_cause &&
+        (runtime->shares_cause(line_site(a), a->stack, line_site(b), b->stack) ||
+         runtime->shares_cause(line_site(b), b->stack, line_site(a), a->stack)))
+        return true;
     if (!a->stack->depth || !b->stack->depth)
         return false;
     const struct frame *ours = stack_blamed(a->stack);

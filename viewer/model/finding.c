@@ -46,12 +46,22 @@ static int rank_of(enum reason reason)
     return (reason != REASON_RAN_OUT) + (reason >= REASON_WEIGHT) + (reason == REASON_LOST);
 }
 
+// It is doing harm now, so it comes before any leak.
+static bool is_stalled(const struct finding *finding)
+{
+    return finding->lead->summary && !finding->lead->is_over;
+}
+
 static int compare_findings(const void *left, const void *right)
 {
     const struct finding *a = *(struct finding *const *)left;
     const struct finding *b = *(struct finding *const *)right;
+    if (is_stalled(a) != is_stalled(b))
+        return COMPARE(is_stalled(b), is_stalled(a));
     if (a->verdict != b->verdict)
         return COMPARE(b->verdict, a->verdict);
+    if (!a->lead->summary != !b->lead->summary)
+        return a->lead->summary ? -1 : 1;
     if (rank_of(a->lead->reason) != rank_of(b->lead->reason))
         return COMPARE(rank_of(a->lead->reason), rank_of(b->lead->reason));
     return COMPARE(gravity(b->kind, &b->figures, b->lead->reason),
@@ -217,6 +227,8 @@ char *part_amount(const struct finding_part *part, const struct finding_figures 
 
 char *finding_amount(const struct finding *finding)
 {
+    if (finding->lead->summary)
+        return g_strdup(finding->lead->summary);
     return part_amount(finding->lead, &finding->figures);
 }
 

@@ -39,7 +39,9 @@ struct finding_part {
     char *peer;          // For sockets that are grouped by peer.
     struct stack *stack; // The largest site's; or if `last_use`, the stack that last used a handle.
     bool last_use;
-    char **evidence;       // Sentences.
+    char *summary;   // Of a peer's stall, which stands for its amount and place. Otherwise NULL.
+    bool is_over;    // That stall has ended.
+    char **evidence; // Sentences.
     uint64_t line_free_id; // What it has in common with the same finding in another build.
     GArray *labels;        // Of struct label_count, commonest first.
 };

@@ -166,6 +166,28 @@ static void note_reachability(const struct finding_part *part, GStrvBuilder *evi
                                       path, stale ? ", at the last scan" : ""));
 }
 
+// Only a site's commonest labels are known, so they stand for the rest.
+static void note_deleted_files(const GPtrArray *sites, GStrvBuilder *evidence)
+{
+    int64_t listed = 0;
+    int64_t deleted = 0;
+    for (guint i = 0; i < sites->len; i++) {
+        const struct site *site = sites->pdata[i];
+        bool of_files = site->kind == KIND_FILE || site->kind == KIND_MMAP;
+        for (guint j = 0; of_files && site->labels && j < site->labels->len; j++) {
+            const struct label_count *count = &g_array_index(site->labels, struct label_count, j);
+            listed += count->live;
+            deleted += g_str_has_suffix(count->label, " (deleted)") ? count->live : 0;
+        }
+    }
+    if (deleted > 0)
+        say(evidence, g_strdup_printf("%s of its files are deleted, and keep their disk space for "
+                                      "as long as they are held.",
+                                      deleted == listed      ? "All"
+                                      : 2 * deleted > listed ? "Most"
+                                                             : "Some"));
+}
+
 // The figures are those of the sum, if that is what the verdict describes.
 static void take_growth(struct finding_part *part, const struct growth *sum)
 {
@@ -228,6 +250,10 @@ struct finding_part *part_new(const struct cause *cause)
     }
     judgement_explain(judgement, timeline, evidence);
     note_reachability(part, evidence);
+    note_deleted_files(cause->all_sites, evidence);
+    char *remark = part->process->runtime->remark ? part->process->runtime->remark(part) : NULL;
+    if (remark)
+        say(evidence, remark);
     part->evidence = g_strv_builder_end(evidence);
 
     if (!part->stack)
@@ -243,6 +269,7 @@ void part_free(struct finding_part *part)
     g_ptr_array_unref(part->sites);
     g_array_unref(part->pieces);
     g_free(part->peer);
+    g_free(part->summary);
     g_free(part->stack);
     g_strfreev(part->evidence);
     g_array_unref(part->labels);

@@ -65,6 +65,18 @@ static void conclude_cause(struct process *process, const struct cause *cause)
     }
 }
 
+static void excuse_cause(const struct cause *cause)
+{
+    for (guint i = 0; i < cause->all_sites->len; i++) {
+        struct site *site = cause->all_sites->pdata[i];
+        if (site->part)
+            continue;
+        site->verdict = MIN(site->verdict, VERDICT_UNDECIDED);
+        site->reason = REASON_UNSETTLED;
+        site->doubt = 0;
+    }
+}
+
 // `owned` leads from a site of handles to the sites of the heap inside them.
 static struct cause cause_of(const GPtrArray *lines, GHashTable *owned)
 {
@@ -132,15 +144,32 @@ static void group_by_cause(struct process *process)
             leaked[kind_weighed_in(cause->judgement.evidence.kind)];
         if (cause->judgement.verdict == VERDICT_GROWING && cause->shared.bytes_of_other_leaks > 0)
             judge_cause(cause);
-        conclude_cause(process, cause);
+        if (stalls_explain(process, cause))
+            excuse_cause(cause);
+        else
+            conclude_cause(process, cause);
     }
+}
+
+// The leases say who borrowed each socket, so they are the finding.
+static bool has_lost_leases(const struct process *process, const struct peer *peer)
+{
+    for (guint i = 0; i < process->private->sites->len; i++) {
+        const struct site *site = process->private->sites->pdata[i];
+        if (!site->hidden && site_leases_from(site, peer->label) &&
+            (site->verdict >= VERDICT_SUSPECT ||
+             (site->diagnosis && site->diagnosis->verdict >= VERDICT_SUSPECT)))
+            return true;
+    }
+    return false;
 }
 
 // A pool that is a leak by its growth is left to be found by its line, with the diagnosis as
 // evidence.
 static void group_peer(struct process *process, const struct peer *peer)
 {
-    if (!peer->diagnosis || peer->diagnosis->verdict < VERDICT_SUSPECT)
+    if (!peer->diagnosis || peer->diagnosis->verdict < VERDICT_SUSPECT ||
+        (peer->diagnosis->condition != CONDITION_SLOW_PEER && has_lost_leases(process, peer)))
         return;
     g_autoptr(GPtrArray) sites = g_ptr_array_new();
     for (guint i = 0; i < peer->handles->len; i++) {
@@ -181,4 +210,5 @@ void parts_find(struct process *process)
     for (guint i = 0; i < process->peers->len; i++)
         group_peer(process, process->peers->pdata[i]);
     group_by_cause(process);
+    stalls_conclude(process);
 }

@@ -1,6 +1,8 @@
 // Labelled handles: reads them, groups sockets by peer, and has each group diagnosed.
 #include "model/private.h"
 
+#include "judge/parameters.h"
+
 #include <string.h>
 
 enum { FRESH_REPLY_S = 1 };
@@ -147,15 +149,18 @@ static void note_use(struct site *site)
     guint counted = site->handles ? (site->handles->len + 1) / 2 : 0;
     guint used = 0;
     guint finished = 0;
+    guint reached = 0;
     for (guint i = 0; i < counted; i++) {
         struct handle_facts facts = facts_of(site->handles->pdata[i]);
         used += diagnosis_is_in_use(site->process->private->timeline, &facts);
         finished += g_strcmp0(facts.state, "finished") == 0;
+        reached += g_strcmp0(facts.state, "reachable") == 0;
     }
     // A program that closed them all at its exit had kept track of them.
     site->in_use =
         kind_traits[site->kind].has_peer && (counted ? 2 * used >= counted : site->live == 0);
     site->finished = 2 * finished > counted;
+    site->reached = 2 * reached > counted || reached >= PILE_OF_COPIES;
 }
 
 // Only the last observation's handles are kept. They are not shown for an earlier moment, but they

@@ -52,6 +52,7 @@ struct process_private {
     GPtrArray *sites; // Hidden ones too, by number.
     GStringChunk *cohorts;
     GPtrArray *diagnoses;
+    GArray *stalls;              // Only until the parts are found.
     GArray *writers;             // Of int64_t: the stacks that have written to its sockets.
     GPtrArray *harmless_writers; // Of struct stack.
     struct history_store *history;
@@ -109,6 +110,10 @@ void process_free(struct process *process);
 // process.c
 // For g_free: the name that it was started by, such as redis-server for redis-check-rdb.
 char *process_called(const struct process *process);
+
+// site.c
+// Whether it holds leases of connections to a peer, which is named by a socket's label.
+bool site_leases_from(const struct site *site, const char *peer);
 
 // conclusion.c
 void model_drop_conclusion(struct model *model);
@@ -196,6 +201,12 @@ struct cause {
 };
 struct finding_part *part_new(const struct cause *cause);
 void part_free(struct finding_part *part);
+
+// stalls.c
+void stalls_read(struct process *process, struct recording *recording);
+// Whether a cause only piled up behind a peer that does not answer. That finding then lists it.
+bool stalls_explain(struct process *process, const struct cause *cause);
+void stalls_conclude(struct process *process);
 
 // departure.c
 char *finding_departure(const struct finding *finding, const GPtrArray *processes);

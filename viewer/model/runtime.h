@@ -31,6 +31,10 @@ struct runtime {
     const char *(*releaser)(const struct site *site);
 
     // The rest is asked only of a process's own runtime, once the samples are loaded.
+    // Whether the second of two sites that both grow only grows because the first does.
+    bool (*shares_cause)(const struct site *site, const struct stack *stack,
+                         const struct site *other, const struct stack *other_stack);
+    char *(*remark)(const struct finding_part *part); // For g_free: more evidence, or NULL.
     // A heap of its own, with its own limit. Resident memory then says little of leaks.
     enum resource heap;
     // Or else its objects are ordinary memory, in pools that no site counts.

@@ -3,6 +3,8 @@
 
 #include "text/words.h"
 
+#include <string.h>
+
 char *stack_site_location(const struct site *site, const struct stack *stack)
 {
     if (site->origin == ORIGIN_OVERFLOW)
@@ -137,4 +139,11 @@ void sites_sort(GPtrArray *sites, enum ranking ranking)
     g_array_sort(keys, compare_ranked);
     for (guint i = 0; i < sites->len; i++)
         sites->pdata[i] = g_array_index(keys, struct ranked, i).site;
+}
+
+bool site_leases_from(const struct site *site, const char *peer)
+{
+    const char *address = peer ? strchr(peer, ' ') : NULL;
+    return address && kind_traits[site->kind].borrowed &&
+           g_strcmp0(site->commonest_label, address + 1) == 0;
 }

@@ -74,8 +74,9 @@ struct site {
     bool estimated;
     bool hidden;    // By a filter or a suppression, and so not among its process's sites.
     bool cut_short; // It grew until its worker was replaced.
-    bool in_use;    // These two are as in struct pile_facts.
+    bool in_use;    // These three are as in struct pile_facts.
     bool finished;
+    bool reached;
     bool trickle; // Too slow to judge, but it could be a thread of a wider leak.
     int64_t stack;
     const char *acquirer;     // Or a Java object's class. NULL for malloc.

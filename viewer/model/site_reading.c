@@ -205,6 +205,7 @@ bool process_load_sites(struct process *process, GError **error)
         shape_expect(process);
         selection_hide_sites(private->source->model->selection, process);
         handles_diagnose(process);
+        stalls_read(process, recording);
         parts_find(process);
         list_sites(process);
     }

@@ -1,6 +1,8 @@
 // What the judge is told of a whole process, and what its verdicts add up to.
 #include "model/private.h"
 
+#include "judge/parameters.h"
+
 #include <string.h>
 
 static int64_t last_memory_use(const struct process *process)
@@ -28,6 +30,20 @@ static uint32_t refused_memory_at(const struct process *process, const struct li
     return 0;
 }
 
+// A runtime collects when it reaches such a limit, so only what it must keep can stay there.
+static bool stays_full(const struct process *process, const struct limit *limit)
+{
+    enum { SAMPLES = 3 };
+    guint count = process->samples->len;
+    guint needed = process->exit_code > 0 ? 1 : SAMPLES;
+    for (guint i = 1; i <= needed; i++)
+        if (i > count ||
+            (double)sample_use(&g_array_index(process->samples, struct sample, count - i),
+                               limit->resource) < (1 - ROOM_SHARE) * (double)limit->maximum)
+            return false;
+    return true;
+}
+
 static void find_supplies(const struct process *process, struct supply supplies[RESOURCE_COUNT])
 {
     for (guint i = 0; i < process->limits->len; i++) {
@@ -37,6 +53,9 @@ static void find_supplies(const struct process *process, struct supply supplies[
         *supply = (struct supply){MAX(limit->used, 0), limit->maximum};
         supply->exhausted =
             traits->counted && supply->limit && supply->used + traits->spare >= supply->limit;
+        for (enum kind kind = KIND_HEAP; kind < KIND_COUNT; kind++)
+            if (kind_traits[kind].awaits_collector && kind_traits[kind].resource == limit->resource)
+                supply->exhausted = stays_full(process, limit);
         if (limit->resource == RESOURCE_MEMORY)
             supply->reached_at = refused_memory_at(process, limit);
     }

@@ -73,9 +73,12 @@ bool report_summary(FILE *out, const char *recording, int pid, GError **error)
         const struct finding *finding = conclusion->findings->pdata[i];
         g_autofree char *headline = wording_finding(finding);
         g_autofree char *location = wording_location(finding);
-        page_say(&page, 0, finding->verdict == VERDICT_LEAK ? STYLE_ALARM : STYLE_CAUTION,
-                 "tenure:   %s, %s %s", headline, finding->lead->last_use ? "last used at" : "at",
-                 location);
+        if (finding->lead->summary)
+            page_say(&page, 0, STYLE_CAUTION, "tenure:   %s", headline);
+        else
+            page_say(&page, 0, finding->verdict == VERDICT_LEAK ? STYLE_ALARM : STYLE_CAUTION,
+                     "tenure:   %s, %s %s", headline,
+                     finding->lead->last_use ? "last used at" : "at", location);
     }
     if (conclusion->findings->len == 0 && process->rising_sites &&
         !put_rising(&page, process, error))

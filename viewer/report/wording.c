@@ -8,12 +8,17 @@ char *wording_verdict(const struct conclusion *conclusion)
     struct words leaks = words_counted(conclusion->leaks, "leak", "leaks");
     struct words suspects = words_counted(conclusion->suspects, "suspect", "suspects");
     int64_t slow = 0;
-    for (guint i = 0; i < conclusion->findings->len; i++)
-        slow += ((struct finding *)conclusion->findings->pdata[i])->lead->condition ==
-                CONDITION_SLOW_PEER;
+    bool over = true;
+    for (guint i = 0; i < conclusion->findings->len; i++) {
+        const struct finding_part *lead = ((struct finding *)conclusion->findings->pdata[i])->lead;
+        slow += lead->condition == CONDITION_SLOW_PEER;
+        over &= lead->is_over;
+    }
     if (slow > 0 && slow == conclusion->findings->len)
-        return g_strdup_printf("No leaks found, but %s slow.",
-                               words_counted(slow, "peer is", "peers are").text);
+        return g_strdup_printf(
+            "No leaks found, but %s slow.",
+            words_counted(slow, over ? "peer was" : "peer is", over ? "peers were" : "peers are")
+                .text);
     if (conclusion->leaks && conclusion->suspects)
         return g_strdup_printf("%s and %s.", leaks.text, suspects.text);
     if (conclusion->leaks || conclusion->suspects)
@@ -35,6 +40,8 @@ char *wording_growth(enum kind kind, const struct finding_figures *figures)
 
 char *wording_finding(const struct finding *finding)
 {
+    if (finding->lead->summary)
+        return g_strconcat("SUSPECT: ", finding->lead->summary, NULL);
     bool slow = finding->lead->condition == CONDITION_SLOW_PEER;
     g_autofree char *verdict =
         g_ascii_strup(slow ? "slow peer" : verdict_name(finding->verdict), -1);
@@ -76,6 +83,8 @@ char *wording_place(const struct finding *finding)
     g_autofree char *location = wording_location(finding);
     if (finding->lead->last_use)
         return g_strconcat("Last used at ", location, ".", NULL);
+    if (finding->lead->summary)
+        return g_strconcat("Held up at ", location, ".", NULL);
     if (finding->maker)
         return g_strdup_printf("Acquired at %s, inside %s; release what that call made.", location,
                                finding->maker);

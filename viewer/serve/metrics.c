@@ -201,8 +201,8 @@ static void put_findings(const struct scrape *scrape, const struct conclusion *c
         for (guint j = 0; j < finding->parts->len; j++) {
             const struct finding_part *part = finding->parts->pdata[j];
             struct process *process = part->process;
-            if (part->verdict >= VERDICT_SUSPECT && process->state == PROCESS_RUNNING &&
-                g_hash_table_add(seen, process))
+            if (part->verdict >= VERDICT_SUSPECT && !part->is_over &&
+                process->state == PROCESS_RUNNING && g_hash_table_add(seen, process))
                 put_finding(finding, process, g_hash_table_lookup(scrape->exported, process));
         }
     }

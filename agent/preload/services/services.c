@@ -3,6 +3,7 @@
 #include "preload/base/pages.h"
 #include "preload/handles/table.h"
 #include "preload/handles/track.h"
+#include "preload/heap/heap.h"
 #include "preload/stack/frames.h"
 #include "preload/stack/sites.h"
 #include "preload/thread/thread.h"
@@ -109,17 +110,19 @@ static struct handle_name name_of(uint64_t key)
 }
 
 static void open_handle(uint64_t key, enum kind kind, uint32_t site,
-                        enum ledger_label_format format, const char *label)
+                        enum ledger_label_format format, const char *label, uint64_t bytes,
+                        uint8_t flags)
 {
     struct thread *thread = enter();
     if (!thread)
         return;
-    track_add(thread, name_of(key), &(struct ledger_row){.kind = kind, .site = site},
+    track_add(thread, name_of(key),
+              &(struct ledger_row){.kind = kind, .flags = flags, .site = site, .bytes = bytes},
               track_label(format, label, SIZE_MAX));
     thread_leave(thread);
 }
 
-static void change_handle(uint64_t key, uint8_t more_flags, const char *label)
+static void change_handle(uint64_t key, const struct ledger_row *news, const char *label)
 {
     struct thread *thread = enter();
     if (!thread)
@@ -127,9 +130,14 @@ static void change_handle(uint64_t key, uint8_t more_flags, const char *label)
     struct handle *handle = table_lock(name_of(key));
     if (handle) {
         struct ledger_row *row = rows_begin_change(handle);
-        row->flags |= more_flags;
-        if (label)
+        if (label) {
             rows_set_label(handle, row->label_format, label, strlen(label));
+        } else if (news->use_site) {
+            row->use_site = news->use_site;
+            row->thread_id = news->thread_id;
+        } else {
+            row->flags = news->flags;
+        }
         rows_end_change(handle);
         table_unlock(handle);
     }
@@ -138,12 +146,26 @@ static void change_handle(uint64_t key, uint8_t more_flags, const char *label)
 
 static void relabel(uint64_t key, const char *label)
 {
-    change_handle(key, 0, label);
+    change_handle(key, &(struct ledger_row){0}, label);
 }
 
-static void mark_collected(uint64_t key)
+static void set_flags(uint64_t key, uint8_t flags)
 {
-    change_handle(key, ROW_COLLECTED, NULL);
+    change_handle(key, &(struct ledger_row){.flags = flags}, NULL);
+}
+
+static void note_waiter(uint64_t key, uint32_t site, uint32_t thread)
+{
+    if (site)
+        change_handle(key, &(struct ledger_row){.use_site = site, .thread_id = thread}, NULL);
+}
+
+static void disown_block(const void *block)
+{
+    thread_unmute(unmuted);
+    if (heap_may_know(block))
+        heap_count_released(block);
+    unmuted = thread_mute();
 }
 
 static void close_handle(uint64_t key)
@@ -190,6 +212,8 @@ const struct services agent_services = {
     .release = release,
     .open = open_handle,
     .relabel = relabel,
-    .mark_collected = mark_collected,
+    .set_flags = set_flags,
+    .note_waiter = note_waiter,
+    .disown_block = disown_block,
     .close = close_handle,
 };

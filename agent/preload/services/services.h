@@ -41,10 +41,14 @@ struct services {
 
     // Labelled handles, under keys that the caller chooses.
     void (*open)(uint64_t key, enum kind kind, uint32_t site, enum ledger_label_format format,
-                 const char *label);
+                 const char *label, uint64_t bytes, uint8_t flags);
     void (*relabel)(uint64_t key, const char *label);
-    void (*mark_collected)(uint64_t key);
+    void (*set_flags)(uint64_t key, uint8_t flags); // Of enum ledger_row_flags.
+    // Where a thread waits for the handle. `thread` only tells one from another.
+    void (*note_waiter)(uint64_t key, uint32_t site, uint32_t thread);
     void (*close)(uint64_t key);
+    // A block of the heap that is from now on counted as one of those handles.
+    void (*disown_block)(const void *block);
 };
 
 extern const struct services agent_services;

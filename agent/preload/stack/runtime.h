@@ -22,8 +22,8 @@ struct runtime {
     bool survives_fork;
 
     // Returns the site to use for `site`, which was captured at `frame`: as a rule, one that has
-    // the runtime's frames after or among its own. Unless `kind` is KIND_HEAP, it may leave the
-    // gate to wait, and enter it again.
+    // the runtime's frames after or among its own. It may leave the gate to wait, and enter it
+    // again.
     uint32_t (*continue_site)(struct thread *thread, const uintptr_t *frame, enum kind kind,
                               uint32_t site);
 

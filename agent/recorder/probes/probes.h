@@ -17,6 +17,8 @@ struct probe_state {
     int64_t surveyed_us;
     unsigned surveys_done;
     int64_t census_applied_us;
+    struct survey stall_survey;
+    GPtrArray *stalls; // Of struct stall, or NULL.
     struct runtime_readings runtimes[MAX_RUNTIMES];
 };
 

@@ -47,6 +47,33 @@ static int8_t awaits_reply(const struct socket_activity *before, const struct ce
     return entry->unread_bytes > 0 ? 0 : -1;
 }
 
+// Heartbeats go unanswered too, but come far apart. A stream of notices is rarely answered at all.
+static void note_exchange(struct socket_activity *activity, const struct census_entry *entry)
+{
+    enum { PROMPT_US = 1000000, PILE = 4, HABIT = 8, SENDS_FOR_A_REPLY = 4 };
+    uint32_t sent = entry->segments_sent - activity->segments_sent;
+    uint32_t received = entry->segments_received - activity->segments_received;
+    int64_t sent_us = census.taken_us - entry->sent_ms_ago * G_TIME_SPAN_MILLISECOND;
+    if (received) {
+        activity->heard_us = census.taken_us - entry->received_ms_ago * G_TIME_SPAN_MILLISECOND;
+        activity->unasked += !sent && !activity->owed_since_us;
+        if (!activity->owed_since_us || activity->heard_us - activity->owed_since_us < PROMPT_US)
+            activity->prompt_replies += MIN(sent + activity->unanswered, received);
+        activity->owed_since_us = activity->unanswered = 0;
+        activity->requests_piled = false;
+    }
+    if (activity->awaiting_reply != 1)
+        return;
+    activity->owed_since_us = activity->owed_since_us ?: sent_us;
+    activity->unanswered += received ? 1 : sent;
+    activity->requests_piled |=
+        activity->unanswered >= PILE &&
+        sent_us - activity->owed_since_us < (int64_t)activity->unanswered * PROMPT_US / 2 &&
+        activity->prompt_replies >= MAX(HABIT, HABIT * activity->unasked) &&
+        activity->prompt_replies >=
+            (entry->segments_sent - activity->unanswered) / SENDS_FOR_A_REPLY;
+}
+
 // For a socket that was opened unseen, accepted without its address, or bound to any port.
 static void complete_label(struct handle *handle, const struct census_entry *entry)
 {
@@ -112,6 +139,7 @@ static void take_entry(const struct process *process, struct handle *handle,
     int64_t used_us = MAX(census.taken_us - idle_us, (int64_t)(handle->born_ns / 1000));
     activity->used_at = MIN(used_us, process->observed_us) + process->clock_offset_us;
     activity->awaiting_reply = awaits_reply(activity, entry);
+    note_exchange(activity, entry);
     activity->segments_sent = entry->segments_sent;
     activity->segments_received = entry->segments_received;
 }

@@ -4,6 +4,8 @@
 #include "recorder/scan/areas.h"
 #include "recorder/scan/scans.h"
 
+#include <inttypes.h>
+
 // A survey waits this many times as long as the last one took: less if the total has moved.
 enum { USUAL_REST = 1000, SHORT_REST = 100, NOTABLE_SHARE = 32 };
 
@@ -33,13 +35,31 @@ static void size_threads(struct process *process, struct site *site, struct spac
     }
 }
 
+// A mapping keeps its file's disk space, even once the file is deleted.
+static void note_if_deleted(const struct process *process, struct handle *mapping)
+{
+    if (!mapping->label || !*mapping->label->text || mapping->label_is_from_proc)
+        return;
+    g_autofree char *link =
+        g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process->proc_task,
+                        ~mapping->key, page_ceiling(~mapping->key + mapping->bytes));
+    g_autofree char *target = g_file_read_link(link, NULL);
+    if (!target || !g_str_has_suffix(target, " (deleted)") || g_str_has_prefix(target, "/memfd:") ||
+        g_str_has_prefix(target, "/dev/") || g_str_has_prefix(target, "/SYSV"))
+        return;
+    g_autofree char *label = g_utf8_make_valid(target, -1);
+    handle_set_label(mapping, label);
+    mapping->label_is_from_proc = true;
+}
+
 static void weigh_mappings(struct process *process, struct site *site, struct space *space)
 {
     GHashTable **weights = &process->scans->mapping_weights;
     *weights = *weights ?: g_hash_table_new_full(NULL, NULL, NULL, g_free);
     struct mapping_weight now = {.unsaved = true};
     for (GList *link = site->handles->members.head; link; link = link->next) {
-        const struct handle *mapping = link->data;
+        struct handle *mapping = link->data;
+        note_if_deleted(process, mapping);
         now.mapped += mapping->bytes;
         now.resident +=
             MIN(space_resident_bytes(space, ~mapping->key, ~mapping->key + mapping->bytes),

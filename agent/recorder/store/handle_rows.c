@@ -7,6 +7,8 @@ static const char *state_of(const struct handle *handle)
 {
     if (handle->flags & ROW_COLLECTED)
         return "collected";
+    if (handle->flags & (ROW_WAITING | ROW_REACHED))
+        return handle->flags & ROW_WAITING ? "waiting" : "reachable";
     if (handle->site->kind == KIND_THREAD)
         return handle->flags & ROW_FINISHED ? "finished" : "running";
     return handle->activity.state;
@@ -24,7 +26,7 @@ static const char *role_of(const struct handle *handle)
     return handle->role < G_N_ELEMENTS(roles) ? roles[handle->role] : NULL;
 }
 
-static int64_t use_stack_row(struct store *store, struct process *process, uint32_t use_site)
+int64_t use_stack_row(struct store *store, struct process *process, uint32_t use_site)
 {
     struct site_definition definition;
     if (!use_site || !reader_site(process->reader, use_site, &definition))

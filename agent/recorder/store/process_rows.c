@@ -11,23 +11,15 @@ static const char *const state_names[] = {[PROCESS_RUNNING] = "running",
                                           [PROCESS_DETACHED] = "detached"};
 
 const struct process_table process_tables[] = {
-    {"site", true},
-    {"handle", true},
-    {"label_count", true},
-    {"socket_writer", true},
-    {"process_limit"},
-    {"warning"},
-    {"peak_label"},
-    {"site_residence"},
-    {"sample"},
-    {"history"},
-    {"scan"},
-    {"scan_site"},
-    {"scan_root"},
-    {"scan_loss"},
-    {"walk"},
-    {"walk_site"},
-    {NULL},
+    {"site", true},        {"handle", true},
+    {"label_count", true}, {"socket_writer", true},
+    {"stall", true},       {"process_limit"},
+    {"warning"},           {"peak_label"},
+    {"site_residence"},    {"sample"},
+    {"history"},           {"scan"},
+    {"scan_site"},         {"scan_root"},
+    {"scan_loss"},         {"walk"},
+    {"walk_site"},         {NULL},
 };
 
 static char *labels_as_json(GHashTable *labels)

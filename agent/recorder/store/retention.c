@@ -128,6 +128,7 @@ static void sweep(struct store *store)
     static const char *const steps[] = {
         "DELETE FROM stack WHERE " UNCLAIMED " AND id NOT IN (SELECT stack FROM site UNION"
         " SELECT coalesce(keeper, 0) FROM walk_site UNION"
+        " SELECT coalesce(stack, 0) FROM stall UNION"
         " SELECT stack FROM socket_writer UNION SELECT coalesce(use_stack, 0) FROM handle)",
         "DELETE FROM frame WHERE " UNCLAIMED
         " AND id NOT IN (SELECT value FROM stack, json_each(stack.frames))",

@@ -24,7 +24,8 @@ enum {
 
 // What is stored of each observation, in order.
 static void (*const observation_writers[])(struct store *store, struct process *process) = {
-    write_sites, write_handles, write_sample, write_scan, write_walk, write_residence, thin_process,
+    write_sites, write_handles, write_stalls,    write_sample,
+    write_scan,  write_walk,    write_residence, thin_process,
 };
 
 void store_forget(struct process *process)

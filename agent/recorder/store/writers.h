@@ -23,6 +23,7 @@ void write_remarks(struct store *store);
 // Each of these stores part of a process's last observation.
 void write_sites(struct store *store, struct process *process);
 void write_handles(struct store *store, struct process *process);
+void write_stalls(struct store *store, struct process *process); // After write_sites.
 void write_sample(struct store *store, struct process *process);
 void write_scan(struct store *store, struct process *process); // After write_sites.
 void write_walk(struct store *store, struct process *process); // Likewise.
@@ -37,6 +38,9 @@ struct catalog *catalog_new(void);
 
 // Stores the site's stack if it is not yet.
 int64_t catalog_stack_row(struct store *store, struct process *process, uint32_t site_id);
+
+// The same for a stack that only says where a handle was used. Zero if there is none.
+int64_t use_stack_row(struct store *store, struct process *process, uint32_t use_site);
 
 // Between transactions. Once enough is new, forgets the stacks, frames and modules that no process
 // has used since the last time, so a program that runs often is not named again and again.

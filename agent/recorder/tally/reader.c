@@ -347,7 +347,10 @@ struct runtime_status reader_runtime(const struct reader *reader, enum runtime_i
 {
     const struct ledger_runtime *shared = &reader->header->runtimes[id];
     uint32_t state = shared->state; // It is stored last, so it is read first.
-    return (struct runtime_status){state, shared->heap_limit, shared->counters};
+    struct runtime_status status = {state, shared->heap_limit, shared->counters};
+    for (size_t i = 0; i < LEDGER_RUNTIME_FIGURES; i++)
+        status.figures[i] = shared->figures[i];
+    return status;
 }
 
 struct ledger_walks *reader_walks(struct reader *reader, enum runtime_id id)

@@ -94,6 +94,7 @@ struct runtime_status {
     uint32_t state;
     uint64_t heap_limit;
     uint64_t counters;
+    uint64_t figures[LEDGER_RUNTIME_FIGURES];
 };
 
 // Where things lie in the process's memory, as ledger_header has it. Any of it may be wrong.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "preload/services/services.h"
+#include "runtimes/jvm/figures.h"
 
 #define JAVA_LIBRARY_FILE "tenure/libtenure-jvm.so" // Relative to libtenure.so.
 #define JAVA_LIBRARY_ENTRY "tenure_jvm_attach"
@@ -22,6 +23,9 @@ struct hotspot_facts {
     bool checks_jni;
     uint64_t max_heap_bytes;
     const void *counters; // What jstat reads.
+    uint64_t figures[FIGURE_COUNT];
+    // Has the next block that the JVM allocates in this thread counted under this stack.
+    void (*expect_block)(const struct runtime_stack *stack);
 };
 
 // Gives the calling thread's Java stack, or returns false if it has none or may not ask now.

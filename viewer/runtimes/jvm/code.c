@@ -96,6 +96,8 @@ static bool is_jvm_internal(const struct site *site, const struct stack *stack)
     bool internal = false;
     for (size_t i = 0; i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];
+        if (site->kind == KIND_HEAP && frame->address == UNKNOWN) // Java code asked for it.
+            return false;
         if (frame->function && strstr(frame->function, "Unsafe") &&
             strstr(frame->function, "llocateMemory"))
             return false;
@@ -111,20 +113,4 @@ static bool is_jvm_internal(const struct site *site, const struct stack *stack)
 enum provenance java_provenance(const struct site *site, const struct stack *head)
 {
     return is_jvm_internal(site, head) ? CODE_RUNTIME : CODE_OWN;
-}
-
-const char *java_releaser(const struct site *site)
-{
-    switch (site->kind) {
-    case KIND_HEAP:
-    case KIND_MMAP:
-        return "close on the object that holds it, or drop the last reference to that";
-    case KIND_FILE:
-    case KIND_SOCKET:
-        return "close";
-    case KIND_THREAD:
-        return "shutdown on its executor, or let it return";
-    default:
-        return NULL;
-    }
 }

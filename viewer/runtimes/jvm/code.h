@@ -5,4 +5,3 @@
 
 bool java_claims(const struct frame *frame, enum frame_role *role);
 enum provenance java_provenance(const struct site *site, const struct stack *head);
-const char *java_releaser(const struct site *site);

@@ -3,6 +3,7 @@
 #include "runtimes/jvm/code.h"
 #include "runtimes/jvm/heap.h"
 #include "runtimes/jvm/jstat.h"
+#include "runtimes/jvm/libraries.h"
 #include "text/words.h"
 
 #include <jansson.h>
@@ -23,11 +24,49 @@ static double resident(const struct sample *sample)
     return sample->rss == UNKNOWN ? NAN : (double)sample->rss;
 }
 
+static double direct(const struct sample *sample)
+{
+    return (double)sample->kinds[KIND_BUFFER].bytes;
+}
+
+static double resident_part(const struct sample *sample, const char *column)
+{
+    return isnan(resident(sample)) ? NAN : java_counter(sample, column);
+}
+
+static double resident_heap(const struct sample *sample)
+{
+    return resident_part(sample, "heap_resident");
+}
+
+// What is committed, of which all but the ends of its chunks has been written to.
+static double resident_metaspace(const struct sample *sample)
+{
+    return resident_part(sample, "MC");
+}
+
+static double resident_code(const struct sample *sample)
+{
+    return resident_part(sample, "code_resident");
+}
+
+static double resident_rest(const struct sample *sample)
+{
+    double rest = resident(sample) - resident_heap(sample) - resident_metaspace(sample) -
+                  resident_code(sample);
+    return rest < 0 ? NAN : rest;
+}
+
 static const struct runtime_series series[] = {
     {"Java heap in use", "", java_heap_used},
     {"Java heap surviving", "~", surviving, java_sees_objects},
     {"Native heap", "", native, process_sees_heap},
+    {"Direct buffers", "", direct},
     {"Resident", "", resident},
+    {"  Java heap", "", resident_heap},
+    {"  Metaspace", "~", resident_metaspace},
+    {"  Compiled code", "", resident_code},
+    {"  The rest", "", resident_rest},
     {0},
 };
 
@@ -59,6 +98,8 @@ const struct runtime jvm_runtime = {
     .provenance = java_provenance,
     .stat_set = jstat_set_for,
     .releaser = java_releaser,
+    .shares_cause = java_shares_cause,
+    .remark = java_remark,
     .heap = RESOURCE_OBJECTS,
     .heap_exhausted = java_heap_exhausted,
     .collected_at = java_old_collected_at,

@@ -2,6 +2,7 @@
 #include "preload/handles/track.h"
 #include "preload/stack/sites.h"
 #include "preload/thread/thread.h"
+#include "runtimes/jvm/allowance.h"
 #include "runtimes/jvm/hooks/java.h"
 
 #include <errno.h>
@@ -73,7 +74,8 @@ static uint32_t join(struct thread *thread, struct site_key key, const struct ru
            taken * sizeof *frames);
     key.frames = frames;
     key.depth += taken;
-    key.flags = stack->truncated || taken < stack->depth ? SITE_TRUNCATED : 0;
+    key.flags &= SITE_ESTIMATED;
+    key.flags |= stack->truncated || taken < stack->depth ? SITE_TRUNCATED : 0;
     return sites_intern(thread, key);
 }
 
@@ -106,12 +108,53 @@ static __attribute__((noinline)) uint32_t with_java_frames(struct thread *thread
     return track_delegated_site = join(thread, key, &stack.calls);
 }
 
+static PER_THREAD const struct runtime_stack *expected_block;
+
+void java_expect_block(const struct runtime_stack *stack)
+{
+    expected_block = stack;
+}
+
+// The C library and the loader allocate under locks that the JVM may need during a pause.
+static bool is_in_system(uintptr_t address)
+{
+    return image_contains(&java_libc, address) || image_contains(&java_loader, address);
+}
+
+// Inside the JVM it is too late to ask, so Unsafe has left its stack beforehand. A stack costs as
+// much as a hundred allocations, so only so many get one, and no busy site may take them all.
+static __attribute__((noinline)) uint32_t continue_block(struct thread *thread,
+                                                         const uintptr_t *frame, uint32_t site)
+{
+    enum { FOR_A_SITE = 200, FOR_ALL = 1000 };
+    static struct allowance of_site[64];
+    static struct allowance of_all;
+    const struct runtime_stack *expected = expected_block;
+    expected_block = NULL;
+    if (!expected &&
+        (is_in_system(frame[1]) || !allowance_take(&of_site[site % COUNT_OF(of_site)], FOR_A_SITE)))
+        return site;
+    uint32_t frames[LEDGER_MAX_DEPTH];
+    struct site_key key = sites_key_of(journal_site(site), frames);
+    if (!key.depth || key.frames[key.depth - 1] != LEDGER_FRAME_GENERATED || key.owner ||
+        key.acquirer_bytes)
+        return site;
+    key.depth--;
+    if (expected)
+        return join(thread, key, expected);
+    return allowance_take(&of_all, FOR_ALL) ? with_java_frames(thread, frame, site) : site;
+}
+
 static uint32_t continue_site(struct thread *thread, const uintptr_t *frame, enum kind kind,
                               uint32_t site)
 {
     if (kind != KIND_HEAP)
         return java_read_stack ? with_java_frames(thread, frame, site) : site;
-    return thread->owner_site ? with_present_owner(thread, site) : site;
+    if (thread->owner_site)
+        return with_present_owner(thread, site);
+    bool may_continue = expected_block ||
+                        (java_read_stack && !image_contains(&java_virtual_machine.image, frame[1]));
+    return may_continue ? continue_block(thread, frame, site) : site;
 }
 
 struct runtime java_runtime = {RUNTIME_JVM, .continue_site = continue_site, .skips_use = skips_use};

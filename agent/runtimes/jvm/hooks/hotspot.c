@@ -1,5 +1,7 @@
 #include "runtimes/jvm/hooks/hotspot.h"
 
+#include "runtimes/jvm/hooks/java.h"
+
 #include <dlfcn.h>
 #include <string.h>
 
@@ -83,6 +85,30 @@ static bool is_generational_zgc(const struct tables *tables)
            (chosen ? *chosen : find_flag(tables, "ZYoungCompactionLimit") != NULL);
 }
 
+static uint64_t size_flag(const struct tables *tables, const char *name)
+{
+    const uint64_t *value = find_flag(tables, name);
+    return value && *value < 1ULL << 56 ? *value : 0;
+}
+
+// ZGC's heap is shared memory, scattered over many times its size.
+static void find_figures(const struct tables *tables, const char *heap, uint64_t *figures)
+{
+    figures[FIGURE_DIRECT_LIMIT] = size_flag(tables, "MaxDirectMemorySize");
+    figures[FIGURE_METASPACE_LIMIT] = size_flag(tables, "MaxMetaspaceSize");
+    figures[FIGURE_CODE_START] = (uintptr_t)static_word(tables, "CodeCache", "_low_bound");
+    figures[FIGURE_CODE_END] = (uintptr_t)static_word(tables, "CodeCache", "_high_bound");
+    const struct field *region = find_field(tables, "CollectedHeap", "_reserved");
+    const struct field *start = find_field(tables, "MemRegion", "_start");
+    const struct field *words = find_field(tables, "MemRegion", "_word_size");
+    if (!heap || !region || !start || !words || flag_is_set(tables, "UseZGC"))
+        return;
+    heap += region->offset;
+    figures[FIGURE_HEAP_START] = *(const uint64_t *)(heap + start->offset);
+    figures[FIGURE_HEAP_END] =
+        figures[FIGURE_HEAP_START] + *(const uint64_t *)(heap + words->offset) * sizeof(void *);
+}
+
 bool hotspot_examine(void *library, struct hotspot_facts *facts)
 {
     struct tables tables = {
@@ -107,6 +133,8 @@ bool hotspot_examine(void *library, struct hotspot_facts *facts)
         .checks_jni = flag_is_set(&tables, "CheckJNICalls"),
         .max_heap_bytes = max_heap_bytes ? *max_heap_bytes : 0,
         .counters = static_word(&tables, "PerfMemory", "_start"),
+        .expect_block = java_expect_block,
     };
+    find_figures(&tables, heap, facts->figures);
     return true;
 }

@@ -10,6 +10,10 @@ INTERNAL _Atomic(java_stack_reader *) java_read_stack;
 
 INTERNAL struct runtime java_runtime;
 INTERNAL struct library java_virtual_machine;
+INTERNAL struct image java_libc;
+INTERNAL struct image java_loader;
+
+void java_expect_block(const struct runtime_stack *stack);
 
 // While Thread.start runs, its caller's stack: inside the JVM, it is too late to ask.
 INTERNAL PER_THREAD const struct java_stack *java_starting_thread;

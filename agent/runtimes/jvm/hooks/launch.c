@@ -17,6 +17,17 @@
 
 struct library java_virtual_machine = {"the JVM", "JNI_CreateJavaVM", "JVM_StartThread"};
 
+struct image java_libc;
+struct image java_loader;
+
+static void find_system(void)
+{
+    image_open(image_of_libc(), &java_libc);
+    for (const struct link_map *map = image_of_program(); map; map = map->l_next)
+        if (map->l_addr == _r_debug.r_ldbase)
+            image_open(map, &java_loader);
+}
+
 static java_attacher *load_attacher(void)
 {
     const char *agent = image_of_agent()->l_name;
@@ -41,8 +52,11 @@ static void attach(void *vm)
         WARN(UNSEEN "this JVM is not HotSpot");
         return;
     }
+    for (size_t i = 0; i < FIGURE_COUNT; i++)
+        agent_services.shared(RUNTIME_JVM)->figures[i] = hotspot.figures[i];
     runtime_start(&java_runtime, hotspot.max_heap_bytes, hotspot.counters);
     last_words_listen(&java_virtual_machine.image);
+    find_system();
     java_attacher *attacher = load_attacher();
     if (attacher)
         java_read_stack = attacher(vm, &agent_services, &hotspot);

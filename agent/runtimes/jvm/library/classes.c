@@ -1,5 +1,6 @@
 #include "runtimes/jvm/library/classes.h"
 
+#include "runtimes/jvm/library/libraries.h"
 #include "runtimes/jvm/library/probes.h"
 
 #include <stdlib.h>
@@ -17,6 +18,8 @@ static unsigned type_of_signature(const char *signature)
         {"Ljava/sql/PreparedStatement;", JDBC_STATEMENT},
         {"Ljava/sql/CallableStatement;", JDBC_STATEMENT},
         {"Ljava/sql/Connection;", JDBC_CONNECTION},
+        {"Ljava/sql/ResultSet;", JDBC_RESULT},
+        {"Ljava/sql/DatabaseMetaData;", JDBC_METADATA},
         {"Ljava/sql/Driver;", JDBC_DRIVER},
         {"Ljavax/sql/DataSource;", JDBC_SOURCE},
         {"Ljavax/sql/PooledConnection;", JDBC_SOURCE},
@@ -110,13 +113,28 @@ static enum ledger_label_format dialect_of(const char *class_name)
     return LABEL_SQL;
 }
 
+static bool is_listed(JNIEnv *env, jclass class)
+{
+    bool listed = false;
+    if (JNI(PushLocalFrame, 64) != JNI_OK)
+        return false;
+    for (char name[CLASS_NAME_BYTES]; class && !listed; class = JNI(GetSuperclass, class)) {
+        jvm_class_name(class, name);
+        listed = libraries_list(name);
+    }
+    JNI(PopLocalFrame, NULL);
+    return listed;
+}
+
 static void examine(JNIEnv *env, jclass class, struct class_facts *facts)
 {
     jvm_class_name(class, facts->name);
     facts->types = classes_jdbc_types(env, class);
+    facts->is_listed = is_listed(env, class);
     facts->vendor = classes_vendor(facts->name);
     facts->sql_format = dialect_of(facts->name);
-    if (!(facts->types & (JDBC_STATEMENT | JDBC_CONNECTION)) || JNI(PushLocalFrame, 64) != JNI_OK)
+    if (!(facts->types & (JDBC_STATEMENT | JDBC_CONNECTION | JDBC_RESULT)) ||
+        JNI(PushLocalFrame, 64) != JNI_OK)
         return;
     facts->is_closed_in_sight = is_closed_in_sight(env, class, facts->name);
     for (; class; class = JNI(GetSuperclass, class))

@@ -1,4 +1,4 @@
-// What a class is to JDBC. Nothing here loads a class or runs Java code.
+// What a class is to JDBC and to the other libraries. Nothing here loads a class or runs Java code.
 #pragma once
 
 #include "runtimes/jvm/library/jvm.h"
@@ -8,18 +8,29 @@ enum jdbc_types {
     JDBC_CONNECTION = 2,
     JDBC_DRIVER = 4,
     JDBC_SOURCE = 8, // A DataSource or a PooledConnection.
+    JDBC_RESULT = 16,
+    JDBC_METADATA = 32,
 };
 
-enum { MAX_DELEGATES = 4 };
+enum { MAX_DELEGATES = 4, MAX_KNOWN_FIELDS = 12 };
+
+struct known_field {
+    const char *name; // Not terminated. Where it lies is the key.
+    jfieldID id;      // NULL if the class has no such field.
+    char type;        // The first letter of its signature.
+};
 
 struct class_facts {
     unsigned types;
     uint32_t vendor;
     bool is_closed_in_sight;
+    bool is_listed; // It or a superclass, in libraries.c.
     enum ledger_label_format sql_format;
     // The fields in which a statement could hold a statement, or a connection a connection.
     size_t delegate_count;
     jfieldID delegates[MAX_DELEGATES];
+    _Atomic size_t field_count; // For paths.c.
+    struct known_field fields[MAX_KNOWN_FIELDS];
     char name[CLASS_NAME_BYTES];
 };
 

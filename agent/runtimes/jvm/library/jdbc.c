@@ -2,6 +2,7 @@
 
 #include "runtimes/jvm/library/classes.h"
 #include "runtimes/jvm/library/labels.h"
+#include "runtimes/jvm/library/libraries.h"
 #include "runtimes/jvm/library/probes.h"
 #include "runtimes/jvm/library/slots.h"
 #include "runtimes/jvm/library/stack.h"
@@ -26,20 +27,6 @@ static bool read_text(JNIEnv *env, jobject object, char text[TEXT_BYTES])
     return length <= MAX_TEXT_CHARS;
 }
 
-static jlong tag_of(jobject object)
-{
-    jlong tag = 0;
-    return object && JVMTI(GetTag, object, &tag) ? tag : 0;
-}
-
-static jlong follow(jobject object, jlong old_tag, struct opening opening)
-{
-    jlong tag = slots_open(old_tag, opening);
-    if (tag != old_tag && !JVMTI(SetTag, object, tag))
-        slots_close(tag);
-    return tag;
-}
-
 // A driver leaves some statements of its own to the garbage collector, and no program can help it.
 // Returns zero for those.
 static uint32_t site_here(JNIEnv *env, enum kind kind, uint32_t driver)
@@ -52,30 +39,53 @@ static uint32_t site_here(JNIEnv *env, enum kind kind, uint32_t driver)
 // Only the driver's own statement is counted, whatever pools and proxies wrap it in.
 static void note_prepared(JNIEnv *env, jobject statement, jobject connection, jobject sql)
 {
-    if (tag_of(statement))
+    if (slots_tag_of(statement))
         return;
     const struct class_facts *class = classes_facts_of(env, statement);
     if (!(class->types & JDBC_STATEMENT) || !class->is_closed_in_sight ||
         classes_delegate(env, class, statement))
         return;
-    jlong parent = tag_of(connection);
+    jlong parent = slots_tag_of(connection);
     if (!parent) {
         if (!(classes_facts_of(env, connection)->types & JDBC_CONNECTION))
             return;
-        parent = follow(connection, 0, (struct opening){KIND_NONE});
+        parent = slots_follow(connection, 0, (struct opening){KIND_NONE});
     }
     uint32_t site = site_here(env, KIND_STATEMENT, class->vendor);
     if (!site)
         return;
     char text[TEXT_BYTES];
     read_text(env, sql, text);
-    follow(statement, 0, (struct opening){KIND_STATEMENT, site, class->sql_format, text, parent});
+    slots_follow(statement, 0,
+                 (struct opening){KIND_STATEMENT, site, class->sql_format, text, parent});
+}
+
+// The driver's own statement behind such a result stays open for as long as that does.
+static void note_described(JNIEnv *env, jobject result, jobject metadata)
+{
+    const struct class_facts *class = classes_facts_of(env, result);
+    if (slots_tag_of(result) || !(classes_facts_of(env, metadata)->types & JDBC_METADATA) ||
+        !class->is_closed_in_sight || classes_delegate(env, class, result))
+        return;
+    jmethodID getter =
+        JNI(GetMethodID, JNI(GetObjectClass, metadata), "getConnection", "()Ljava/sql/Connection;");
+    jobject connection = jvm_clear_exception(env) ? NULL : JNI(CallObjectMethod, metadata, getter);
+    if (jvm_clear_exception(env) || !connection)
+        return;
+    struct java_stack stack;
+    if (stack_read(env, KIND_RESULT, 1, &stack) == class->vendor && class->vendor)
+        return;
+    stack.calls.acquirer = "DatabaseMetaData";
+    jlong parent = slots_follow(connection, slots_tag_of(connection), (struct opening){KIND_NONE});
+    slots_follow(result, 0,
+                 (struct opening){KIND_RESULT, bridge->intern_site(KIND_RESULT, &stack.calls),
+                                  .parent = parent});
 }
 
 static bool wraps_lease(JNIEnv *env, jobject delegate)
 {
     for (int depth = 0; delegate && depth < MAX_WRAPPERS; depth++) {
-        if (slots_kind(tag_of(delegate)) == KIND_LEASE)
+        if (slots_kind(slots_tag_of(delegate)) == KIND_LEASE)
             return true;
         delegate = classes_delegate(env, classes_facts_of(env, delegate), delegate);
     }
@@ -88,7 +98,7 @@ static void note_connected(JNIEnv *env, jobject connection, jobject maker, jobje
     const struct class_facts *maker_class = classes_facts_of(env, maker);
     if (!(maker_class->types & (JDBC_DRIVER | JDBC_SOURCE)))
         return;
-    jlong tag = tag_of(connection);
+    jlong tag = slots_tag_of(connection);
     const struct class_facts *class = classes_facts_of(env, connection);
     if (slots_kind(tag) != KIND_NONE || !(class->types & JDBC_CONNECTION) ||
         !class->is_closed_in_sight)
@@ -101,7 +111,8 @@ static void note_connected(JNIEnv *env, jobject connection, jobject maker, jobje
     char text[TEXT_BYTES];
     const char *label =
         !from_source && read_text(env, url, text) ? labels_of_url(text) : maker_class->name;
-    follow(connection, tag, (struct opening){kind, site_here(env, kind, 0), LABEL_TEXT, label});
+    slots_follow(connection, tag,
+                 (struct opening){kind, site_here(env, kind, 0), LABEL_TEXT, label});
 }
 
 static void note_leased(JNIEnv *env, jobject entry, jobject route)
@@ -109,14 +120,14 @@ static void note_leased(JNIEnv *env, jobject entry, jobject route)
     jobject description = route ? JNI(CallObjectMethod, route, to_string) : NULL;
     char text[TEXT_BYTES];
     read_text(env, jvm_clear_exception(env) ? NULL : description, text);
-    follow(entry, tag_of(entry),
-           (struct opening){KIND_LEASE, site_here(env, KIND_LEASE, 0), LABEL_TEXT,
-                            labels_of_route(text)});
+    slots_follow(entry, slots_tag_of(entry),
+                 (struct opening){KIND_LEASE, site_here(env, KIND_LEASE, 0), LABEL_TEXT,
+                                  labels_of_route(text)});
 }
 
 static void note_executing(JNIEnv *env, jobject statement, jobject sql)
 {
-    jlong tag = tag_of(statement);
+    jlong tag = slots_tag_of(statement);
     if (slots_kind(tag) != KIND_STATEMENT)
         return;
     char text[TEXT_BYTES];
@@ -140,7 +151,7 @@ static bool is_in_own_finalizer(JNIEnv *env, jobject object)
 // The tag goes first: a pool may lend the object again as soon as the slot is closed.
 static void note_closing(JNIEnv *env, jobject object)
 {
-    jlong tag = tag_of(object);
+    jlong tag = slots_tag_of(object);
     if (!tag || !JVMTI(SetTag, object, 0))
         return;
     if (slots_kind(tag) == KIND_CONNECTION && is_in_own_finalizer(env, object))
@@ -149,24 +160,27 @@ static void note_closing(JNIEnv *env, jobject object)
         slots_close(tag);
 }
 
-void JNICALL jdbc_note(JNIEnv *env, jobject receiver, jobject result, jobject self,
-                       jobject argument, jint event)
+static bool is_closed_by_driver(enum kind kind)
 {
-    (void)receiver;
-    bridge->begin();
+    return kind == KIND_STATEMENT || kind == KIND_RESULT;
+}
+
+void jdbc_note(JNIEnv *env, jobject result, jobject self, jobject argument, jint event)
+{
     if (event == EVENT_PREPARED && result)
         note_prepared(env, result, self, argument);
     else if (event == EVENT_CONNECTED && result)
         note_connected(env, result, self, argument);
     else if (event == EVENT_LEASED && result)
         note_leased(env, result, argument);
+    else if (event == EVENT_DESCRIBED && result)
+        note_described(env, result, self);
     else if (event == EVENT_EXECUTING)
         note_executing(env, self, argument);
-    else if (event == EVENT_CLOSING_ITSELF && slots_kind(tag_of(self)) == KIND_STATEMENT)
+    else if (event == EVENT_CLOSING_ITSELF && is_closed_by_driver(slots_kind(slots_tag_of(self))))
         note_closing(env, self);
     else if (event == EVENT_CLOSING || event == EVENT_GIVING_BACK)
         note_closing(env, event == EVENT_CLOSING ? self : argument);
-    bridge->end();
 }
 
 void JNICALL jdbc_on_collected(jvmtiEnv *tools, jlong tag)
@@ -208,7 +222,13 @@ void jdbc_start(JNIEnv *env)
     jclass object_class = JNI(FindClass, "java/lang/Object");
     to_string = JNI(GetMethodID, object_class, "toString", "()Ljava/lang/String;");
     string_class = JNI(NewGlobalRef, JNI(FindClass, "java/lang/String"));
+    // This must come before the first class is reported.
+    bool may_retransform =
+        JVMTI(AddCapabilities, &(jvmtiCapabilities){.can_retransform_classes = 1});
     if (!jvm_enable(JVMTI_EVENT_OBJECT_FREE) || !jvm_enable(JVMTI_EVENT_CLASS_FILE_LOAD_HOOK))
         WARN("JDBC calls are not seen, because this JVM does not report the classes that it loads");
     warn_of_loaded_drivers(env);
+    if (!may_retransform || !libraries_change_loaded(env))
+        WARN("Direct buffers and class loaders are not seen, because this JVM's own classes "
+             "cannot be changed");
 }

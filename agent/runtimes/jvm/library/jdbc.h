@@ -5,8 +5,7 @@
 
 void jdbc_start(JNIEnv *env);
 
-// The receiver's native method. `self` is the reporting object, and `argument` its method's first.
-void JNICALL jdbc_note(JNIEnv *env, jobject receiver, jobject result, jobject self,
-                       jobject argument, jint event);
+// `self` is the reporting object, and `argument` its method's first.
+void jdbc_note(JNIEnv *env, jobject result, jobject self, jobject argument, jint event);
 
 void JNICALL jdbc_on_collected(jvmtiEnv *tools, jlong tag);

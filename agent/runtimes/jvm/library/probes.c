@@ -1,6 +1,7 @@
 #include "runtimes/jvm/library/probes.h"
 
 #include "runtimes/jvm/library/bytecode/class_file.h"
+#include "runtimes/jvm/library/libraries.h"
 #include "runtimes/jvm/library/receiver.h"
 
 #include <fnmatch.h>
@@ -38,6 +39,8 @@ static const struct probe probes[] = {
     {"closeInternal", "()V", EVENT_CLOSING_ITSELF},
     {"realClose", "(ZZ)V", EVENT_CLOSING_ITSELF},
     {"abort", "(Ljava/util/concurrent/Executor;)V", EVENT_CLOSING},
+    // Any other result set goes with a statement that the program holds, and is followed as that.
+    {"get*", "(*)Ljava/sql/ResultSet;", EVENT_DESCRIBED, 1 << KIND_RESULT},
     {"doGetConnection", "(L*;", EVENT_LEASED, LEASE, HTTP_3},
     {"freeConnection", "(L*", EVENT_GIVING_BACK, 0, HTTP_3 "$ConnectionPool"},
     {"getPoolEntryBlocking", "(L*;", EVENT_LEASED, LEASE, HTTP_4},
@@ -48,6 +51,8 @@ static const struct probe *const probes_end = probes + sizeof probes / sizeof *p
 struct rewritten {
     char name[CLASS_NAME_BYTES];
     unsigned events;
+    bool is_listed; // In libraries.c,
+    uint64_t calls; // and then a bit for each of its rows that was placed.
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -64,7 +69,9 @@ static bool is_named_by_probe(const char *class_name)
 const struct probe *probes_find(const char *class_name, const char *method, const char *descriptor)
 {
     for (const struct probe *probe = probes; probe < probes_end; probe++)
-        if (strcmp(probe->method, method) == 0 && fnmatch(probe->descriptor, descriptor, 0) == 0 &&
+        if (fnmatch(probe->method, method, 0) == 0 &&
+            fnmatch(probe->descriptor, descriptor, 0) == 0 &&
+            (probe->event != EVENT_DESCRIBED || strcasestr(class_name, "MetaData")) &&
             (probe->class_name ? strcmp(probe->class_name, class_name) == 0
                                : !is_named_by_probe(class_name)))
             return probe;
@@ -105,6 +112,8 @@ static bool choose(const char *name, const char *descriptor, struct insertion *i
                    void *context)
 {
     struct rewritten *class = context;
+    if (class->is_listed)
+        return libraries_choose(class->name, name, descriptor, insertion, &class->calls);
     const struct probe *probe = probes_find(class->name, name, descriptor);
     if (!probe)
         return false;
@@ -119,12 +128,10 @@ static bool mentions(struct input file, const char *text)
     return memmem(file.next, input_left(&file), text, strlen(text)) != NULL;
 }
 
-// Result sets are closed often and are not followed. Dynamic proxies only pass calls on.
-static bool is_candidate(const char *name, struct input file)
+// Dynamic proxies only pass calls on.
+static bool is_of_jdbc(const char *name, struct input file)
 {
-    return (is_named_by_probe(name) || (mentions(file, "java/sql/") && !strstr(name, "ResultSet") &&
-                                        !strstr(name, "$Proxy"))) &&
-           !mentions(file, RECEIVER_CLASS);
+    return is_named_by_probe(name) || (mentions(file, "java/sql/") && !strstr(name, "$Proxy"));
 }
 
 static void rewrite(JNIEnv *env, struct rewritten *class, struct input file, jint *new_bytes,
@@ -135,7 +142,10 @@ static void rewrite(JNIEnv *env, struct rewritten *class, struct input file, jin
         JVMTI(Allocate, (jlong)output.used, new_file)) {
         memcpy(*new_file, output.bytes, output.used);
         *new_bytes = (jint)output.used;
-        remember(class);
+        if (class->is_listed)
+            libraries_note_placed(class->calls);
+        else
+            remember(class);
     } else if (output.used > 0 || output.failed) {
         WARN("Calls to ", class->name, " are not seen, because its code cannot safely be changed");
         class->events = 0;
@@ -150,13 +160,15 @@ void JNICALL probes_on_class_file(jvmtiEnv *tools, JNIEnv *env, jclass redefined
                                   unsigned char **new_file)
 {
     (void)tools, (void)redefined, (void)domain;
-    if (!loader || !name)
+    if (!name)
         return;
     struct rewritten class = {0};
     snprintf(class.name, sizeof class.name, "%s", name);
     jvm_dot_name(class.name);
     struct input input = {file, file + bytes};
-    if (!is_candidate(class.name, input))
+    class.is_listed = libraries_list(class.name);
+    if (!(class.is_listed || (loader && is_of_jdbc(class.name, input))) ||
+        mentions(input, RECEIVER_CLASS))
         return;
     bridge->begin();
     rewrite(env, &class, input, new_bytes, new_file);

@@ -11,11 +11,13 @@ enum probe_event {
     EVENT_CLOSING,
     EVENT_CLOSING_ITSELF, // A statement is closed by its driver, and perhaps not through close().
     EVENT_GIVING_BACK,    // A pool of HTTP connections is given one back.
+    EVENT_DESCRIBED,      // A database's metadata returns a result set.
+    EVENT_FIRST_CALL,     // This and the numbers after it are the rows of libraries.h.
 };
 
 struct probe {
-    const char *method;
-    const char *descriptor; // A pattern for fnmatch.
+    const char *method; // These two are patterns for fnmatch.
+    const char *descriptor;
     enum probe_event event;
     unsigned makes;         // A bit for each kind that the method may return.
     const char *class_name; // NULL for any class that mentions java.sql.

@@ -1,7 +1,9 @@
 #include "runtimes/jvm/library/receiver.h"
 
 #include "runtimes/jvm/library/bytecode/class_file.h"
+#include "runtimes/jvm/library/calls.h"
 #include "runtimes/jvm/library/jdbc.h"
+#include "runtimes/jvm/library/probes.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -47,9 +49,22 @@ static jclass define(JNIEnv *env, const char *name, const char *superclass, bool
     return class;
 }
 
+static void JNICALL take_note(JNIEnv *env, jobject receiver, jobject result, jobject self,
+                              jobject argument, jint event)
+{
+    (void)receiver;
+    bridge->begin();
+    if (event >= EVENT_FIRST_CALL)
+        calls_note(env, &library_calls[event - EVENT_FIRST_CALL],
+                   &(struct call_objects){self, argument, result});
+    else
+        jdbc_note(env, result, self, argument, event);
+    bridge->end();
+}
+
 static bool create(JNIEnv *env)
 {
-    static const JNINativeMethod note = {RECEIVER_METHOD, RECEIVER_DESCRIPTOR, (void *)jdbc_note};
+    static const JNINativeMethod note = {RECEIVER_METHOD, RECEIVER_DESCRIPTOR, (void *)take_note};
     jclass base = define(env, RECEIVER_CLASS, "java/lang/Object", true);
     jclass class = base ? define(env, "tenure/Receiver", RECEIVER_CLASS, false) : NULL;
     jobject receiver =

@@ -17,9 +17,12 @@ struct slot {
     uint32_t parent;
     uint32_t first_child;
     uint32_t previous;
-    uint32_t next; // Or, while vacant, the next vacant one.
+    uint32_t next;   // Or, while vacant, the next vacant one.
+    uint32_t search; // The last that reached it, or that had begun when it was opened.
+    pthread_t opener;
+    uint64_t bytes;
     uint8_t kind;
-    bool collected;
+    uint8_t flags; // As in its row.
 };
 
 // The JVM reports collected objects with its own locks held, so no JNI or JVMTI under this one.
@@ -29,6 +32,7 @@ static uint32_t capacity;
 static uint32_t last_used;
 static uint32_t vacant;
 static uint32_t collected_count;
+static uint32_t search;
 
 static jlong tag_of(uint32_t index)
 {
@@ -91,7 +95,7 @@ static void give_back(uint32_t index)
         slots[slot->parent].first_child = slot->next;
     if (slot->next)
         slots[slot->next].previous = slot->previous;
-    collected_count -= slot->collected;
+    collected_count -= slot->flags == ROW_COLLECTED;
     *slot = (struct slot){slot->generation + 1, .next = vacant};
     vacant = index;
 }
@@ -102,12 +106,32 @@ jlong slots_open(jlong tag, struct opening opening)
     uint32_t index = index_of(tag);
     index = index ? index : take(index_of(opening.parent));
     if (index && opening.kind != KIND_NONE) {
-        slots[index].kind = opening.kind;
-        bridge->open(index, opening.kind, opening.site, opening.format, opening.label);
+        struct slot *slot = &slots[index];
+        slot->kind = opening.kind;
+        slot->flags = opening.waiting ? ROW_WAITING : 0;
+        slot->bytes = opening.bytes;
+        slot->opener = pthread_self();
+        slot->search = search;
+        bridge->open(index, opening.kind, opening.site, opening.format, opening.label,
+                     opening.bytes, slot->flags);
     }
     tag = index ? tag_of(index) : 0;
     pthread_mutex_unlock(&lock);
     return tag;
+}
+
+jlong slots_follow(jobject object, jlong tag, struct opening opening)
+{
+    jlong new_tag = slots_open(tag, opening);
+    if (new_tag != tag && !JVMTI(SetTag, object, new_tag))
+        slots_close(new_tag);
+    return new_tag;
+}
+
+jlong slots_tag_of(jobject object)
+{
+    jlong tag = 0;
+    return object && JVMTI(GetTag, object, &tag) ? tag : 0;
 }
 
 enum kind slots_kind(jlong tag)
@@ -128,6 +152,91 @@ void slots_relabel(jlong tag, const char *label)
     pthread_mutex_unlock(&lock);
 }
 
+static void set_flags(uint32_t index, uint8_t flags)
+{
+    if (slots[index].flags != flags)
+        bridge->set_flags(index, slots[index].flags = flags);
+}
+
+static uint32_t index_if_waiting(jlong tag)
+{
+    uint32_t index = index_of(tag);
+    return index && slots[index].flags == ROW_WAITING ? index : 0;
+}
+
+void slots_answered(jlong tag)
+{
+    pthread_mutex_lock(&lock);
+    uint32_t index = index_if_waiting(tag);
+    if (index)
+        set_flags(index, 0);
+    pthread_mutex_unlock(&lock);
+}
+
+bool slots_is_waiting(jlong tag)
+{
+    pthread_mutex_lock(&lock);
+    uint32_t index = index_if_waiting(tag);
+    pthread_mutex_unlock(&lock);
+    return index != 0;
+}
+
+void slots_note_waiter(jlong tag, uint32_t site, uint32_t thread)
+{
+    pthread_mutex_lock(&lock);
+    uint32_t index = index_if_waiting(tag);
+    if (index)
+        bridge->note_waiter(index, site, thread);
+    pthread_mutex_unlock(&lock);
+}
+
+void slots_close_child(jlong tag)
+{
+    enum { MOST_TRIED = 256 };
+    pthread_mutex_lock(&lock);
+    uint32_t index = index_of(tag);
+    uint32_t last = index ? slots[index].first_child : 0;
+    uint32_t own = last;
+    for (int tried = 1; own && !pthread_equal(slots[own].opener, pthread_self()); tried++)
+        own = tried < MOST_TRIED ? slots[own].next : 0;
+    if (last)
+        give_back(own ? own : last);
+    pthread_mutex_unlock(&lock);
+}
+
+void slots_begin_search(void)
+{
+    pthread_mutex_lock(&lock);
+    search++;
+    pthread_mutex_unlock(&lock);
+}
+
+void slots_reached(jlong tag)
+{
+    pthread_mutex_lock(&lock);
+    uint32_t index = index_of(tag);
+    if (index)
+        slots[index].search = search;
+    pthread_mutex_unlock(&lock);
+}
+
+uint64_t slots_end_search(void)
+{
+    uint64_t bytes = 0;
+    pthread_mutex_lock(&lock);
+    for (uint32_t index = 1; index <= last_used; index++) {
+        if (slots[index].kind != KIND_BUFFER)
+            continue;
+        if (slots[index].search == search)
+            set_flags(index, ROW_REACHED);
+        else
+            give_back(index);
+        bytes += slots[index].bytes;
+    }
+    pthread_mutex_unlock(&lock);
+    return bytes;
+}
+
 void slots_close(jlong tag)
 {
     pthread_mutex_lock(&lock);
@@ -142,11 +251,12 @@ void slots_collected(jlong tag)
     static bool warned;
     pthread_mutex_lock(&lock);
     uint32_t index = index_of(tag);
-    bool matters = index && (slots[index].kind != KIND_NONE || slots[index].first_child);
+    bool matters = index && (slots[index].kind != KIND_NONE || slots[index].first_child) &&
+                   slots[index].kind != KIND_BUFFER && slots[index].kind != KIND_LOADER &&
+                   !index_if_waiting(tag);
     if (matters && collected_count < MAX_COLLECTED) {
         collected_count++;
-        slots[index].collected = true;
-        bridge->mark_collected(index);
+        set_flags(index, ROW_COLLECTED);
     } else if (index) {
         give_back(index);
         if (matters && !warned)

@@ -12,15 +12,36 @@ struct opening {
     enum ledger_label_format format;
     const char *label;
     jlong parent;
+    uint64_t bytes;
+    bool waiting; // For the reply to a request.
 };
 
 // Fills the slot that `tag` names, or else a new one. Returns its tag, or zero.
 jlong slots_open(jlong tag, struct opening opening);
 
+// The same, for an object whose tag is `tag`, which it then sets. It calls JVMTI.
+jlong slots_follow(jobject object, jlong tag, struct opening opening);
+jlong slots_tag_of(jobject object); // Zero for NULL.
+
 // KIND_NONE if there is no such slot.
 enum kind slots_kind(jlong tag);
 
 void slots_relabel(jlong tag, const char *label);
+
+// The reply to its request has begun.
+void slots_answered(jlong tag);
+bool slots_is_waiting(jlong tag);
+void slots_note_waiter(jlong tag, uint32_t site, uint32_t thread);
+
+// For an object that is lent to many at once, each a child of its slot. Closes the last that this
+// thread opened, or else the last of all.
+void slots_close_child(jlong tag);
+
+// Between these two, each buffer that is still reachable is named to slots_reached. The others are
+// then closed. The second returns the bytes of those that are left.
+void slots_begin_search(void);
+void slots_reached(jlong tag);
+uint64_t slots_end_search(void);
 
 // Closing a connection closes its statements.
 void slots_close(jlong tag);

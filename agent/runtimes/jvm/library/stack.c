@@ -121,11 +121,12 @@ uint32_t stack_frame_at(JNIEnv *env, jmethodID method, jlocation location)
     return place_of(env, (jvmtiFrameInfo){method, location})->frame;
 }
 
-uint32_t stack_read(JNIEnv *env, enum kind kind, int skipped, struct java_stack *stack)
+static uint32_t read_thread(JNIEnv *env, jthread thread, enum kind kind, int skipped,
+                            struct java_stack *stack)
 {
     jvmtiFrameInfo frames[LEDGER_MAX_DEPTH];
     jint count = 0;
-    if (!JVMTI(GetStackTrace, NULL, skipped, LEDGER_MAX_DEPTH, frames, &count))
+    if (!JVMTI(GetStackTrace, thread, skipped, LEDGER_MAX_DEPTH, frames, &count))
         count = 0;
     *stack = (struct java_stack){.calls.truncated = count == LEDGER_MAX_DEPTH};
     uint32_t vendor = 0;
@@ -152,6 +153,16 @@ uint32_t stack_read(JNIEnv *env, enum kind kind, int skipped, struct java_stack 
     return vendor;
 }
 
+uint32_t stack_read(JNIEnv *env, enum kind kind, int skipped, struct java_stack *stack)
+{
+    return read_thread(env, NULL, kind, skipped, stack);
+}
+
+void stack_read_of(JNIEnv *env, jthread thread, struct java_stack *stack)
+{
+    read_thread(env, thread, KIND_NONE, 0, stack);
+}
+
 static bool is_in_native(JNIEnv *env)
 {
     return *(const volatile int *)((const char *)env + state_from_env) == THREAD_IN_NATIVE;
@@ -159,6 +170,9 @@ static bool is_in_native(JNIEnv *env)
 
 bool stack_read_in_native_call(enum kind kind, struct java_stack *stack)
 {
+    // A block may be allocated while an array is pinned, where -Xcheck:jni reports any JNI call.
+    if (kind == KIND_HEAP && hotspot->checks_jni)
+        return false;
     JNIEnv *env = NULL;
     if ((*jvm)->GetEnv(jvm, (void **)&env, JNI_VERSION_1_8) != JNI_OK || !is_in_native(env))
         return false;

@@ -2,6 +2,7 @@
 
 #include "recorder/probes/probes.h"
 #include "recorder/scan/walks.h"
+#include "runtimes/jvm/probe/off_heap.h"
 #include "support/proc.h"
 
 #include <fcntl.h>
@@ -37,6 +38,7 @@ enum { MAX_BYTES = 2 << 20 }; // The most that -XX:PerfDataMemorySize allows.
 
 struct hotspot_state {
     int file; // Of the counters, which can still be read when the process has gone. Or -1.
+    struct off_heap off_heap;
     int64_t old_pauses;
     bool was_just_collected;
     bool is_roomy; // The last collection of the old generation left the heap half empty.
@@ -252,6 +254,9 @@ void hotspot_observe(struct process *process, struct runtime_readings *state)
                      "HotSpot's counters are not recorded, because it runs with -XX:-UsePerfData");
     }
     take_exhaustion(process, columns);
+    if (copy)
+        off_heap_weigh(process, &own->off_heap, columns);
+    off_heap_set_limits(process, columns);
     if (json_object_size(columns) > 0)
         state->counters = json_dumps(columns, JSON_COMPACT | JSON_REAL_PRECISION(15));
     permit_walks(process, own, columns, heap.maximum);

@@ -85,6 +85,11 @@ static void survey_instruction(struct method *method, struct input instruction)
         lose_local(method, local);
 }
 
+static bool is_reported_return(const struct method *method, uint8_t opcode)
+{
+    return method->insertion.at_returns && (opcode == ARETURN || opcode == RETURN);
+}
+
 static bool survey(struct method *method, struct input bytecode)
 {
     while (input_left(&bytecode) > 0) {
@@ -92,7 +97,7 @@ static bool survey(struct method *method, struct input bytecode)
         if (instruction.failed)
             return false;
         survey_instruction(method, instruction);
-        if (*instruction.next != ARETURN || !method->insertion.at_returns)
+        if (!is_reported_return(method, *instruction.next))
             continue;
         if (method->return_count == MAX_RETURNS)
             return false;
@@ -198,13 +203,13 @@ static uint32_t copy_attributes(struct output *output, struct input *input,
 }
 
 // receiver.note(result or null, this, argument or null, event)
-static void write_call(struct output *output, const struct method *method)
+static void write_call(struct output *output, const struct method *method, bool with_result)
 {
     const struct insertion *insertion = &method->insertion;
     bool with_argument =
         insertion->has_argument && (!insertion->at_returns || method->intact_locals > 1);
     output->failed |= insertion->at_returns && method->intact_locals == 0;
-    output_number(output, 1, insertion->at_returns ? DUP : ACONST_NULL);
+    output_number(output, 1, with_result ? DUP : ACONST_NULL);
     output_number(output, 1, GETSTATIC);
     output_number(output, 2, insertion->receiver_field);
     const uint8_t arguments[] = {
@@ -228,8 +233,8 @@ static void copy_jump(struct output *output, struct input *input, const struct m
 static void copy_instruction(struct output *output, struct input input, const struct method *method)
 {
     int64_t offset = input.next - method->start;
-    if (*input.next == ARETURN && method->insertion.at_returns)
-        write_call(output, method);
+    if (is_reported_return(method, *input.next))
+        write_call(output, method, *input.next == ARETURN);
     uint32_t opcode = output_copy(output, &input, 1);
     if ((opcode >= IFEQ && opcode <= JSR) || (opcode >= IFNULL && opcode <= JSR_W)) {
         copy_jump(output, &input, method, offset, input_left(&input));
@@ -268,7 +273,7 @@ void code_insert(struct output *output, struct input code, const struct constant
     uint32_t length = moved(&method, (int64_t)input_left(&bytecode));
     output_number(output, 4, length);
     if (!insertion.at_returns)
-        write_call(output, &method);
+        write_call(output, &method, false);
     while (input_left(&bytecode) > 0)
         copy_instruction(output, code_next_instruction(method.start, &bytecode), &method);
     output_number(output, 2, handler_count);

@@ -41,7 +41,7 @@ struct input code_next_instruction(const uint8_t *start, struct input *bytecode)
 
 struct insertion {
     uint8_t event;
-    bool at_returns;         // Before each return of an object. Otherwise, on entry.
+    bool at_returns;         // Before each return of an object or of nothing. Otherwise, on entry.
     bool has_argument;       // The method's first parameter is an object.
     uint32_t receiver_field; // Numbers in the constant pool.
     uint32_t receiver_method;

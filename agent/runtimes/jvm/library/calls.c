@@ -1,0 +1,191 @@
+#include "runtimes/jvm/library/calls.h"
+
+#include "runtimes/jvm/allowance.h"
+#include "runtimes/jvm/library/classes.h"
+#include "runtimes/jvm/library/garbage.h"
+#include "runtimes/jvm/library/slots.h"
+#include "runtimes/jvm/library/stack.h"
+#include "runtimes/jvm/library/waiters.h"
+#include "runtimes/jvm/library/watcher.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_HOST_CHARS = 80, PEER_BYTES = 3 * MAX_HOST_CHARS + 16, STACKS_EACH_SECOND = 1000 };
+
+static uint32_t site_of(JNIEnv *env, enum kind kind, const struct library_call *call)
+{
+    struct java_stack stack;
+    stack_read(env, kind, 1, &stack);
+    stack.calls.acquirer = call->library;
+    return bridge->intern_site(kind, &stack.calls);
+}
+
+// "host:port", or the host alone if its port is the scheme's own.
+static void read_peer(JNIEnv *env, const struct library_call *call,
+                      const struct call_objects *objects, char peer[PEER_BYTES])
+{
+    jobject host = paths_object(env, objects, call->host);
+    if (!host || strcmp(classes_facts_of(env, host)->name, "java.lang.String") != 0)
+        return;
+    jsize length = JNI(GetStringLength, host);
+    JNI(GetStringUTFRegion, host, 0, length < MAX_HOST_CHARS ? length : MAX_HOST_CHARS, peer);
+    jlong port = paths_number(env, objects, call->port);
+    if (port > 0)
+        snprintf(peer + strlen(peer), sizeof ":65535", ":%u", (uint16_t)port);
+}
+
+static bool holds_nothing(JNIEnv *env, const struct library_call *call,
+                          const struct call_objects *objects)
+{
+    return call->only_while && !paths_object(env, objects, call->only_while);
+}
+
+// What a method returns may be of any class, and only those in the table report their ends.
+static bool has_end(JNIEnv *env, jobject object)
+{
+    return classes_facts_of(env, object)->is_listed;
+}
+
+static void lend(JNIEnv *env, const struct library_call *call, const struct call_objects *objects,
+                 jobject subject)
+{
+    jlong tag = slots_tag_of(subject);
+    if (!libraries_see_end(call) || slots_kind(tag) != KIND_NONE ||
+        holds_nothing(env, call, objects) || (subject != objects->self && !has_end(env, subject)))
+        return;
+    char peer[PEER_BYTES] = "";
+    read_peer(env, call, objects, peer);
+    bool asks = call->action == CALL_ASKS;
+    tag = slots_follow(subject, tag,
+                       (struct opening){KIND_LEASE, site_of(env, KIND_LEASE, call), LABEL_TEXT,
+                                        peer, .waiting = asks});
+    if (holds_nothing(env, call, objects)) // Another thread may have ended it meanwhile.
+        slots_close(tag);
+    if (asks && watcher_ensure(env))
+        waiters_add(env, tag);
+}
+
+static void share(JNIEnv *env, const struct library_call *call, jobject subject)
+{
+    if (!libraries_see_end(call) || !has_end(env, subject))
+        return;
+    // Of two threads that find no tag, the loser's lease could never be closed.
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    jlong parent = slots_tag_of(subject);
+    if (!parent) {
+        pthread_mutex_lock(&lock);
+        parent = slots_follow(subject, slots_tag_of(subject), (struct opening){KIND_NONE});
+        pthread_mutex_unlock(&lock);
+    }
+    if (parent)
+        slots_open(0, (struct opening){KIND_LEASE, site_of(env, KIND_LEASE, call), LABEL_TEXT,
+                                       classes_facts_of(env, subject)->name, parent});
+}
+
+static bool is_called_from(const char *method)
+{
+    enum { SKIPPED = 2, DEPTH = 5 };
+    jvmtiFrameInfo frames[DEPTH];
+    jint count = 0;
+    for (jint i = JVMTI(GetStackTrace, NULL, SKIPPED, DEPTH, frames, &count) ? 0 : count; i < count;
+         i++) {
+        JVMTI_OWNED char *name = NULL;
+        if (JVMTI(GetMethodName, frames[i].method, &name, NULL, NULL) && strcmp(name, method) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void unshare_once(const struct library_call *call, jobject subject)
+{
+    jlong tag = slots_tag_of(subject);
+    if (tag && !is_called_from(call->unless_from))
+        slots_close_child(tag);
+}
+
+// Its deallocator has the same tag, for a buffer that is freed before it is collected.
+static void make_buffer(JNIEnv *env, const struct library_call *call,
+                        const struct call_objects *objects)
+{
+    static struct allowance stacks;
+    jlong bytes = paths_number(env, objects, "this.capacity");
+    if (bytes <= 0)
+        return;
+    uint32_t site =
+        allowance_take(&stacks, STACKS_EACH_SECOND)
+            ? site_of(env, KIND_BUFFER, call)
+            : bridge->intern_site(KIND_BUFFER, &(struct runtime_stack){.acquirer = call->library});
+    jlong tag = slots_follow(objects->self, 0,
+                             (struct opening){KIND_BUFFER, site, .bytes = (uint64_t)bytes});
+    jobject deallocator = paths_object(env, objects, "this.cleaner.thunk");
+    if (deallocator)
+        (*jvmti)->SetTag(jvmti, deallocator, tag);
+    bridge->disown_block((const void *)paths_number(env, objects, "this.address"));
+    if (deallocator && garbage_note_buffer((uint64_t)bytes))
+        watcher_ensure(env);
+}
+
+// The JDK makes a loader of its own for each method that is often called by reflection.
+static void make_loader(JNIEnv *env, const struct library_call *call, jobject loader)
+{
+    const char *name = classes_facts_of(env, loader)->name;
+    if (strncmp(name, "jdk.internal.", strlen("jdk.internal.")) != 0)
+        slots_follow(
+            loader, 0,
+            (struct opening){KIND_LOADER, site_of(env, KIND_LOADER, call), LABEL_TEXT, name});
+}
+
+static void expect_block(JNIEnv *env)
+{
+    static struct allowance stacks;
+    static _Thread_local struct java_stack stack;
+    if (!bridge->follows_heap() || !allowance_take(&stacks, STACKS_EACH_SECOND))
+        return;
+    stack_read(env, KIND_HEAP, 1, &stack);
+    hotspot->expect_block(&stack.calls);
+}
+
+static void act(JNIEnv *env, const struct library_call *call, const struct call_objects *objects,
+                jobject subject)
+{
+    switch (call->action) {
+    case CALL_LENDS:
+    case CALL_ASKS:
+        lend(env, call, objects, subject);
+        break;
+    case CALL_SHARES:
+        share(env, call, subject);
+        break;
+    case CALL_MAKES_BUFFER:
+        make_buffer(env, call, objects);
+        break;
+    case CALL_MAKES_LOADER:
+        make_loader(env, call, subject);
+        break;
+    case CALL_ANSWERS:
+        slots_answered(slots_tag_of(subject));
+        break;
+    case CALL_UNSHARES:
+        unshare_once(call, subject);
+        break;
+    default:
+        slots_close(slots_tag_of(subject));
+    }
+}
+
+void calls_note(JNIEnv *env, const struct library_call *call, const struct call_objects *objects)
+{
+    enum { LOCAL_REFERENCES = 128 };
+    if (call->action == CALL_ALLOCATES) {
+        expect_block(env);
+    } else if (JNI(PushLocalFrame, LOCAL_REFERENCES) == JNI_OK) {
+        jobject subject = paths_object(env, objects, call->subject);
+        if (subject)
+            act(env, call, objects, subject);
+        JNI(PopLocalFrame, NULL);
+    } else {
+        jvm_clear_exception(env);
+    }
+}

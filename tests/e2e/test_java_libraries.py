@@ -1,0 +1,89 @@
+"""Memory off the Java heap, and the handles of libraries that are followed by name."""
+
+import pytest
+from harness import live, sites
+from harness.recorder import wait_for_ticks
+from test_java import at, jvm_of, long, place, start_java
+
+MB = 1 << 20
+
+
+def settled(tenure, run, ready):
+    match = run.expect(ready)
+    wait_for_ticks(tenure.recording, 3)
+    assert "JNI" not in run.stdout and "WARNING" not in run.stdout, run.stdout
+    return match
+
+
+@pytest.mark.parametrize(
+    ("what", "kind", "advice"),
+    [
+        ("buffer", "buffer", "last reference"),
+        ("deflater", "heap", "Deflater.end"),
+        long("unsafe", "heap", "Unsafe.freeMemory"),
+        ("loader", "loader", "its classes"),
+    ],
+)
+def test_what_is_kept_off_the_heap_is_one_leak_at_its_line(tenure, what, kind, advice):
+    limits = "-XX:MaxDirectMemorySize=1g", "-XX:MaxMetaspaceSize=200m"
+    unchecked = ["-XX:-CheckJNICalls"] if what == "deflater" else []
+    start_java(tenure, *limits, *unchecked, "OffHeap", what, "keep")
+
+    def leaks(report):
+        return [finding for finding in report["findings"] if finding["verdict"] == "leak"]
+
+    report = tenure.wait_for_report(leaks)
+    (finding,) = report["findings"]
+    assert (finding["kind"], advice in finding["release_with"]) == (kind, True)
+    assert place("OffHeap", what) in finding["location"]
+    maxima = {limit["resource"]: limit["limit"] for limit in jvm_of(report)["limits"]}
+    assert (maxima["direct memory"], maxima["metaspace"]) == (1024 * MB, 200 * MB)
+
+
+@pytest.mark.parametrize("what", ["buffer", long("loader")])
+def test_what_is_dropped_is_no_leak(tenure, what):
+    settled(tenure, start_java(tenure, "OffHeap", what, "drop"), "many")
+    assert tenure.report()["findings"] == []
+
+
+def test_resident_memory_is_divided(tenure):
+    options = "-Xms96m", "-Xmx96m", "-XX:+AlwaysPreTouch"
+    start_java(tenure, *options, "OffHeap", "deflater", "drop")
+
+    def counters(report):
+        return ((jvm_of(report) or {}).get("java") or {}).get("counters") or {}
+
+    found = counters(tenure.wait_for_report(lambda report: "code_resident" in counters(report)))
+    assert found["heap_resident"] == pytest.approx(96 * MB, rel=0.03)
+    assert 0 < found["code_resident"] < 32 * MB
+
+
+@pytest.mark.parametrize("client", ["httpclient5", "okhttp", "jetty", "jdk"])
+def test_only_open_responses_are_leases(tenure, client):
+    peer = settled(tenure, start_java(tenure, "Clients", client), r"peer (\S+)\n")[1]
+    process = jvm_of(tenure.report())
+    assert live(sites(process, kind="lease"))[0] == 3
+    held = [
+        handle for site in at(process, "lease", "Clients", client) for handle in site["handles"]
+    ]
+    assert [(handle["label"], handle["state"]) for handle in held] == [(peer, None)] * 3
+
+
+def test_a_searcher_is_a_lease_until_it_is_released(tenure):
+    settled(tenure, start_java(tenure, "Borrowers"), "ready")
+
+    def deleted(report):
+        found = sites(jvm_of(report), kind="mmap")
+        return any("(deleted)" in (h["label"] or "") for site in found for h in site["handles"])
+
+    process = jvm_of(tenure.wait_for_report(deleted))
+    assert live(sites(process, kind="lease"))[0] == 5
+    assert live(at(process, "lease", "Borrowers", "searcher"))[0] == 5
+
+
+@pytest.mark.parametrize("url", ["jdbc:sqlite::memory:", "jdbc:h2:mem:"])
+def test_a_result_of_metadata_is_open_until_it_or_its_connection_is_closed(tenure, url):
+    settled(tenure, start_java(tenure, "Borrowers", url), "ready")
+    process = jvm_of(tenure.report())
+    assert live(sites(process, kind="result"))[0] == 5
+    assert live(at(process, "result", "Borrowers", "result"))[0] == 5

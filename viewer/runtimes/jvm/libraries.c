@@ -1,0 +1,96 @@
+#include "runtimes/jvm/libraries.h"
+
+#include "runtimes/jvm/heap.h"
+#include "text/words.h"
+
+#include <math.h>
+
+#define LUCENE_LEASE "ReferenceManager.acquire"
+#define CLOSE_HOLDER "close on the object that holds it, or drop the last reference to that"
+
+// The first row that fits decides. Its pattern is for the acquirer, or for any frame's function.
+static const struct advice {
+    enum kind kind;
+    const char *pattern;
+    const char *releaser;
+} advice[] = {
+    {KIND_HEAP, "java.util.zip.Deflater.*", "Deflater.end, or close on its stream"},
+    {KIND_HEAP, "java.util.zip.Inflater.*", "Inflater.end, or close on its stream"},
+    {KIND_HEAP, "jdk.internal.foreign.*", "Arena.close"},
+    {KIND_HEAP, "sun.misc.Unsafe.allocateMemory", "Unsafe.freeMemory"},
+    {KIND_HEAP, NULL, CLOSE_HOLDER},
+    {KIND_MMAP, "org.apache.lucene.index.SegmentReader.*",
+     "close on the reader, or release on its SearcherManager"},
+    {KIND_MMAP, NULL, CLOSE_HOLDER},
+    {KIND_FILE, NULL, "close"},
+    {KIND_SOCKET, NULL, "close"},
+    {KIND_THREAD, "java.util.concurrent.*Pool*", "ExecutorService.shutdown, or share one executor"},
+    {KIND_THREAD, "java.util.Timer.*", "Timer.cancel"},
+    {KIND_THREAD, NULL, "shutdown on its executor, or let it return"},
+    {KIND_RESULT, NULL, "ResultSet.close"},
+    {KIND_LEASE, "HttpClient 5", "close on the response, or pass execute a response handler"},
+    {KIND_LEASE, "OkHttp*", "Response.close"},
+    {KIND_LEASE, "Jetty*", "close on the response's stream, or Response.abort"},
+    {KIND_LEASE, "HttpResponse.body", "close on the response's body"},
+    {KIND_LEASE, LUCENE_LEASE, "SearcherManager.release, in a finally block"},
+    {KIND_BUFFER, NULL, "its pool, or drop the last reference to it"},
+    {KIND_LOADER, NULL, "close, and drop every reference to it, its classes and their objects"},
+};
+
+static bool passes_through(const struct stack *stack, const char *pattern)
+{
+    for (size_t i = 0; i < stack->blamed; i++)
+        if (g_pattern_match_simple(pattern, stack->frames[i]->function ?: ""))
+            return true;
+    return false;
+}
+
+const char *java_releaser(const struct site *site)
+{
+    g_autofree struct stack *stack = site_stack(site);
+    for (const struct advice *row = advice; row < advice + G_N_ELEMENTS(advice); row++)
+        if (row->kind == site->kind &&
+            (!row->pattern || g_pattern_match_simple(row->pattern, site->acquirer ?: "") ||
+             passes_through(stack, row->pattern)))
+            return row->releaser;
+    return NULL;
+}
+
+// Only so many of a busy site's blocks get Java frames. The rest end where those would begin.
+static bool continues(const struct stack *whole, const struct stack *cut)
+{
+    if (cut->depth < 2 || whole->depth < cut->depth)
+        return false;
+    for (size_t i = 0; i + 1 < cut->depth; i++)
+        if (whole->frames[i] != cut->frames[i])
+            return false;
+    const struct frame *last = cut->frames[cut->depth - 1];
+    return !last->function && !last->module;
+}
+
+bool java_shares_cause(const struct site *site, const struct stack *stack, const struct site *other,
+                       const struct stack *other_stack)
+{
+    if (site->kind == KIND_HEAP && other->kind == KIND_HEAP)
+        return continues(stack, other_stack);
+    if (site->kind == KIND_BUFFER && other->kind == KIND_BUFFER)
+        return other_stack->depth == 0;
+    if (site->kind == KIND_LOADER)
+        return other->kind != KIND_LOADER && passes_through(other_stack, "*ClassLoader.*");
+    // A reader is opened by whoever refreshes it, and kept open by whoever does not release it.
+    return g_strcmp0(site->acquirer, LUCENE_LEASE) == 0 && other->kind != KIND_LEASE &&
+           passes_through(other_stack, "org.apache.lucene.index.*Reader*");
+}
+
+char *java_remark(const struct finding_part *part)
+{
+    const struct site *site = part->sites->pdata[0];
+    if (site->kind == KIND_BUFFER && site->reached)
+        return g_strdup("A search of the Java heap found them still reachable.");
+    const struct sample *last =
+        site->kind == KIND_LOADER ? java_last_counters(part->process) : NULL;
+    if (!last || isnan(java_counter(last, "MC")))
+        return NULL;
+    return g_strdup_printf("Each keeps its classes in metaspace, which has reached %s.",
+                           words_bytes(java_counter(last, "MC")).text);
+}
