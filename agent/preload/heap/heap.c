@@ -61,6 +61,8 @@ ALWAYS_INLINE struct block forget(const void *address, bool count)
         --*sampling_counter(address);
     if (count && likely(block.site))
         count_release(thread, block);
+    if (!count)
+        thread->has_resized = true;
     thread_leave(thread);
     return block;
 }
@@ -89,22 +91,18 @@ void heap_released_range(const void *start, size_t bytes)
     }
 }
 
-// A thread may be held up in a resize for as long as a detach and an attach take.
-static PER_THREAD uint64_t resizing_in_image;
-
 struct block heap_begin_resize(const void *block)
 {
-    resizing_in_image = process.image;
     return heap_may_know(block) ? forget(block, false) : (struct block){0};
 }
 
 void heap_end_resize(const uintptr_t *frame, const void *block, struct block before,
                      const void *resized, size_t bytes, bool failed)
 {
-    struct thread *thread =
-        before.site && resizing_in_image == process.image ? thread_enter() : NULL;
+    struct thread *thread = before.site ? thread_enter() : NULL;
     if (thread) {
-        if (!failed || !remember(thread, (struct block_place){0}, block, before))
+        if (thread->has_resized &&
+            (!failed || !remember(thread, (struct block_place){0}, block, before)))
             count_release(thread, before);
         thread_leave(thread);
     }

@@ -25,6 +25,7 @@ struct thread {
     struct bucket_cache buckets;
 
     uint32_t owner_site;         // The site of the handle that a hooked call is now acquiring.
+    bool has_resized;            // If not, a resize that ends now began before a detach.
     struct handle *spare_handle; // Vacant, with the shortest row: saves two locks.
     struct journal definitions;
     struct journal events;
