@@ -1,6 +1,7 @@
 // The other end is src/hotspot/os/posix/attachListener_posix.cpp in the JDK.
 #include "commands/attach/hotspot.h"
 
+#include "runtimes/jvm/bridge.h"
 #include "support/error.h"
 #include "support/proc.h"
 
@@ -94,25 +95,30 @@ int hotspot_connect(pid_t pid)
     return connection;
 }
 
-// A line each. Only the recorder needs the recording's name, which may be long.
-static char *settings_as_options(void)
+// The agent's path and the settings, a line each. Only the recorder needs the recording's name,
+// which may be long.
+static char *compose_options(const char *library)
 {
-    GString *options = g_string_new(NULL);
+    GString *options = g_string_new(library);
     for (char **variable = environ; *variable; variable++)
         if (g_str_has_prefix(*variable, "TENURE_") &&
             !g_str_has_prefix(*variable, "TENURE_OUTPUT="))
-            g_string_append_printf(options, "%s\n", *variable);
+            g_string_append_printf(options, "\n%s", *variable);
     return g_string_free(options, false);
 }
 
 bool hotspot_load_agent(int connection, const char *library, GError **error)
 {
-    g_autofree char *options = settings_as_options();
+    g_autofree char *options = compose_options(library);
+    g_autofree char *folder = g_path_get_dirname(library);
+    g_autofree char *entrance = g_build_filename(folder, JAVA_LIBRARY_FILE, NULL);
+    if (!g_file_test(entrance, G_FILE_TEST_EXISTS))
+        return fail_with(error, "%s is missing; build tenure where a JDK is installed", entrance);
     if (strlen(options) > MAX_ARGUMENT_BYTES)
         return fail_with(error, "a JVM takes at most %d bytes of settings; give fewer labels",
                          MAX_ARGUMENT_BYTES);
     // The protocol's version, the command, its library, whether that is a path, and the options.
-    const char *const words[] = {"1", "load", library, "true", options};
+    const char *const words[] = {"1", "load", entrance, "true", options};
     g_autoptr(GString) request = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
         g_string_append_len(request, words[i], (gssize)strlen(words[i]) + 1);

@@ -74,21 +74,11 @@ LIBRARY_HOOK(java_virtual_machine, int, JNI_CreateJavaVM, void **vm, void **envi
     return result;
 }
 
-// HotSpot calls this once `tenure attach` has had it load the agent. Each line of `options` is a
-// setting.
-__attribute__((visibility("default"))) int Agent_OnAttach(void *vm, const char *options,
-                                                          void *reserved)
+// For library/attach.c. The arguments after the first are those of tenure_attach.
+__attribute__((visibility("default"))) int tenure_attach_in_jvm(void *vm, void *agent,
+                                                                char **settings)
 {
-    enum { OPTIONS_BYTES = 1024 };
-    (void)reserved;
-    char text[OPTIONS_BYTES + 1];
-    char *settings[OPTIONS_BYTES + 2] = {0};
-    char *rest = text;
-    snprintf(text, sizeof text, "%s", options ? options : "");
-    for (char **setting = settings; rest; setting++)
-        *setting = strsep(&rest, "\n");
-    void *agent = dlopen(image_of_agent()->l_name, RTLD_NOW | RTLD_NOLOAD);
-    if (!agent || tenure_attach(agent, settings))
+    if (tenure_attach(agent, settings))
         return 1;
     agent_services.begin();
     if (java_virtual_machine.image.map)
