@@ -1,5 +1,5 @@
-// A thread that ptrace has stopped. A processor's folder defines these in stop.h. They take no
-// lock.
+// What only a scan needs: a thread that ptrace has stopped, and generated code. A processor's
+// folder defines these in stop.h. They take no lock.
 #pragma once
 
 #include "arch/arch.h"
@@ -17,9 +17,25 @@ struct arch_stop {
 };
 ARCH_INLINE struct arch_stop arch_describe_stop(pid_t id, const struct user_regs_struct *registers);
 
-// Changes the registers so that a system call that failed with EINTR is made again. With
-// ARCH_RESTART_YIELDS, a handler that runs first makes it fail after all.
-ARCH_INLINE void arch_restart_call(pid_t id, struct user_regs_struct *registers);
+// A sleeping thread's line of /proc/ID/syscall.
+struct arch_sleep {
+    pid_t id;
+    uint64_t call;
+    uint64_t arguments[6];
+    uint64_t stack_pointer;
+    uint64_t counter;
+};
+
+// Changes the registers so that a system call that failed with EINTR is made again, if that is
+// safe. With ARCH_RESTART_YIELDS, a handler that runs first makes it fail after all. Without it,
+// `before` must say how the thread slept just before the stop.
+ARCH_INLINE void arch_restart_call(const struct arch_sleep *before,
+                                   struct user_regs_struct *registers);
+
+// Follows code that makes an address from pieces. `last` is the four bytes before `end`, and
+// `registers` starts as zeros. Returns what that instruction may have completed, or zero.
+ARCH_INLINE uint64_t arch_build_address(uint64_t registers[ARCH_REGISTERS + 1], uint64_t end,
+                                        uint32_t last);
 
 #if defined(__x86_64__)
 #include "arch/x86_64/stop.h"

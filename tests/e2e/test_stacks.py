@@ -65,3 +65,11 @@ def test_a_deep_stack_keeps_its_innermost_64_frames(tenure):
     tenure.run(compile_program("huge_and_deep_frames"))
     (site,) = sites(tenure.report(), "planted_leak")
     assert functions(site) == ["planted_leak"] + ["descend"] * 63
+
+
+@pytest.mark.parametrize("flags", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+def test_a_handler_s_stack_goes_on_through_a_leaf(tenure, flags):
+    tenure.run(compile_program("interrupted_leaf", flags))
+    (site,) = sites(tenure.report(), "planted_leak")
+    wanted = ["planted_leak", "handle", "spin", "call_spin", "main"]
+    assert [name for name in dict.fromkeys(functions(site)) if name in wanted] == wanted

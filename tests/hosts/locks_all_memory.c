@@ -16,7 +16,7 @@ int main(void)
     pthread_attr_t attributes;
     pthread_t thread;
     CHECK(pthread_attr_init(&attributes) == 0 &&
-          pthread_attr_setstacksize(&attributes, 1 << 16) == 0);
+          pthread_attr_setstacksize(&attributes, 1 << 17) == 0);
     CHECK(pthread_create(&thread, &attributes, allocate, NULL) == 0);
     CHECK(pthread_join(thread, NULL) == 0);
     planted_leak();
@@ -24,7 +24,7 @@ int main(void)
     long pages = 0;
     FILE *statm = fopen("/proc/self/statm", "r");
     CHECK(statm && fscanf(statm, "%*d %ld", &pages) == 1 && fclose(statm) == 0);
-    CHECK(pages * 4096 < 10 << 20);
+    CHECK(pages * getpagesize() < 10 << 20);
     puts("ok");
     return 0;
 }

@@ -2,14 +2,16 @@
 //
 // generated_code        A function with no unwind information. It calls its first argument, with
 //                       the second in the frame pointer's register and on the stack.
-// wait_with_register    Calls epoll_wait for one event, with ~*hidden in a register and nowhere
-// else.
+// put_address_in_code   Writes at most 16 bytes of code that load an address, as a JIT compiler
+// would. wait_with_register    Calls epoll_wait for one event, with ~*hidden in a register and
+// nowhere else.
 //                       Leaves that in *hidden.
 #pragma once
 
 #include "arch/arch.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -44,7 +46,21 @@ ARCH_INLINE long wait_with_register(int watcher, struct epoll_event *event, unsi
     return result;
 }
 
+static inline void put_address_in_code(char *code, const void *address)
+{
+    memcpy(mempcpy(code, "\x90\x48\xb8", 3), &address, sizeof address); // nop; movabs rax
+}
+
 #elif defined(__aarch64__)
+
+static inline void put_address_in_code(char *code, const void *address)
+{
+    for (uint32_t part = 0; part < 3; part++) {
+        uint32_t bits = (uintptr_t)address >> 16 * part & 0xffff;
+        uint32_t move = (part ? 0xf2800000 : 0xd2800000) | part << 21 | bits << 5; // movk or movz
+        memcpy(code + sizeof move * part, &move, sizeof move);
+    }
+}
 
 static const uint32_t generated_code[] = {
     0xa9be7bfd, // stp x29, x30, [sp, -32]!

@@ -2,6 +2,7 @@
 // say. With "wait" it then waits for the end of its input; with "fork" a child of it does the same.
 // flags: -Os -ldl
 #include "host.h"
+#include "processor.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -127,7 +128,7 @@ __attribute__((noinline)) static void keep(void)
     }
     char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_ANONYMOUS | MAP_PRIVATE, -1, 0);
     for (size_t i = 0; i < COUNT; i++)
-        memcpy(code + 16 * i + 3, &(void *){kept_in_code(32)}, sizeof(void *));
+        put_address_in_code(code + 16 * i, kept_in_code(32));
     CHECK(mprotect(code, 4096, PROT_READ | PROT_EXEC) == 0);
     keep_in_mapping(MAP_PRIVATE, PROT_READ);
     keep_in_mapping(MAP_SHARED, PROT_READ | PROT_WRITE);

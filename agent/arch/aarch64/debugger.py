@@ -1,6 +1,6 @@
 """What the script of `tenure attach` needs to know of the processor. See arch/arch.h and stop.h."""
 
-import ctypes
+import contextlib
 import errno
 import re
 from pathlib import Path
@@ -10,7 +10,11 @@ import gdb
 SYS_CLOSE, SYS_FUTEX = 57, 98
 SECOND_ARGUMENT, THREAD_POINTER, VECTOR_WORD = "$x1", "$tpidr", "$v0.d.s[0]"
 SVC = 0xD4000001
-PTRACE_SETREGSET, NT_ARM_SYSTEM_CALL = 0x4205, 0x404
+WAITS = {22, 137, 441}  # epoll_pwait, rt_sigtimedwait and epoll_pwait2.
+
+# By thread: its line of /proc/ID/syscall, and its other registers when it was first stopped there.
+sleeps: dict[int, list[int]] = {}
+saved_registers: dict[int, list[int]] = {}
 
 
 def register(name: str) -> int:
@@ -30,11 +34,12 @@ def interrupted_call() -> int:
     return register("x8") if failed else -1
 
 
-def set_call(thread_id: int, number: int) -> None:
-    value = ctypes.c_int(number)
-    vector = (ctypes.c_size_t * 2)(ctypes.addressof(value), ctypes.sizeof(value))
-    arguments = PTRACE_SETREGSET, thread_id, NT_ARM_SYSTEM_CALL, ctypes.addressof(vector)
-    ctypes.CDLL(None).ptrace(*map(ctypes.c_long, arguments))
+def prepare_to_stop(pid: int) -> None:
+    sleeps.clear()
+    saved_registers.clear()
+    for path in Path(f"/proc/{pid}/task").glob("*/syscall"):
+        with contextlib.suppress(OSError, ValueError):  # It has ended, or is running.
+            sleeps[int(path.parent.name)] = [int(word, 0) for word in path.read_text().split()]
 
 
 def restart_call() -> None:
@@ -44,11 +49,13 @@ def restart_call() -> None:
     own, shared, blocked, caught = (int(mask, 16) for mask in masks.values())
     if (own | shared) & caught & ~blocked:
         return  # A handler is about to run, so the call has rightly failed.
-    set_call(thread_id, number)
-    try:
-        fields = Path(f"/proc/{thread_id}/syscall").read_text().split()
-    finally:
-        set_call(thread_id, -1)
-    if fields[0] == str(number):
-        gdb.execute(f"set $x0 = {fields[1]}")
+    before = sleeps.get(thread_id, [])
+    names = "x8", "x1", "x2", "x3", "x4", "x5", "sp", "pc"
+    saved = [register(f"x{n}") for n in range(19, 31)]
+    if (
+        number in WAITS
+        and before[:1] + before[2:] == [register(name) % 2**64 for name in names]
+        and saved_registers.setdefault(thread_id, saved) == saved
+    ):
+        gdb.execute(f"set $x0 = {before[1]:#x}")
         gdb.execute("set $pc = $pc - 4")

@@ -4,12 +4,8 @@
 // to make again.
 #pragma once
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 
 ARCH_INLINE bool arch_is_call_at(pid_t id, uint64_t address)
 {
@@ -30,28 +26,30 @@ ARCH_INLINE struct arch_stop arch_describe_stop(pid_t id, const struct user_regs
                               V8_TO_V15};
 }
 
-ARCH_INLINE void arch_set_call(pid_t id, int number)
+// movz sets 16 bits of a register and clears the rest, and each movk sets 16 more.
+ARCH_INLINE uint64_t arch_build_address(uint64_t registers[ARCH_REGISTERS + 1], uint64_t end,
+                                        uint32_t last)
 {
-    ptrace(PTRACE_SETREGSET, id, NT_ARM_SYSTEM_CALL, &(struct iovec){&number, sizeof number});
+    if (end % sizeof last != 0 || (last & 0xdf800000) != 0xd2800000)
+        return 0;
+    bool keeps = last >> 29 & 1;
+    unsigned shift = (last >> 21 & 3) * 16;
+    uint64_t *value = &registers[last & 31];
+    *value = (keeps ? *value & ~(0xffffUL << shift) : 0) | (uint64_t)(last >> 5 & 0xffff) << shift;
+    return keeps ? *value : 0;
 }
 
-// The result has replaced the first argument. /proc still has that, but shows it only for a thread
-// that has a call's number.
-ARCH_INLINE void arch_restart_call(pid_t id, struct user_regs_struct *registers)
+// The result has replaced the first argument, so that comes from before the stop. A thread that
+// reads or writes could have gone on to another descriptor since, so only waits are made again.
+ARCH_INLINE void arch_restart_call(const struct arch_sleep *before,
+                                   struct user_regs_struct *registers)
 {
-    char text[64];
-    snprintf(text, sizeof text, "/proc/%d/syscall", id);
-    int file = open(text, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return;
-    memset(text, 0, sizeof text);
-    arch_set_call(id, (int)registers->regs[8]);
-    ssize_t bytes = read(file, text, sizeof text - 1);
-    arch_set_call(id, -1);
-    close(file);
-    char *rest = NULL;
-    if (bytes > 0 && strtoull(text, &rest, 10) == registers->regs[8] && *rest == ' ') {
-        registers->regs[0] = strtoull(rest, NULL, 16);
+    bool is_wait = before->call == SYS_epoll_pwait || before->call == SYS_epoll_pwait2 ||
+                   before->call == SYS_rt_sigtimedwait;
+    if (is_wait && before->call == registers->regs[8] && before->counter == registers->pc &&
+        before->stack_pointer == registers->sp &&
+        memcmp(before->arguments + 1, registers->regs + 1, 5 * sizeof(uint64_t)) == 0) {
+        registers->regs[0] = before->arguments[0];
         registers->pc -= sizeof(uint32_t);
     }
 }

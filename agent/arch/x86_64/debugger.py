@@ -22,5 +22,9 @@ def interrupted_call() -> int:
     return register("orig_rax") if register("rax") == -errno.EINTR else -1
 
 
+def prepare_to_stop(pid: int) -> None:
+    """The registers hold all that a restart needs."""
+
+
 def restart_call() -> None:
     gdb.execute(f"set $rax = {-ERESTARTNOHAND}")

@@ -31,6 +31,10 @@ static long not_implemented(void)
 // came last, the definition lies before it.
 void *hook_resolve(struct hook *hook)
 {
+    // The caller may have seen a slot that another thread has just rebound, but not yet this.
+    atomic_thread_fence(memory_order_acquire);
+    if (hook->real)
+        return hook->real;
     relocation_ensure();
     const struct link_map *first =
         image_agent_came_late() ? image_of_program()->l_next : image_of_agent();

@@ -6,14 +6,18 @@
 #include "recorder/scan/space.h"
 
 #define NO_BLOCK UINT32_MAX
-enum { BLOCK_HUGE = (1 << 20) - 1, BLOCKS_MAX = 1 << 29 };
+enum {
+    BLOCK_GRAIN_BITS = BLOCK_MAP_ADDRESS_BITS - BLOCK_MAP_GRAIN_BITS,
+    BLOCK_HUGE = (1 << (64 - BLOCK_GRAIN_BITS)) - 1,
+    BLOCKS_MAX = 1 << 29,
+};
 
 enum block_state { BLOCK_UNREACHED, BLOCK_LOST, BLOCK_LOST_INDIRECTLY, BLOCK_REACHED };
 enum edge_form { EDGES_NONE, EDGES_ONE, EDGES_LISTED, EDGES_UNREAD };
 
 struct block {
-    uint64_t grain : 44;
-    uint64_t bytes : 20; // BLOCK_HUGE if the size is kept apart.
+    uint64_t grain : BLOCK_GRAIN_BITS;
+    uint64_t bytes : 64 - BLOCK_GRAIN_BITS; // BLOCK_HUGE if the size is kept apart.
     uint32_t label : 27; // Its site or, once it is reached, its group: see graph.h.
     uint32_t state : 2;
     uint32_t edge_form : 2;
@@ -67,7 +71,7 @@ static inline uint64_t block_bytes(const struct blocks *blocks, const struct blo
     return GPOINTER_TO_SIZE(g_hash_table_lookup(blocks->huge, (void *)block_start(block)));
 }
 
-// Programs keep tags above a pointer's 47 bits. Below 4 GB, too many numbers would then match.
+// Programs keep tags above a pointer's address. Below 4 GB, too many numbers would then match.
 static inline uint64_t word_as_address(uint64_t word)
 {
     uint64_t address = word & ((UINT64_C(1) << BLOCK_MAP_ADDRESS_BITS) - 1);

@@ -1,5 +1,6 @@
 #include "recorder/scan/roots.h"
 
+#include "arch/stops.h"
 #include "support/proc.h"
 
 #include <stdlib.h>
@@ -196,12 +197,13 @@ void roots_visit(struct graph *graph, const GArray *areas, const struct threads 
                   threads);
 }
 
-// A JIT compiler puts addresses into instructions, at any offset.
+// A JIT compiler puts addresses into instructions, at any offset or in pieces.
 static void mark_code(struct marker *marker, const struct area *area)
 {
     struct space *space = marker->graph->space;
     space->with_file_pages = area->shared;
     uint64_t word = 0;
+    uint64_t registers[ARCH_REGISTERS + 1] = {0};
     for (uint64_t at = area->start; at < area->end;) {
         const uint64_t *words = NULL;
         uint64_t stop = space_peek(space, at, area->end, &words);
@@ -210,6 +212,9 @@ static void mark_code(struct marker *marker, const struct area *area)
             word = word >> 8 | (uint64_t)*byte << 56;
             if (word && word >> BLOCK_MAP_ADDRESS_BITS == 0)
                 mark_word(marker, at, word);
+            uint64_t built = arch_build_address(registers, at + 1, (uint32_t)(word >> 32));
+            if (built)
+                mark_word(marker, at, built);
         }
         at = stop;
     }
@@ -237,7 +242,9 @@ void roots_mark(struct graph *graph, const GArray *areas, const struct threads *
     struct marker marker = {graph, areas, ROOT_CODE};
     for (guint i = 0; i < areas->len; i++) {
         const struct area *area = &g_array_index(areas, struct area, i);
-        if (area->executable && (area->kind == AREA_MAPPING || area->kind == AREA_UNKNOWN))
+        // Any kind, as the kernel may place a mapping in a gap between a module's segments.
+        if (area->executable && area->kind != AREA_STACK && area->kind != AREA_MAIN_STACK &&
+            area->kind != AREA_TENURE && area->kind != AREA_GLIBC_HEAP)
             mark_code(&marker, area);
     }
     marker = (struct marker){graph, areas, ROOT_REGISTERS};

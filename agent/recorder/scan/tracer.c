@@ -4,8 +4,11 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
@@ -47,7 +50,7 @@ static bool was_interrupted(const struct arch_stop *stop)
 }
 
 // Threads whose calls are made again only as the pause ends, when it is known that no signal came.
-static pid_t deferred[ARCH_RESTART_YIELDS ? 1 : MAX_DEFERRED];
+static struct arch_sleep deferred[ARCH_RESTART_YIELDS ? 1 : MAX_DEFERRED];
 static size_t deferred_count;
 
 static bool get_registers(pid_t id, struct user_regs_struct *registers)
@@ -57,9 +60,31 @@ static bool get_registers(pid_t id, struct user_regs_struct *registers)
            general.iov_len == sizeof *registers;
 }
 
-static void restart_call(pid_t id, struct user_regs_struct *registers)
+static void note_sleep(pid_t id)
 {
-    arch_restart_call(id, registers);
+    char path[32];
+    char text[256] = "";
+    snprintf(path, sizeof path, "/proc/%d/syscall", id);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return;
+    if (read(file, text, sizeof text - 1) > 0 && g_ascii_isdigit(*text)) {
+        struct arch_sleep *sleep = &deferred[deferred_count++];
+        char *rest = text;
+        sleep->id = id;
+        sleep->call = strtoull(rest, &rest, 0);
+        for (size_t i = 0; i < G_N_ELEMENTS(sleep->arguments); i++)
+            sleep->arguments[i] = strtoull(rest, &rest, 0);
+        sleep->stack_pointer = strtoull(rest, &rest, 0);
+        sleep->counter = strtoull(rest, &rest, 0);
+    }
+    close(file);
+}
+
+static void restart_call(pid_t id, const struct arch_sleep *before,
+                         struct user_regs_struct *registers)
+{
+    arch_restart_call(before, registers);
     ptrace(PTRACE_SETREGSET, id, NT_PRSTATUS, &(struct iovec){registers, sizeof *registers});
 }
 
@@ -72,13 +97,17 @@ static bool has_queued_signal(pid_t id, uint32_t flags)
 
 static void restart_deferred_calls(void)
 {
-    for (const pid_t *id = deferred; id < deferred + deferred_count; id++) {
-        siginfo_t stop;
+    for (const struct arch_sleep *sleep = deferred; sleep < deferred + deferred_count; sleep++) {
+        pid_t id = sleep->id;
+        siginfo_t cause;
         struct user_regs_struct registers;
-        if (ptrace(PTRACE_GETSIGINFO, *id, NULL, &stop) == 0 &&
-            stop.si_code >> 8 == PTRACE_EVENT_STOP && !has_queued_signal(*id, 0) &&
-            !has_queued_signal(*id, PTRACE_PEEKSIGINFO_SHARED) && get_registers(*id, &registers))
-            restart_call(*id, &registers);
+        if (ptrace(PTRACE_GETSIGINFO, id, NULL, &cause) != 0 ||
+            cause.si_code >> 8 != PTRACE_EVENT_STOP || has_queued_signal(id, 0) ||
+            has_queued_signal(id, PTRACE_PEEKSIGINFO_SHARED) || !get_registers(id, &registers))
+            continue;
+        struct arch_stop stop = arch_describe_stop(id, &registers);
+        if (was_interrupted(&stop))
+            restart_call(id, sleep, &registers);
     }
 }
 
@@ -89,9 +118,7 @@ static void read_registers(pid_t id, struct traced_thread *thread)
         return;
     struct arch_stop stop = arch_describe_stop(id, &registers);
     if (ARCH_RESTART_YIELDS && was_interrupted(&stop))
-        restart_call(id, &registers);
-    else if (was_interrupted(&stop) && deferred_count < G_N_ELEMENTS(deferred))
-        deferred[deferred_count++] = id;
+        restart_call(id, NULL, &registers);
     memcpy(thread->words, &registers, sizeof registers);
     thread->word_count = sizeof registers / (sizeof(uint64_t));
     thread->stack_pointer = stop.stack_pointer;
@@ -120,6 +147,8 @@ static int seize(pid_t id)
 {
     if (ptrace(PTRACE_SEIZE, id, NULL, NULL) != 0)
         return errno;
+    if (!ARCH_RESTART_YIELDS && deferred_count < G_N_ELEMENTS(deferred))
+        note_sleep(id);
     ptrace(PTRACE_INTERRUPT, id, NULL, NULL);
     return 0;
 }

@@ -213,6 +213,7 @@ def attach() -> None:
     deadline = time.monotonic() + PATIENCE_S
     while time.monotonic() < deadline:
         try:
+            machine.prepare_to_stop(PID)
             gdb.execute(f"attach {PID}")
         except gdb.error as error:
             remedy = "run as root, or with CAP_SYS_PTRACE in a container"
