@@ -17,8 +17,8 @@ enum {
 _Static_assert((int)BLOCK_MAP_ADDRESS_BITS <= (int)REGION_COUNT_SHIFT, "a region's word");
 
 enum {
-    // From here on a sheet takes little more memory than buckets would.
-    SHEET_CROWDED_BLOCKS = (1 << BLOCK_MAP_REGION_BITS) / 80,
+    // From here on a sheet takes at most 23 bytes for a block, where buckets would take about 13.
+    SHEET_CROWDED_BLOCKS = (1 << BLOCK_MAP_REGION_BITS) / 92,
     SHEET_EARNING_REMOVALS = 1 << 15,
 };
 
