@@ -157,8 +157,7 @@ static char *summarise(const struct stall *stall, const struct frame *place, boo
         g_string_printf(text, "slow replies from %s for %s, taking up to %s", stall->peer,
                         words_duration(seconds(stall->seen_at - stall->started_at)).text,
                         words_duration(seconds(stall->longest_us)).text);
-    // An idle thread of some pool has no frame of the program's.
-    bool threads = stall->threads > 0 && place && place->role == FRAME_PROGRAM;
+    bool threads = stall->threads > 0 && place;
     int64_t count = threads ? stall->threads : stall->requests ?: stall->sockets;
     struct words waiting = threads           ? words_counted(count, "thread", "threads")
                            : stall->requests ? words_counted(count, "request", "requests")
@@ -257,6 +256,14 @@ static struct finding_part *part_for(struct process *process, const struct stall
     return part;
 }
 
+// A thread that has gone back to its pool has a shallow stack, with no frame of the program's.
+static bool is_idle(const struct stack *stack)
+{
+    enum { SHALLOW = 16 };
+    return stack->depth == 0 ||
+           (stack->depth < SHALLOW && stack_blamed(stack)->role != FRAME_PROGRAM);
+}
+
 void stalls_conclude(struct process *process)
 {
     for (guint i = 0; i < process->private->stalls->len; i++) {
@@ -266,8 +273,8 @@ void stalls_conclude(struct process *process)
         struct finding_part *part = part_for(process, stall);
         g_autofree struct stack *stack =
             stall->stack == UNKNOWN ? NULL : stack_read(process, stall->stack, WHOLE_STACK);
-        const struct frame *place = stack ? stack_blamed(stack) : NULL;
-        if (place && place->role == FRAME_PROGRAM && !part->last_use) {
+        const struct frame *place = stack && !is_idle(stack) ? stack_blamed(stack) : NULL;
+        if (place && !part->last_use) {
             g_free(part->stack);
             part->stack = g_steal_pointer(&stack);
         }

@@ -42,6 +42,7 @@ static const char *const library_packages[] = {
     "reactor.",
     "okhttp3.",
     "okio.",
+    "jakarta.",
     "kotlin.",
     "scala.",
     NULL,
@@ -96,7 +97,8 @@ static bool is_jvm_internal(const struct site *site, const struct stack *stack)
     bool internal = false;
     for (size_t i = 0; i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];
-        if (site->kind == KIND_HEAP && frame->address == UNKNOWN) // Java code asked for it.
+        // Java code asked for it. Generated code has no address either, but it has no name.
+        if (site->kind == KIND_HEAP && frame->address == UNKNOWN && frame->function)
             return false;
         if (frame->function && strstr(frame->function, "Unsafe") &&
             strstr(frame->function, "llocateMemory"))

@@ -3,8 +3,6 @@
 #include "runtimes/jvm/heap.h"
 #include "text/words.h"
 
-#include <math.h>
-
 #define LUCENE_LEASE "ReferenceManager.acquire"
 #define CLOSE_HOLDER "close on the object that holds it, or drop the last reference to that"
 
@@ -89,7 +87,7 @@ char *java_remark(const struct finding_part *part)
         return g_strdup("A search of the Java heap found them still reachable.");
     const struct sample *last =
         site->kind == KIND_LOADER ? java_last_counters(part->process) : NULL;
-    if (!last || isnan(java_counter(last, "MC")))
+    if (!last || !(java_counter(last, "MC") > 0))
         return NULL;
     return g_strdup_printf("Each keeps its classes in metaspace, which has reached %s.",
                            words_bytes(java_counter(last, "MC")).text);

@@ -39,7 +39,7 @@ void off_heap_set_limits(struct process *process, const json_t *columns)
     int64_t metaspace = (int64_t)jvm.figures[FIGURE_METASPACE_LIMIT];
     if (metaspace > 0 && committed)
         limits[RESOURCE_METASPACE] =
-            (struct limit){"-XX:MaxMetaspaceSize", json_integer_value(committed), metaspace};
+            (struct limit){"-XX:MaxMetaspaceSize", json_integer_value(committed) ?: -1, metaspace};
 }
 
 void off_heap_weigh(struct process *process, struct off_heap *state, json_t *columns)
