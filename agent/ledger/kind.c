@@ -38,6 +38,19 @@ const struct kind_traits kind_traits[KIND_COUNT] = {
     [KIND_LOADER] = {"loader", "class loader", "class loaders", "LOADER", 6,
                      .resource = RESOURCE_METASPACE, .pile = PILE_OF_DOZENS, .owner_rank = 100,
                      .labelled = true, .awaits_collector = true},
+    [KIND_ZOMBIE] = {"zombie", "zombie", "zombies", "ZOMB", 5, .releaser = "waitpid",
+                     .resource = RESOURCE_PROCESSES, .pile = PILE_BY_COUNT,
+                     .diagnoses = DIAGNOSE_NOTHING, .owner_rank = 25, .labelled = true,
+                     .plain = true},
+    [KIND_WATCH] = {"watch", "watch", "watches", "WATCH", 6, .releaser = "inotify_rm_watch",
+                    .resource = RESOURCE_WATCHES, .diagnoses = DIAGNOSE_NOTHING, .owner_rank = 25,
+                    .labelled = true, .plain = true},
+    [KIND_SEGMENT] = {"shm", "segment", "segments", "SHM", 4, .chart = "Shared memory",
+                      .releaser = "shmctl(IPC_RMID)", .owner_rank = 32, .labelled = true,
+                      .sized = true, .plain = true},
+    [KIND_DELETED] = {"deleted", "deleted file", "deleted files", "DEL", 4, .releaser = "close",
+                      .resource = RESOURCE_DISK, .diagnoses = DIAGNOSE_NOTHING, .owner_rank = 35,
+                      .labelled = true, .sized = true, .plain = true},
 };
 
 const struct resource_traits resource_traits[RESOURCE_COUNT] = {
@@ -48,6 +61,15 @@ const struct resource_traits resource_traits[RESOURCE_COUNT] = {
     [RESOURCE_OBJECTS] = {"java heap", "java heap", "Java heap", .measure = KIND_OBJECT},
     [RESOURCE_DIRECT_MEMORY] = {"direct memory", "direct memory", .measure = KIND_BUFFER},
     [RESOURCE_METASPACE] = {"metaspace", "metaspace", .counter = "MC"},
+    [RESOURCE_THREADS] = {"threads", "thread", .measure = KIND_THREAD, .counted = true},
+    [RESOURCE_PROCESSES] = {"processes", "process", .measure = KIND_ZOMBIE, .counted = true},
+    // One call may need to split a mapping in three.
+    [RESOURCE_MAPPINGS] = {"mappings", "mapping", .measure = KIND_MMAP, .counted = true,
+                           .spare = 2},
+    [RESOURCE_WATCHES] = {"watches", "inotify watch", .measure = KIND_WATCH, .counted = true},
+    [RESOURCE_SEGMENTS] = {"segments", "segment", .measure = KIND_SEGMENT, .counted = true},
+    [RESOURCE_SHARED_MEMORY] = {"shared memory", "shared memory", .measure = KIND_SEGMENT},
+    [RESOURCE_DISK] = {"disk space", "disk space", .measure = KIND_DELETED},
     [RESOURCE_UNKNOWN] = {"", ""},
 };
 

@@ -19,6 +19,10 @@ enum kind {
     KIND_OBJECT,
     KIND_BUFFER,
     KIND_LOADER,
+    KIND_ZOMBIE,
+    KIND_WATCH,
+    KIND_SEGMENT,
+    KIND_DELETED,
     KIND_COUNT
 };
 
@@ -29,6 +33,13 @@ enum resource {
     RESOURCE_OBJECTS,
     RESOURCE_DIRECT_MEMORY,
     RESOURCE_METASPACE,
+    RESOURCE_THREADS,
+    RESOURCE_PROCESSES,
+    RESOURCE_MAPPINGS,
+    RESOURCE_WATCHES,
+    RESOURCE_SEGMENTS,
+    RESOURCE_SHARED_MEMORY,
+    RESOURCE_DISK,
     RESOURCE_UNKNOWN, // A later version's.
     RESOURCE_COUNT
 };
@@ -55,7 +66,13 @@ enum pile_rule {
 };
 
 // What its handles' states and ages are examined for: see judge/diagnosis.c.
-enum diagnoses { DIAGNOSE_HANDLES, DIAGNOSE_SOCKETS, DIAGNOSE_LEASES, DIAGNOSE_THREADS };
+enum diagnoses {
+    DIAGNOSE_HANDLES,
+    DIAGNOSE_SOCKETS,
+    DIAGNOSE_LEASES,
+    DIAGNOSE_THREADS,
+    DIAGNOSE_NOTHING
+};
 
 // The first three and `column` are required. The rest default to what suits a library's handle.
 struct kind_traits {
@@ -72,7 +89,7 @@ struct kind_traits {
     int owner_rank;      // Of two kinds that grow together, the higher owns the lower.
     enum kind made_from; // A program that was seen to have one of those could be seen to have this.
     bool labelled;       // Each handle is a ledger row. The other kinds are only tallied in cells.
-    bool sized;          // Its bytes are memory, and count towards the generations.
+    bool sized;          // It is judged by its bytes, which count towards the generations.
     bool inherited;      // A forked child holds it too.
     bool plain;      // The system hands it out, so any library may wrap it in a type of its own.
     bool descriptor; // Each is one.

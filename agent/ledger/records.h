@@ -18,6 +18,7 @@ enum ledger_record_type {
     RECORD_EXEC,
     RECORD_CHILD_ENDED,
     RECORD_CLOSED,
+    RECORD_ORIGIN,
 };
 
 struct ledger_record {
@@ -112,6 +113,22 @@ struct ledger_child_ended {
     int32_t pid; // In the writer's pid namespace.
     int32_t status;
 };
+
+// Where something was made that the recorder follows in the kernel's lists. By the site's kind, the
+// key is a child's pid, a ledger_watch_key, a System V id, or LEDGER_NAMED_SEGMENT and an inode.
+struct ledger_origin {
+    struct ledger_record record;
+    uint64_t key;
+    uint32_t site;
+    char label[];
+};
+
+#define LEDGER_NAMED_SEGMENT (UINT64_C(1) << 63)
+
+static inline uint64_t ledger_watch_key(int descriptor, int watch)
+{
+    return (uint64_t)descriptor << 32 | (uint32_t)watch;
+}
 
 // Descriptors were closed that had no rows: inherited ones, or ones opened unseen.
 struct ledger_closed {

@@ -1,10 +1,8 @@
-pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
-
 tenure_sources(sources)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 file(GLOB runtimes CONFIGURE_DEPENDS ../runtimes/*/probe/*.c)
 add_library(recorder STATIC ${sources} ${runtimes})
-target_link_libraries(recorder PUBLIC schema PkgConfig::JANSSON PkgConfig::LIBELF)
+target_link_libraries(recorder PUBLIC schema PkgConfig::JANSSON)
 if(TENURE_TESTS)
   target_compile_options(recorder PRIVATE -UNDEBUG)
 endif()

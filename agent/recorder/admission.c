@@ -16,6 +16,15 @@
 // Long enough for most forked children to have execed, and for a burst of them to share a commit.
 enum { FIRST_ROW_DELAY_US = 30000 };
 
+char *admission_command(const struct process *process, char **arguments, const char *folder)
+{
+    g_autofree char *command =
+        process->settings->arguments
+            ? g_strjoinv(" ", arguments)
+            : command_line_without_values(arguments, process->proc_pid, folder);
+    return g_utf8_make_valid(command, -1);
+}
+
 static void read_strings(struct process *process, const struct request *request)
 {
     const char *end = request->bytes + request->length;
@@ -31,12 +40,8 @@ static void read_strings(struct process *process, const struct request *request)
     g_autoptr(GError) error = NULL;
     if (!settings_read_environment(process->settings, environment, &error))
         process_warn(process, false, "A setting was ignored: %s", error->message);
-    g_autofree char *command =
-        process->settings->arguments
-            ? g_strjoinv(" ", (char **)arguments->pdata)
-            : command_line_without_values((char **)arguments->pdata, process->proc_pid,
-                                          g_environ_getenv(environment, "PWD"));
-    process->command = g_utf8_make_valid(command, -1);
+    process->command =
+        admission_command(process, (char **)arguments->pdata, g_environ_getenv(environment, "PWD"));
 }
 
 static char *program_path(const struct process *process)
@@ -84,6 +89,10 @@ static void end_earlier_image(struct recorder *recorder, const struct process *p
 {
     for (guint i = 0; i < recorder->run.processes->len; i++) {
         struct process *earlier = recorder->run.processes->pdata[i];
+        // A static launcher hands over to the program of interest, and so is of none itself.
+        earlier->discarded |= earlier->pid == process->pid && earlier->probes->is_outside &&
+                              process_is_running(earlier) &&
+                              earlier->tick <= settings_old_after_ticks(earlier->settings);
         if (earlier->pid == process->pid && !lifecycle_check_end(earlier))
             lifecycle_end(earlier, outcome_execed());
     }
@@ -121,6 +130,18 @@ static void inherit(struct process *process)
         process_warn(process, true,
                      "What it held under an earlier recorder is missing; raise the recorder's "
                      "limit on address space");
+}
+
+void admission_enrol(struct process *process)
+{
+    struct recorder *recorder = recorder_of(process);
+    process->program = program_path(process);
+    holdings_fetch(process);
+    holdings_watch_end(process, notice_end);
+    usage_start(process);
+    recorder->command_registered |= process->pid == recorder->run.command;
+    g_ptr_array_add(recorder->run.processes, process);
+    run_wake(&recorder->run, FIRST_ROW_DELAY_US);
 }
 
 // Returns a sentence if it was refused.
@@ -164,20 +185,14 @@ static const char *try_to_admit(struct recorder *recorder, struct arrival *arriv
         process->start_time = stat.start_time;
     link_to_parent(process, hello);
     detaching_plan(process);
-    process->program = program_path(process);
     process->due_us = MAX(process->started_us + process->settings->tick_us, now_us);
-    holdings_fetch(process);
-    holdings_watch_end(process, notice_end);
+    admission_enrol(process);
     scans_admit(process);
-    usage_start(process);
     if (arrival->is_inherited)
         inherit(process);
     else if (recorder->address_file)
         succession_provide(process, arrival);
     reader_read_definitions(process->reader);
-    recorder->command_registered |= process->pid == recorder->run.command;
-    g_ptr_array_add(recorder->run.processes, process);
-    run_wake(&recorder->run, FIRST_ROW_DELAY_US);
     return NULL;
 }
 

@@ -1,13 +1,15 @@
 #include "recorder/children.h"
 
 #include "recorder/lifecycle.h"
+#include "recorder/outside.h"
 #include "recorder/probes/ending.h"
+#include "recorder/probes/probes.h"
 #include "recorder/stragglers.h"
+#include "support/executable.h"
 #include "support/proc.h"
 #include "support/programs.h"
 
 #include <fcntl.h>
-#include <gelf.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -47,20 +49,10 @@ struct children *children_new(void)
 
 static const char *elf_obstacle(int descriptor)
 {
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
-    size_t count = 0;
-    bool is_elf = elf_kind(elf) == ELF_K_ELF && elf_getphdrnum(elf, &count) == 0;
-    bool has_loader = false;
-    for (size_t i = 0; i < count; i++) {
-        GElf_Phdr segment;
-        has_loader |= gelf_getphdr(elf, (int)i, &segment) && segment.p_type == PT_INTERP;
-    }
-    bool is_foreign = is_elf && gelf_getclass(elf) != ELFCLASS64;
-    elf_end(elf);
-    if (is_elf && !has_loader)
+    struct executable file = executable_examine(descriptor);
+    if (file.is_static)
         return "it is statically linked, so nothing can be preloaded; link it dynamically";
-    return is_foreign ? "it is a 32-bit program; build it for 64 bits" : NULL;
+    return file.is_32_bit ? "it is a 32-bit program; build it for 64 bits" : NULL;
 }
 
 static char *find_program(const char *name)
@@ -201,6 +193,8 @@ void children_note_end(struct process *process)
     if (process->offspring->child_started_us)
         children->linger_until_us =
             MAX(children->linger_until_us, process->offspring->child_started_us + LINGER_US);
+    if (process->probes->is_outside && process->outcome.state != PROCESS_DETACHED)
+        stragglers_note(recorder_of(process)->stragglers, process->pid);
     if (process->outcome.state != PROCESS_EXECED)
         return;
     const struct exec_attempt *exec = process->offspring->exec;
@@ -250,6 +244,16 @@ static bool may_yet_register(struct recorder *recorder, pid_t pid, struct expect
            (expectation->reason ? HOPELESS_PATIENCE_US : PATIENCE_US);
 }
 
+// A program that is gone sooner is not worth a row of its own.
+static bool is_watched(struct recorder *recorder, int key, const struct expectation *expectation,
+                       int64_t now_us)
+{
+    bool watched = now_us - expectation->since_us >= HOPELESS_PATIENCE_US &&
+                   outside_watch(recorder, proc_listed_pid(ABS(key)), expectation->starter);
+    recorder->children->unregistered -= watched && key > 0;
+    return watched;
+}
+
 bool children_review(struct recorder *recorder)
 {
     struct children *children = recorder->children;
@@ -264,6 +268,8 @@ bool children_review(struct recorder *recorder)
         if (expectation->attempt->outstanding < 0) {
             if (now_us > expectation->forget_us)
                 g_hash_table_iter_remove(&walk);
+        } else if (is_watched(recorder, GPOINTER_TO_INT(key), expectation, now_us)) {
+            g_hash_table_iter_remove(&walk);
         } else if (may_yet_register(recorder, ABS(GPOINTER_TO_INT(key)), expectation, now_us)) {
             awaited = true;
         } else {

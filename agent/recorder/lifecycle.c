@@ -1,6 +1,7 @@
 #include "recorder/lifecycle.h"
 
 #include "recorder/children.h"
+#include "recorder/kept/kept.h"
 #include "recorder/probes/ending.h"
 #include "recorder/probes/probes.h"
 #include "recorder/probes/stalls.h"
@@ -14,6 +15,7 @@ struct process *lifecycle_begin(struct run *run, pid_t pid, int64_t started_us)
     struct process *process = process_new(run, pid, started_us);
     process->loaded = modules_loaded_new();
     process->probes = probes_new();
+    process->probes->kept = kept_new(process);
     process->scans = scans_new();
     process->stored = g_new0(struct stored_process, 1);
     process->offspring = g_new0(struct offspring, 1);
@@ -30,6 +32,7 @@ void lifecycle_retire(struct process *process)
     store_forget(process);
     scans_forget(process);
     walks_forget(process);
+    g_clear_pointer(&process->probes->kept, kept_free);
     probes_forget(process);
     modules_forget(process);
     g_clear_pointer(&process->handles, handles_free);
@@ -58,13 +61,14 @@ static void take_row(void *context, uint32_t slot, const struct ledger_row *row)
 static void take_event(void *context, const struct ledger_event *event)
 {
     struct process *process = context;
+    kept_take_event(process, event);
     if (event->type == RECORD_WARNING)
         process_warn(process, true, "%s", event->text);
     else if (event->type == RECORD_HELD || event->type == RECORD_WALKED)
         walks_take_event(process, event);
     else if (event->type == RECORD_CLOSED)
         handles_drop_unseen(process->handles, event->first, event->last);
-    else
+    else if (event->type != RECORD_ORIGIN)
         children_take_event(process, event);
 }
 
@@ -118,6 +122,9 @@ static const struct step {
     {threads_inspect, .needs_process = true},
     {usage_measure, .needs_process = true},
     {runtimes_observe},
+    {languages_observe},
+    {kept_observe},
+    {settle_handles},
     {residency_measure, .needs_process = true},
     {settle_sites},
     {blind_spots_report},
@@ -150,7 +157,7 @@ void lifecycle_end(struct process *process, struct outcome outcome)
 {
     process->outcome = outcome;
     process->row_unsaved = true;
-    process->discarded = process->forked && process->tick == 0 && outcome.state == PROCESS_EXECED;
+    process->discarded |= process->forked && process->tick == 0 && outcome.state == PROCESS_EXECED;
     if (process->reader)
         lifecycle_observe(process);
     children_note_end(process);

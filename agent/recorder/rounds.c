@@ -1,6 +1,7 @@
 #include "recorder/children.h"
 #include "recorder/detaching.h"
 #include "recorder/lifecycle.h"
+#include "recorder/outside.h"
 #include "recorder/probes/ending.h"
 #include "recorder/requests.h"
 #include "recorder/store/notice.h"
@@ -150,8 +151,10 @@ static bool command_is_awaited(struct recorder *recorder)
 
 static bool is_needed_later(struct recorder *recorder)
 {
-    if (stragglers_remain(recorder->stragglers, recorder->run.address.name))
+    if (stragglers_remain(recorder->stragglers, recorder->run.address.name)) {
+        outside_watch_stragglers(recorder);
         return true;
+    }
     requests_serve(recorder); // The last of them may have registered just before it ended.
     return recorder->run.processes->len > 0;
 }
@@ -179,6 +182,7 @@ static gboolean run_round(void *data)
     if (recorder->waiters->len > 0)
         rounds_notice_ends(recorder);
     detaching_review(recorder);
+    outside_review(recorder);
     observe_due(recorder, woke_us);
     bool child_awaited = children_review(recorder);
     bool running = schedule_ticks(recorder);

@@ -46,6 +46,13 @@ void stragglers_note(struct stragglers *stragglers, pid_t pid)
     stragglers->may_have_children = true;
 }
 
+pid_t stragglers_at(const struct stragglers *stragglers, unsigned index)
+{
+    return index < stragglers->known->len
+               ? g_array_index(stragglers->known, struct straggler, index).pid
+               : 0;
+}
+
 bool stragglers_know_of(pid_t pid, const char *name)
 {
     g_autofree char *assignment = g_strconcat(CONTROL_VARIABLE "=", name, ":", NULL);

@@ -13,5 +13,8 @@ void stragglers_note(struct stragglers *stragglers, pid_t pid);
 // `name` is the recorder's, by which their children are known.
 bool stragglers_remain(struct stragglers *stragglers, const char *name);
 
+// Those that were running when last asked, as /proc lists them. Zero past the last.
+pid_t stragglers_at(const struct stragglers *stragglers, unsigned index);
+
 // Whether a process, as /proc lists it, was started with that recorder's address.
 bool stragglers_know_of(pid_t pid, const char *name);

@@ -50,7 +50,7 @@ CREATE INDEX process_by_run ON process (run);
 -- The limits that would end a process, as last seen, with what counted against each.
 CREATE TABLE process_limit (
     process INTEGER NOT NULL REFERENCES process,
-    resource TEXT NOT NULL,     -- memory, descriptors, java heap.
+    resource TEXT NOT NULL,     -- As in ledger/kind.c: memory, descriptors, threads and so on.
     source TEXT NOT NULL,       -- cgroup, memory.high, RAM, -Xmx, or an RLIMIT_ name.
     used INTEGER,
     maximum INTEGER NOT NULL,
@@ -108,7 +108,7 @@ CREATE TABLE site (
     kind TEXT NOT NULL,
     stack INTEGER NOT NULL REFERENCES stack,
     acquirer TEXT,              -- The function called, or a Java object's class. NULL for malloc.
-    origin TEXT NOT NULL,       -- seen; overflow; unseen (descriptors found only in /proc).
+    origin TEXT NOT NULL,       -- seen; overflow; unseen (handles found only in /proc).
     estimated INTEGER NOT NULL, -- Scaled up from samples.
     owner INTEGER,              -- Heap from acquiring a handle (running it, if acquirer): its site.
     live INTEGER NOT NULL,
@@ -229,6 +229,8 @@ CREATE TABLE sample (
     kinds BLOB NOT NULL,        -- Totals for every kind: see packing.h.
     hotspot TEXT,               -- For a JVM, a JSON object of HotSpot's counters.
     cpu_us INTEGER,             -- The process's CPU time so far.
+    threads INTEGER,            -- These two are the kernel's counts, which its limits apply to.
+    mappings INTEGER,
     PRIMARY KEY (process, tick)
 ) WITHOUT ROWID;
 

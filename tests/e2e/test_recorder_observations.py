@@ -117,7 +117,8 @@ def test_limits(tenure):
     order(start_obedient(tenure, preexec_fn=set_limits), "open")
     expect_rows(
         tenure,
-        "SELECT source, maximum, used = 4 FROM process_limit ORDER BY resource",
+        "SELECT source, maximum, used = 4 FROM process_limit"
+        " WHERE resource IN ('descriptors', 'memory') ORDER BY resource",
         [("RLIMIT_NOFILE", 100, 1), ("RLIMIT_AS", 200 << 20, 0)],
     )
 

@@ -291,6 +291,8 @@ struct diagnosis diagnose_group(const struct timeline *timeline, const struct gr
         return diagnose_leases(&exam);
     case DIAGNOSE_THREADS:
         return diagnose_threads(&exam);
+    case DIAGNOSE_NOTHING:
+        return NOTHING;
     default:
         return diagnose_collected(&exam);
     }

@@ -10,7 +10,9 @@ char *stack_site_location(const struct site *site, const struct stack *stack)
     if (site->origin == ORIGIN_OVERFLOW)
         return g_strdup("[sites that did not fit in the table]");
     if (site->origin == ORIGIN_UNSEEN)
-        return g_strdup("[inherited or opened unseen]");
+        return g_strdup(kind_traits[site->kind].descriptor || site->kind == KIND_DELETED
+                            ? "[inherited or opened unseen]"
+                            : "[made unseen]");
     return stack->depth ? frame_location(stack_blamed(stack)) : g_strdup("[no stack]");
 }
 

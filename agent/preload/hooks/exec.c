@@ -4,6 +4,7 @@
 #include "preload/base/pages.h"
 #include "preload/base/settings.h"
 #include "preload/handles/descriptors.h"
+#include "preload/handles/origins.h"
 #include "preload/life/life.h"
 #include "preload/life/registration.h"
 #include "preload/thread/thread.h"
@@ -91,10 +92,18 @@ static void note_exec(const char *path, char *const environment[], bool failed)
     thread_leave(thread);
 }
 
+// No hook sees what vfork returns. Its child is still on the parent's stack, and speaks for it.
+static void note_borrower(const uintptr_t *frame)
+{
+    if (process_is_monitored() && process_is_borrowed())
+        origins_note_child((struct call){frame, "vfork"}, (pid_t)raw_syscall(SYS_getpid));
+}
+
 #define EXECUTING(function, parameters, arguments, path) \
     HOOK(int, function, UNWRAP parameters)               \
     {                                                    \
         ADD_ADDRESS(envp)                                \
+        note_borrower(FRAME);                            \
         note_exec(path, envp, false);                    \
         int result = REAL(function) arguments;           \
         note_exec(NULL, NULL, true);                     \
@@ -115,6 +124,7 @@ EXECUTING(execveat, (int folder, const char *path, strings argv, strings envp, i
         __typeof__(&hook_##function) exec = REAL(function);      \
         if (room_for_address(environ))                           \
             return hook_##with_environment(path, argv, environ); \
+        note_borrower(FRAME);                                    \
         note_exec(path, environ, false);                         \
         int result = exec(path, argv);                           \
         note_exec(NULL, NULL, true);                             \
@@ -168,17 +178,17 @@ static void note_spawn(pid_t child, const char *path, char *const environment[])
     thread_leave(thread);
 }
 
-#define SPAWNING(id, function, at, version)                                          \
-    VERSIONED_HOOK(int, id, function, at, version, pid_t *pid, const char *path,     \
-                   const void *actions, const void *how, strings argv, strings envp) \
-    {                                                                                \
-        ADD_ADDRESS(envp)                                                            \
-        pid_t child = 0;                                                             \
-        pid = pid ? pid : &child;                                                    \
-        int error = REAL(id)(pid, path, actions, how, argv, envp);                   \
-        if (error == 0)                                                              \
-            note_spawn(*pid, path, envp);                                            \
-        return error;                                                                \
+#define SPAWNING(id, function, at, version)                                                    \
+    VERSIONED_HOOK(int, id, function, at, version, pid_t *pid, const char *path,               \
+                   const void *actions, const void *how, strings argv, strings envp)           \
+    {                                                                                          \
+        ADD_ADDRESS(envp)                                                                      \
+        pid_t child = 0;                                                                       \
+        pid = pid ? pid : &child;                                                              \
+        int error = REAL(id)(pid, path, actions, how, argv, envp);                             \
+        if (error == 0)                                                                        \
+            note_spawn(origins_note_child((struct call){FRAME, #function}, *pid), path, envp); \
+        return error;                                                                          \
     }
 
 SPAWNING(posix_spawn, posix_spawn, "@@", ARCH_SPAWN_VERSION)
@@ -199,7 +209,7 @@ HOOK(pid_t, _Fork, void)
         life_after_fork_in_child();
     else
         life_after_fork_in_parent();
-    return child;
+    return origins_note_child(THIS_CALL, child);
 }
 
 HOOK(int, system, const char *command)

@@ -1,5 +1,6 @@
 // Everything in libc that opens a descriptor other than a socket.
 #include "preload/handles/descriptors.h"
+#include "preload/handles/origins.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -40,7 +41,6 @@ OPENING(__openat64_2, (int folder, const char *path, int flags), (folder, path, 
 OPENING(__mq_open_2, (const char *path, int flags), (path, flags), path)
 OPENING(creat, (const char *path, mode_t mode), (path, mode), path)
 OPENING(creat64, (const char *path, mode_t mode), (path, mode), path)
-OPENING(shm_open, (const char *path, int flags, mode_t mode), (path, flags, mode), path)
 OPENING(memfd_create, (const char *name, unsigned flags), (name, flags), name)
 OPENING(open_by_handle_at, (int mount, void *handle, int flags), (mount, handle, flags), NULL)
 
@@ -102,7 +102,7 @@ HOOK(pid_t, forkpty, int *master, char *name, const void *modes, const void *siz
     pid_t child = REAL(forkpty)(master, name, modes, size);
     if (child > 0)
         descriptors_opened_file(THIS_CALL, *master, "/dev/ptmx");
-    return child;
+    return origins_note_child(THIS_CALL, child);
 }
 
 // Streams open and close their descriptors inside libc, out of any hook's sight.

@@ -1,6 +1,7 @@
 // Children that run in their parent's memory, with descriptors of their own.
 #include "preload/base/process.h"
 #include "preload/handles/descriptors.h"
+#include "preload/handles/origins.h"
 #include "preload/thread/thread.h"
 
 #include <sched.h>
@@ -22,7 +23,10 @@ HOOK(int, clone, void *routine, void *stack, int flags, void *argument, void *pa
         lend_memory();
     else
         process_expect_child();
-    return REAL(clone)(routine, stack, flags, argument, parent_id, tls, child_id);
+    int child = REAL(clone)(routine, stack, flags, argument, parent_id, tls, child_id);
+    // A child that still runs in this memory may be using this thread's state.
+    bool is_apart = !(flags & CLONE_VM) || (flags & CLONE_VFORK);
+    return is_apart ? origins_note_child(THIS_CALL, child) : child;
 }
 
 // The child would return through a hook's frame and ruin it for the parent, so this one jumps.

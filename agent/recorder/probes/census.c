@@ -44,6 +44,7 @@ static struct census_entry parse_tcp(const struct nlmsghdr *message)
                                  .sent_ms_ago = info.tcpi_last_data_sent,
                                  .received_ms_ago = info.tcpi_last_data_recv,
                                  .family = socket->idiag_family,
+                                 .own_port = socket->id.idiag_sport,
                                  .port =
                                      listening ? socket->id.idiag_sport : socket->id.idiag_dport};
     memcpy(entry.address, listening ? socket->id.idiag_src : socket->id.idiag_dst,
@@ -106,6 +107,17 @@ bool census_take(GArray *entries)
     dump(&local, sizeof local, parse_unix, entries);
     g_array_sort(entries, compare_inodes);
     return complete;
+}
+
+GHashTable *census_listening_ports(const GArray *entries)
+{
+    GHashTable *ports = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < entries->len; i++) {
+        const struct census_entry *entry = &g_array_index(entries, struct census_entry, i);
+        if (entry->is_tcp && entry->state == STATE_LISTEN)
+            g_hash_table_add(ports, GUINT_TO_POINTER(entry->own_port));
+    }
+    return ports;
 }
 
 const struct census_entry *census_find(GArray *entries, uint64_t inode)

@@ -18,10 +18,14 @@ struct census_entry {
     // The peer's address, or a listener's own.
     uint8_t family;
     uint16_t port;
+    uint16_t own_port;
     uint32_t address[4];
 };
 
 // Replaces the contents of `entries`, which end up in order of inode. False if some are missing.
 bool census_take(GArray *entries);
+
+// The set of the `own_port` of each TCP listener.
+GHashTable *census_listening_ports(const GArray *entries);
 
 const struct census_entry *census_find(GArray *entries, uint64_t inode);

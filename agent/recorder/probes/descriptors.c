@@ -143,7 +143,8 @@ static DIR *open_descriptors(struct process *process)
     g_autofree char *path = g_strdup_printf("/proc/%d/fd", process->proc_task);
     char first = 0;
     DIR *folder = readlink(program, &first, 1) > 0 ? opendir(path) : NULL;
-    if (!folder && errno == EACCES && process->sites->totals[KIND_SOCKET].live > 0 &&
+    process->probes->descriptors_are_hidden = !folder && errno == EACCES;
+    if (process->probes->descriptors_are_hidden && process->sites->totals[KIND_SOCKET].live > 0 &&
         ending_is_far(process))
         process_warn(process, false,
                      "The recorder may not read this process's descriptors in /proc, so the states "

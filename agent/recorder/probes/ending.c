@@ -40,7 +40,7 @@ static int wait_status_of(const struct process *process)
 {
     struct proc_stat stat;
     if (proc_stat(process->proc_pid, &stat) && stat.start_time == process->start_time &&
-        stat.state == 'Z' && stat.exit_status != 0)
+        stat.state == 'Z' && (stat.exit_status != 0 || process->probes->is_outside))
         return stat.exit_status;
     return status_from_pidfd(process->pidfd);
 }
@@ -58,6 +58,9 @@ static struct outcome outcome_of_dead(struct process *process)
         outcome = outcome_of_status(W_EXITCODE(ledger.exit_code, 0));
     if (outcome.oom_killed < 0)
         outcome.oom_killed = usage_saw_oom_kill(&process->probes->usage);
+    // Without an agent, an exit leaves no more sign than a crash does.
+    if (status < 0 && process->probes->is_outside && outcome.oom_killed <= 0)
+        outcome.state = PROCESS_EXITED;
     return outcome;
 }
 
@@ -68,11 +71,13 @@ static bool is_dead(const struct process *process)
     return poll(&(struct pollfd){process->pidfd, POLLIN}, 1, 0) > 0;
 }
 
-// A live address space refuses to be read at zero, and one that is gone reads as empty.
+// A live address space refuses to be read at zero, and one that is gone reads as empty. Its page
+// map does likewise for a single byte.
 static bool memory_is_gone(const struct process *process)
 {
     char byte = 0;
-    return process->memory >= 0 && pread(process->memory, &byte, 1, 0) == 0;
+    int file = process->memory >= 0 ? process->memory : process->pagemap;
+    return file >= 0 && pread(file, &byte, 1, 0) == 0;
 }
 
 static bool is_exiting(const struct process *process)

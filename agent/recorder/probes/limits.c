@@ -48,6 +48,7 @@ struct usage usage_unknown(void)
 void usage_clear(struct usage *usage)
 {
     g_clear_pointer(&usage->cgroup, g_free);
+    g_clear_pointer(&usage->tasks_cgroup, g_free);
 }
 
 static int64_t number_in(const char *folder, const char *file, const char *key)
@@ -65,18 +66,25 @@ static bool go_up(char *folder, const struct cgroup_files *files)
     return slash != NULL;
 }
 
+// NULL if the process is in no group of this version.
+static char *cgroup_folder(const char *groups, const struct cgroup_files *files)
+{
+    const char *path = strstr(groups, files->controller);
+    if (!path)
+        return NULL;
+    path += strlen(files->controller);
+    return g_strdup_printf("%s%.*s", files->mount, (int)strcspn(path, "\n"), path);
+}
+
 // A container may have its own group mounted as the root, and a leaf may lack the controller.
 static void find_cgroup(struct usage *usage, pid_t pid)
 {
     g_autofree char *groups = proc_read("/proc/%d/cgroup", pid);
     for (size_t i = 0; groups && i < G_N_ELEMENTS(cgroup_versions); i++) {
         const struct cgroup_files *files = &cgroup_versions[i];
-        const char *path = strstr(groups, files->controller);
-        if (!path)
+        g_autofree char *folder = cgroup_folder(groups, files);
+        if (!folder)
             continue;
-        path += strlen(files->controller);
-        g_autofree char *folder =
-            g_strdup_printf("%s%.*s", files->mount, (int)strcspn(path, "\n"), path);
         do {
             if (number_in(folder, files->used, "") >= 0) {
                 g_free(usage->cgroup);
@@ -85,6 +93,25 @@ static void find_cgroup(struct usage *usage, pid_t pid)
                 return;
             }
         } while (go_up(folder, files));
+    }
+}
+
+static void find_tasks_cgroup(struct usage *usage, pid_t pid)
+{
+    static const struct cgroup_files versions[] = {{":pids:", "/sys/fs/cgroup/pids"},
+                                                   {"0::", "/sys/fs/cgroup"}};
+    g_autofree char *groups = proc_read("/proc/%d/cgroup", pid);
+    int64_t least = INT64_MAX;
+    for (size_t i = 0; groups && i < G_N_ELEMENTS(versions); i++) {
+        g_autofree char *folder = cgroup_folder(groups, &versions[i]);
+        for (bool more = folder; more; more = go_up(folder, &versions[i])) {
+            int64_t most = number_in(folder, "pids.max", "");
+            if (most > 0 && most < least) {
+                least = most;
+                g_free(usage->tasks_cgroup);
+                usage->tasks_cgroup = g_strdup(folder);
+            }
+        }
     }
 }
 
@@ -116,8 +143,7 @@ int usage_saw_oom_kill(const struct usage *usage)
     return count < 0 || usage->oom_kills[0] < 0 ? -1 : count > usage->oom_kills[0];
 }
 
-// Keeps the limit that leaves the least room.
-static void consider(struct limit *nearest, const char *source, int64_t used, int64_t maximum)
+void limit_consider(struct limit *nearest, const char *source, int64_t used, int64_t maximum)
 {
     if (used >= 0 && maximum > 0 &&
         (!nearest->source || maximum - used < nearest->maximum - nearest->used))
@@ -139,8 +165,17 @@ static void consider_cgroups(struct limit *nearest, const struct usage *usage, i
         int64_t used = number_in(folder, files->used, "");
         for (size_t i = 0; i < G_N_ELEMENTS(files->cache) && files->cache[i]; i++)
             used -= MAX(proc_number(details, files->cache[i]), 0);
-        consider(nearest, is_throttled ? files->throttle : "cgroup", MAX(used, 0), maximum);
+        limit_consider(nearest, is_throttled ? files->throttle : "cgroup", MAX(used, 0), maximum);
     } while (go_up(folder, files));
+}
+
+struct limit usage_tasks_in_cgroup(const struct usage *usage)
+{
+    struct limit limit = {NULL, -1, -1};
+    if (usage->tasks_cgroup)
+        limit_consider(&limit, "pids.max", number_in(usage->tasks_cgroup, "pids.current", ""),
+                       number_in(usage->tasks_cgroup, "pids.max", ""));
+    return limit;
 }
 
 static int64_t status_bytes(const char *status, const char *key)
@@ -154,7 +189,7 @@ struct limit usage_shared_memory(const struct usage *usage)
     g_autofree char *machine = proc_read("/proc/meminfo");
     int64_t ram = status_bytes(machine, "MemTotal:");
     struct limit nearest = {NULL, -1, -1};
-    consider(&nearest, "RAM", ram - MAX(status_bytes(machine, "MemAvailable:"), 0), ram);
+    limit_consider(&nearest, "RAM", ram - MAX(status_bytes(machine, "MemAvailable:"), 0), ram);
     if (usage->cgroup)
         consider_cgroups(&nearest, usage, ram > 0 ? ram : INT64_MAX);
     return nearest;
@@ -199,6 +234,8 @@ void usage_measure(struct process *process)
         // A process is often moved to its group just after it starts.
         g_autofree char *first = g_strdup(usage->cgroup);
         find_cgroup(usage, process->proc_task);
+        if (!probes_at_exit(process))
+            find_tasks_cgroup(usage, process->proc_task);
         if (g_strcmp0(first, usage->cgroup) != 0)
             usage_start(process);
     }
@@ -207,23 +244,23 @@ void usage_measure(struct process *process)
     int64_t rss = status_bytes(status, "VmRSS:");
     int64_t ram = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     struct limit memory = {NULL, -1, -1};
-    consider(&memory, "RAM", rss, ram);
-    consider(&memory, "RLIMIT_AS", status_bytes(status, "VmSize:"),
-             proc_number(limits, "Max address space"));
-    consider(&memory, "RLIMIT_DATA", status_bytes(status, "VmData:"),
-             proc_number(limits, "Max data size"));
+    limit_consider(&memory, "RAM", rss, ram);
+    limit_consider(&memory, "RLIMIT_AS", status_bytes(status, "VmSize:"),
+                   proc_number(limits, "Max address space"));
+    limit_consider(&memory, "RLIMIT_DATA", status_bytes(status, "VmData:"),
+                   proc_number(limits, "Max data size"));
     if (usage->cgroup)
         consider_cgroups(&memory, usage, ram);
     struct limit descriptors = {NULL, -1, -1};
-    consider(&descriptors, "RLIMIT_NOFILE", count_descriptors(process),
-             proc_number(limits, "Max open files"));
+    limit_consider(&descriptors, "RLIMIT_NOFILE", count_descriptors(process),
+                   proc_number(limits, "Max open files"));
     // Descriptors from before the limit was lowered may lie above it, where they use none of it.
     descriptors.used = MIN(descriptors.used, descriptors.maximum);
     int64_t oom_kills = count_oom_kills(usage);
     int64_t host_oom_kills = process->run->is_standing ? count_host_oom_kills() : -1;
     if (!ending_is_far(process)) {
         usage->rss = usage->cpu_us = usage->rss_files = usage->memory.used =
-            usage->descriptors.used = -1;
+            usage->descriptors.used = usage->threads = -1;
         return;
     }
     process->probes->limits[RESOURCE_MEMORY] = memory;
@@ -231,6 +268,9 @@ void usage_measure(struct process *process)
     usage->memory = memory;
     usage->descriptors = descriptors;
     usage->rss = rss;
+    usage->address_space = status_bytes(status, "VmSize:");
+    usage->threads = proc_number(status, "Threads:");
+    usage->most_tasks = proc_number(status, "Uid:") > 0 ? proc_number(limits, "Max processes") : -1;
     usage->cpu_us = cpu_time_us(process->pid);
     usage->rss_files = status_bytes(status, "RssFile:");
     usage->rss_shared = status_bytes(status, "RssShmem:");

@@ -1,6 +1,7 @@
 // Steps of an observation that learn about a process from outside its ledger.
 #pragma once
 
+#include "recorder/probes/languages.h"
 #include "recorder/probes/limits.h"
 #include "recorder/probes/runtime.h"
 #include "recorder/probes/survey.h"
@@ -17,6 +18,11 @@ struct probe_state {
     int64_t surveyed_us;
     unsigned surveys_done;
     int64_t census_applied_us;
+    bool descriptors_are_hidden; // The recorder may not read them in /proc.
+    bool is_outside;             // It has no agent: see outside.h.
+    enum language language;
+    unsigned modules_examined; // For the language.
+    struct kept *kept;         // kept/kept.h
     struct survey stall_survey;
     GPtrArray *stalls; // Of struct stall, or NULL.
     struct runtime_readings runtimes[MAX_RUNTIMES];

@@ -30,6 +30,7 @@ static const char *const tcp_states[] = {
 // The state of every socket on the machine, shared by all the processes.
 static struct {
     GArray *entries;
+    GHashTable *listening_ports; // Made when first needed.
     struct survey survey;
     int64_t taken_us;
     bool complete;
@@ -93,6 +94,15 @@ static void complete_label(struct handle *handle, const struct census_entry *ent
     handle_set_label(handle, label);
 }
 
+// No hook saw it made, but a connection from a port that is listened on was accepted.
+static void infer_role(struct handle *handle, const struct census_entry *entry)
+{
+    census.listening_ports = census.listening_ports ?: census_listening_ports(census.entries);
+    bool is_served =
+        g_hash_table_contains(census.listening_ports, GUINT_TO_POINTER(entry->own_port));
+    handle->role = is_served ? SOCKET_ACCEPTED : SOCKET_CONNECTED;
+}
+
 static bool is_multipath(const struct process *process, const struct handle *handle)
 {
     g_autofree char *path =
@@ -131,6 +141,8 @@ static void take_entry(const struct process *process, struct handle *handle,
         handle_mark_unsaved(handle);
     if (entry->is_tcp && state != activity->state)
         complete_label(handle, entry);
+    if (entry->is_tcp && entry->port && !handle->slot && !handle->role)
+        infer_role(handle, entry);
     activity->state = state;
     activity->unread_bytes = entry->unread_bytes;
     if (!moved)
@@ -142,6 +154,16 @@ static void take_entry(const struct process *process, struct handle *handle,
     note_exchange(activity, entry);
     activity->segments_sent = entry->segments_sent;
     activity->segments_received = entry->segments_received;
+}
+
+static bool is_still_open(const struct process *process, const struct handle *handle)
+{
+    if (handle->slot)
+        return reader_row_unchanged(process->reader, handle->slot, handle->sequence);
+    g_autofree char *path =
+        g_strdup_printf("/proc/%d/fd/%d", process->proc_task, handle->descriptor);
+    g_autofree char *target = g_file_read_link(path, NULL);
+    return proc_number(target, "socket:[") == (int64_t)handle->inode;
 }
 
 static void inspect(const struct process *process, struct handle *handle)
@@ -156,8 +178,7 @@ static void inspect(const struct process *process, struct handle *handle)
             known.unread_bytes = ask_unread_bytes(process, handle);
         take_entry(process, handle, &known);
     } else if (handle->activity.state && handle->activity.state != tcp_states[TCP_CLOSE] &&
-               census.complete && handle->slot &&
-               reader_row_unchanged(process->reader, handle->slot, handle->sequence)) {
+               census.complete && is_still_open(process, handle)) {
         // The kernel stops listing a connection that was reset or has timed out.
         handle->activity.state = tcp_states[TCP_CLOSE];
         handle->activity.unread_bytes = -1;
@@ -189,6 +210,7 @@ void sockets_inspect(struct process *process)
     if (survey_begin(&census.survey, probes_moment(process))) {
         census.complete = census_take(census.entries);
         census.taken_us = g_get_monotonic_time();
+        g_clear_pointer(&census.listening_ports, g_hash_table_unref);
         survey_end(&census.survey, process->observed_us, process->settings->tick_us);
     }
     if (process->probes->census_applied_us == census.taken_us || !ending_is_far(process))

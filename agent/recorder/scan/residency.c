@@ -114,7 +114,7 @@ void residency_measure(struct process *process)
     bool has_moved = ABS(own - state->divided_bytes) > own / NOTABLE_SHARE;
     int64_t rest_us = state->division_cost_ns / 1000 * (has_moved ? SHORT_REST : USUAL_REST);
     // A scan shares the descriptor of the list of mappings, and so its position.
-    if (usage->rss < 0 || process->scans->job ||
+    if (usage->rss < 0 || process->probes->is_outside || process->scans->job ||
         process->observed_us < state->divided_us + rest_us) {
         if (has_moved)
             state->parts = (struct residency){-1, -1, -1};

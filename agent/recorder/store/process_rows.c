@@ -135,6 +135,9 @@ static void write_limits(struct store *store, const struct process *process)
 
 static void write_runtimes(struct store *store, const struct process *process)
 {
+    if (process->probes->language)
+        sql_run(store->recording, "UPDATE process SET runtime = ? WHERE id = ?",
+                sql_text(language_name(process->probes->language)), sql_int(process->stored->row));
     for (size_t i = 0; runtimes[i]; i++) {
         const char *counters = process->probes->runtimes[i].counters;
         if (process->probes->runtimes[i].was_seen)
@@ -184,14 +187,17 @@ void write_sample(struct store *store, struct process *process)
         store->recording,
         "REPLACE INTO sample (process, tick, first_tick, observed_at, eden_bytes, survivor_bytes,"
         " old_bytes, floor_bytes, peak_bytes, allocations, allocated_bytes, promoted_bytes,"
-        " descriptors, memory_used, rss, rss_files, kinds, cpu_us)"
-        " VALUES (?1, ?2, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)",
+        " descriptors, memory_used, rss, rss_files, kinds, cpu_us, threads, mappings)"
+        " VALUES (?1, ?2, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16,"
+        " ?17, ?18)",
         sql_int(process->stored->row), sql_int(process->tick), sql_int(observed_at),
         sql_amount(heap->eden_bytes), sql_amount(heap->bytes - heap->eden_bytes - heap->old_bytes),
         sql_amount(heap->old_bytes), sql_amount(heap->bytes), sql_amount(sites->allocations),
         sql_amount(sites->allocated_bytes), sql_amount(sites->promoted_bytes),
         sql_known(usage.descriptors.used), sql_known(usage.memory.used), sql_known(usage.rss),
-        sql_known(usage.rss_files), sql_blob(store->blob), sql_known(usage.cpu_us));
+        sql_known(usage.rss_files), sql_blob(store->blob), sql_known(usage.cpu_us),
+        sql_id(MAX(usage.threads, 0)),
+        sql_id(usage.rss < 0 ? 0 : process->probes->limits[RESOURCE_MAPPINGS].used));
     if (usage.tick >= process->tick)
         write_residency(store, process, &process->scans->parts);
     write_limits(store, process);

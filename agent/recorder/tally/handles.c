@@ -91,7 +91,7 @@ void handles_drop(struct handle_table *table, struct handle *handle)
 void handles_drop_unseen(struct handle_table *table, uint32_t first, uint32_t last)
 {
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
-        const struct site *site = table->sites->unseen[kind];
+        const struct site *site = kind_traits[kind].descriptor ? table->sites->unseen[kind] : NULL;
         for (GList *link = site && site->handles ? site->handles->members.head : NULL; link;) {
             struct handle *handle = link->data;
             link = link->next;
@@ -138,6 +138,15 @@ struct handle *handles_add_unseen(struct handle_table *table, enum kind kind, in
                                       .born_ns = born_ns,
                                       .descriptor = descriptor,
                                       .flags = inherited ? ROW_INHERITED : 0});
+}
+
+struct handle *handles_add_listed(struct handle_table *table, struct site *site, uint64_t born_ns)
+{
+    site->acquired++; // No cell counts it.
+    site->short_lived++;
+    return add_handle(
+        table, site,
+        (struct handle){.birth = table->sites->tick, .born_ns = born_ns, .descriptor = -1});
 }
 
 void handles_set_clock(struct handle_table *table, int64_t skew_ns, int64_t started_us)

@@ -47,6 +47,7 @@ struct handle {
     uint8_t flags; // ledger_row_flags.
     uint8_t role;  // ledger_socket_role.
     bool label_is_from_proc;
+    bool was_named; // Its file was seen with a name, when a temporary one would have had none.
     bool stored;
     bool unsaved;
     uint64_t inode; // A socket's, once known.
@@ -88,6 +89,9 @@ void handles_settle(struct handle_table *table);
 
 struct handle *handles_add_unseen(struct handle_table *table, enum kind kind, int descriptor,
                                   uint64_t born_ns, bool inherited);
+
+// For one that has neither a row nor a descriptor. The caller must drop it before handles_free.
+struct handle *handles_add_listed(struct handle_table *table, struct site *site, uint64_t born_ns);
 
 // For a descriptor that was closed without a hook seeing it. The handle may be freed.
 void handles_drop(struct handle_table *table, struct handle *handle);

@@ -63,6 +63,8 @@ struct ledger_event {
     bool unloaded;
     uint32_t first;
     uint32_t last;
+    uint32_t site;
+    uint64_t key;
     struct ledger_held held;
     struct ledger_walked walked;
     const char *text;

@@ -15,6 +15,7 @@ union record_copy {
     struct ledger_exec exec;
     struct ledger_child_ended child_ended;
     struct ledger_closed closed;
+    struct ledger_origin origin;
     struct ledger_held held;
     struct ledger_walked walked;
     unsigned char bytes[LEDGER_PAYLOAD_BYTES + sizeof(struct ledger_module) + 8];
@@ -107,6 +108,11 @@ static bool visit_event(struct reader *reader, const union record_copy *copy)
         break;
     case RECORD_WALKED:
         event.walked = copy->walked;
+        break;
+    case RECORD_ORIGIN:
+        event.site = copy->origin.site;
+        event.key = copy->origin.key;
+        event.text = copy->origin.label;
         break;
     case RECORD_CLOSED:
         event.first = copy->closed.first;

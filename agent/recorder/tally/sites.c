@@ -69,7 +69,7 @@ struct site *sites_find(struct site_table *table, uint32_t id)
 {
     if (is_known(table, id))
         return table->by_id->pdata[id];
-    if (id - SITE_UNSEEN(0) < KIND_COUNT && kind_traits[id - SITE_UNSEEN(0)].descriptor) {
+    if (id - SITE_UNSEEN(0) < KIND_COUNT && kind_traits[id - SITE_UNSEEN(0)].labelled) {
         enum kind kind = id - SITE_UNSEEN(0);
         if (!table->unseen[kind])
             table->unseen[kind] = add_site(table, id, kind);
@@ -84,6 +84,11 @@ struct site *sites_find(struct site_table *table, uint32_t id)
     if (id < table->passing->len)
         take_over_passing(site, &g_array_index(table->passing, struct passing_site, id));
     return site;
+}
+
+struct site *sites_twin(struct site_table *table, struct site *site, enum kind kind)
+{
+    return site->twin = site->twin ?: add_site(table, site->id, kind);
 }
 
 static void enlist(GPtrArray *list, struct site *site, bool *listed)

@@ -5,7 +5,7 @@
 #include "recorder/tally/cohorts.h"
 #include "recorder/tally/reader.h"
 
-// Ids above the ledger's stand for descriptors that were found only in /proc.
+// Ids above the ledger's stand for handles that were found only in /proc.
 #define SITE_UNSEEN(kind) (LEDGER_MAX_SITES + (uint32_t)(kind))
 
 struct site {
@@ -35,6 +35,7 @@ struct site {
     int64_t eden_reach_bytes;
     int64_t eden_released_bytes;
 
+    struct site *twin; // See sites_twin.
     struct handle_group *handles;
     struct stored_site *stored;
 };
@@ -74,6 +75,9 @@ void sites_free(struct site_table *table);
 
 // NULL if the ledger has no such site.
 struct site *sites_find(struct site_table *table, uint32_t id);
+
+// A site with the same id, and so the same stack, for what a site's handles have turned into.
+struct site *sites_twin(struct site_table *table, struct site *site, enum kind kind);
 
 // Starts tick `tick`, and has the reader visit all that changed before it.
 void sites_observe(struct site_table *table, uint32_t tick, bool final);

@@ -80,7 +80,7 @@ static bool attach_to(pid_t pid, struct settings *settings, GError **error)
         return false;
     g_autofree char *recording = recorder.recording;
     g_setenv(CONTROL_VARIABLE, recorder.variable, true);
-    if (!load_agent(pid, agent, error)) {
+    if (!attach_stays_outside(pid) && !load_agent(pid, agent, error)) {
         dismiss(&recorder, is_new);
         return false;
     }

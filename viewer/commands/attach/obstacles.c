@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "support/error.h"
+#include "support/executable.h"
 #include "support/proc.h"
 
 #include <string.h>
@@ -15,6 +16,15 @@ static bool shares_namespace(pid_t pid, const char *kind)
     return g_strcmp0(ours, theirs) == 0;
 }
 
+bool attach_stays_outside(pid_t pid)
+{
+    g_autofree char *maps = proc_read("/proc/%d/maps", pid);
+    struct executable file = executable_of(pid);
+    // The loader itself is static, and can be run.
+    return maps && !strstr(maps, "/memfd:tenure-ledger") &&
+           (file.is_go || file.is_32_bit || (file.is_static && !strstr(maps, "/ld-linux")));
+}
+
 static bool check_status(pid_t pid, bool despite_seccomp, GError **error)
 {
     g_autofree char *status = proc_read("/proc/%d/status", pid);
@@ -24,6 +34,8 @@ static bool check_status(pid_t pid, bool despite_seccomp, GError **error)
     if (proc_number(status, "Tgid:") != pid)
         return fail_with(error, "it is a thread; give its process, %d",
                          (int)proc_number(status, "Tgid:"));
+    if (attach_stays_outside(pid))
+        return true;
     if (proc_number(status, "TracerPid:") > 0)
         return fail_with(error, "process %d is debugging it; end that first",
                          (int)proc_number(status, "TracerPid:"));
@@ -58,7 +70,8 @@ static bool check_objects(pid_t pid, const char *library, GError **error)
 
 bool attach_is_possible(pid_t pid, const char *library, bool despite_seccomp, GError **error)
 {
-    if (!check_status(pid, despite_seccomp, error) || !check_objects(pid, library, error))
+    if (!check_status(pid, despite_seccomp, error) ||
+        (!attach_stays_outside(pid) && !check_objects(pid, library, error)))
         return false;
     return (shares_namespace(pid, "net") && shares_namespace(pid, "pid")) ||
            fail_with(error,
