@@ -139,5 +139,10 @@ double timeline_activity(const struct timeline *timeline, double since, double t
 double timeline_most_held(const struct timeline *timeline, enum resource resource, double tick)
 {
     const struct process_facts *process = &timeline->process;
-    return process->sample_count ? (double)sample_after(process, tick)->held[resource] : 0;
+    if (process->sample_count == 0)
+        return 0;
+    const int64_t *held = sample_after(process, tick)->held;
+    // A pool of buffers that fills is most of all buffers, and little of the process.
+    return (double)(held[resource] +
+                    (resource == RESOURCE_DIRECT_MEMORY ? held[RESOURCE_MEMORY] : 0));
 }
