@@ -15,7 +15,7 @@ from pathlib import Path
 from cloud import WORDS, Cloud, call
 
 STOPPED_S = 22  # ZooKeeper would give the node up after 30.
-LEAKING_S = 45
+AUDITS = 1200
 recordings = Path(sys.argv[1])
 fixed = "--fixed" in sys.argv[2:]
 rng = random.Random(1)
@@ -55,13 +55,12 @@ def stop_a_shard(cloud: Cloud) -> None:
 
 
 def use_the_plugin(cloud: Cloud) -> None:
-    print(f"\nNode 2 serves the plugin for {LEAKING_S} s.", flush=True)
-    end = time.monotonic() + LEAKING_S
-    while time.monotonic() < end:
+    print(f"\nNode 2 serves the plugin {AUDITS} times.", flush=True)
+    for _ in range(AUDITS):
         query = " ".join(rng.choices(WORDS, k=600))
         parameters = {"q": query, "df": "text_t", "sow": "true", "fixed": json.dumps(fixed)}
         call(cloud.ports[2], "solr/books/audit", **parameters)
-        time.sleep(0.05)
+        time.sleep(0.03)
     tenure("scan", "--top", 3, cloud.pids[2])
     report(cloud, 2)
 

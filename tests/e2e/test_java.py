@@ -157,7 +157,7 @@ def test_a_growing_heap_is_a_leak_and_runs_into_its_limit(tenure):
 def test_garbage_in_the_old_generation_is_no_leak(tenure):
     promote_at_once = "-XX:+UseSerialGC", "-Xms2g", "-Xmn8m", "-XX:MaxTenuringThreshold=0"
     start_java(tenure, *promote_at_once, "Heap", "cache")
-    assert "may be garbage" in str(wait_for_verdict(tenure, "suspect")["evidence"])
+    assert "may be garbage" in str(wait_for_verdict(tenure, "growing")["evidence"])
     assert sites(tenure.report(), verdict="leak") == []
 
 

@@ -99,15 +99,34 @@ static void put_retained(const struct page *page, const struct site *site)
         page_say(page, 2 * INDENT, STYLE_FAINT, "%s", path);
 }
 
-static void put_roots(const struct page *page, const GArray *roots)
+static void put_roots(const struct page *page, const GArray *all, bool of_objects)
 {
-    guint shown = put_heading(page, "Roots, by what they retain", roots->len);
-    for (guint i = 0; i < shown; i++) {
-        const struct root *root = &g_array_index(roots, struct root, i);
+    g_autoptr(GPtrArray) roots = g_ptr_array_new();
+    for (guint i = 0; i < all->len; i++)
+        if (g_array_index(all, struct root, i).of_objects == of_objects)
+            g_ptr_array_add(roots, &g_array_index(all, struct root, i));
+    const struct kind_traits *traits = &kind_traits[of_objects ? KIND_OBJECT : KIND_HEAP];
+    const char *heading =
+        of_objects ? "Holders of objects, estimated from samples" : "Roots, by what they retain";
+    for (guint i = 0, shown = put_heading(page, heading, roots->len); i < shown; i++) {
+        const struct root *root = roots->pdata[i];
         page_line(page, INDENT, STYLE_PLAIN, "%8s %18s  %s",
                   words_bytes((double)root->retained_bytes).text,
-                  words_counted(root->retained, "block", "blocks").text, root->name);
+                  words_counted(root->retained, traits->singular, traits->plural).text, root->name);
     }
+}
+
+static void print_walk(const struct process *process)
+{
+    struct page page = page_on(stdout);
+    g_autofree char *title = process_title(process, false);
+    page_say(&page, 0, STYLE_PLAIN, "Walked the objects of %s, which paused it for %s.", title,
+             words_duration((double)process->walk.pause_us / G_USEC_PER_SEC).text);
+    if (!process->walk.whole)
+        page_say(&page, 0, STYLE_CAUTION,
+                 "That was cut short for lack of time or memory. --pause lifts the limit on time.");
+    put_roots(&page, process->roots, true);
+    page_gap(&page);
 }
 
 static void put_doubt(const struct page *page, const GArray *roots)
@@ -153,7 +172,9 @@ static void print_scan(const struct process *process)
     const struct scan *scan = &g_array_index(process->scans, struct scan, process->scans->len - 1);
     page_say(&page, 0, STYLE_PLAIN, "Scanned %s in %s, %s.", title,
              words_duration((double)scan->duration_us / G_USEC_PER_SEC).text,
-             g_str_equal(scan->mode, "paused") ? "with it paused" : "without stopping it");
+             g_str_equal(scan->mode, "paused") ? "with it paused"
+             : process->walk.id                ? "without stopping it again"
+                                               : "without stopping it");
     page_say(&page, 0, total.lost ? STYLE_ALARM : STYLE_GOOD, "Lost: %s.",
              total.lost ? words_holding(KIND_HEAP, total.lost, total.lost_bytes).text : "nothing");
     page_say(&page, 0, STYLE_PLAIN, "Retained: %s.",
@@ -163,7 +184,7 @@ static void print_scan(const struct process *process)
         put_lost(&page, losing->pdata[i]);
     for (guint i = 0, shown = put_heading(&page, "Retained", retaining->len); i < shown; i++)
         put_retained(&page, retaining->pdata[i]);
-    put_roots(&page, process->roots);
+    put_roots(&page, process->roots, false);
 }
 
 // How many passes a scan needs is not known until its last, so this shows the time so far.
@@ -196,21 +217,27 @@ static int run_scan(char **arguments, GError **error)
         return EXIT_TROUBLE;
     struct process *process = model_main_process(model);
     guint earlier_scans = process->scans->len;
+    uint32_t earlier_tick = process->tick;
     g_auto(Descriptor) connection = scan_request(process, pause_wanted, error);
     g_autofree char *reply = connection < 0 ? NULL : await_reply(connection, process, error);
     bool changed = false;
     if (!reply || !model_refresh(model, &changed, error) || !process_load_sites(process, error))
         return EXIT_TROUBLE;
-    if (process->scans->len == earlier_scans)
+    bool walked = process->walk.id && process->walk.tick > earlier_tick;
+    if (process->scans->len == earlier_scans && !walked)
         return cli_fail(error, "the scan could not be stored in %s; 'tenure report' says why",
                         process->path);
-    print_scan(process);
+    if (walked)
+        print_walk(process);
+    if (process->scans->len > earlier_scans)
+        print_scan(process);
     return model_check(model, error) ? 0 : EXIT_TROUBLE;
 }
 
 COMMAND(scan, .order = 75, .arguments = "PID",
         .summary = "Find the heap blocks that nothing points to, and what holds the rest",
-        .description = "The process is not stopped, and notices nothing. The result is stored in "
+        .description = "The process is not stopped, except that a JVM pauses for up to 10 s while "
+                       "its objects are walked. The result is stored in "
                        "its recording, where lost blocks make a site a leak. FILE:PID, or a "
                        "recording, may stand for PID.",
         .options = options, .more_options = selection_process_options, .run = run_scan);

@@ -116,9 +116,14 @@ struct evidence evidence_measure(const struct timeline *timeline, const struct s
     evidence.exhausting = supply->exhausted && held >= EXHAUSTING_SHARE * (double)supply->used;
     evidence.stopped_at_limit = supply->reached_at && growth->shape < SHAPE_TURNOVER &&
                                 growth->from_tick + RISING_TICKS >= supply->reached_at;
+    // A collector can keep a process alive in a heap that is full, where nothing grows any more.
+    evidence.stopped_at_limit |= kind_traits[evidence.kind].collected &&
+                                 growth->shape == SHAPE_LEVELLED &&
+                                 held >= COLLECTED_SHARE * (double)supply->used;
     evidence.crowding = resource_traits[resource].counted && supply->limit > 0 &&
                         held >= EXHAUSTING_SHARE * (double)supply->limit;
     evidence.uncollected = kind_traits[evidence.kind].collected && shape_is_steady(growth->shape) &&
+                           site->reached_bytes < COLLECTED_SHARE * (double)growth->held.bytes &&
                            is_uncollected(timeline, &site->past, growth);
     if (kind_traits[evidence.kind].awaits_collector) {
         evidence.uncollected = !site->pile.reached && is_uncollected(timeline, &site->past, growth);
@@ -128,6 +133,9 @@ struct evidence evidence_measure(const struct timeline *timeline, const struct s
         evidence.exhausting &= !evidence.uncollected;
         evidence.piled &= !evidence.uncollected;
     }
+    // Until the old generation is first collected, any amount of promoted garbage looks the same.
+    if (evidence.uncollected && !process->old_objects_collected_at)
+        evidence.long_lasting = false;
     // A program that drops its whole heap on the way out has not been losing blocks.
     evidence.dropped_at_exit = site->loss.at_exit && site->loss.lost_before == 0 &&
                                (site->loss.older_than_scan_before ||

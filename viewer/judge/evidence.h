@@ -40,6 +40,7 @@ struct site_facts {
     enum provenance provenance;
     double bytes_gained_beside;  // By the other sites of the same cause.
     double untouched_bytes;      // Mapped, but not resident.
+    double reached_bytes;        // Objects that a walk of the heap showed to be no garbage.
     double bytes_of_other_leaks; // A large leak must not make another look small.
     bool in_every_worker;        // Several workers each had it grow until they were replaced.
 };

@@ -20,10 +20,28 @@ static struct line *cause_of(struct line *line)
     return line->joined ?: line;
 }
 
+// What has two holders is two causes, whatever else suggests one.
 static void join(struct line *a, struct line *b)
 {
-    if (cause_of(a) != cause_of(b))
-        cause_of(b)->joined = cause_of(a);
+    a = cause_of(a);
+    b = cause_of(b);
+    if (a == b || (a->held_by && b->held_by && a->held_by != b->held_by))
+        return;
+    b->joined = a;
+    a->held_by = a->held_by ?: b->held_by;
+}
+
+static void join_by_walk(const GPtrArray *lines)
+{
+    g_autoptr(GHashTable) largest = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < lines->len; i++) {
+        struct line *line = lines->pdata[i];
+        struct line *first = g_hash_table_lookup(largest, line->held_by);
+        if (first)
+            join(first, line);
+        else if (line->held_by)
+            g_hash_table_insert(largest, (void *)line->held_by, line);
+    }
 }
 
 static void join_holder(struct line *line, struct line *holder)
@@ -139,6 +157,8 @@ static bool belong_together(const struct line *a, const struct line *b)
     if (kind != line_site(b)->kind)
         return line_id(ours) == line_id(theirs) ||
                (whole_ratio(a, b) && (one_function ? in_step || brief : in_step && nameless));
+    if (line_site(a)->held_by != line_site(b)->held_by) // One of them was born after the walk.
+        return line_id(ours) == line_id(theirs);
     bool container = (a->shape == SHAPE_GROWING_BLOCK) != (b->shape == SHAPE_GROWING_BLOCK);
     bool nested = passes_through(a->stack, caller_id(b->stack)) ||
                   passes_through(b->stack, caller_id(a->stack));
@@ -157,6 +177,8 @@ static int ownership(const struct line *line)
 {
     const struct site *site = line_site(line);
     int rank = kind_traits[site->kind].owner_rank;
+    if (site->held_by) // The largest line names a holder.
+        return rank * 4 + 4;
     bool hangs = line->is_held || (site_lost(site) > 0 && site->scan->indirect == site->scan->lost);
     return rank * 4 + !hangs * 2 + (line->shape != SHAPE_GROWING_BLOCK);
 }
@@ -169,6 +191,7 @@ GPtrArray *lines_join(const GPtrArray *lines)
         for (guint j = 0; j < line->sites->len; j++)
             g_hash_table_insert(line_of_site, line->sites->pdata[j], line);
     }
+    join_by_walk(lines);
     for (guint i = 0; i < lines->len; i++) {
         join_by_scan(lines->pdata[i], line_of_site);
         for (guint j = 0; j < MIN(i, MOST_COMPARED); j++)

@@ -79,6 +79,7 @@ const struct conclusion *model_conclude(struct model *model, GError **error)
     for (guint i = 0; i < model->processes->len; i++) {
         const struct process *process = model->processes->pdata[i];
         conclusion->rising += process->rising_sites;
+        conclusion->distressed += process->distress != NULL;
         for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
             conclusion->sites[verdict] += process->sites_by_verdict[verdict];
         for (guint j = 0; j < process->suppressed->len; j++)

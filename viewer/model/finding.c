@@ -209,8 +209,8 @@ char *part_amount(const struct finding_part *part, const struct finding_figures 
                                held.text);
     else
         g_string_append_printf(text, "%s%s", held.text, lost ? " lost" : "");
-    if (kind_traits[site->kind].collected && site->acquirer && part->pieces->len == 0)
-        g_string_append_printf(text, " of %s", site->acquirer);
+    if (part->pieces->len == 0 && sites_type(part->sites))
+        g_string_append_printf(text, " of %s", sites_type(part->sites));
     if (figures->untouched_bytes > 0)
         g_string_append_printf(
             text, " (%s resident)",

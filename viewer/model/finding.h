@@ -39,9 +39,11 @@ struct finding_part {
     char *peer;          // For sockets that are grouped by peer.
     struct stack *stack; // The largest site's; or if `last_use`, the stack that last used a handle.
     bool last_use;
-    char *summary;   // Of a peer's stall, which stands for its amount and place. Otherwise NULL.
-    bool is_over;    // That stall has ended.
-    char **evidence; // Sentences.
+    const char *holder; // The path from a root to what holds its objects, or NULL.
+    bool blames_keeper; // The stack is that of the line that adds to the holder.
+    char *summary;      // Of a peer's stall, which stands for its amount and place. Otherwise NULL.
+    bool is_over;       // That stall has ended.
+    char **evidence;    // Sentences.
     uint64_t line_free_id; // What it has in common with the same finding in another build.
     GArray *labels;        // Of struct label_count, commonest first.
 };

@@ -71,16 +71,46 @@ static int compare_pieces(const void *left, const void *right)
                    kind_gravity(a->kind, (double)a->held.live, (double)a->held.bytes));
 }
 
+const char *sites_type(const GPtrArray *sites)
+{
+    enum { NEARLY_ALL_PERCENT = 90 };
+    const struct site *first = sites->pdata[0];
+    int64_t balance = 0;
+    for (guint i = 0; kind_traits[first->kind].collected && i < sites->len; i++) {
+        const struct site *site = sites->pdata[i];
+        bool alike = g_strcmp0(site->acquirer, first->acquirer) == 0;
+        balance += site->peak_bytes * (alike * 100 - NEARLY_ALL_PERCENT);
+    }
+    return balance > 0 ? first->acquirer : NULL;
+}
+
+// A line comes twice if a walk reached only some of its sites.
+static void add_piece(GArray *pieces, struct piece piece)
+{
+    enum { MOST_COMPARED = 64 };
+    for (guint i = 0; kind_traits[piece.kind].collected && i < MIN(pieces->len, MOST_COMPARED);
+         i++) {
+        struct piece *same = &g_array_index(pieces, struct piece, i);
+        if (same->kind != piece.kind || !g_str_equal(same->location, piece.location))
+            continue;
+        same->held.live += piece.held.live;
+        same->held.bytes += piece.held.bytes;
+        same->type = g_strcmp0(same->type, piece.type) == 0 ? piece.type : NULL;
+        piece_clear(&piece);
+        return;
+    }
+    g_array_append_val(pieces, piece);
+}
+
 static void list_pieces(struct finding_part *part, const GPtrArray *lines)
 {
     part->pieces = array_new_clearing(sizeof(struct piece), piece_clear);
-    for (guint i = 0; lines && lines->len > 1 && i < lines->len; i++) {
+    for (guint i = 0; lines && (lines->len > 1 || part->blames_keeper) && i < lines->len; i++) {
         const struct line *line = lines->pdata[i];
         const struct site *site = line_site(line);
         struct piece piece = {site->kind, stack_site_location(site, line->stack),
-                              kind_traits[site->kind].collected ? site->acquirer : NULL,
-                              line->held};
-        g_array_append_val(part->pieces, piece);
+                              sites_type(line->sites), line->held};
+        add_piece(part->pieces, piece);
         if (site->kind != ((struct site *)part->sites->pdata[0])->kind &&
             kind_traits[site->kind].sized)
             part->figures.owned_bytes += line->held.bytes;
@@ -223,6 +253,11 @@ struct finding_part *part_new(const struct cause *cause)
         .labels = cause->peer ? label_counts_new()
                               : sum_labels(cause->sites, cause->growth.freed_at_exit),
     };
+    part->holder = first->held_by;
+    part->stack = keeper_stack(cause->sites);
+    g_autofree struct stack *usual = part->stack ? site_stack(first) : NULL;
+    part->blames_keeper =
+        usual && line_id(stack_blamed(usual)) != line_id(stack_blamed(part->stack));
     sum_sites(part);
     list_pieces(part, cause->lines);
     take_growth(part, &cause->growth);
@@ -260,7 +295,8 @@ struct finding_part *part_new(const struct cause *cause)
         part->stack = stack_blame_among(cause->sites);
     part->line_free_id = part->condition == CONDITION_SLOW_PEER
                              ? id_mix_text(0, part->peer)
-                             : place_id(first->kind, first->acquirer, stack_blamed(part->stack));
+                             : place_id(first->kind, part->blames_keeper ? "" : first->acquirer,
+                                        stack_blamed(part->stack));
     return part;
 }
 

@@ -86,6 +86,7 @@ static void add_signs(struct site_facts *facts, const struct site *site, GHashTa
     facts->pile.copies = MAX(facts->pile.copies, (int64_t)copies);
     facts->untouched_bytes += site->untouched_share * (double)site->live_bytes;
     facts->pile.finished |= site->finished;
+    facts->reached_bytes += (double)site->reached_bytes;
     facts->pile.reached |= site->reached;
     facts->pile.connections = site->process->private->connections;
 }

@@ -31,7 +31,7 @@ bool site_goes_with_owner(const struct site *site)
     return site->owner && !site->owner->hidden && is_at_fault_alone(site->owner);
 }
 
-static void enlist(GArray *members, struct site *site)
+static void enlist(GArray *members, struct site *site, bool with_holder)
 {
     g_autofree struct stack *stack =
         stack_read_head(site->process, site->stack, CALLERS_TOLD_APART);
@@ -43,7 +43,8 @@ static void enlist(GArray *members, struct site *site)
     }
     struct member member = {site,
                             id_mix(id_mix(site->kind, site->origin), line_id(stack_blamed(stack)))};
-    member.blamed = member.alone = is_at_fault_alone(site);
+    member.line = id_mix(member.line, site->held_by ? site->holder : 0);
+    member.blamed = member.alone = with_holder || is_at_fault_alone(site);
     member.inmost = stack->depth ? line_id(stack->frames[stack->inmost]) : 0;
     for (size_t i = 0; i < CALLERS_TOLD_APART && stack->blamed + 1 + i < stack->depth; i++)
         member.callers[i] = line_id(stack->frames[stack->blamed + 1 + i]);
@@ -104,6 +105,7 @@ static struct line *line_new(GPtrArray *sites)
     struct line *line = g_new0(struct line, 1);
     line->sites = g_ptr_array_ref(sites);
     line->stack = site_stack(line_site(line));
+    line->held_by = line_site(line)->held_by;
     const struct process *process = line_site(line)->process;
     g_auto(SiteSum) sum = sites_sum((struct site **)sites->pdata, sites->len);
     struct growth growth = growth_measure(process->private->timeline, &sum.facts.past);
@@ -149,6 +151,38 @@ static int compare_sizes(const void *left, const void *right)
                    kind_gravity(line_site(a)->kind, (double)a->held.live, (double)a->held.bytes));
 }
 
+static gboolean holder_is_sound(void *holder G_GNUC_UNUSED, void *value, void *data G_GNUC_UNUSED)
+{
+    const GPtrArray *sites = value;
+    int64_t balance = 0;
+    for (guint i = 0; i < sites->len; i++) {
+        const struct site *site = sites->pdata[i];
+        balance += is_at_fault_alone(site) ? site->peak_bytes : -site->peak_bytes;
+    }
+    if (balance > 0 || sites->len == 1)
+        return balance <= 0;
+    g_auto(SiteSum) sum = sites_sum((struct site **)sites->pdata, sites->len);
+    const struct process *process = ((struct site *)sites->pdata[0])->process;
+    return !shape_is_steady(growth_measure(process->private->timeline, &sum.facts.past).shape);
+}
+
+// All that such a holder keeps is part of its finding, however few samples each site has.
+static GHashTable *find_faulty_holders(const GPtrArray *sites)
+{
+    GHashTable *holders =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < sites->len; i++) {
+        struct site *site = sites->pdata[i];
+        if (!site->held_by || site->hidden)
+            continue;
+        if (!g_hash_table_contains(holders, site->held_by))
+            g_hash_table_insert(holders, (void *)site->held_by, g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(holders, site->held_by), site);
+    }
+    g_hash_table_foreach_remove(holders, holder_is_sound, NULL);
+    return holders;
+}
+
 GPtrArray *lines_find(struct process *process)
 {
     const GPtrArray *sites = process->private->sites;
@@ -160,12 +194,14 @@ GPtrArray *lines_find(struct process *process)
     }
     // No growth is steady yet, and reading the stacks of every brief helper would be slow.
     bool young = process->tick <= process->old_after_ticks;
+    g_autoptr(GHashTable) faulty_holders = find_faulty_holders(sites);
     g_autoptr(GArray) enlisted = g_array_new(false, false, sizeof(struct member));
     for (guint i = 0; i < sites->len; i++) {
         struct site *site = sites->pdata[i];
+        bool with_holder = site->held_by && g_hash_table_contains(faulty_holders, site->held_by);
         if (!site->hidden && !site->part && !site_goes_with_owner(site) &&
-            ((site->trickle && !young) || is_at_fault_alone(site)))
-            enlist(enlisted, site);
+            ((site->trickle && !young) || with_holder || is_at_fault_alone(site)))
+            enlist(enlisted, site, with_holder);
     }
     g_array_sort(enlisted, compare_members);
     GPtrArray *lines = g_ptr_array_new_with_free_func(line_free);

@@ -9,6 +9,7 @@ struct line {
     struct stack *stack; // The first one's.
     struct line *joined; // Another line of its cause, or NULL for the one that stands for it.
     bool is_held;        // By another line's blocks.
+    const char *held_by; // What holds its objects, or those of any line that it stands for.
 
     // Of the sum of its sites.
     enum growth_shape shape;

@@ -69,7 +69,8 @@ struct conclusion {
     int64_t sites[VERDICT_COUNT]; // The selected sites that hold anything, by verdict.
     int64_t leaks;                // Findings, by verdict.
     int64_t suspects;
-    int64_t rising; // Sites worth watching.
+    int64_t distressed; // Processes.
+    int64_t rising;     // Sites worth watching.
     int64_t suppressed_sites;
     // Why finding no leak would prove nothing: sentences, such as that a recorder was killed or
     // that a program ended too soon to judge. Empty if "no leaks" can be believed.

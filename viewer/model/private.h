@@ -144,6 +144,13 @@ void limits_forecast(struct process *process);
 
 // scans.c
 void scans_read(struct process *process, struct recording *recording);
+void walks_read(struct process *process, struct recording *recording); // After scans_read.
+
+// The type of nearly all of their objects, or NULL.
+const char *sites_type(const GPtrArray *sites);
+
+// For g_free: a stack that blames the line which adds to the sites' holder. NULL if it is unknown.
+struct stack *keeper_stack(const GPtrArray *sites);
 void reachability_free(struct reachability *scan);
 void losses_add(struct loss_facts *loss, const struct site *site);
 

@@ -68,11 +68,20 @@ struct scan {
     char *mode;
 };
 
+// A row of table `walk`. Its id is zero if there is none.
+struct walk {
+    int64_t id;
+    uint32_t tick;
+    int64_t pause_us;
+    bool whole;
+};
+
 struct root {
     char *name;
     int64_t retained;
     int64_t retained_bytes;
     bool unread; // It stands for registers that could not be read.
+    bool of_objects;
 };
 
 // A process's sockets to one peer.
@@ -125,12 +134,14 @@ struct process {
 
     // NULL until process_load_samples.
     GArray *samples; // Of struct sample, oldest first.
+    char *distress;  // Its runtime's, or NULL. It outlasts the samples.
 
     // NULL until process_load_sites.
     GPtrArray *sites;   // Of struct site: the selected ones, the gravest first. Some hold nothing.
     GPtrArray *peers;   // Of struct peer, the most sockets first.
     GArray *roots;      // Of struct root, by what they retain.
     GArray *suppressed; // Of struct suppressed.
+    struct walk walk;   // The last.
     int64_t rising_sites;                    // Those worth watching.
     int64_t sites_by_verdict[VERDICT_COUNT]; // Those that hold anything.
 

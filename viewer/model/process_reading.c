@@ -126,6 +126,7 @@ void process_free(struct process *process)
     g_free(process->command);
     g_free(process->heap_mode);
     g_array_unref(process->labels);
+    g_free(process->distress);
     g_array_unref(process->limits);
     g_array_unref(process->warnings);
     g_array_unref(process->scans);

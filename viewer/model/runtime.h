@@ -14,6 +14,17 @@ struct runtime_series {
     bool (*is_seen)(const struct process *process); // NULL if it always is.
 };
 
+// A figure of a process's, for the metrics and for top.
+struct runtime_metric {
+    const char *name; // After "tenure_".
+    const char *help;
+    double (*value)(const struct process *process); // NAN if unknown.
+    const char *gauge;                              // If top is to show it, as a share: its name.
+    const char *label;
+    const char *(*label_value)(const struct process *process); // NULL for none.
+    bool outlasts_process;
+};
+
 struct runtime {
     const char *name;   // As in column process.runtime.
     const char *owner;  // What its own sites are called: "the JVM's".
@@ -43,6 +54,9 @@ struct runtime {
     bool (*heap_exhausted)(const struct process *process);
     // The tick by which old garbage had last been collected. Zero if it is not known to have.
     uint32_t (*collected_at)(const struct process *process);
+    // For g_free: sentences on what fails a process whatever its leaks; or NULL.
+    char *(*distress)(const struct process *process);
+    const struct runtime_metric *metrics; // Ends with a nameless row.
     // For g_free: a sentence for the headline, which displaces the forecast; or NULL.
     char *(*condition)(const struct process *process);
     const struct runtime_series *series;                   // Ends with a nameless row.

@@ -63,6 +63,22 @@ int64_t sample_use(const struct sample *sample, enum resource resource)
     return resource == RESOURCE_DESCRIPTORS ? sample->descriptors : UNKNOWN;
 }
 
+// A collected heap grows by what collections leave. So its use counts only up to the last time
+// that old garbage was told from the rest, and only as far as it has not fallen since.
+static size_t keep_survivors(const struct process *process, struct usage_point *points,
+                             size_t count)
+{
+    uint32_t tick = process->runtime->collected_at(process);
+    if (process->private->has_findings)
+        tick = MAX(tick, process->walk.tick);
+    for (size_t i = count; i-- > 1;)
+        points[i - 1].used = MIN(points[i - 1].used, points[i].used);
+    double tested_s = (double)(process_tick_time(process, tick) - process->started_at) / 1e6;
+    while (count > 0 && points[count - 1].time_s > tested_s)
+        count--;
+    return count;
+}
+
 static void forecast_limit(const struct process *process, struct limit *limit)
 {
     g_autofree struct usage_point *points = g_new(struct usage_point, process->samples->len);
@@ -74,7 +90,13 @@ static void forecast_limit(const struct process *process, struct limit *limit)
             points[count++] = (struct usage_point){
                 (double)(sample->observed_at - process->started_at) / 1e6, (double)used};
     }
-    struct forecast forecast = forecast_exhaustion(points, count, (double)limit->maximum);
+    size_t sure = limit->resource == process->runtime->heap && process->runtime->collected_at
+                      ? keep_survivors(process, points, count)
+                      : count;
+    struct forecast forecast = forecast_exhaustion(points, sure, (double)limit->maximum);
+    if (forecast.growing)
+        forecast.exhausted_in_s =
+            MAX(0, forecast.exhausted_in_s - (points[count - 1].time_s - points[sure - 1].time_s));
     // Memory can also grow with no site to blame, as it does by fragmentation.
     enum resource resource = limit->resource;
     bool needs_no_site = resource == RESOURCE_MEMORY ? !process->runtime->heap
@@ -121,6 +143,8 @@ bool process_load_samples(struct process *process, GError **error)
         return false;
     }
     update_descriptors(process);
+    g_free(process->distress);
+    process->distress = process->runtime->distress ? process->runtime->distress(process) : NULL;
     limits_forecast(process);
     return true;
 }

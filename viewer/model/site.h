@@ -119,6 +119,12 @@ struct site {
     uint8_t trend[SITE_TREND_POINTS]; // What it held over the process's life; 255 is its most.
     struct finding_part *part;        // NULL unless it is growing or worse.
 
+    // For objects that a walk reached, a row of table `walk_site`. Equal holders are equal
+    // pointers.
+    const char *held_by;
+    int64_t keeper;
+    int64_t reached_bytes;
+
     const struct diagnosis *diagnosis; // The gravest that affects its handles, or NULL.
     struct reachability *scan;         // NULL unless a scan saw it.
     uint64_t holder;     // What kept it alive at the last scan, even if that came later. Or zero.

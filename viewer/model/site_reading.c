@@ -198,6 +198,7 @@ bool process_load_sites(struct process *process, GError **error)
     read_history(process, recording);
     read_residence(process, recording);
     scans_read(process, recording);
+    walks_read(process, recording);
     private->timeline = timeline_of(process);
     handles_read(process);
     if (!recording->failure) {

@@ -245,6 +245,8 @@ json_t *json_of_site(const struct site *site, const struct stack *stack, guint m
         json_object_set_new(object, "owned_bytes", known(site->owned_bytes));
     if (site->labels)
         json_object_set_new(object, "labels", list(site->labels, of_label_count));
+    if (site->held_by)
+        json_object_set_new(object, "holder", json_string(site->held_by));
     if (site->scan)
         add_reachability(object, site);
     if (site->part || site->diagnosis || site->reason == REASON_RUNTIME_OWN ||
@@ -299,7 +301,7 @@ json_t *json_of_finding(const struct finding *finding)
     const struct finding_part *lead = finding->lead;
     g_autofree char *amount = finding_amount(finding);
     return with_figures(
-        json_pack("{so ss ss ss ss ss? ss ss? ss? sb sb so ss? so sb so so ss? so so}", "id",
+        json_pack("{so ss ss ss ss ss? ss ss? ss? sb sb so ss? so sb so so ss? so so ss?}", "id",
                   id_text(finding->id), "kind", kind_traits[finding->kind].name, "verdict",
                   verdict_name(finding->verdict), "summary", amount, "location", finding->location,
                   "release_with", finding->releaser, "pattern", lead->pattern, "condition",
@@ -310,7 +312,8 @@ json_t *json_of_finding(const struct finding *finding)
                   "stack_is_last_use", lead->last_use, "stack", json_of_stack(lead->stack),
                   "processes", list_pointers(finding->parts, G_MAXUINT, of_part), "basis",
                   reason_basis(lead->reason), "parts", list(lead->pieces, of_piece), "look_again_s",
-                  seconds(finding->verdict == VERDICT_GROWING ? lead->wait_s : UNKNOWN)),
+                  seconds(finding->verdict == VERDICT_GROWING ? lead->wait_s : UNKNOWN), "holder",
+                  lead->holder),
         &finding->figures);
 }
 

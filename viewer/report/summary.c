@@ -69,6 +69,8 @@ bool report_summary(FILE *out, const char *recording, int pid, GError **error)
                  words_counted(running, "process is", "processes are").text);
     else
         page_say(&page, 0, STYLE_PLAIN, "tenure: %s %s. %s", title, fate, verdict);
+    if (process->distress)
+        page_say(&page, 0, STYLE_ALARM, "tenure:   %s", process->distress);
     for (guint i = 0; i < MIN(conclusion->findings->len, SHOWN_FINDINGS); i++) {
         const struct finding *finding = conclusion->findings->pdata[i];
         g_autofree char *headline = wording_finding(finding);

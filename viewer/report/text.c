@@ -42,7 +42,8 @@ static void put_verdict(const struct text *text, const struct conclusion *conclu
     bool filtered = selection && (selection->kinds || selection->older_than_s > 0);
     bool clean = conclusion->findings->len == 0 && conclusion->doubts->len == 0;
     enum style otherwise = clean ? STYLE_GOOD : STYLE_CAUTION;
-    page_say(&text->page, 0, conclusion->leaks ? STYLE_ALARM : otherwise, "%s%s", verdict,
+    page_say(&text->page, 0, conclusion->leaks || conclusion->distressed ? STYLE_ALARM : otherwise,
+             "%s%s", verdict,
              filtered ? " Only the sites that pass the filters were considered." : "");
     if (conclusion->rising && conclusion->doubts->len == 0)
         page_say(

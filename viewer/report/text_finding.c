@@ -60,7 +60,8 @@ static void put_pieces(const struct text *text, const struct finding_part *part)
     enum { USUAL_PIECES = 5 };
     guint shown = text_quota(text, part->pieces->len, USUAL_PIECES);
     if (shown > 0)
-        page_say(&text->page, TEXT_INDENT, STYLE_PLAIN, "It has %u parts:", part->pieces->len);
+        page_say(&text->page, TEXT_INDENT, STYLE_PLAIN,
+                 "It has %s:", words_counted(part->pieces->len, "part", "parts").text);
     for (guint i = 0; i < shown; i++) {
         const struct piece *piece = &g_array_index(part->pieces, struct piece, i);
         g_autofree char *amount = piece_amount(piece, part->estimated);

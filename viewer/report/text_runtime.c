@@ -21,6 +21,29 @@ static size_t choose_moments(const struct process *process, const struct sample 
     return count;
 }
 
+// So that a full heap is accounted for, and not only the part of it that leaks.
+static void put_account(const struct text *text, const struct process *process)
+{
+    enum kind kind = resource_traits[process->runtime->heap].measure;
+    double in_findings = 0;
+    double settled = 0;
+    double rest = 0;
+    for (guint i = 0; kind && i < process->sites->len; i++) {
+        const struct site *site = process->sites->pdata[i];
+        double *sum = site->verdict >= VERDICT_SUSPECT   ? &in_findings
+                      : site->verdict == VERDICT_BOUNDED ? &settled
+                                                         : &rest;
+        *sum += site->kind == kind ? (double)site->live_bytes : 0;
+    }
+    if (in_findings > 0 || (process->distress && settled + rest > 0))
+        page_say(
+            &text->page, TEXT_INDENT, STYLE_PLAIN,
+            "Of about %s of surviving objects, %s is in the findings, %s is bounded, and %s is "
+            "undecided or growing slowly.",
+            words_bytes(in_findings + settled + rest).text, words_bytes(in_findings).text,
+            words_bytes(settled).text, words_bytes(rest).text);
+}
+
 void text_runtime(const struct text *text, const struct process *process)
 {
     const struct sample *moments[MOMENTS];
@@ -44,4 +67,5 @@ void text_runtime(const struct text *text, const struct process *process)
         }
         page_line(&text->page, TEXT_INDENT, STYLE_PLAIN, "%-19s%s", row->name, line->str);
     }
+    put_account(text, process);
 }

@@ -7,6 +7,10 @@ char *wording_verdict(const struct conclusion *conclusion)
 {
     struct words leaks = words_counted(conclusion->leaks, "leak", "leaks");
     struct words suspects = words_counted(conclusion->suspects, "suspect", "suspects");
+    if (conclusion->distressed && conclusion->findings->len == 0)
+        return g_strdup_printf(
+            "%s short of memory, though no leak was found.",
+            words_counted(conclusion->distressed, "process ran", "processes ran").text);
     int64_t slow = 0;
     bool over = true;
     for (guint i = 0; i < conclusion->findings->len; i++) {
@@ -48,8 +52,9 @@ char *wording_finding(const struct finding *finding)
     g_autofree char *amount = finding_amount(finding);
     g_autofree char *growth = wording_growth(finding->kind, &finding->figures);
     const char *peer = finding->parts->len == 1 || slow ? finding->lead->peer : NULL;
-    return g_strconcat(verdict, ": ", amount, peer ? " to " : "", peer ? peer : "",
-                       *growth ? ", " : "", growth, NULL);
+    const char *holder = finding->lead->holder;
+    return g_strconcat(verdict, ": ", holder ? holder : "", holder ? " -> " : "", amount,
+                       peer ? " to " : "", peer ? peer : "", *growth ? ", " : "", growth, NULL);
 }
 
 char *wording_growing(const struct finding *finding)
@@ -85,6 +90,10 @@ char *wording_place(const struct finding *finding)
         return g_strconcat("Last used at ", location, ".", NULL);
     if (finding->lead->summary)
         return g_strconcat("Held up at ", location, ".", NULL);
+    if (finding->lead->holder)
+        return g_strdup_printf("%s at %s; remove each from its holder when it is done with, or "
+                               "bound the holder's size.",
+                               finding->lead->blames_keeper ? "Added" : "Allocated", location);
     if (finding->maker)
         return g_strdup_printf("Acquired at %s, inside %s; release what that call made.", location,
                                finding->maker);
@@ -141,7 +150,10 @@ static char *forecast_of(const struct process *process)
 char *wording_outlook(const struct process *process, bool has_findings)
 {
     bool ended_well = process->state == PROCESS_EXITED || process->state == PROCESS_EXECED;
-    return has_findings || !ended_well ? forecast_of(process) : NULL;
+    g_autofree char *forecast = has_findings || !ended_well ? forecast_of(process) : NULL;
+    if (!process->distress)
+        return g_steal_pointer(&forecast);
+    return g_strjoin(" ", process->distress, forecast, NULL);
 }
 
 char *wording_handle(const struct handle *handle)

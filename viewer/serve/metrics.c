@@ -1,5 +1,6 @@
 #include "serve/metrics.h"
 
+#include "model/runtime.h"
 #include "serve/exposition.h"
 #include "serve/identity.h"
 
@@ -63,8 +64,15 @@ static struct family families[METRIC_COUNT] = {
 };
 
 struct scrape {
-    GHashTable *identities; // A set of label strings.
-    GHashTable *exported;   // From process to struct exported_process.
+    GHashTable *identities;  // A set of label strings.
+    GHashTable *exported;    // From process to struct exported_process.
+    GPtrArray *own_families; // Of struct own_family.
+};
+
+struct own_family {
+    const struct runtime_metric *metric;
+    struct family family;
+    char name[80];
 };
 
 struct exported_process {
@@ -140,6 +148,35 @@ static void put_peers(const struct exported_process *exported, const struct proc
     put(PEER_SOCKETS, labels, (double)others);
 }
 
+static struct family *family_of(GPtrArray *own_families, const struct runtime_metric *metric)
+{
+    for (guint i = 0; i < own_families->len; i++) {
+        struct own_family *own = own_families->pdata[i];
+        if (g_str_equal(own->metric->name, metric->name))
+            return &own->family;
+    }
+    struct own_family *own = g_new(struct own_family, 1);
+    *own = (struct own_family){metric, {own->name, metric->help}};
+    g_snprintf(own->name, sizeof own->name, "tenure_%s", metric->name);
+    g_ptr_array_add(own_families, own);
+    return &own->family;
+}
+
+static void put_runtime(const struct scrape *scrape, const struct exported_process *exported,
+                        const struct process *process)
+{
+    for (const struct runtime_metric *metric = process->runtime->metrics;
+         process->samples && metric && metric->name; metric++) {
+        g_autoptr(GString) labels = g_string_new(exported->labels);
+        const char *value = metric->label ? metric->label_value(process) : NULL;
+        if (value)
+            exposition_label(labels, metric->label, value);
+        if (process->state == PROCESS_RUNNING || metric->outlasts_process)
+            exposition_sample(family_of(scrape->own_families, metric), labels,
+                              metric->value(process));
+    }
+}
+
 static void put_process(struct process *process, void *context)
 {
     struct scrape *scrape = context;
@@ -154,6 +191,7 @@ static void put_process(struct process *process, void *context)
     put(OOM_KILLED, labels, process->state == PROCESS_RUNNING ? 0 : process->oom_killed);
     put(STARTED, labels, (double)process->started_at / G_USEC_PER_SEC);
     put(OBSERVED, labels, (double)process->observed_at / G_USEC_PER_SEC);
+    put_runtime(scrape, exported, process);
     if (process->state != PROCESS_RUNNING)
         return; // Its last figures would pass for present ones.
     put_holdings(exported, process);
@@ -225,7 +263,8 @@ bool metrics_write(struct fleet *fleet, const struct selection *selection, FILE 
 {
     g_autoptr(GHashTable) identities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) exported = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct scrape scrape = {identities, exported};
+    g_autoptr(GPtrArray) own_families = g_ptr_array_new_with_free_func(g_free);
+    struct scrape scrape = {identities, exported, own_families};
     struct fleet_view view = fleet_look(fleet, selection, true, put_process, &scrape);
     g_autoptr(Model) model = view.model;
     const struct conclusion *conclusion = model_conclude(model, error);
@@ -239,5 +278,7 @@ bool metrics_write(struct fleet *fleet, const struct selection *selection, FILE 
     put(LEFT_OUT, none, (double)view.left_out);
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         exposition_flush(&families[metric], out);
+    for (guint i = 0; i < own_families->len; i++)
+        exposition_flush(&((struct own_family *)own_families->pdata[i])->family, out);
     return conclusion != NULL;
 }

@@ -1,6 +1,7 @@
 // The top of the first screen: is it leaking, how has it grown, and how long is left.
 #include "top/top.h"
 
+#include "model/runtime.h"
 #include "report/wording.h"
 #include "text/words.h"
 #include "top/chart.h"
@@ -16,9 +17,9 @@ static int draw_conclusion(const struct top *top, struct area area)
     bool clean = conclusion->findings->len == 0 && conclusion->doubts->len == 0;
     g_autofree char *verdict = wording_verdict(conclusion);
     pen_wrap(&pen, area.x, last_y,
-             conclusion->leaks ? INK_ALARM
-             : clean           ? INK_GOOD
-                               : INK_CAUTION,
+             conclusion->leaks || conclusion->distressed ? INK_ALARM
+             : clean                                     ? INK_GOOD
+                                                         : INK_CAUTION,
              verdict);
 
     guint count = model_processes(top->feed.shown->model)->len;
@@ -143,6 +144,15 @@ static void draw_gauges(const struct top *top, struct area area,
     int row = 0;
     for (guint i = 0; i < process->limits->len && row + 2 <= area.rows; i++, row += 2)
         draw_limit(process, &g_array_index(process->limits, struct limit, i), area, row);
+    for (const struct runtime_metric *metric = process->runtime->metrics;
+         metric && metric->name && row < area.rows; metric++) {
+        double share = metric->gauge ? metric->value(process) : -1;
+        if (!(share >= 0))
+            continue;
+        struct pen pen = pen_at(area, row++);
+        pen_say_right(&pen, process->distress ? INK_ALARM : INK_STRONG, "%.1f%%", 100 * share);
+        pen_say(&pen, INK_PLAIN, "%s", metric->gauge);
+    }
 
     // Kinds with findings come first, in case there is no room for all.
     for (int grave = 1; grave >= 0; grave--) {

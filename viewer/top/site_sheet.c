@@ -123,6 +123,10 @@ static void draw_cohorts(const struct site *site, struct area area, int row)
 static void draw_scan(const struct site *site, struct area area, int *row)
 {
     const struct reachability *scan = site->scan;
+    if (site->held_by) {
+        sheet_heading(area, row, "Holder");
+        sheet_paragraph(area, row, INK_PLAIN, "%s", site->held_by);
+    }
     if (!scan)
         return;
     const GArray *scans = site->process->scans;

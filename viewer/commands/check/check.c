@@ -146,11 +146,12 @@ static void check_oom_kills(const GPtrArray *processes, struct tally *tally)
 {
     for (guint i = 0; i < processes->len; i++) {
         const struct process *process = processes->pdata[i];
-        if (process->oom_killed <= 0)
+        if (process->oom_killed <= 0 && !process->distress)
             continue;
         g_autofree char *title = process_title(process, true);
         g_autofree char *fate = process_fate(process);
-        page_say(&page, 0, STYLE_ALARM, "out of memory: %s %s", title, fate);
+        page_say(&page, 0, STYLE_ALARM, "out of memory: %s %s%s%s", title, fate,
+                 process->distress ? ". " : "", process->distress ?: "");
         tally->oom_kills++;
     }
 }
@@ -245,7 +246,8 @@ static int run_check(char **arguments, GError **error)
 COMMAND(check, .order = 70, .arguments = "[TARGET...]",
         .summary = "Pass or fail recordings, for CI",
         .description =
-            "The exit status is 0 for no leaks, 1 for leaks or an OOM kill, and 2 if it could not "
+            "The exit status is 0 for no leaks, 1 for leaks or running out of memory, and 2 if it "
+            "could not "
             "tell, as when a run was too short to judge, a real part of what it held was still "
             "rising, or its recording is incomplete.",
         .options = options, .more_options = selection_options, .run = run_check);

@@ -1,5 +1,7 @@
 #include "runtimes/jvm/heap.h"
 
+#include "runtimes/jvm/collector.h"
+
 #include <glib.h>
 #include <jansson.h>
 #include <math.h>
@@ -81,6 +83,19 @@ uint32_t java_old_collected_at(const struct process *process)
     return tick;
 }
 
+// Over the last third of its life. A heap that has long been full may simply be well used.
+static bool was_still_filling(const struct process *process)
+{
+    const double rise = 1.05;
+    const struct sample *samples = (const struct sample *)process->samples->data;
+    int64_t earlier = 0;
+    for (guint i = 0; i + 1 < process->samples->len && samples[i].tick <= process->tick / 3 * 2;
+         i++)
+        earlier = samples[i].kinds[KIND_OBJECT].bytes;
+    return (double)samples[process->samples->len - 1].kinds[KIND_OBJECT].bytes >
+           rise * (double)earlier;
+}
+
 bool java_heap_exhausted(const struct process *process)
 {
     // The samples are rough, and a collector needs room of its own.
@@ -91,8 +106,9 @@ bool java_heap_exhausted(const struct process *process)
     const char *error = counted ? java_cause(counted, "OOM_kind") : NULL;
     bool overflowed = g_strcmp0(error, "Java heap space") == 0 ||
                       g_strcmp0(error, "GC overhead limit exceeded") == 0;
-    if (!limit || (process->state == PROCESS_RUNNING && !overflowed) || !process->samples ||
-        process->samples->len == 0)
+    if (!limit || !process->samples || process->samples->len == 0 ||
+        (!overflowed && !java_thrashes(process) &&
+         (process->state == PROCESS_RUNNING || !was_still_filling(process))))
         return false;
     int64_t held = g_array_index(process->samples, struct sample, process->samples->len - 1)
                        .kinds[KIND_OBJECT]

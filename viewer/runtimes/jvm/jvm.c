@@ -1,6 +1,7 @@
 // What the viewer knows of HotSpot.
 #include "model/runtime.h"
 #include "runtimes/jvm/code.h"
+#include "runtimes/jvm/collector.h"
 #include "runtimes/jvm/heap.h"
 #include "runtimes/jvm/jstat.h"
 #include "runtimes/jvm/libraries.h"
@@ -84,7 +85,7 @@ static json_t *describe(const struct process *process)
     const struct sample *counted = java_last_counters(process);
     const struct sample *last =
         &g_array_index(process->samples, struct sample, process->samples->len - 1);
-    return json_pack("{so sO?}", "surviving_bytes",
+    return json_pack("{ss? so sO?}", "distress", process->distress, "surviving_bytes",
                      java_sees_objects(process) ? json_integer(last->kinds[KIND_OBJECT].bytes)
                                                 : json_null(),
                      "counters", counted ? counted->counters : NULL);
@@ -104,6 +105,8 @@ const struct runtime jvm_runtime = {
     .heap_exhausted = java_heap_exhausted,
     .collected_at = java_old_collected_at,
     .condition = condition,
+    .distress = java_distress,
+    .metrics = java_metrics,
     .series = series,
     .json_name = "java",
     .json = describe,

@@ -1,6 +1,5 @@
 #include "runtimes/jvm/library/jvm.h"
 
-#include "runtimes/jvm/exhaustion.h"
 #include "runtimes/jvm/library/jdbc.h"
 #include "runtimes/jvm/library/objects.h"
 #include "runtimes/jvm/library/probes.h"
@@ -47,16 +46,6 @@ void jvm_class_name(jclass class, char name[CLASS_NAME_BYTES])
         end = stpcpy(end, "[]");
 }
 
-// Just before an OutOfMemoryError is thrown, while the thread still holds what it was working on.
-static void JNICALL on_exhaustion(jvmtiEnv *tools, JNIEnv *env, jint flags, const void *reserved,
-                                  const char *message)
-{
-    (void)tools, (void)reserved;
-    exhaustion_note(&jvm_shared()->exhaustion, message, message ? strlen(message) : 0);
-    if (flags & JVMTI_RESOURCE_EXHAUSTED_JAVA_HEAP)
-        objects_on_exhaustion(env);
-}
-
 __attribute__((visibility("default"))) java_attacher tenure_jvm_attach;
 
 java_stack_reader *tenure_jvm_attach(void *vm, const struct services *services,
@@ -67,8 +56,6 @@ java_stack_reader *tenure_jvm_attach(void *vm, const struct services *services,
         .can_get_source_file_name = 1,
         .can_tag_objects = 1,
         .can_generate_object_free_events = 1,
-        .can_generate_resource_exhaustion_heap_events = 1,
-        .can_generate_resource_exhaustion_threads_events = 1,
     };
     static const jvmtiEventCallbacks callbacks = {
         .ClassFileLoadHook = probes_on_class_file,
@@ -76,7 +63,6 @@ java_stack_reader *tenure_jvm_attach(void *vm, const struct services *services,
         .SampledObjectAlloc = objects_on_sample,
         .GarbageCollectionFinish = objects_on_pause_end,
         .VMDeath = objects_on_exit,
-        .ResourceExhausted = on_exhaustion,
     };
     bridge = services;
     hotspot = facts;
@@ -86,7 +72,7 @@ java_stack_reader *tenure_jvm_attach(void *vm, const struct services *services,
         (!jvmti && (*jvm)->GetEnv(jvm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK) ||
         !JVMTI(AddCapabilities, &capabilities) ||
         !JVMTI(SetEventCallbacks, &callbacks, sizeof callbacks) ||
-        JNI(PushLocalFrame, 16) != JNI_OK) {
+        JNI(PushLocalFrame, 64) != JNI_OK) {
         WARN("Java stacks, objects and JDBC calls are not seen, because this JVM has no JVMTI");
         return NULL;
     }
@@ -103,7 +89,6 @@ java_stack_reader *tenure_jvm_attach(void *vm, const struct services *services,
         WARN("JDBC handles, leases, executors, direct buffers and class loaders are not seen in a "
              "JVM that was attached to: preload tenure to see them");
     }
-    jvm_enable(JVMTI_EVENT_RESOURCE_EXHAUSTED);
     if (bridge->follows_heap())
         objects_start(env);
     JNI(PopLocalFrame, NULL);

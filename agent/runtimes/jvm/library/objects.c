@@ -1,6 +1,7 @@
 #include "runtimes/jvm/library/objects.h"
 
 #include "ledger/raw_syscall.h"
+#include "runtimes/jvm/library/errors.h"
 #include "runtimes/jvm/library/rationing.h"
 #include "runtimes/jvm/library/stack.h"
 #include "runtimes/jvm/library/walks.h"
@@ -190,7 +191,9 @@ static bool sweep(JNIEnv *env, const enum walk_cause *occasion)
     pthread_mutex_lock(&sweeping);
     uint64_t present = bridge->pin();
     bool is_current = present && present == ledger_name;
-    if (is_current && occasion)
+    if (is_current && errors_poll(env))
+        sweep_all(env, WALK_EXHAUSTED);
+    else if (is_current && occasion)
         sweep_all(env, *occasion);
     if (present)
         bridge->unpin();
@@ -253,12 +256,6 @@ void JNICALL objects_on_exit(jvmtiEnv *tools, JNIEnv *env)
     sweep(env, &(enum walk_cause){WALK_EXIT});
 }
 
-void objects_on_exhaustion(JNIEnv *env)
-{
-    if (last_pause_end_ns) // Otherwise objects are not followed.
-        sweep(env, &(enum walk_cause){WALK_EXHAUSTED});
-}
-
 static void *sweep_after_pauses(void *group)
 {
     bridge->begin();
@@ -313,6 +310,7 @@ void objects_start(JNIEnv *env)
              "samples its heap");
         return;
     }
+    errors_start(env);
     walks_start(env);
     if (!JVMTI(SetHeapSamplingInterval, interval_bytes) || !start_sweeper(env) ||
         !jvm_enable(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH) || !jvm_enable(JVMTI_EVENT_VM_DEATH) ||

@@ -33,4 +33,3 @@ void JNICALL objects_on_sample(jvmtiEnv *tools, JNIEnv *env, jthread thread, job
                                jclass class, jlong bytes);
 void JNICALL objects_on_pause_end(jvmtiEnv *tools);
 void JNICALL objects_on_exit(jvmtiEnv *tools, JNIEnv *env);
-void objects_on_exhaustion(JNIEnv *env);
