@@ -34,13 +34,13 @@ CREATE TABLE process (
     started_at INTEGER NOT NULL,
     tick INTEGER NOT NULL,      -- The last observation,
     observed_at INTEGER NOT NULL,       -- and its time.
-    state TEXT NOT NULL,        -- running, exited, execed, died, unknown.
+    state TEXT NOT NULL,        -- running, exited, execed, died, detached.
     final INTEGER NOT NULL,     -- The last observation was made after the process ended.
     exit_code INTEGER,
     signal INTEGER,
     oom_killed INTEGER,
     sockets_read_at INTEGER,    -- When its sockets' states were last read.
-    runtime TEXT,               -- jvm, from when one has started in it; otherwise NULL.
+    runtime TEXT,               -- jvm or python, once one has started in it; otherwise NULL.
     attached INTEGER NOT NULL DEFAULT 0 -- It was already running when tenure came.
 );
 CREATE INDEX process_by_parent ON process (parent);

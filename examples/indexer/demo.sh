@@ -9,5 +9,5 @@ INSERT INTO authors SELECT value, 'Author ' || value FROM generate_series(0, 999
 INSERT INTO books SELECT value, value % 1000, 'Volume ' || value FROM generate_series(1, 100000);
 SQL
 
-monitor ./indexer catalogue.sqlite 15000 "${mode[@]}"
+monitor --scan-at-exit ./indexer catalogue.sqlite 15000 "${mode[@]}"
 follow
