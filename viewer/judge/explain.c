@@ -117,7 +117,8 @@ static void say_limit(const struct speech *speech)
 static void say_weight(const struct speech *speech, enum reason reason)
 {
     const struct evidence *evidence = speech->evidence;
-    const char *what = kind_traits[evidence->kind].collected ? "objects" : "memory";
+    bool apart = speech->kind->collected && !timeline_process(speech->timeline)->objects_are_memory;
+    const char *what = apart ? "objects" : "memory";
     if (!evidence->near_limit)
         say(speech, "That growth is %s of the %s of %s that the process %s%s.",
             words_percent(llround(evidence->gained_bytes), llround(evidence->holdings)).text,

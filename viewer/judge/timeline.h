@@ -38,6 +38,7 @@ struct process_facts {
     uint32_t old_after_ticks;
     enum ending ending;
     struct supply supplies[RESOURCE_COUNT];
+    bool objects_are_memory; // They have no heap of their own, and are weighed beside all memory.
     uint32_t old_objects_collected_at; // When a collector last swept its old generation, or 0.
     int64_t sites_with_losses;         // At its last scan.
     // By rising tick. They tell a site that levelled off from a process that went idle.

@@ -98,6 +98,7 @@ struct timeline *timeline_of(const struct process *process)
         .tick_us = process->tick_us,
         .old_after_ticks = process->old_after_ticks,
         .ending = orderly ? ENDING_ORDERLY : otherwise,
+        .objects_are_memory = runtime->pools_objects,
         .old_objects_collected_at = runtime->collected_at ? runtime->collected_at(process) : 0,
         .samples = samples,
         .sample_count = process->samples->len,
