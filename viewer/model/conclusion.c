@@ -87,6 +87,7 @@ const struct conclusion *model_conclude(struct model *model, GError **error)
                 g_array_index(process->suppressed, struct suppressed, j).sites;
     }
     conclusion->doubts = doubts_list(model);
+    conclusion->unseen = doubts_unseen_heap(model);
     conclusion->notes = g_ptr_array_new_with_free_func(g_free);
     list_notes(model, conclusion->notes);
     return conclusion;

@@ -1,12 +1,14 @@
 // "No leaks found" is a claim. These are the reasons why it cannot be made.
 #include "model/private.h"
 
+#include "model/runtime.h"
 #include "support/programs.h"
 #include "text/words.h"
 
 enum doubt {
     DOUBT_INCOMPLETE,
     DOUBT_HEAP_UNWATCHED,
+    DOUBT_SWELLING,
     DOUBT_TOO_YOUNG,
     DOUBT_RISING,
     DOUBT_EXHAUSTED,
@@ -37,16 +39,38 @@ static bool is_helper(const struct process *process)
            process->observed_at - process->started_at < G_USEC_PER_SEC;
 }
 
+static bool is_heap_selected(const struct model *model)
+{
+    return !model->selection->kinds || model->selection->kinds & 1U << KIND_HEAP;
+}
+
+// A helper counts only where there is nothing else.
+const char *doubts_unseen_heap(const struct model *model)
+{
+    const char *helpers = NULL;
+    bool has_main = false;
+    for (guint i = 0; is_heap_selected(model) && i < model->processes->len; i++) {
+        const struct process *process = model->processes->pdata[i];
+        if (process->runtime->unseen && !is_helper(process))
+            return process->runtime->unseen;
+        helpers = helpers ?: process->runtime->unseen;
+        has_main |= !is_helper(process) && !program_is_launcher(process->program);
+    }
+    return has_main ? NULL : helpers;
+}
+
 // A daemon's first process, or a worker that came and went, casts no doubt if another process of
 // its program was `judged`. Nor does a helper, if its recording's main program was, nor the
 // newest worker, if an earlier one was.
 static bool casts(const struct process *process, enum doubt doubt, GHashTable *judged)
 {
-    uint32_t kinds = process->private->source->model->selection->kinds;
+    bool heap_matters = is_heap_selected(process->private->source->model);
     if (doubt == DOUBT_INCOMPLETE)
         return process->incomplete;
     if (doubt == DOUBT_HEAP_UNWATCHED)
-        return (!kinds || kinds & 1U << KIND_HEAP) && !process_sees_heap(process);
+        return heap_matters && !process_sees_heap(process);
+    if (doubt == DOUBT_SWELLING)
+        return heap_matters && process->private->swelling && !is_helper(process);
     if (doubt == DOUBT_RISING)
         return process->private->rising && !is_helper(process);
     if (doubt == DOUBT_EXHAUSTED)
@@ -77,6 +101,8 @@ static char *particulars(const struct process *process, enum doubt doubt)
 {
     if (doubt == DOUBT_INCOMPLETE)
         return g_strdup(first_gap(process));
+    if (doubt == DOUBT_SWELLING)
+        return g_strdup(process->private->swelling);
     if (doubt == DOUBT_RISING)
         return g_strconcat(process->private->rising, ". A longer run will tell.", NULL);
     return g_strconcat(doubt == DOUBT_EXHAUSTED ? process->private->exhausted : "",
@@ -89,6 +115,7 @@ GPtrArray *doubts_list(const struct model *model)
     static const char *const wordings[DOUBT_COUNT][2] = {
         {"Part of ", " was not seen. "},
         {"The heap of ", " was not watched."},
+        {"The resident memory of ", " was still rising, "},
         {"Too little of ", " was seen to tell a leak from start-up data: watch for longer, use a "
                            "shorter --tick, or scan."},
         {"A real part of what ", " held was still rising, most of it at "},

@@ -116,7 +116,7 @@ char *memory_explain(const struct process *process)
     };
     const struct sample *to = sample_before_shutdown(process);
     // Most of a runtime's growth is its heap and compiled code, which none of these describes.
-    if (!to || process->runtime->heap)
+    if (!to || process->runtime->unseen || process->runtime->heap)
         return NULL;
     // Every part grows during start-up, so only the allocator's is traced back that far.
     int64_t settled = 0;

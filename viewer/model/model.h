@@ -75,6 +75,7 @@ struct conclusion {
     // Why finding no leak would prove nothing: sentences, such as that a recorder was killed or
     // that a program ended too soon to judge. Empty if "no leaks" can be believed.
     GPtrArray *doubts;
+    const char *unseen; // A runtime's heap of which nothing can be said, such as "Go's heap".
 };
 
 // Judges every process. With very many sites in all, it sheds each process as it goes: call

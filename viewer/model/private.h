@@ -69,6 +69,7 @@ struct process_private {
     // What its verdicts add up to. These outlast shedding.
     bool hoards; // An undecided site holds many handles, of which a scan says nothing.
     bool has_findings;
+    char *swelling;             // See swelling_describe.
     bool grows[RESOURCE_COUNT]; // By a finding, or with weight.
     char *rising;               // The likeliest line, if what still rises has weight.
     const char *exhausted;      // What it ran out of.
@@ -127,6 +128,11 @@ int suppression_find(const GPtrArray *suppressions, const struct site *site, GHa
 
 // doubts.c
 GPtrArray *doubts_list(const struct model *model);
+const char *doubts_unseen_heap(const struct model *model); // As in struct conclusion.
+
+// swelling.c: for g_free, a sentence on the rise of resident memory that tenure cannot see into, or
+// NULL. Needs the samples.
+char *swelling_describe(const struct process *process);
 
 // workers.c
 // Whether it was forked by another process of its program, and is one of several.

@@ -56,6 +56,8 @@ struct sample {
     int64_t rss_mappings;
     int64_t rss_tenure;
     int64_t cpu_us;
+    int64_t threads;
+    int64_t mappings;
     int64_t pooled_bytes; // Of objects that lie in no block or mapping that is counted.
     struct kind_total kinds[KIND_COUNT];
     struct json_t *counters; // Its runtime's own, or NULL.

@@ -158,9 +158,10 @@ static void read_limits(struct process *process, struct recording *recording)
     sqlite3_stmt *row = sql_query(
         recording,
         "SELECT resource, source, maximum, iif(?2 IS NULL, used, (SELECT CASE resource "
-        "WHEN 'memory' THEN memory_used WHEN 'descriptors' THEN descriptors END FROM sample "
+        "WHEN 'memory' THEN memory_used WHEN 'descriptors' THEN descriptors "
+        "WHEN 'threads' THEN threads WHEN 'mappings' THEN mappings END FROM sample "
         "WHERE process = ?1 AND tick = ?2)) FROM process_limit WHERE process = ?1 "
-        "ORDER BY resource DESC",
+        "ORDER BY resource NOT IN ('memory', 'java heap', 'descriptors'), resource DESC",
         sql_int(process->id), sql_known(process->rewound ? (int64_t)process->tick : UNKNOWN));
     while (sql_next(recording, row)) {
         struct limit limit = {

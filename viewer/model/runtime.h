@@ -30,6 +30,8 @@ struct runtime {
     const char *owner;  // What its own sites are called: "the JVM's".
     const char *folder; // Part of the path of each library that comes with it.
 
+    const char *unseen; // Its heap, as in "Go's heap", if tenure does not see into that.
+
     // Every runtime is asked these, in order, since frames and young processes name no runtime.
     // Whether a frame is of its scripts or of its own native code, and if so its role.
     bool (*claims)(const struct frame *frame, enum frame_role *role);

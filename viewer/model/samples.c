@@ -20,7 +20,7 @@ static void read_samples(struct process *process, struct recording *recording)
         "SELECT tick, first_tick, kinds, hotspot, observed_at, eden_bytes, survivor_bytes, "
         "old_bytes, floor_bytes, peak_bytes, allocations, allocated_bytes, promoted_bytes, "
         "descriptors, memory_used, rss, rss_files, rss_stacks, rss_mappings, rss_tenure, "
-        "cpu_us "
+        "cpu_us, threads, mappings "
         "FROM sample WHERE process = ? AND tick <= ? ORDER BY tick",
         sql_int(process->id), sql_int(process->tick));
     while (sql_next(recording, row)) {
@@ -35,7 +35,8 @@ static void read_samples(struct process *process, struct recording *recording)
             &sample.allocations, &sample.allocated_bytes, &sample.promoted_bytes,
             &sample.descriptors, &sample.memory_used,     &sample.rss,
             &sample.rss_files,   &sample.rss_stacks,      &sample.rss_mappings,
-            &sample.rss_tenure,  &sample.cpu_us,
+            &sample.rss_tenure,  &sample.cpu_us,          &sample.threads,
+            &sample.mappings,
         };
         for (int i = 0; i < (int)G_N_ELEMENTS(figures); i++)
             *figures[i] = column_figure(row, 4 + i);
@@ -52,6 +53,8 @@ int64_t sample_use(const struct sample *sample, enum resource resource)
 {
     const struct resource_traits *traits = &resource_traits[resource];
     const struct kind_total *total = &sample->kinds[traits->measure];
+    if (resource == RESOURCE_THREADS || resource == RESOURCE_MAPPINGS)
+        return resource == RESOURCE_THREADS ? sample->threads : sample->mappings;
     if (traits->measure)
         return traits->counted ? total->live : total->bytes;
     const json_t *counter =

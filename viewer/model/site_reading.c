@@ -146,6 +146,8 @@ static void list_sites(struct process *process)
     }
     sites_sort(process->sites, RANK_LEAK);
     process_sum_verdicts(process);
+    g_free(process->private->swelling);
+    process->private->swelling = swelling_describe(process);
 }
 
 static void diagnosis_free(void *item)
@@ -254,5 +256,6 @@ void process_unload(struct process *process)
     g_clear_pointer(&process->suppressed, g_array_unref);
     retire_parts(process->private);
     g_clear_pointer(&process->private->rising, g_free);
+    g_clear_pointer(&process->private->swelling, g_free);
     shape_forget(process);
 }

@@ -18,7 +18,7 @@ char *wording_verdict(const struct conclusion *conclusion)
         slow += lead->condition == CONDITION_SLOW_PEER;
         over &= lead->is_over;
     }
-    if (slow > 0 && slow == conclusion->findings->len)
+    if (slow > 0 && slow == conclusion->findings->len && !conclusion->unseen)
         return g_strdup_printf(
             "No leaks found, but %s slow.",
             words_counted(slow, over ? "peer was" : "peer is", over ? "peers were" : "peers are")
@@ -29,6 +29,9 @@ char *wording_verdict(const struct conclusion *conclusion)
         return g_strdup_printf("%s.", conclusion->leaks ? leaks.text : suspects.text);
     if (conclusion->doubts->len)
         return g_strdup("Cannot tell whether anything leaks.");
+    if (conclusion->unseen)
+        return g_strdup_printf("No leak in what was seen, which leaves out %s.",
+                               conclusion->unseen);
     return g_strdup(conclusion->rising || conclusion->growing->len ? "No leaks found so far."
                                                                    : "No leaks found.");
 }
