@@ -55,8 +55,7 @@ static bool keeps_losing(const struct evidence *e)
 // Growth that stops at a limit has not levelled off.
 static bool ran_out(const struct evidence *e)
 {
-    bool stuck = resource_traits[kind_traits[e->kind].resource].counted &&
-                 2 * e->growth.old > e->growth.held.live;
+    bool stuck = resource_traits[e->resource].counted && 2 * e->growth.old > e->growth.held.live;
     bool grew = e->growth.shape >= SHAPE_RISING ||
                 ((stuck || e->stopped_at_limit) && e->growth.steps >= SEVERAL);
     return e->exhausting && grew && !e->pile.in_use && !(e->estimated && e->growth.steps < SEVERAL);
@@ -108,8 +107,7 @@ static bool stuck(const struct evidence *e)
 
 static bool crowding(const struct evidence *e)
 {
-    bool recent = !shape_is_settled(e->growth.shape) ||
-                  resource_traits[kind_traits[e->kind].resource].counted;
+    bool recent = !shape_is_settled(e->growth.shape) || resource_traits[e->resource].counted;
     return (e->exhausting && recent) || (e->crowding && steady(e));
 }
 

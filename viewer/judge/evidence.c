@@ -79,6 +79,19 @@ static bool is_uncollected(const struct timeline *timeline, const struct site_pa
     return (double)tested < COLLECTED_SHARE * (double)growth->held.bytes;
 }
 
+// Threads, say, use up memory, but there is also a limit on their number.
+static enum resource scarcest(const struct process_facts *process, enum kind kind)
+{
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+        const struct supply *supply = &process->supplies[resource];
+        if (resource_traits[resource].measure == kind && resource_traits[resource].counted &&
+            supply->limit && (double)supply->used >= EXHAUSTING_SHARE * (double)supply->limit &&
+            !process->supplies[kind_traits[kind].resource].exhausted)
+            return resource;
+    }
+    return kind_traits[kind].resource;
+}
+
 struct evidence evidence_measure(const struct timeline *timeline, const struct site_facts *site)
 {
     const struct process_facts *process = timeline_process(timeline);
@@ -107,7 +120,7 @@ struct evidence evidence_measure(const struct timeline *timeline, const struct s
                 ? (uint32_t)MIN(growth->generations, site->loss.lost.live)
                 : 1;
 
-    enum resource resource = kind_traits[evidence.kind].resource;
+    enum resource resource = evidence.resource = scarcest(process, evidence.kind);
     const struct supply *supply = &process->supplies[resource];
     double held =
         resource_traits[resource].counted

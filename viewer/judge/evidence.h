@@ -47,6 +47,7 @@ struct site_facts {
 
 struct evidence {
     enum kind kind;
+    enum resource resource; // Of those that it uses up, the one that is nearest its limit.
     struct growth growth;
     struct loss_facts loss;
     struct pile_facts pile;
@@ -68,7 +69,7 @@ struct evidence {
     bool dropped_at_exit;  // Its lost blocks were reachable until the shutdown.
     bool exhausting;       // It holds much of what the process ran out of.
     bool stopped_at_limit; // It grew until the moment when the process reached a limit on memory.
-    bool crowding;         // It holds much of a limit on descriptors.
+    bool crowding;         // It holds much of a limit on their number.
     bool uncollected;      // Objects that no collection of the old generation has tested yet.
 };
 

@@ -99,7 +99,7 @@ static void say_loss(const struct speech *speech, enum reason reason)
 static void say_limit(const struct speech *speech)
 {
     const struct evidence *evidence = speech->evidence;
-    enum resource resource = kind_traits[evidence->kind].resource;
+    enum resource resource = evidence->resource;
     const struct supply *supply = &timeline_process(speech->timeline)->supplies[resource];
     struct words held = holding(speech, speech->growth->held);
     const struct resource_traits *traits = &resource_traits[resource];
@@ -118,7 +118,7 @@ static void say_weight(const struct speech *speech, enum reason reason)
 {
     const struct evidence *evidence = speech->evidence;
     bool apart = speech->kind->collected && !timeline_process(speech->timeline)->objects_are_memory;
-    const char *what = apart ? "objects" : "memory";
+    const char *what = apart ? "objects" : resource_traits[kind_weighed_in(evidence->kind)].name;
     if (!evidence->near_limit)
         say(speech, "That growth is %s of the %s of %s that the process %s%s.",
             words_percent(llround(evidence->gained_bytes), llround(evidence->holdings)).text,
@@ -130,6 +130,8 @@ static void say_weight(const struct speech *speech, enum reason reason)
             100 * evidence->share);
     if (reason == REASON_EVERY_WORKER)
         say(speech, "Each worker grew until it was replaced, which hides the leak.");
+    else if (evidence->kind == KIND_DELETED)
+        say(speech, "A deleted file keeps its disk space until it is closed and unmapped.");
     else if (reason == REASON_WEIGHT && speech->growth->shape != SHAPE_BACKLOG)
         say(speech, "A job's working set, or a cache that has never evicted, looks the same.");
 }
@@ -158,6 +160,8 @@ void judgement_explain(const struct judgement *judgement, const struct timeline 
     if (evidence->gained_bytes > 0 && (reason == REASON_WEIGHT || reason == REASON_EVERY_WORKER ||
                                        reason == REASON_UNCOLLECTED || reason == REASON_STEADY))
         say_weight(speech, reason);
+    if (evidence->kind == KIND_ZOMBIE)
+        say(speech, "A child that has ended keeps its process id until its parent reaps it.");
     if (evidence->pile.in_use && judgement->verdict >= VERDICT_GROWING && reason != REASON_STATE &&
         reason != REASON_STUCK)
         say(speech, "Most of the old ones are in use, as in a pool or under more clients.");
