@@ -172,7 +172,7 @@ void judgement_explain(const struct judgement *judgement, const struct timeline 
         say(speech, "It held %s until shutdown.", holding(speech, growth->held).text);
     if (evidence->uncollected && reason != REASON_RAN_OUT)
         say(speech, "Much of it may be garbage that awaits a collection of the old generation: "
-                    "`jcmd PID GC.run` settles that.");
+                    "`tenure scan PID` settles that.");
     if (evidence->estimated && growth->held.live > 0)
         say(speech, "These figures are estimates from samples.");
 }

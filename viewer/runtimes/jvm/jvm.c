@@ -40,10 +40,10 @@ static double resident_heap(const struct sample *sample)
     return resident_part(sample, "heap_resident");
 }
 
-// What is committed, of which all but the ends of its chunks has been written to.
+// What was committed at the last collection. Before the first, HotSpot's counter is zero.
 static double resident_metaspace(const struct sample *sample)
 {
-    return resident_part(sample, "MC");
+    return java_counter(sample, "MC") > 0 ? resident_part(sample, "MC") : NAN;
 }
 
 static double resident_code(const struct sample *sample)
@@ -53,7 +53,7 @@ static double resident_code(const struct sample *sample)
 
 static double resident_rest(const struct sample *sample)
 {
-    double rest = resident(sample) - resident_heap(sample) - resident_metaspace(sample) -
+    double rest = resident(sample) - resident_heap(sample) - fmax(resident_metaspace(sample), 0) -
                   resident_code(sample);
     return rest < 0 ? NAN : rest;
 }

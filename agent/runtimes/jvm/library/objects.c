@@ -42,6 +42,12 @@ static struct newborn *newborns;                             // Youngest first.
 static struct survivor *survivors;
 static struct survival survival;
 
+// Those that can free a sample. HotSpot's count of major ones is the word after that of all.
+static unsigned collections_started(void)
+{
+    return hotspot->collections[hotspot->young_collections_keep_weak];
+}
+
 static void take_sample(JNIEnv *env, jobject object, jclass class, jlong bytes)
 {
     bool is_rationed = hotspot->young_collections_keep_weak;
@@ -63,7 +69,7 @@ static void take_sample(JNIEnv *env, jobject object, jclass class, jlong bytes)
     sample->bytes = bytes;
     sample->object = JNI(NewWeakGlobalRef, object);
     // Last, because this very call keeps the object alive through any collection meanwhile.
-    sample->collections = *hotspot->collections;
+    sample->collections = collections_started();
     sample->next = arrivals;
     while (!atomic_compare_exchange_weak(&arrivals, &sample->next, sample)) {
     }
@@ -146,16 +152,14 @@ struct samples objects_list_samples(void)
 
 // A sample has survived a collection if one has begun and ended since its birth, or if a younger
 // sample has been freed. The count of collections alone would not show the second: a concurrent
-// one is counted some time before it starts to mark. A young collection that keeps all samples
-// proves nothing.
+// one is counted some time before it starts to mark.
 static void sweep_newborns(JNIEnv *env, unsigned finished)
 {
     bool younger_was_freed = false;
     for (struct newborn **link = &newborns, *sample = NULL; (sample = *link);) {
         if (forget_if_collected(env, sample->object)) {
             younger_was_freed |= hotspot->collects_concurrently && sample->object;
-        } else if (younger_was_freed || (!hotspot->young_collections_keep_weak &&
-                                         (int)(finished - sample->collections) > 0)) {
+        } else if (younger_was_freed || (int)(finished - sample->collections) > 0) {
             promote(env, sample);
         } else {
             link = &sample->next;
@@ -170,7 +174,7 @@ static void sweep_newborns(JNIEnv *env, unsigned finished)
 
 static void sweep_all(JNIEnv *env, enum walk_cause occasion)
 {
-    unsigned started = *hotspot->collections;
+    unsigned started = collections_started();
     JNI(IsSameObject, NULL, NULL); // Waits for any pause to end.
     struct newborn *arrived = atomic_exchange(&arrivals, NULL);
     struct newborn **end = &arrived;
@@ -179,8 +183,10 @@ static void sweep_all(JNIEnv *env, enum walk_cause occasion)
     *end = newborns;
     newborns = arrived;
     sweep_survivors(env);
-    // A concurrent collection is known to be over only once the next has started.
-    sweep_newborns(env, started - hotspot->collects_concurrently);
+    // A concurrent collection is known to be over only once the next has started. The first major
+    // one may only have moved a sample to the old generation.
+    sweep_newborns(env,
+                   started - hotspot->collects_concurrently - hotspot->young_collections_keep_weak);
     walks_consider(env, occasion, &survival);
 }
 
