@@ -1,6 +1,8 @@
 """What scans record besides counts, and the scans that nobody asks for."""
 
 import json
+import os
+import re
 import sqlite3
 import sys
 from contextlib import closing
@@ -86,6 +88,13 @@ def test_pointers_in_disguise_keep_their_blocks(tenure, placing):
     # At low addresses, a shifted pointer cannot be told from a number.
     shifted = ["kept_shifted_down", "kept_shifted_up"] if placing == "-no-pie" else []
     assert lost == dict.fromkeys(["lost_plainly", "lost_packed_list", *shifted], 50)
+
+
+def test_terabytes_that_are_only_reserved(tenure):
+    kernel = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+    tenure.run(compile_program("scan_reserved", "-O0"), 2048 if kernel >= (6, 7) else 4)
+    found = evidence(tenure)
+    assert (found["lose"]["lost"], found["keep"]["lost"], found["keep"]["retained"]) == (4, 0, 4)
 
 
 def test_tenure_is_no_holder(tenure):

@@ -15,6 +15,9 @@ enum {
     ARENA_MAX_INFO_BYTES = 0x40,
 };
 
+// A larger shared mapping that cannot be written is a view of a database, such as LMDB's.
+#define MAX_READ_ONLY_BYTES (UINT64_C(16) << 30)
+
 struct heap_info {
     uint64_t arena;
     uint64_t previous;
@@ -194,9 +197,11 @@ GArray *areas_read(struct space *space)
         area.kind = kind_named_as(name, space->target);
         area.shared = access[3] == 's';
         area.executable = access[2] == 'x';
+        bool may_hold_pointers =
+            area.shared ? area.end - area.start <= MAX_READ_ONLY_BYTES : *name != '/';
         if (access[0] != 'r')
             guard_end = area.end;
-        else if ((access[1] == 'w' || area.shared || *name != '/') && !is_off_limits(name))
+        else if ((access[1] == 'w' || may_hold_pointers) && !is_off_limits(name))
             add_divided(areas, space, area, area.start == guard_end, &next_claim);
     }
     return areas;

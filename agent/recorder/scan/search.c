@@ -55,7 +55,7 @@ static bool has_unreached(const struct blocks *blocks)
     return false;
 }
 
-static bool check_extent(const GArray *areas, GError **error)
+static bool check_extent(const struct space *space, const GArray *areas, GError **error)
 {
     uint64_t bytes = 0;
     for (guint i = 0; i < areas->len; i++) {
@@ -64,8 +64,9 @@ static bool check_extent(const GArray *areas, GError **error)
     }
     if (bytes == 0)
         return fail_with(error, "its list of mappings cannot be read");
-    return bytes <= MAX_AREA_BYTES ||
-           fail_with(error, "it has more than 1 TB of writable address space");
+    return bytes <= MAX_AREA_BYTES || space_skips_untouched(space) ||
+           fail_with(error, "it has reserved more than 1 TB of writable address space, which takes "
+                            "Linux 6.7 to search");
 }
 
 static struct threads *find_threads(struct search *search, GError **error)
@@ -89,7 +90,7 @@ static bool mark_once(struct search *search, GError **error)
         return false;
     search->space = space_new(target);
     search->areas = areas_read(search->space);
-    if (!check_extent(search->areas, error))
+    if (!check_extent(search->space, search->areas, error))
         return false;
     search->graph = graph_read(search->space, search->suspects->len * sizeof(uint64_t));
     if (!search->graph)

@@ -1,10 +1,20 @@
 #include "recorder/scan/space.h"
 
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 // Bits of a pagemap entry: see the kernel's admin-guide/mm/pagemap.
 enum { PAGE_IS_FILE = 61, PAGE_IS_SWAPPED = 62, PAGE_IS_PRESENT = 63 };
 enum { SAMPLE_BYTES = 2 << 20, MAX_SAMPLES = 512 };
+enum { SKIP_EVERY_BYTES = 16 << 20, LEAST_SKIP_BYTES = 1 << 30 };
+
+// PAGEMAP_SCAN, of Linux 6.7, which older headers lack: see the same page.
+enum { SCAN_PRESENT = 1 << 3, SCAN_SWAPPED = 1 << 4 };
+struct page_search {
+    uint64_t size, flags, start, end, walk_end, regions, region_count, max_pages;
+    uint64_t inverted, all_of, any_of, returned;
+};
+#define SEARCH_PAGES _IOWR('f', 16, struct page_search)
 
 struct space *space_new(const struct scan_target *target)
 {
@@ -59,6 +69,27 @@ bool space_has_data(struct space *space, uint64_t page)
     return has_data(space, page, page + arch_page_bytes());
 }
 
+// The first page from `start` that may have data, or `end`. Zero if the kernel cannot search.
+static uint64_t first_touched(const struct space *space, uint64_t start, uint64_t end)
+{
+    uint64_t region[3] = {0}; // Its start, end and categories.
+    struct page_search search = {sizeof search,
+                                 .start = start,
+                                 .end = end,
+                                 .regions = (uintptr_t)region,
+                                 .region_count = 1,
+                                 .max_pages = 1,
+                                 .any_of = SCAN_PRESENT | SCAN_SWAPPED,
+                                 .returned = SCAN_PRESENT | SCAN_SWAPPED};
+    int found = ioctl(space->target->pagemap, SEARCH_PAGES, &search);
+    return found < 0 ? 0 : found ? region[0] : end;
+}
+
+bool space_skips_untouched(const struct space *space)
+{
+    return first_touched(space, 0, arch_page_bytes()) != 0;
+}
+
 uint64_t space_load(struct space *space, uint64_t address, uint64_t ahead, const uint64_t **words)
 {
     *words = NULL;
@@ -68,8 +99,13 @@ uint64_t space_load(struct space *space, uint64_t address, uint64_t ahead, const
     uint64_t end = page_floor(address) + arch_page_bytes();
     bool wanted = ahead - address < arch_page_bytes() / 2 || has_data(space, address, ahead);
     uint64_t furthest = wanted ? MIN(ahead, address + SPACE_WINDOW_BYTES) : ahead;
-    while (end < furthest && has_data(space, end, ahead) == wanted)
+    while (end < furthest && has_data(space, end, ahead) == wanted) {
         end += arch_page_bytes();
+        if (!wanted && end % SKIP_EVERY_BYTES == 0 && end + LEAST_SKIP_BYTES < furthest) {
+            uint64_t touched = first_touched(space, end, page_ceiling(furthest));
+            end = MAX(end, touched);
+        }
+    }
     end = MIN(end, furthest);
     if (!wanted)
         return end;

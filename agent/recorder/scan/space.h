@@ -36,6 +36,9 @@ bool space_is_gone(const struct space *space);
 
 bool space_has_data(struct space *space, uint64_t page);
 
+// Whether a large range that was never touched costs next to nothing to pass over.
+bool space_skips_untouched(const struct space *space);
+
 // Reads exactly this, past the window.
 bool space_read(const struct space *space, uint64_t address, void *into, size_t bytes);
 
