@@ -81,7 +81,11 @@ def test_host_and_recorder_killed_together(tenure):
     os.kill(recorder_pid(tenure.recording), signal.SIGKILL)
     host.kill()
     [process] = tenure.report()["processes"]
-    assert (process["state"], planted(process)) == ("unknown", LEAK)
+    assert process["state"] == "unknown"
+    # The kill may have come before the frames had their names.
+    assert any("tenure symbolize" in warning for warning in process["warnings"])
+    tenure.cli("symbolize", tenure.recording)
+    assert planted(tenure.report()) == LEAK
 
 
 def test_recorder_stopped(tenure):

@@ -252,7 +252,8 @@ static void read_state(struct process *process, sqlite3_stmt *row, enum recorder
         process->state = PROCESS_UNKNOWN;
         warn(process,
              g_strdup_printf("the recording is incomplete: it stops at %s, when the program was "
-                             "still running; its recorder was killed, or this is a copy",
+                             "still running; its recorder was killed, or this is a copy. "
+                             "If frames lack names, 'tenure symbolize' adds them",
                              when.text),
              true);
     } else if (recorder == RECORDER_SILENT &&
