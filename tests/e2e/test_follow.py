@@ -82,6 +82,21 @@ def test_handles_of_a_stripped_library(tenure):
     assert leases(tenure) == (3, 0)
 
 
+def test_a_cache_is_not_accused(tenure):
+    script = """if True:
+        import ctypes, os
+        create = ctypes.CDLL("libexpat.so.1").XML_ParserCreate_MM
+        for _ in range(50):
+            create(None, None, None)
+        os._exit(0)
+    """
+    options = ["--follow", "XML_ParserCreate_MM/XML_ParserFree"]
+    tenure.run("/usr/bin/python3", "-c", script, options=options)
+    found = sites(tenure.report(), kind="lease")
+    assert live(found) == (50, 0)
+    assert {site["verdict"] for site in found} <= {"bounded", "undecided"}
+
+
 def test_child_of_a_launcher(tenure):
     options = ["--follow", "item_alloc/item_free in own_pool, take/give in never_loaded.so"]
     tenure.run("sh", "-c", f"{compile_program('own_pool')}; true", options=options)

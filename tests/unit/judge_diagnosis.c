@@ -112,6 +112,40 @@ static void curl_handles_may_be_kept(void **state)
     timeline_free(timeline);
 }
 
+// It gains a lease in each of ten ticks, and then stays level.
+static enum condition followed_pool_with(int64_t short_lived)
+{
+    enum { LEASES = 10 };
+    struct handle_facts handles[LEASES];
+    struct history_row rows[LEASES];
+    for (int i = 0; i < LEASES; i++) {
+        handles[i] = (struct handle_facts){.age_s = 80 - 2 * i};
+        uint32_t tick = 20 + 2 * i;
+        rows[i] = (struct history_row){tick, tick, {.live = i + 1, .floor = i + 1, .peak = i + 1}};
+    }
+    struct group_facts group = {KIND_LEASE,
+                                "take",
+                                handles,
+                                LEASES,
+                                LEASES,
+                                rows,
+                                LEASES,
+                                .may_be_cache = true,
+                                .short_lived = short_lived};
+    struct timeline *timeline = timeline_new(&(struct process_facts){100, G_USEC_PER_SEC, 15});
+    struct diagnosis diagnosis = diagnose_group(timeline, &group);
+    g_free(diagnosis.text);
+    timeline_free(timeline);
+    return diagnosis.condition;
+}
+
+static void a_followed_pool_may_be_a_cache(void **state)
+{
+    (void)state;
+    assert_int_equal(followed_pool_with(0), CONDITION_NONE);
+    assert_int_equal(followed_pool_with(500), CONDITION_STUCK_LEASES);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -121,6 +155,7 @@ int main(void)
         cmocka_unit_test(a_server_must_close_what_clients_have_left),
         cmocka_unit_test(other_kinds_have_their_own_signs),
         cmocka_unit_test(curl_handles_may_be_kept),
+        cmocka_unit_test(a_followed_pool_may_be_a_cache),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

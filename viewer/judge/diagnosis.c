@@ -231,9 +231,20 @@ static struct diagnosis diagnose_left_open(struct examination *exam)
                     "Too little was seen to tell whether they would have gone on piling up.");
 }
 
+// A cache keeps most of what it takes, or else evicts. A pool that has leaked up to its cap got
+// most back at once, lost the rest for good a few at a time, and has stood still since.
+static bool has_drained(const struct examination *exam)
+{
+    const struct group_facts *group = exam->group;
+    struct site_past site = {group->kind, group->history, group->history_count};
+    struct growth growth = growth_measure(exam->timeline, &site);
+    return group->short_lived >= exam->live && growth.steps >= LEAST_EPISODES &&
+           growth.old_ever_released == 0 && level_s(exam) >= exam->patience.old_s;
+}
+
 static struct diagnosis diagnose_leases(struct examination *exam)
 {
-    if (exam->group->reused)
+    if (exam->group->reused || (exam->group->may_be_cache && !has_drained(exam)))
         return NOTHING;
     struct tally tally = tally_of(CONDITION_STUCK_LEASES, exam->group, exam->patience);
     uint32_t now = timeline_process(exam->timeline)->tick;

@@ -32,7 +32,9 @@ struct group_facts {
     int64_t live; // May exceed handle_count, as only a site's oldest handles are listed.
     const struct history_row *history; // The sum over the group's sites.
     size_t history_count;
-    bool reused; // They are meant to be kept, so only their growth is a fault.
+    bool reused;         // They are meant to be kept, so only their growth is a fault.
+    bool may_be_cache;   // They come from a pool of which tenure knows nothing.
+    int64_t short_lived; // As in table `site`.
 };
 
 enum condition {

@@ -194,6 +194,16 @@ static bool is_outgoing(const struct handle *handle)
     return handle->label && g_strcmp0(handle->role, "connected") == 0;
 }
 
+// Whether --follow made it: every other lease is a known library's, a runtime's, or marked.
+static bool is_followed(const struct site *site)
+{
+    if (site->kind != KIND_LEASE || site_releaser(site) ||
+        g_strcmp0(site->acquirer, "TENURE_ACQUIRED") == 0)
+        return false;
+    g_autofree struct stack *stack = process_stack(site->process, site->stack);
+    return stack->depth > 0 && stack->frames[0]->address != UNKNOWN;
+}
+
 static const struct diagnosis *diagnose(const GPtrArray *handles, const char *label, int64_t live)
 {
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
@@ -209,17 +219,19 @@ static const struct diagnosis *diagnose(const GPtrArray *handles, const char *la
     }
     g_auto(SiteSum) sum = sites_sum((struct site **)sites->pdata, sites->len);
     const struct process_private *private = ((struct site *)sites->pdata[0])->process->private;
-    struct diagnosis found =
-        diagnose_group(private->timeline, &(struct group_facts){
-                                              .kind = sum.facts.past.kind,
-                                              .label = label,
-                                              .handles = facts,
-                                              .handle_count = handles->len,
-                                              .live = live,
-                                              .history = sum.facts.past.history,
-                                              .history_count = sum.history->len,
-                                              .reused = site_is_reused(sites->pdata[0]),
-                                          });
+    struct diagnosis found = diagnose_group(
+        private->timeline, &(struct group_facts){
+                               .kind = sum.facts.past.kind,
+                               .label = label,
+                               .handles = facts,
+                               .handle_count = handles->len,
+                               .live = live,
+                               .history = sum.facts.past.history,
+                               .history_count = sum.history->len,
+                               .reused = site_is_reused(sites->pdata[0]),
+                               .may_be_cache = is_followed(sites->pdata[0]),
+                               .short_lived = ((struct site *)sites->pdata[0])->short_lived,
+                           });
     if (found.condition == CONDITION_NONE)
         return NULL;
     struct diagnosis *diagnosis = g_memdup2(&found, sizeof found);
