@@ -183,10 +183,11 @@ static void sweep_all(JNIEnv *env, enum walk_cause occasion)
     *end = newborns;
     newborns = arrived;
     sweep_survivors(env);
-    // A concurrent collection is known to be over only once the next has started. The first major
-    // one may only have moved a sample to the old generation.
-    sweep_newborns(env,
-                   started - hotspot->collects_concurrently - hotspot->young_collections_keep_weak);
+    // A concurrent collection is known to be over only once the next has started. ZGC frees no
+    // sample until it is old enough to be promoted.
+    enum { OLDEST_YOUNG_AGE = 15 };
+    sweep_newborns(env, started - hotspot->collects_concurrently -
+                            hotspot->young_collections_keep_weak * OLDEST_YOUNG_AGE);
     walks_consider(env, occasion, &survival);
 }
 
