@@ -2,8 +2,6 @@
 
 import lzma
 import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
 from harness import ROOT, TESTS, Process, compile_program, functions, live, plugin_of, sites
@@ -36,25 +34,9 @@ def in_guest(*command, cwd, variables=()):
         return guest.wait(0, HOURS_S)
 
 
-def add_newer_parts(recording):
-    """Until a format is released, it gains tables and columns without a new number."""
-    with closing(sqlite3.connect(recording)) as old, closing(sqlite3.connect(":memory:")) as new:
-        new.executescript((ROOT / "agent/schema/schema.sql").read_text())
-        for table, sql in new.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'"):
-            present = {row[1] for row in old.execute(f"PRAGMA table_info({table})")}
-            if not present:
-                old.execute(sql)
-            for _, name, kind, _, default, _ in new.execute(f"PRAGMA table_info({table})"):
-                if present and name not in present:
-                    old.execute(
-                        f"ALTER TABLE {table} ADD {name} {kind} DEFAULT {default or 'NULL'}"
-                    )
-
-
 def test_a_recording_from_arm64_opens(tenure):
     packed = (TESTS / "recordings/arm64/interrupted_leaf.db.xz").read_bytes()
     tenure.recording.write_bytes(lzma.decompress(packed))
-    add_newer_parts(tenure.recording)
     (site,) = sites(tenure.report(), "planted_leak")
     assert live([site]) == (7, 7777)
     assert {"handle", "spin", "call_spin", "main"} <= set(functions(site))

@@ -76,6 +76,7 @@ def test_indexer(tenure):
     assert lookup["handles"][0]["label"] == "SELECT name FROM authors WHERE id = ?"
     (batches,) = example.assert_blames("indexer/indexer.c", "kept in sent_batches", "heap")
     assert (batches["live"], batches["verdict"]) == (20, "leak")
+    assert len(example.faulty["findings"]) == 2, "SQLite's page cache is no leak"
 
     old = stat_column(example.faulty_run.stdout, "OU")
     assert old == sorted(old) and old[-1] > 50_000

@@ -173,3 +173,14 @@ def test_a_scan_names_the_variables_that_hold_containers(tenure, python):
     names = "seen", "queue", "indexer.pending", "indexer.shards[...]", "Indexer.registry", "stem"
     assert large >= {f"global __main__.{name}" for name in names}
     assert b"hunter2" not in tenure.recording.read_bytes()
+
+
+def test_a_finding_of_objects_names_its_container(tenure):
+    script = """if True:
+        import select, sys
+        titles = []
+        while not select.select([sys.stdin], [], [], 0.005)[0]:
+            titles += [f"{number:300}" for number in range(200)]
+    """
+    tenure.start(DEBIAN, "-c", script, options=["--tick=20ms", "--scan-every=200ms"])
+    tenure.wait_for_report(lambda r: "global __main__.titles" in str(r["findings"]), timeout=30)

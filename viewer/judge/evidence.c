@@ -29,6 +29,8 @@ static void measure_weight(struct evidence *evidence, const struct timeline *tim
     evidence->holdings =
         MAX(gained, timeline_most_held(timeline, resource, growth->from_tick - ticks));
     double rest = MAX(gained, evidence->holdings - site->bytes_of_other_leaks);
+    if (gained < DOMINANT_SHARE * rest) // Or any small cache beside a large leak would have weight.
+        rest = evidence->holdings;
     double scale = room > 0 ? MIN(room, rest) : rest;
     evidence->near_limit = scale < rest;
     evidence->beside_other_leaks = rest < evidence->holdings;

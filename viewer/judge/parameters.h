@@ -71,6 +71,7 @@ PARAMETER(RISING_TICKS, 3); // What rose in this many ticks of its later half is
 
 // Weight.
 PARAMETER(WEIGHTY_SHARE, 1 / 6.0);       // Of what the process holds, or of the room that it had.
+PARAMETER(DOMINANT_SHARE, 0.5);          // Of what it holds besides its other leaks.
 PARAMETER(SEASONED_OLD_AGES, 80);        // Growth that outlasts this weighs more in proportion,
 PARAMETER(SEASONED_WEIGHT, 3);           // up to this many times.
 PARAMETER(WEIGHTY_OLD_AGES, 1.9);        // How long growth must last to be a leak by weight alone.

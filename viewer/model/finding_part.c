@@ -218,6 +218,19 @@ static void note_deleted_files(const GPtrArray *sites, GStrvBuilder *evidence)
                                                              : "Some"));
 }
 
+// No scan follows sampled objects, but it names the container whose table grows with them.
+static void note_container(const struct cause *cause, GStrvBuilder *evidence)
+{
+    const struct site *first = cause->sites->pdata[0];
+    for (guint i = 0; kind_traits[first->kind].collected && i < cause->all_sites->len; i++) {
+        const struct reachability *scan = ((struct site *)cause->all_sites->pdata[i])->scan;
+        if (scan && scan->root && scan->root_is_variable) {
+            say(evidence, g_strdup_printf("It grows together with %s.", scan->root));
+            return;
+        }
+    }
+}
+
 // The figures are those of the sum, if that is what the verdict describes.
 static void take_growth(struct finding_part *part, const struct growth *sum)
 {
@@ -285,6 +298,7 @@ struct finding_part *part_new(const struct cause *cause)
     }
     judgement_explain(judgement, timeline, evidence);
     note_reachability(part, evidence);
+    note_container(cause, evidence);
     note_deleted_files(cause->all_sites, evidence);
     char *remark = part->process->runtime->remark ? part->process->runtime->remark(part) : NULL;
     if (remark)

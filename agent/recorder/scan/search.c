@@ -94,7 +94,9 @@ static bool mark_once(struct search *search, GError **error)
         return false;
     search->graph = graph_read(search->space, search->suspects->len * sizeof(uint64_t));
     if (!search->graph)
-        return fail_with(error, "its heap has too many blocks for the recorder's memory");
+        return fail_with(error,
+                         "its heap has more than %u blocks, or too many for the recorder's memory",
+                         target->max_blocks);
     for (size_t i = 0; runtimes[i]; i++)
         if (runtimes[i]->mark_variables)
             runtimes[i]->mark_variables(search->graph);
