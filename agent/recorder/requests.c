@@ -19,6 +19,7 @@
 // PID 1 takes the recorder with it. It is let go when it retires, after its end is committed.
 static void let_exit(struct process *process)
 {
+    process->waits_at_exit = false;
     holdings_fetch(process);
     // This is the last chance to see its sockets and its limits.
     if (!probes_at_exit(process) && !process->being_observed &&
@@ -41,6 +42,7 @@ static void handle_exiting(struct recorder *recorder, struct request *request)
         if (process->pid != request->peer.pid || !process_is_running(process))
             continue;
         holdings_fetch(process);
+        process->waits_at_exit = true;
         scans_at_exit(process, let_exit);
     }
 }

@@ -76,6 +76,10 @@ static void observe_due(struct recorder *recorder, int64_t woke_us)
         report_stall(process, woke_us);
         if (!process_is_running(process))
             continue;
+        if (process->waits_at_exit) {
+            process->due_us = woke_us + tick_us;
+            continue;
+        }
         // A report must not find a young daemon blank.
         bool wanted =
             recorder->observe_everything || (process->tick == 0 && report_is_waiting(recorder));

@@ -136,7 +136,9 @@ static bool parse_quiet(struct settings *settings, const char *text, GError **er
 
 const struct setting setting_table[] = {
     {"output", 'o', "TENURE_OUTPUT", "FILE",
-     "Record into FILE, adding to it if it exists (default: tenure.PROGRAM.PID.db)", parse_output},
+     "Record into FILE, adding to it if it exists (default: tenure.PROGRAM.PID.db, or "
+     "tenure.HOST.db for a standing recorder)",
+     parse_output},
     {"tick", 0, "TENURE_TICK", "DURATION", "Time between observations, 10ms or more (default: 1s)",
      parse_tick},
     {"old-after", 0, "TENURE_OLD_AFTER", "DURATION",

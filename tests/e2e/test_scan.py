@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from harness import TENURE, compile_program, sites, wait_until
+from harness.recorder import query
 
 # What tests/programs/scan_subject.c loses, and how much of that only through other lost blocks.
 LOST = {
@@ -390,3 +391,12 @@ def test_a_long_scan_shows_progress_on_a_terminal(tenure):
         finally:
             os.kill(recorder, signal.SIGCONT)
         assert scan.wait() == 0
+
+
+def test_no_tick_passes_while_an_exit_is_scanned(tenure):
+    options = ["--tick", "10ms", "--scan-at-exit"]
+    tenure.run(compile_program("many_blocks"), options=options)
+    scan = "SELECT started_at, started_at + duration_us FROM scan WHERE mode = 'exit'"
+    [(start, end)] = query(tenure.recording, scan)
+    during = "SELECT count(*) FROM sample WHERE observed_at BETWEEN ? AND ?"
+    assert end - start > 30_000 and query(tenure.recording, during, start, end)[0][0] <= 1

@@ -28,6 +28,9 @@ static void measure_weight(struct evidence *evidence, const struct timeline *tim
     double ticks = growth->to_tick - growth->from_tick;
     evidence->holdings =
         MAX(gained, timeline_most_held(timeline, resource, growth->from_tick - ticks));
+    if (kind_traits[evidence->kind].awaits_collector) // Their own total is often just one pool.
+        evidence->holdings = MAX(evidence->holdings, timeline_most_held(timeline, RESOURCE_MEMORY,
+                                                                        growth->from_tick - ticks));
     double rest = MAX(gained, evidence->holdings - site->bytes_of_other_leaks);
     if (gained < DOMINANT_SHARE * rest) // Or any small cache beside a large leak would have weight.
         rest = evidence->holdings;

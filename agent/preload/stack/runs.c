@@ -63,17 +63,20 @@ void runs_offer(const struct ledger_site *record)
 uint32_t runs_unpack(const struct ledger_site *record, uint32_t frames[LEDGER_MAX_DEPTH])
 {
     uint32_t depth = 0;
-    for (uint32_t i = 0; i < record->depth; i++) {
+    for (uint32_t i = 0; i < record->depth && depth < LEDGER_MAX_DEPTH; i++) {
         union ledger_run run = {record->frames[i]};
         if (!run.units) {
             frames[depth++] = run.word;
             continue;
         }
-        const uint32_t *shared = journal_site(run.site)->frames + run.first;
+        // The program can overwrite the ledger, and must not be crashed for it.
+        const struct ledger_site *earlier = journal_site(run.site);
+        if (!earlier || depth + run.units * LEDGER_RUN_UNIT > LEDGER_MAX_DEPTH)
+            break;
+        const uint32_t *shared = earlier->frames + run.first;
         for (unsigned unit = 0; unit < run.units;
              unit++, depth += LEDGER_RUN_UNIT, shared += LEDGER_RUN_UNIT)
             memcpy(frames + depth, shared, UNIT_BYTES);
     }
-    ASSERT(depth <= LEDGER_MAX_DEPTH);
     return depth;
 }

@@ -21,7 +21,8 @@ struct ledger_site **journal_place_of_site(uint32_t site)
 
 struct ledger_site *journal_site(uint32_t site)
 {
-    return ((struct ledger_site **)site_chunks[site / CHUNK_SITES])[site % CHUNK_SITES];
+    struct ledger_site **chunk = site < LEDGER_MAX_SITES ? site_chunks[site / CHUNK_SITES] : NULL;
+    return chunk ? chunk[site % CHUNK_SITES] : NULL;
 }
 
 void *journal_begin(struct thread *thread, enum ledger_record_type type, size_t bytes)

@@ -22,7 +22,7 @@ void journal_discard_unpublished(struct journal *journal);
 
 // Where the definer of a site notes its record, or NULL if there is no room; and that record.
 struct ledger_site **journal_place_of_site(uint32_t site);
-struct ledger_site *journal_site(uint32_t site);
+struct ledger_site *journal_site(uint32_t site); // NULL if there is none.
 
 // Tells the report what tenure cannot see. The parts, ending with NULL, make one sentence.
 void journal_warn(struct thread *thread, const char *const parts[]);

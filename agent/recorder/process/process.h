@@ -54,7 +54,8 @@ struct process {
     int64_t detach_us; // When it is to be let go, or zero.
     uint32_t tick;
     bool being_observed;
-    bool tick_is_open; // The last observation was a parting one.
+    bool waits_at_exit; // For its scan. That time is no part of its life, so it has no ticks.
+    bool tick_is_open;  // The last observation was a parting one.
     struct outcome outcome;
     bool has_successor;
     bool discarded; // It was forked only to exec.
