@@ -74,10 +74,13 @@ static int64_t used_bytes(const struct store *store)
     return pages * sql_number(recording, "PRAGMA page_size");
 }
 
+// Of the room that a small cap leaves beside the empty tables and the reserve.
 static bool is_fuller_than(const struct store *store, int eighths)
 {
-    return used_bytes(store) >
-           store->max_bytes / 8 * (store->overflowed ? AFTER_OVERFLOW : eighths);
+    int64_t page_bytes = sql_number(store->recording, "PRAGMA page_size");
+    int64_t empty = page_bytes * sql_number(store->recording, "SELECT count(*) FROM sqlite_schema");
+    int64_t room = MAX(0, store->max_bytes - RESERVE_PAGES * page_bytes - empty);
+    return used_bytes(store) > empty + room / 8 * (store->overflowed ? AFTER_OVERFLOW : eighths);
 }
 
 static void thin_run(struct store *store)
@@ -169,7 +172,8 @@ static bool delete_victims(struct store *store, const GArray *victims, guint *ne
         delete_process_row(store, victim->row);
         if ((*next - first + 1) % (victims->len / SWEEPS_PER_SEARCH + 1) == 0)
             sweep(store);
-        full = is_fuller_than(store, ROOMY);
+        // There is no telling how much a round that did not fit needs.
+        full = (store->overflowed && !with_evidence) || is_fuller_than(store, ROOMY);
     }
     if (*next > first) {
         sweep(store);
@@ -180,9 +184,8 @@ static bool delete_victims(struct store *store, const GArray *victims, guint *ne
 
 void enforce_max_size(struct store *store)
 {
-    if (!store->max_bytes || !is_fuller_than(store, NEARLY_FULL))
-        return;
-    if (!store->overflowed && used_bytes(store) < store->next_search_bytes)
+    if (!store->overflowed && (!store->max_bytes || !is_fuller_than(store, NEARLY_FULL) ||
+                               used_bytes(store) < store->next_search_bytes))
         return;
     store->next_search_bytes = 0;
     g_autoptr(GArray) victims = list_victims(store);

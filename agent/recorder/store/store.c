@@ -10,7 +10,6 @@
 
 enum {
     RESERVE_BYTES = 256 << 10,
-    RESERVE_PAGES = 8, // Of a capped recording, for saying that it is full.
     FIRST_BACKOFF_US = 500000,
     MAX_BACKOFF_US = 60000000,
     DURABLE_AFTER_US = 5000000,

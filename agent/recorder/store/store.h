@@ -19,6 +19,8 @@ struct stored_process {
     GHashTable *stacks; // The catalog's, by site id. Or NULL.
 };
 
+enum { RESERVE_PAGES = 8 }; // Of a capped recording, for saying that it is full.
+
 struct store {
     struct run *run;
     char *path;                  // Absolute.
