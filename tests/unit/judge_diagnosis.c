@@ -146,12 +146,30 @@ static void a_followed_pool_may_be_a_cache(void **state)
     assert_int_equal(followed_pool_with(500), CONDITION_STUCK_LEASES);
 }
 
+static bool is_pooled(struct handle_facts handle, double newest_age_s)
+{
+    struct timeline *timeline = timeline_new(&(struct process_facts){100, G_USEC_PER_SEC, 15});
+    bool pooled = diagnosis_is_pooled(timeline, &handle, newest_age_s);
+    timeline_free(timeline);
+    return pooled;
+}
+
+static void a_quiet_pool_is_no_pile(void **state)
+{
+    (void)state;
+    assert_true(is_pooled(client("ESTABLISHED", 21, 0, false), 22));
+    assert_false(is_pooled(client("ESTABLISHED", 21, 0, false), 2));  // Others replaced it.
+    assert_false(is_pooled(client("ESTABLISHED", 39, 0, false), 40)); // A burst, each used once.
+    assert_false(is_pooled(client("ESTABLISHED", 21, 5, false), 22)); // Its reply was abandoned.
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_leaking_pool_names_its_last_user),
         cmocka_unit_test(a_slow_peer_is_no_leak),
         cmocka_unit_test(healthy_pools_are_bounded),
+        cmocka_unit_test(a_quiet_pool_is_no_pile),
         cmocka_unit_test(a_server_must_close_what_clients_have_left),
         cmocka_unit_test(other_kinds_have_their_own_signs),
         cmocka_unit_test(curl_handles_may_be_kept),

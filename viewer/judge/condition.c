@@ -67,6 +67,14 @@ bool diagnosis_is_in_use(const struct timeline *timeline, const struct handle_fa
              handle->idle_s < patience_of(timeline).old_s));
 }
 
+bool diagnosis_is_pooled(const struct timeline *timeline, const struct handle_facts *handle,
+                         double newest_age_s)
+{
+    return !handle_hung_up(handle) && handle->unread_bytes <= 0 && handle->idle_s >= 0 &&
+           handle->idle_s <= newest_age_s &&
+           handle->age_s - handle->idle_s >= patience_of(timeline).old_s;
+}
+
 bool diagnosis_is_waiting(const struct handle_facts *handle)
 {
     return is(handle->role, "connected") &&

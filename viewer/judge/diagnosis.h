@@ -74,6 +74,11 @@ bool diagnosis_is_waiting(const struct handle_facts *handle);
 // Whether a socket has carried data lately, or has a client that is still connected.
 bool diagnosis_is_in_use(const struct timeline *timeline, const struct handle_facts *handle);
 
+// Whether an old socket still carried data after its site's newest was opened, as in a pool that
+// has since gone quiet. A leak's sockets are abandoned one after another.
+bool diagnosis_is_pooled(const struct timeline *timeline, const struct handle_facts *handle,
+                         double newest_age_s);
+
 // Whether a handle is among those that a diagnosis counted as affected.
 bool diagnosis_affects(const struct diagnosis *diagnosis, const struct timeline *timeline,
                        const struct handle_facts *handle);

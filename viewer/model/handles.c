@@ -147,12 +147,17 @@ static struct handle_facts facts_of(const struct handle *handle)
 static void note_use(struct site *site)
 {
     guint counted = site->handles ? (site->handles->len + 1) / 2 : 0;
+    const struct timeline *timeline = site->process->private->timeline;
+    const struct handle *newest = counted && site->handles->len >= site->live
+                                      ? site->handles->pdata[site->handles->len - 1]
+                                      : NULL;
     guint used = 0;
     guint finished = 0;
     guint reached = 0;
     for (guint i = 0; i < counted; i++) {
         struct handle_facts facts = facts_of(site->handles->pdata[i]);
-        used += diagnosis_is_in_use(site->process->private->timeline, &facts);
+        used += diagnosis_is_in_use(timeline, &facts) ||
+                (newest && diagnosis_is_pooled(timeline, &facts, newest->age_s));
         finished += g_strcmp0(facts.state, "finished") == 0;
         reached += g_strcmp0(facts.state, "reachable") == 0;
     }
