@@ -58,10 +58,9 @@ static struct roll_entry *answer(struct call *call, uint64_t key, const struct h
     if (known && known->answered == roll->call)
         return NULL;
     struct roll_entry *entry = roll_answer(roll, key, 1);
-    bool has_stack = holder && holder->site->id < SITE_UNSEEN(0);
-    if (!entry->site)
-        entry->site = has_stack ? sites_twin(call->process->sites, holder->site, KIND_DELETED)
-                                : sites_find(call->process->sites, SITE_UNSEEN(KIND_DELETED));
+    // /proc can be ahead of the ledger, so one with no stack waits for the next call.
+    if (!entry->site && holder && holder->site->id < SITE_UNSEEN(0))
+        entry->site = sites_twin(call->process->sites, holder->site, KIND_DELETED);
     return entry;
 }
 
