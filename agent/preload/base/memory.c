@@ -171,13 +171,20 @@ static uintptr_t stack_top(uint64_t word)
     return word & ((1UL << ARCH_ADDRESS_BITS) - 1);
 }
 
+// Another thread may have taken the entry and be writing to it. Its memory stays mapped, and the
+// stack's word has then changed, so what is read here is thrown away.
+__attribute__((no_sanitize("thread"))) static uintptr_t peek_next(struct free_block *entry)
+{
+    return stack_top(load_relaxed(&entry->next));
+}
+
 void *memory_take(size_t bytes)
 {
     unsigned bits = size_bits(bytes);
     uint64_t word = free_blocks[bits];
     while (stack_top(word)) {
         struct free_block *entry = (void *)stack_top(word);
-        uint64_t rest = stack_word(word, stack_top(load_relaxed(&entry->next)));
+        uint64_t rest = stack_word(word, peek_next(entry));
         if (!atomic_compare_exchange_weak(&free_blocks[bits], &word, rest))
             continue;
         void *block = entry->block;
