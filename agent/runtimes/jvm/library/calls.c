@@ -39,6 +39,8 @@ static void read_peer(JNIEnv *env, const struct library_call *call,
 static bool holds_nothing(JNIEnv *env, const struct library_call *call,
                           const struct call_objects *objects)
 {
+    if (call->has_begun && paths_number(env, objects, call->has_begun) == 0)
+        return false;
     return call->only_while && !paths_object(env, objects, call->only_while);
 }
 

@@ -49,7 +49,7 @@ const struct library_call library_calls[] = {
     {JDK_REQUEST, "<init>", CALL_ASKS, "this", PEER("this.request.uri")},
     {JDK_REQUEST, "cancelTimer", CALL_ENDS, "this"},
     {JDK_BODY("HttpClientImpl"), "send", CALL_LENDS, "result.body", PEER("result.uri"),
-     .only_while = "result.body.subscription"},
+     .only_while = "result.body.subscription", .has_begun = "result.body.subscribed.value"},
     {JDK_STREAM, "onComplete", CALL_HAS_ENDED, "this"},
     {JDK_STREAM, "onError", CALL_HAS_ENDED, "this"},
     {JDK_STREAM, "close", CALL_HAS_ENDED, "this"},

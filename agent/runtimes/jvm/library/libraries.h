@@ -30,6 +30,7 @@ struct library_call {
     const char *port;
     const char *descriptor;  // If the method has overloads that are not meant.
     const char *only_while;  // Once this is null, the subject holds nothing.
+    const char *has_begun;   // While this number is zero, `only_while` has yet to be set.
     const char *unless_from; // A caller whose calls do not count.
 };
 
