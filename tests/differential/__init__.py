@@ -26,7 +26,7 @@ _ASKED_FOR_THEIR_VERSION = """
     apt-cache apt-config dpkg dpkg-deb dpkg-query dpkg-split getconf getent iconv locale localedef
     zdump gencat free pgrep pmap pwdx ps uptime vmstat w watch pstree prtstat
 
-    eqn groff grops grotty pic preconv soelim tbl troff man manpath whatis lexgrog envsubst gettext
+    eqn grops grotty pic preconv soelim tbl troff man manpath whatis lexgrog envsubst gettext
     ngettext msgattrib msgcat msgcmp msgcomm msgconv msgen msgfmt msggrep msgmerge msgunfmt msguniq
     xgettext fc-list fc-match fc-pattern fc-query fc-scan xmllint uconv genrb makeconv
 

@@ -18,6 +18,7 @@ def is_stated(topic, name):
         (topic == "variable" and (name == "LD_PRELOAD" or name.startswith("TENURE_")))
         or (topic == "library" and "libtenure" in name)
         or (topic == "binding" and name.startswith("__gmon_start__ "))
+        or (topic == "call" and name.startswith("write in ") and name.endswith("/libjvm.so"))
     )
 
 
