@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+import sqlite3
+from contextlib import closing
 
 import pytest
 from harness import TENURE, compile_program, live, output_of, sites, wait_until
@@ -265,3 +267,34 @@ def test_no_lookup_by_process_reads_a_whole_table(tenure):
             tenure.recording, f"EXPLAIN QUERY PLAN SELECT * FROM {table} WHERE {column} = 1"
         )
         assert plan[0][-1].startswith("SEARCH"), plan
+
+
+def test_ended_children_count_inherited_sockets_without_listing_them_all(tenure):
+    tenure.run(compile_program("forks_per_connection"), 3000, 20)
+    parent, *children = sorted(tenure.report()["processes"], key=lambda process: process["id"])
+    for child in children:
+        [site] = sites(child, kind="socket")
+        assert site["live"] == site["inherited"] == 3000
+        assert child["warnings"] == child["peers"] == []
+    assert sites(children[-1], kind="socket")[0]["handles"][-1]["label"].startswith(
+        "udp 127.0.0.1:"
+    )
+    listed = query(tenure.recording, "SELECT count(*) FROM handle GROUP BY process")
+    assert listed == [(3000,), *[(10,)] * 19, (11,)]
+
+
+@pytest.mark.long
+def test_a_flood_of_children_is_bounded_and_keeps_its_leaks(tenure):
+    tenure.run(compile_program("forks_per_connection"), 1, 1300)
+    # As if they were large, or very many.
+    with closing(sqlite3.connect(tenure.recording)) as db, db:
+        db.execute("UPDATE process SET command = printf('%.*c', 40000, 'x')")
+    tenure.run("true")
+    assert_sound(tenure.recording)
+    [(kept,)] = query(tenure.recording, "SELECT count(*) FROM process WHERE parent NOT NULL")
+    assert 1000 <= kept < 1100
+    report = tenure.report()
+    assert live(sites(report, "rare_request")) == (20, 160)
+    assert live(sites(report, "serve")) == (20 * kept, 10000 * kept)
+    assert report["findings"][0]["location"].startswith("serve")
+    assert "totals leave them out" in tenure.cli("report", tenure.recording).stdout

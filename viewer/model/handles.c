@@ -335,7 +335,10 @@ void handles_diagnose(struct process *process)
         g_autoptr(GPtrArray) rest = g_ptr_array_new();
         for (guint j = 0; j < site->handles->len; j++) {
             struct handle *handle = site->handles->pdata[j];
-            if (kind_traits[site->kind].has_peer && handle->label)
+            // A sample of what an ended child inherited would give its peers a wrong count.
+            bool is_sample = handle->inherited && site->handles->len < site->live &&
+                             site->process->state != PROCESS_RUNNING;
+            if (kind_traits[site->kind].has_peer && handle->label && !is_sample)
                 add_to_peer(peers, handle);
             if (!kind_traits[site->kind].has_peer || !is_outgoing(handle))
                 g_ptr_array_add(rest, handle);

@@ -143,7 +143,7 @@ int descriptors_accepted(struct call call, int descriptor, int listener, const v
 {
     if (descriptor < 0)
         return descriptor;
-    struct ledger_socket_label label;
+    struct ledger_socket_label label = {0};
     struct label copy;
     if (copy_label(listener, &label, sizeof label, &copy) != KIND_SOCKET)
         ask_protocol(descriptor, &label);
@@ -183,12 +183,17 @@ void descriptors_set_socket_role(int descriptor, enum ledger_socket_role role, c
         return;
     struct handle *handle = table_lock(name_of((unsigned)descriptor));
     if (handle && handle->row->kind == KIND_SOCKET) {
-        struct ledger_socket_label *label = (void *)rows_begin_change(handle)->label;
-        label->role = role;
+        // An inherited row has room only for the address that it had.
+        struct ledger_socket_label label = {0};
+        size_t bytes = handle->row->label_bytes;
+        memcpy(&label, handle->row->label, bytes < sizeof label ? bytes : sizeof label);
+        label.role = role;
         if (address)
-            set_address(label, address, address_bytes);
+            set_address(&label, address, address_bytes);
         else
-            ask_address(SYS_getsockname, descriptor, label);
+            ask_address(SYS_getsockname, descriptor, &label);
+        rows_begin_change(handle);
+        rows_set_label(handle, LABEL_SOCKET, &label, sizeof label);
         rows_end_change(handle);
     }
     if (handle)

@@ -7,7 +7,7 @@
 #include "preload/stack/sites.h"
 #include "preload/thread/journal.h"
 
-// Bounds what a fork costs: about 4,000 descriptors. The recorder finds the rest in /proc.
+// Bounds what a fork costs: about 5,000 descriptors. The recorder finds the rest in /proc.
 enum { MAX_ESTATE_PAGES = 128 };
 
 struct bequest {
@@ -30,6 +30,15 @@ static size_t bequest_bytes(const struct bequest *bequest)
     return align_up(sizeof *bequest + bequest->row.label_bytes, sizeof(void *));
 }
 
+// Most of the room for an address is unused, and the child would have to touch all of it.
+static void trim_address(struct ledger_row *row)
+{
+    const struct ledger_socket_label *socket = (const void *)row->label;
+    if (row->label_format == LABEL_SOCKET && row->label_bytes == sizeof *socket &&
+        socket->address_bytes < sizeof socket->address)
+        row->label_bytes -= sizeof socket->address - socket->address_bytes;
+}
+
 static bool bequeath(const struct handle *handle, void *unused)
 {
     (void)unused;
@@ -40,6 +49,7 @@ static bool bequeath(const struct handle *handle, void *unused)
     if (!estate.incomplete && rows_copy(handle, &bequest->row, LEDGER_PAYLOAD_BYTES)) {
         bequest->site = journal_site(bequest->row.site);
         bequest->group = handle->group;
+        trim_address(&bequest->row);
         estate.used += bequest_bytes(bequest);
     }
     return !estate.incomplete;

@@ -35,7 +35,7 @@ static const struct loss_warning {
          "limits on descriptors and memory, its sandbox and its network namespace",
          true},
     [LOSS_INHERITED] = {"The parent held more handles than a child copies, so some inherited ones "
-                        "are not listed; see the parent's report for them"},
+                        "may not be counted; see the parent's report for them"},
     [LOSS_STOPPED] = {"The agent stopped counting, so figures are frozen from then on: the program "
                       "either sandboxed itself or left a hook midway, as a longjmp from a signal "
                       "handler does",

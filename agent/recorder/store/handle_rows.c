@@ -3,6 +3,10 @@
 
 enum { HANDLES_LISTED = 100, LABELS_LISTED = 100, WRITERS_LISTED = 256 };
 
+// A server may fork a child for each connection, so one that has ended keeps only a sample of what
+// it merely inherited. Its parent lists it all.
+enum { INHERITED_LISTED = 10 };
+
 static const char *state_of(const struct handle *handle)
 {
     if (handle->flags & ROW_COLLECTED)
@@ -54,19 +58,39 @@ static void write_handle(struct store *store, struct process *process, struct ha
     handle->unsaved = false;
 }
 
+static void delete_handle(struct store *store, const struct process *process,
+                          const struct site *site, int64_t serial)
+{
+    sql_run(store->recording, "DELETE FROM handle WHERE process = ? AND site = ? AND serial = ?",
+            sql_int(process->stored->row), sql_int(site->number), sql_int(serial));
+}
+
+static bool is_sampled(const struct process *process, const struct site *site)
+{
+    return !process_is_running(process) && site->inherited > INHERITED_LISTED;
+}
+
 static void write_members(struct store *store, struct process *process, const struct site *site)
 {
     struct handle_group *group = site->handles;
+    size_t inherited_room = is_sampled(process, site) ? INHERITED_LISTED : SIZE_MAX;
     for (guint i = 0; i < group->departed->len; i++)
-        sql_run(store->recording,
-                "DELETE FROM handle WHERE process = ? AND site = ? AND serial = ?",
-                sql_int(process->stored->row), sql_int(site->number),
-                sql_int(g_array_index(group->departed, int64_t, i)));
+        delete_handle(store, process, site, g_array_index(group->departed, int64_t, i));
     g_array_set_size(group->departed, 0);
     size_t room = kind_traits[site->kind].has_peer ? SIZE_MAX : HANDLES_LISTED;
-    for (GList *link = group->members.head; link && room > 0; link = link->next, room--)
-        if (((struct handle *)link->data)->unsaved || process->stored->rewrite)
-            write_handle(store, process, link->data);
+    for (GList *link = group->members.head; link && room > 0; link = link->next) {
+        struct handle *handle = link->data;
+        bool merely_inherited = handle->flags & ROW_INHERITED && !handle->use_site;
+        if (merely_inherited && inherited_room == 0) {
+            if (handle->stored)
+                delete_handle(store, process, site, handle->serial);
+            continue;
+        }
+        inherited_room -= merely_inherited;
+        room--;
+        if (handle->unsaved || process->stored->rewrite)
+            write_handle(store, process, handle);
+    }
     group->members_unsaved = false;
 }
 
@@ -87,6 +111,8 @@ static void write_labels(struct store *store, const struct process *process,
                          const struct site *site)
 {
     const struct counted_label *commonest[LABELS_LISTED + 1];
+    bool all_inherited = is_sampled(process, site) && site->inherited == site->held.live;
+    size_t room = all_inherited ? INHERITED_LISTED : LABELS_LISTED;
     size_t count = 0;
     GHashTableIter walk;
     void *value = NULL;
@@ -97,7 +123,7 @@ static void write_labels(struct store *store, const struct process *process,
         for (; place > 0 && commonest[place - 1]->live < label->live; place--)
             commonest[place] = commonest[place - 1];
         commonest[place] = label;
-        count += count < LABELS_LISTED;
+        count += count < room;
     }
     keep_peak_labels(store, process, site);
     sql_run(store->recording, "DELETE FROM label_count WHERE process = ? AND site = ?",
@@ -133,9 +159,10 @@ void write_handles(struct store *store, struct process *process)
     const GPtrArray *sites = process->handles->grouped;
     for (guint i = 0; i < sites->len; i++) {
         const struct site *site = sites->pdata[i];
-        if (site->number && (site->handles->members_unsaved || process->stored->rewrite))
+        bool afresh = process->stored->rewrite || is_sampled(process, site);
+        if (site->number && (site->handles->members_unsaved || afresh))
             write_members(store, process, site);
-        if (site->number && (site->handles->labels_unsaved || process->stored->rewrite))
+        if (site->number && (site->handles->labels_unsaved || afresh))
             write_labels(store, process, site);
     }
     if (process->sites->totals[KIND_SOCKET].live > 0 || process->stored->rewrite)

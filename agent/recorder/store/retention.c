@@ -1,6 +1,8 @@
 // Keeps a recording's size bounded. What says least goes first: ended processes that show no sign
 // of a leak, then the detail of history, then the ended processes with the weakest signs. Crashes
 // go last, and a process that is running is never deleted.
+//
+// Without a cap, only a flood of children is dealt with, and only those go that others stand for.
 #include "recorder/store/history.h"
 #include "recorder/store/writers.h"
 #include "support/presence.h"
@@ -21,6 +23,10 @@ enum {
     // Another recorder may yet add to a process that has just ended, or report on it.
     ENDED_RUN_GRACE_US = 1000000,
     OPEN_RUN_GRACE_US = 300000000,
+
+    UNCAPPED_ALLOWANCE_BYTES = 32 << 20,
+    LATEST_CHILDREN_KEPT = 1000, // Of each program.
+    WITNESSES_KEPT = 10,         // Of each sign of a leak at each stack, and of each other trouble.
 };
 
 // A standing recorder has the same name in each of its lives, and any other has one life.
@@ -43,6 +49,31 @@ static const char expendable_processes[] =
     " ORDER BY evidence > 0, iif(evidence > 0,"
     "  died * ?5 - row_number() OVER (PARTITION BY program, died"
     "   ORDER BY iif(died, 0, evidence) DESC, id DESC), 0), evidence, id";
+
+#define CHILDREN_BEYOND_LATEST                                           \
+    "SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY program" \
+    "  ORDER BY observed_at DESC, id DESC) AS place"                     \
+    " FROM process WHERE state != 'running' AND parent NOT NULL) WHERE place > ?1"
+
+// The processes that show most of each sign at each stack stay, so even a rare leak is still named.
+static const char surplus_children[] =
+    "WITH sign (process, what, which, weight) AS ("
+    "  SELECT l.process, 'lost', stack, lost_bytes FROM scan_site l CROSS JOIN site s"
+    "   ON s.process = l.process AND s.number = l.site WHERE lost > 0"
+    "  UNION ALL SELECT process, 'held', stack, iif(kind = 'heap', peak_bytes, peak - inherited)"
+    "   FROM site s CROSS JOIN process p ON p.id = s.process"
+    "   WHERE p.tick > p.old_after_ticks AND peak > inherited"
+    "  UNION ALL SELECT process, 'left', stack, live - inherited + live_bytes FROM site"
+    "   WHERE live > inherited"
+    "  UNION ALL SELECT process, 'stall', peer, longest_us FROM stall"
+    "  UNION ALL SELECT process, 'gap', text, 0 FROM warning WHERE incomplete"
+    "  UNION ALL SELECT id, 'died', program || coalesce(signal, 0), oom_killed FROM process"
+    "   WHERE state = 'died')"
+    " " CHILDREN_BEYOND_LATEST
+    " EXCEPT SELECT process FROM (SELECT process, row_number() OVER (PARTITION BY what, which"
+    "   ORDER BY weight DESC, process) AS place FROM sign) WHERE place <= ?2"
+    " EXCEPT SELECT parent FROM process WHERE state = 'running'"
+    " EXCEPT SELECT min(id) FROM process GROUP BY run ORDER BY 1";
 
 struct victim {
     int64_t row;
@@ -93,12 +124,18 @@ static void thin_run(struct store *store)
                      store->coarseness);
 }
 
+static GHashTable *rows_in_use(const struct store *store)
+{
+    GHashTable *rows = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < store->run->processes->len; i++)
+        g_hash_table_add(rows, &((struct process *)store->run->processes->pdata[i])->stored->row);
+    return rows;
+}
+
 // In the order in which they are to go.
 static GArray *list_victims(const struct store *store)
 {
-    g_autoptr(GHashTable) in_use = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (guint i = 0; i < store->run->processes->len; i++)
-        g_hash_table_add(in_use, &((struct process *)store->run->processes->pdata[i])->stored->row);
+    g_autoptr(GHashTable) in_use = rows_in_use(store);
     GArray *victims = g_array_new(false, false, sizeof(struct victim));
     sqlite3_stmt *row = sql_query(store->recording, expendable_processes, sql_int(store->run_row),
                                   sql_int(g_get_real_time()), sql_int(ENDED_RUN_GRACE_US),
@@ -147,16 +184,46 @@ static void sweep(struct store *store)
     catalog_forget_rows(store, false);
 }
 
-static void own_up(const struct store *store, bool had_evidence)
+static void own_up(const struct store *store, const char *text, bool incomplete)
 {
     sql_run(store->recording,
             "REPLACE INTO warning SELECT id, ?, ? FROM process WHERE run = ? ORDER BY id LIMIT 1",
-            sql_text(had_evidence
-                         ? "Some ended processes that died or may have leaked were deleted from "
-                           "this recording to fit --max-size; allow it more"
-                         : "Some ended processes that showed no sign of a leak were "
-                           "deleted from this recording to fit --max-size"),
-            sql_int(had_evidence), sql_int(store->run_row));
+            sql_text(text), sql_int(incomplete), sql_int(store->run_row));
+}
+
+static void delete_surplus_children(struct store *store)
+{
+    struct recording *recording = store->recording;
+    if (!sql_number(recording, CHILDREN_BEYOND_LATEST, sql_int(LATEST_CHILDREN_KEPT)))
+        return;
+    g_autoptr(GHashTable) in_use = rows_in_use(store);
+    g_autoptr(GArray) surplus = g_array_new(false, false, sizeof(int64_t));
+    sqlite3_stmt *row = sql_query(recording, surplus_children, sql_int(LATEST_CHILDREN_KEPT),
+                                  sql_int(WITNESSES_KEPT));
+    while (sql_next(recording, row)) {
+        int64_t id = sqlite3_column_int64(row, 0);
+        if (!g_hash_table_contains(in_use, &id))
+            g_array_append_val(surplus, id);
+    }
+    guint gone = 0;
+    while (gone < surplus->len && used_bytes(store) > UNCAPPED_ALLOWANCE_BYTES / 8 * FULL)
+        delete_process_row(store, g_array_index(surplus, int64_t, gone++));
+    if (gone == 0)
+        return;
+    sweep(store);
+    own_up(store,
+           "Older child processes were deleted to bound this recording's size, so totals leave "
+           "them out. Those that leaked most at each line were kept; --max-size sets another bound",
+           false);
+}
+
+// A search reads the whole file, so the next waits for it to grow by a fixed share.
+static void bound_children(struct store *store)
+{
+    if (used_bytes(store) < MAX(store->next_search_bytes, UNCAPPED_ALLOWANCE_BYTES))
+        return;
+    delete_surplus_children(store);
+    store->next_search_bytes = used_bytes(store) / FULL * 8;
 }
 
 // Goes on from `*next` through the victims of one kind. Returns whether there is room now.
@@ -177,15 +244,25 @@ static bool delete_victims(struct store *store, const GArray *victims, guint *ne
     }
     if (*next > first) {
         sweep(store);
-        own_up(store, with_evidence);
+        own_up(store,
+               with_evidence
+                   ? "Some ended processes that died or may have leaked were deleted from "
+                     "this recording to fit --max-size; allow it more"
+                   : "Some ended processes that showed no sign of a leak were "
+                     "deleted from this recording to fit --max-size",
+               with_evidence);
     }
     return !is_fuller_than(store, NEARLY_FULL);
 }
 
 void enforce_max_size(struct store *store)
 {
-    if (!store->overflowed && (!store->max_bytes || !is_fuller_than(store, NEARLY_FULL) ||
-                               used_bytes(store) < store->next_search_bytes))
+    if (!store->max_bytes) {
+        bound_children(store);
+        return;
+    }
+    if (!store->overflowed &&
+        (!is_fuller_than(store, NEARLY_FULL) || used_bytes(store) < store->next_search_bytes))
         return;
     store->next_search_bytes = 0;
     g_autoptr(GArray) victims = list_victims(store);

@@ -37,7 +37,7 @@ struct store {
     GByteArray *blob;          // Scratch space.
     GPtrArray *new_ids;        // Where the open transaction's row ids are kept.
     unsigned coarseness;       // How much further history is thinned to fit `max_bytes`.
-    int64_t next_search_bytes; // Until it is this full, a search for room would find none.
+    int64_t next_search_bytes; // Until it is this full, a search for room would find little.
     bool overflowed; // This round did not fit in the usual room, and is being tried again.
 
     // For rotation.c.
