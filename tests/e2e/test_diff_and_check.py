@@ -105,6 +105,31 @@ def test_only_what_was_seen_is_fixed(tenure, before, kind, after, how, doubt):
         )
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "change"),
+    [
+        (
+            "/v1/gzip was not followed as a child: static",
+            "/v2/gzip was not followed: setuid",
+            "fixed",
+        ),
+        ("/v1/gzip was not followed: static", "/v1/fetcher was not followed: static", "unseen"),
+        (
+            "Process 41 was not monitored: no room",
+            "Process 977 was not monitored: no room",
+            "fixed",
+        ),
+        ("SQLite is linked statically into a: x", "SQLite is linked statically into b: y", "fixed"),
+        ("SQLite is linked statically into a: x", "libpq is linked statically into a: x", "unseen"),
+        ("The table of sites was full, so", "The table of handles was full, so", "unseen"),
+    ],
+)
+def test_gaps_are_compared_by_kind(tenure, before, after, change):
+    write_side(tenure.folder / "before.db", "indexer", leaks=True, warning=before)
+    write_side(tenure.folder / "after.db", "indexer", warning=after)
+    assert changes(tenure, "before.db", "after.db")["fetch"]["change"] == change
+
+
 def test_a_site_that_debug_files_rename_is_not_fixed(tenure):
     with Recording(tenure.folder / "stripped.db") as recording:
         process = recording.process()

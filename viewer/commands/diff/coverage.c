@@ -12,7 +12,7 @@ enum {
 struct program {
     char *key;
     GHashTable *members; // The labels of each, as one text.
-    GHashTable *gaps;    // The warnings that say what was not seen.
+    GHashTable *gaps;    // The kinds of warning that say what was not seen.
     double longest_s;
     double old_after_s;
     uint32_t kinds; // Bit N is set if it was seen to acquire kind N.
@@ -70,6 +70,17 @@ static char *member_key(const struct process *process)
     return g_string_free(key, false);
 }
 
+// A warning starts with what was not seen. Its folder, its numbers, and the place, reason and
+// advice that follow may all differ between two runs with the same gap.
+static char *gap_kind(const char *warning)
+{
+    static GRegex *details;
+    if (!details)
+        details = g_regex_new("^/[^:]*/|[0-9]+|([:;,]| in | into | after exec| as a child).*",
+                              G_REGEX_DOTALL, 0, NULL);
+    return g_regex_replace_literal(details, warning, -1, 0, "", 0, NULL) ?: g_strdup(warning);
+}
+
 static void note_gaps(struct program *program, const struct process *process)
 {
     // The last warning of a recording that stops early says so. It is only the shorter for that.
@@ -78,7 +89,7 @@ static void note_gaps(struct program *program, const struct process *process)
     for (guint i = 0; i < count; i++) {
         const struct warning *warning = &g_array_index(process->warnings, struct warning, i);
         if (warning->incomplete)
-            g_hash_table_add(program->gaps, g_strdup(warning->text));
+            g_hash_table_add(program->gaps, gap_kind(warning->text));
     }
 }
 
