@@ -7,7 +7,7 @@ import sqlite3
 import subprocess
 
 import pytest
-from harness import live, sites
+from harness import compile_program, live, sites
 from harness.synthetic import Recording
 
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
@@ -159,6 +159,17 @@ def test_a_program_cannot_steer_the_terminal(tenure):
         output = tenure.cli("report", *options).stdout
         assert "0;x" in output.replace(":", ";")
         assert output.replace("\n", "").isprintable()
+
+
+@pytest.mark.long
+def test_json_of_very_many_sites_shares_its_frames(tenure):
+    tenure.run(compile_program("bushy_stacks"), 100_100, env={"TENURE_SCAN_AT_EXIT": "0"})
+    shared, whole = tenure.report(), tenure.report("--all", tenure.recording)
+    pairs = list(zip(shared["processes"][0]["sites"], whole["processes"][0]["sites"], strict=True))
+    for site, expected in pairs:
+        assert expected["stack"] == (site["stack"] or [shared["frames"][i] for i in site["frames"]])
+    assert all(site["stack"] for site, _ in pairs[:1000])
+    assert not pairs[-1][0]["stack"]
 
 
 def test_folded_stacks_make_a_flame_graph(tenure, recording):

@@ -6,9 +6,19 @@
 enum { FLAGS = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15), BATCH_BYTES = 256 << 10 };
 enum { MAX_HANDLES = 100 };
 
+// A frame written out takes fifty times the room of its number. For a process with so many sites,
+// that would be gigabytes.
+enum { MANY_SITES = 100000, SPELT_OUT_OF_MANY = 1000 };
+
+struct known_frame {
+    char *text;
+    char number[12]; // In the report's `frames`; empty if it is not there.
+};
+
 struct writer {
     const struct report_request *request;
-    GHashTable *frames; // Each frame's text, since stacks repeat them endlessly.
+    GHashTable *frames;  // Of struct known_frame, since stacks repeat them endlessly.
+    GPtrArray *numbered; // The texts of those that have a number.
     GString *batch;
     GPtrArray *sites; // The current process's,
     guint next_site;  // and the first that is not written yet.
@@ -35,20 +45,43 @@ static void begin_object(struct writer *writer, json_t *object)
     json_decref(object);
 }
 
+static void known_frame_free(void *item)
+{
+    free(((struct known_frame *)item)->text);
+    g_free(item);
+}
+
+static struct known_frame *know_frame(struct writer *writer, const struct frame *frame)
+{
+    struct known_frame *known = g_hash_table_lookup(writer->frames, frame);
+    if (!known) {
+        json_auto_t *object = json_of_frame(frame);
+        known = g_memdup2(&(struct known_frame){json_dumps(object, FLAGS)}, sizeof *known);
+        g_hash_table_insert(writer->frames, (void *)frame, known);
+    }
+    return known;
+}
+
+static const char *number_frame(struct writer *writer, struct known_frame *known)
+{
+    if (!*known->number) {
+        g_snprintf(known->number, sizeof known->number, "%u", writer->numbered->len);
+        g_ptr_array_add(writer->numbered, known->text);
+    }
+    return known->number;
+}
+
 static void write_site(struct writer *writer, const struct site *site)
 {
+    bool spelt_out = writer->sites->len <= MANY_SITES || writer->request->whole_stacks ||
+                     writer->next_site <= SPELT_OUT_OF_MANY || site->part;
     g_autofree struct stack *stack = site_stack(site);
     begin_object(writer, json_of_site(site, stack, MAX_HANDLES));
-    put(writer, ", \"stack\": [");
+    put(writer, spelt_out ? ", \"stack\": [" : ", \"stack\": null, \"frames\": [");
     for (size_t i = 0; i < stack->depth; i++) {
-        char *text = g_hash_table_lookup(writer->frames, stack->frames[i]);
-        if (!text) {
-            json_auto_t *frame = json_of_frame(stack->frames[i]);
-            text = json_dumps(frame, FLAGS);
-            g_hash_table_insert(writer->frames, (void *)stack->frames[i], text);
-        }
-        put(writer, i ? ", " : "");
-        put(writer, text);
+        struct known_frame *known = know_frame(writer, stack->frames[i]);
+        put(writer, i ? "," : "");
+        put(writer, spelt_out ? known->text : number_frame(writer, known));
     }
     put(writer, "]}");
 }
@@ -91,11 +124,23 @@ static void write_findings(struct writer *writer, const char *name, const GPtrAr
     }
 }
 
+// Likewise.
+static void write_frames(struct writer *writer)
+{
+    put(writer, "],\n\"frames\": [");
+    for (guint i = 0; i < writer->numbered->len; i++) {
+        put(writer, i ? ",\n  " : "\n  ");
+        put(writer, writer->numbered->pdata[i]);
+        flush(writer);
+    }
+}
+
 bool report_write_json(const struct report_request *request, GError **error)
 {
-    g_autoptr(GHashTable) frames = g_hash_table_new_full(NULL, NULL, NULL, free);
+    g_autoptr(GHashTable) frames = g_hash_table_new_full(NULL, NULL, NULL, known_frame_free);
+    g_autoptr(GPtrArray) numbered = g_ptr_array_new();
     g_autoptr(GString) batch = g_string_new(NULL);
-    struct writer writer = {request, frames, batch};
+    struct writer writer = {request, frames, numbered, batch};
     if (!report_each_process(request, write_process, &writer, error))
         return false;
     const struct conclusion *conclusion = model_conclude(request->model, error);
@@ -104,6 +149,7 @@ bool report_write_json(const struct report_request *request, GError **error)
     put(&writer, writer.started ? "" : opening);
     write_findings(&writer, "findings", conclusion->findings);
     write_findings(&writer, "growing", conclusion->growing);
+    write_frames(&writer);
     put(&writer, "],\n\"conclusion\": ");
     begin_object(&writer, json_of_conclusion(conclusion));
     put(&writer, "}}\n");
