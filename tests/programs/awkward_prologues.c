@@ -1,6 +1,7 @@
 // Functions that start in each way that a patch has to move, or refuse to. Each returns its
 // argument plus 1000, and is called four times. `give` takes back the last of each.
 #include <execinfo.h>
+#include <sys/prctl.h>
 
 #include "host.h"
 
@@ -47,6 +48,11 @@ FUNCTION(loops, "1: add x0, x0, 250; cmp x0, 1000; b.lt 1b; ret")
 FUNCTION(entered, "hint 34; .Linside:" ADD)
 FUNCTION(enters, "nop; b .Linside")
 FUNCTION(give, "ret")
+
+// A compiler that has seen the two functions may keep SVE's registers across calls to them.
+FUNCTION(sum_in_vector, ".arch_extension sve; str x30, [sp, -16]!; .cfi_def_cfa_offset 16;"
+                        ".cfi_offset 30, -16; dup z1.d, 1; ptrue p1.d; bl marked; bl give;"
+                        "uaddv d0, p1, z1.d; fmov x0, d0; ldr x30, [sp], 16; ret")
 #endif
 FUNCTION(last, ADD)
 
@@ -62,6 +68,10 @@ int main(void)
             if (round == 3)
                 give(number + 1000);
         }
+#ifdef __aarch64__
+    int vector_bytes = prctl(PR_SVE_GET_VL);
+    CHECK(vector_bytes < 0 || sum_in_vector(500) == (vector_bytes & PR_SVE_VL_LEN_MASK) / 8);
+#endif
     puts("ok");
     return 0;
 }
