@@ -16,12 +16,15 @@
 #include <linux/futex.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/param.h>
 #include <sys/single_threaded.h>
 #include <sys/stat.h>
 
 enum {
     PARKING_SIGNAL = 33,
-    SIGNAL_ROOM_BYTES = 6 << 10, // For the registers, and the handler's frame.
+    USUAL_REGISTER_BYTES = 5 << 10, // Wide vectors take more, and the kernel then says so.
+    HANDLER_BYTES = 1 << 10,
     FIRST_NAP_NS = 100000,
     LAST_NAP_NS = 128000000,
     BLIND_NAP_NS = 3000000, // Without /proc, all are taken to be parked once none comes for this.
@@ -120,9 +123,11 @@ static enum progress room_of(long folder, const char *id)
     const char *last = strrchr(call, ' ');
     const char *word = last ? memrchr(call, 'x', last - call) : NULL;
     uintptr_t stack = word ? read_hexadecimal(word + 1) : 0;
-    bool cramped = stack && !(bounds_probe(stack - SIGNAL_ROOM_BYTES / 2) &&
-                              bounds_probe(stack - SIGNAL_ROOM_BYTES));
-    return cramped ? SOME_OUT_OF_REACH : ALL_PARKED;
+    size_t room = MAX(getauxval(AT_MINSIGSTKSZ), USUAL_REGISTER_BYTES) + HANDLER_BYTES;
+    for (uintptr_t at = stack - room; stack && at < stack; at += ARCH_MIN_PAGE_BYTES)
+        if (!bounds_probe(at))
+            return SOME_OUT_OF_REACH;
+    return ALL_PARKED;
 }
 
 static enum progress progress_of(long folder, const char *id)
