@@ -72,8 +72,8 @@ ALWAYS_INLINE struct thread *thread_enter(void)
 ALWAYS_INLINE void thread_leave(struct thread *thread)
 {
     ASSERT(locks_held.count == 0 && !thread->buckets.locked);
-    atomic_signal_fence(memory_order_seq_cst);
-    thread->gate = GATE_OPEN;
+    // A detach that sees this clears the thread's tables.
+    __atomic_store_n(&thread->gate, GATE_OPEN, __ATOMIC_RELEASE);
 }
 
 // Between these, the calling thread's hooks count nothing. Unlike after thread_enter, it may
