@@ -6,6 +6,9 @@
 //
 // A region of 128 KiB that is crowded or busy also has a sheet: one slot for each 32 bytes, which
 // needs no search and no lock. Most of its blocks are then in the sheet, and the rest in buckets.
+//
+// A program may ask the kernel for wider addresses than a root covers. Those have roots of their
+// own, which no scan reads. The top byte of a pointer is a tag, and no part of its address.
 #pragma once
 
 #include "arch/arch.h"
@@ -15,6 +18,7 @@
 
 enum {
     BLOCK_MAP_ADDRESS_BITS = ARCH_ADDRESS_BITS,
+    BLOCK_MAP_WIDE_BITS = 56 - BLOCK_MAP_ADDRESS_BITS,
     BLOCK_MAP_GRAIN_BITS = 3, // Allocators place blocks at least 8 bytes apart.
     BLOCK_MAP_BUCKET_BITS = 10,
     BLOCK_MAP_LEAF_BITS = 14,

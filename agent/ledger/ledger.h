@@ -116,6 +116,7 @@ struct ledger_header {
     _Atomic uint32_t linked_in;      // See enum plan_outcome,
     _Atomic uint32_t followed;       // and plan.followed.
     _Atomic uint32_t region_count;
+    _Atomic uint32_t has_wide_blocks; // Some have lain beyond the root that `block_map` names.
     struct ledger_region regions[LEDGER_MAX_REGIONS]; // The agent's private memory.
 };
 _Static_assert(sizeof(struct ledger_header) <= LEDGER_PAGE_BYTES, "the header is one page");

@@ -83,9 +83,20 @@ static void the_map_holds_what_an_array_does(void **state __attribute__((unused)
             sheets += has_sheet(address_of(place) ^ offset);
         assert_true(sheets > 0);
     }
-    assert_false(block_map_insert(&thread.buckets, (struct block_place){0},
-                                  1UL << ARCH_ADDRESS_BITS, (struct block){1, 1},
-                                  &(struct block){0}));
+}
+
+static void wide_addresses_stay_apart_and_tags_do_not(void **state __attribute__((unused)))
+{
+    const uintptr_t low = 1UL << 40;
+    for (uint32_t bit = ARCH_ADDRESS_BITS - 1; bit < 56; bit++) {
+        struct block displaced = {0};
+        assert_true(insert(low | 1UL << bit | 1UL << 59, (struct block){1, bit}, &displaced));
+        assert_int_equal(displaced.site, 0);
+    }
+    assert_true(insert(low | 1UL << 63, (struct block){2, 1}, &(struct block){0}));
+    for (uint32_t bit = ARCH_ADDRESS_BITS - 1; bit < 56; bit++)
+        assert_block(block_map_remove(&thread.buckets, low | 1UL << bit), (struct block){1, bit});
+    assert_block(block_map_remove(&thread.buckets, low), (struct block){2, 1});
 }
 
 static void crowded_regions_have_sheets_until_they_are_empty(void **state __attribute__((unused)))
@@ -130,6 +141,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_map_holds_what_an_array_does),
+        cmocka_unit_test(wide_addresses_stay_apart_and_tags_do_not),
         cmocka_unit_test(crowded_regions_have_sheets_until_they_are_empty),
         cmocka_unit_test(no_two_buckets_overlap),
     };

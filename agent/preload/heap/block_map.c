@@ -6,18 +6,29 @@
 _Static_assert(LEDGER_MAX_SITES <= 1 << 21, "an entry has room for a site");
 
 PER_PROCESS struct block_map_root block_map_root;
+PER_PROCESS _Atomic(void *) block_map_wide_roots[1 << BLOCK_MAP_WIDE_BITS];
 
 void block_map_publish(void)
 {
     ledger->block_map = (uintptr_t)&block_map_root;
 }
 
+static struct block_map_root *add_root(uintptr_t address)
+{
+    size_t number = block_map_root_number(address);
+    if (number == 0)
+        return &block_map_root;
+    if (ledger)
+        ledger->has_wide_blocks = true;
+    return memory_install(&block_map_wide_roots[number], sizeof block_map_root, false);
+}
+
 struct block_place block_map_add_directories(uintptr_t address)
 {
-    if (address >> BLOCK_MAP_ADDRESS_BITS)
-        return (struct block_place){0};
-    struct block_map_branch *branch = memory_install(
-        &block_map_root.branches[address >> BLOCK_MAP_BRANCH_SHIFT], sizeof *branch, false);
+    struct block_map_root *root = add_root(address);
+    size_t index = BLOCK_MAP_INDEX(address, BLOCK_MAP_BRANCH_SHIFT, BLOCK_MAP_ROOT_BITS);
+    struct block_map_branch *branch =
+        root ? memory_install(&root->branches[index], sizeof *branch, false) : NULL;
     if (!branch)
         return (struct block_place){0};
     struct block_map_twig *twig =

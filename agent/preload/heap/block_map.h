@@ -4,6 +4,7 @@
 #include "preload/heap/sheets.h"
 
 INTERNAL struct block_map_root block_map_root;
+INTERNAL _Atomic(void *) block_map_wide_roots[1 << BLOCK_MAP_WIDE_BITS]; // The first is unused.
 
 void block_map_publish(void);
 
@@ -16,11 +17,25 @@ struct block_place block_map_add_directories(uintptr_t address);
 bool block_map_insert_beside_sheet(struct bucket_cache *cache, struct block_place place,
                                    uintptr_t address, struct block block, struct block *displaced);
 
+ALWAYS_INLINE size_t block_map_root_number(uintptr_t address)
+{
+    return BLOCK_MAP_INDEX(address, BLOCK_MAP_ADDRESS_BITS, BLOCK_MAP_WIDE_BITS);
+}
+
+ALWAYS_INLINE struct block_map_branch *block_map_branch_of(uintptr_t address)
+{
+    size_t index = address >> BLOCK_MAP_BRANCH_SHIFT;
+    if (likely(index < COUNT_OF(block_map_root.branches)))
+        return load_acquire(&block_map_root.branches[index]);
+    size_t number = block_map_root_number(address);
+    struct block_map_root *root =
+        number ? load_acquire(&block_map_wide_roots[number]) : &block_map_root;
+    return root ? load_acquire(&root->branches[index % COUNT_OF(root->branches)]) : NULL;
+}
+
 ALWAYS_INLINE struct block_place block_map_find(uintptr_t address)
 {
-    struct block_map_branch *branch = load_acquire(
-        &block_map_root
-             .branches[BLOCK_MAP_INDEX(address, BLOCK_MAP_BRANCH_SHIFT, BLOCK_MAP_ROOT_BITS)]);
+    struct block_map_branch *branch = block_map_branch_of(address);
     if (unlikely(!branch))
         return (struct block_place){0};
     struct block_map_twig *twig =

@@ -56,6 +56,9 @@ static bool check_scannable(const struct process *process, GError **error)
                          heap_mode_names[process->heap_mode]);
     if (process->heap_unseen || reader_status(process->reader).losses[LOSS_STOPPED])
         return fail_with(error, "tenure does not see all of its heap; 'tenure report' says why");
+    if (reader_status(process->reader).has_wide_blocks)
+        return fail_with(error, "its allocator uses addresses of more than %d bits",
+                         BLOCK_MAP_ADDRESS_BITS);
     if (live_blocks(process) == BLOCKS_MAX)
         return fail_with(error, "it has more than %d blocks", BLOCKS_MAX);
     return true;

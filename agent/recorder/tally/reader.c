@@ -336,6 +336,7 @@ struct ledger_status reader_status(const struct reader *reader)
                                    .children_started = atomic_load(&header->children_started),
                                    .linked_in = atomic_load(&header->linked_in),
                                    .followed = atomic_load(&header->followed),
+                                   .has_wide_blocks = atomic_load(&header->has_wide_blocks),
                                    .damaged = reader->damaged || ending > ENDING_EXEC,
                                    .unmapped = reader->unmapped};
     for (size_t i = 0; i < LOSS_COUNT; i++)

@@ -87,6 +87,7 @@ struct ledger_status {
     uint64_t losses[LOSS_COUNT];
     uint32_t linked_in; // See ledger_header.
     uint32_t followed;
+    bool has_wide_blocks;
     bool damaged;  // Something that no agent writes was found, and skipped.
     bool unmapped; // The recorder had no address space for part of it.
 };
