@@ -10,8 +10,7 @@
 //   ARCH_TLS_IS_ABOVE     Whether thread-local variables lie above a pthread_t (TLS variant 1).
 // Frames
 //   ARCH_FRAME            ARCH_FRAME_WORDS words in the calling function's frame: its caller's
-//   frame
-//                         pointer, its return address without a signature, and whatever
+//                         frame pointer, its return address without a signature, and whatever
 //                         arch_callers_stack needs.
 //   ARCH_HAS_LINK_REGISTER   For #if: whether a call leaves its return address in a register.
 //   ARCH_DWARF_FP, ARCH_DWARF_SP   The numbers of the frame pointer and of the stack pointer.
