@@ -55,11 +55,21 @@ def test_small_objects_are_estimated_by_line_and_type(tenure, python):
     assert count(parent, "rows", "Row") == pytest.approx(400_000, rel=0.2)
     assert count(parent, "texts", "str") == pytest.approx(100_000, rel=0.2)
     assert count(child, "texts", "str") == pytest.approx(100_000, rel=0.2)
-    for recycled in "dict", "list":
-        assert count(parent, "remember", recycled) == pytest.approx(200_000, rel=0.25)
-    assert count(parent, "parse") < 20_000
+    assert count(parent, "outgrown", "buffer") == pytest.approx(100_000, rel=0.25)
     assert count(parent, "churn") == count(parent, "dropped") == count(child, "rows") == 0
     assert live(sites(parent, kind="mmap"))[1] < 3 << 20, "arenas are counted as well"
+
+
+def test_an_object_from_a_free_list_belongs_to_the_line_that_took_it(tenure, python):
+    tenure.run(python, PROGRAMS / "reuse.py")
+    report = tenure.report("--all", tenure.recording)
+    for kind in "dict", "list", "tuple", "float", "int":
+        taken = sites(report, kind="object", under=f"keep_{kind}")
+        objects = [site for site in taken if site["acquirer"] == kind]
+        assert live(objects)[0] == pytest.approx(300_000, rel=0.3), kind
+        assert live(sites(report, kind="object", under=f"make_{kind}"))[0] < 20_000, kind
+        if kind == "dict":
+            assert live(taken)[0] == 2 * live(objects)[0], "each has a table of keys"
 
 
 def test_only_what_the_clean_up_releases_is_held_at_the_exit(tenure, python, launch):

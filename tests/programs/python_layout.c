@@ -80,9 +80,23 @@ static void check_objects(const struct python_layout *row)
     SAME(PY_TYPE_IS_METACLASS, Py_TPFLAGS_TYPE_SUBCLASS);
 }
 
+static void check_free_lists(const struct python_layout *row)
+{
+    SAME(row->type_bytes, sizeof(PyTypeObject));
+    SAME(row->type_bytes <= PY_TYPE_MAX_BYTES, 1);
+    SAME(PY_FLOAT_BYTES, sizeof(PyFloatObject));
+#if PY_MINOR_VERSION >= 14
+    AT(row->dict_watchers, PyDictObject, _ma_watcher_tag);
+    SAME(row->recycled_int_bytes, sizeof(PyLongObject));
+#elif PY_MINOR_VERSION >= 12
+    AT(row->dict_watchers, PyDictObject, ma_version_tag);
+#endif
+}
+
 int main(void)
 {
     check_frames(python_layout_of(PY_MINOR_VERSION));
     check_objects(python_layout_of(PY_MINOR_VERSION));
+    check_free_lists(python_layout_of(PY_MINOR_VERSION));
     puts("checked");
 }

@@ -9,6 +9,9 @@
 enum {
     PY_OBJECT_TYPE = 8,
     PY_OBJECT_SIZE = 16, // Also the length of a str.
+    PY_FLOAT_BYTES = 24,
+    PY_NUMBER_MAX_BYTES = 32,   // Of one that goes on a free list.
+    PY_INT_TWO_DIGITS = 2 << 3, // At PY_OBJECT_SIZE, from 3.12.
     PY_BYTES_DATA = 32,
     PY_STR_STATE = 32,
     PY_TYPE_NAME = 24,
@@ -17,9 +20,11 @@ enum {
     PY_TYPE_FLAGS = 168,
     PY_TYPE_DICT = 264,
     PY_TYPE_DICT_OFFSET = 288,
+    PY_TYPE_MAX_BYTES = 416,
     PY_MODULE_DICT = 16,
     PY_DICT_KEYS = 32,
     PY_DICT_VALUES = 40,
+    PY_KEYS_SHAPE = 8,
     PY_LIST_ITEMS = 24,
     PY_FRAME_OF_GENERATOR = 1, // Values of a frame's owner.
     PY_FRAME_OF_EVALUATOR = 3, // And above. It lies on the C stack, and runs no code.
@@ -68,6 +73,14 @@ struct python_layout {
     uint16_t compact_data;
 
     uint16_t type_shared_keys; // The names of its instances' attributes.
+    uint16_t type_bytes;
+
+    uint16_t dict_watchers;
+    // The smallest table of keys has a free list too. Three bytes at PY_KEYS_SHAPE mark it.
+    uint16_t recycled_keys_bytes;
+    uint32_t recycled_keys_shape;
+    uint16_t recycled_int_bytes;
+    int16_t free_list_length; // From the head of a free list of numbers.
 
     // Where in _PyRuntime the interpreter publishes state_frame, frame_previous and code_file.
     uint16_t published_state;
@@ -80,12 +93,12 @@ static inline const struct python_layout *python_layout_of(unsigned minor)
 {
     // clang-format off
     static const struct python_layout layouts[] = {
-    //   version  thread state           frame                code                          str     type published
-        {10, 0,   176, 48, 24, 0, 8,     24, 32, 96,  0,  0,  176, 112, 104, 40, 120,   0,  48, 72, 872,   0,   0,   0},
-        {11, 1,   152, 56,  0, 8, 16,    48, 32, 56, 69, 68,  184, 120, 112, 72, 136, 168,  48, 72, 872,   0,   0,   0},
-        {12, 0,   136, 56,  0, 0, 8,      8,  0, 56, 70,  0,  192, 120, 112, 68, 136, 176,  40, 56, 880,   0,   0,   0},
-        {13, 0,   152,  0, 72, 0, 0,      8,  0, 56, 70,  0,  200, 120, 112, 68, 136, 184,  40, 56, 880, 184, 232, 280},
-        {14, 0,   152,  0, 72, 0, 0,      8,  0, 56, 74,  0,  208, 120, 112, 68, 136, 192,  40, 56, 880, 208, 256, 320},
+    //   version  thread state           frame                code                          str     type       free lists                    published
+        {10, 0,   176, 48, 24, 0, 8,     24, 32, 96,  0,  0,  176, 112, 104, 40, 120,   0,  48, 72, 872, 408,   0, 168,       8,  0, -8,    0,   0,   0},
+        {11, 1,   152, 56,  0, 8, 16,    48, 32, 56, 69, 68,  184, 120, 112, 72, 136, 168,  48, 72, 872, 408,   0, 120, 0x10303,  0, -8,    0,   0,   0},
+        {12, 0,   136, 56,  0, 0, 8,      8,  0, 56, 70,  0,  192, 120, 112, 68, 136, 176,  40, 56, 880, 416,  24, 120, 0x10303,  0, -8,    0,   0,   0},
+        {13, 0,   152,  0, 72, 0, 0,      8,  0, 56, 70,  0,  200, 120, 112, 68, 136, 184,  40, 56, 880, 416,  24, 120, 0x10303,  0, -8,  184, 232, 280},
+        {14, 0,   152,  0, 72, 0, 0,      8,  0, 56, 74,  0,  208, 120, 112, 68, 136, 192,  40, 56, 880, 416,  24, 120, 0x10303, 32,  8,  208, 256, 320},
     };
     // clang-format on
     for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++)

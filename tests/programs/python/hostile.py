@@ -38,10 +38,18 @@ for _ in range(2):
     assert tracemalloc.get_traced_memory()[0] > 3_000_000
     tracemalloc.stop()
     untraced = [str(number) for number in range(200_000)]
-nest = []
-for _ in range(200_000):
-    nest = [nest]
-del nest
+
+
+class Row(list):
+    pass
+
+
+for wrap in lambda x: [x], lambda x: (x,), lambda x: {"a": x}, lambda x: Row([x]):
+    nest = None
+    for _ in range(200_000):
+        nest = wrap(nest)
+    del nest
+assert {type(x) for x in gc.get_objects() if type(x).__name__ == "dict"} == {dict}
 gc.collect()
 assert sys.getprofile() is None and sys.gettrace() is None
 

@@ -25,20 +25,16 @@ def dropped():
     return [bytes(100) for _ in range(100_000)]
 
 
-def parse(number):
-    return len({"a": number, "b": [number, number]})
-
-
-def remember(records, number):
-    """Takes what `parse` has just left on the free lists."""
-    records.append({"id": number, "tags": [number]})
+def outgrown():
+    """Their first tables of keys are given up long after they were counted."""
+    tables = [{"a": None} for _ in range(100_000)]
+    for table in tables:
+        table.update(b=None, c=None, d=None, e=None, f=None)
+    return tables
 
 
 churn()
-records = []
-for number in range(200_000):
-    remember(records, parse(number))
-kept = rows(), texts(), len(dropped())
+kept = outgrown(), rows(), texts(), len(dropped())
 if os.fork() == 0:
     kept = texts()  # It frees its parent's objects too.
     os._exit(0)

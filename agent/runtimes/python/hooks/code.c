@@ -22,17 +22,18 @@ enum {
 _Atomic uint32_t code_generations[1 << CODE_GENERATION_BITS];
 static _Atomic uint64_t recent[1 << RECENT_BITS]; // By code object and offset.
 static _Atomic(void *) tables[TABLES];            // By name, file and line.
-static void (*real_dealloc)(void *code);
+static python_dealloc *real_dealloc;
 
 static void dealloc(void *code)
 {
+    atomic_thread_fence(memory_order_acquire); // An attach sets this up without the GIL.
     ++*code_generation(code);
     real_dealloc(code);
 }
 
 bool code_is_watched(const void *code_type)
 {
-    return PY_FIELD(void *, code_type, PY_TYPE_DEALLOC) == dealloc;
+    return PY_DEALLOC(code_type) == dealloc;
 }
 
 void code_watch(void)
@@ -40,9 +41,9 @@ void code_watch(void)
     // An interpreter that was unloaded may have left its objects unfreed.
     for (size_t i = 0; real_dealloc && i < COUNT_OF(code_generations); i++)
         code_generations[i]++;
-    real_dealloc = PY_FIELD(void *, python.code_type, PY_TYPE_DEALLOC);
+    real_dealloc = PY_DEALLOC(python.code_type);
     atomic_thread_fence(memory_order_release);
-    PY_FIELD(void *, python.code_type, PY_TYPE_DEALLOC) = dealloc;
+    PY_DEALLOC(python.code_type) = dealloc;
 }
 
 // Python holds each byte of a file's name that is not UTF-8 as a lone surrogate.

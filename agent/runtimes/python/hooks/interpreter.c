@@ -84,6 +84,14 @@ static bool bind_to(const struct image *image, struct interpreter *found)
            (found->dict_type = variable_in(image, "PyDict_Type")) &&
            (found->list_type = variable_in(image, "PyList_Type")) &&
            (found->tuple_type = variable_in(image, "PyTuple_Type")) &&
+           (found->float_type = variable_in(image, "PyFloat_Type")) &&
+           (found->int_type = variable_in(image, "PyLong_Type")) &&
+           (found->new_float = function_in(image, "PyFloat_FromDouble")) &&
+           (found->new_int = function_in(image, "PyLong_FromLong")) &&
+           (found->drop = function_in(image, "Py_DecRef")) &&
+           (found->attached_state = function_in(image, "PyThreadState_GetUnchecked")
+                                        ?: function_in(image, "_PyThreadState_UncheckedGet")) &&
+           (found->interpreter_of = function_in(image, "PyThreadState_GetInterpreter")) &&
            (found->thread_state = function_in(image, "PyGILState_GetThisThreadState")) &&
            (found->is_finalising =
                 function_in(image, "Py_IsFinalizing") ?: function_in(image, "_Py_IsFinalizing")) &&

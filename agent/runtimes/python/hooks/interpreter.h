@@ -6,6 +6,16 @@
 
 #define PY_FIELD(type, object, offset) (*(__typeof__(type) *)((char *)(object) + (offset)))
 
+typedef void python_dealloc(void *object);
+#define PY_DEALLOC(type) PY_FIELD(python_dealloc *, type, PY_TYPE_DEALLOC)
+
+// For hooks that run for every object, and need no frame of their own.
+#ifdef __clang__
+#define JUMPING
+#else
+#define JUMPING __attribute__((optimize("optimize-sibling-calls", "omit-frame-pointer")))
+#endif
+
 struct python_allocator {
     void *context;
     void *(*malloc)(void *context, size_t bytes);
@@ -33,7 +43,14 @@ struct interpreter {
     void *dict_type;
     void *list_type;
     void *tuple_type;
+    void *float_type;
+    void *int_type;
+    void *(*new_float)(double value);
+    void *(*new_int)(long value);
+    void (*drop)(void *object);
     void *(*thread_state)(void);
+    void *(*attached_state)(void);
+    void *(*interpreter_of)(void *state);
     void *(*main_interpreter)(void);
     int (*is_finalising)(void);
     const char *(*allocator_name)(void);

@@ -6,7 +6,9 @@
 #include "preload/heap/block_map.h"
 #include "preload/loader/hook.h"
 #include "preload/thread/thread.h"
+#include "runtimes/python/hooks/containers.h"
 #include "runtimes/python/hooks/interpreter.h"
+#include "runtimes/python/hooks/numbers.h"
 #include "runtimes/python/hooks/samples.h"
 
 #include <stdlib.h>
@@ -18,7 +20,6 @@ enum {
     MAX_SMALL_BYTES = 512,
     MIN_ARENA_BYTES = 256 << 10, // The stack of frames takes smaller pieces in the same way.
     BARE_ARENAS = 2,
-    FOLLOWED_CALLS = 24,
 };
 
 static struct python_arena_allocator real_arenas;
@@ -28,10 +29,6 @@ static _Atomic bool is_wrapped;
 
 // Interpreters with a GIL each may race for this, which only moves a sample.
 static _Atomic ptrdiff_t bytes_to_sample = SAMPLES_INTERVAL_BYTES;
-
-// After a sample, that is kept negative for some calls, and the true figure is here.
-static _Atomic int calls_to_follow;
-static _Atomic ptrdiff_t bytes_set_aside;
 
 ALWAYS_INLINE bool is_picked(size_t bytes)
 {
@@ -44,28 +41,17 @@ ALWAYS_INLINE bool is_picked(size_t bytes)
 
 static void unwrap(void);
 
-// For a call that is_picked: whether that was only to follow the last sample.
-static bool only_follows(const uintptr_t *frame, size_t bytes)
+static void draw_next_sample(void)
 {
-    int calls = load_relaxed(&calls_to_follow);
-    if (calls == 0)
-        return false;
-    ptrdiff_t left = load_relaxed(&bytes_set_aside) - (ptrdiff_t)bytes;
-    calls = samples_follow(frame) ? calls - 1 : 0;
-    store_relaxed(&calls_to_follow, calls);
-    store_relaxed(&bytes_set_aside, left);
-    store_relaxed(&bytes_to_sample, calls ? -1 : left);
-    return left >= 0;
+    static _Atomic uint64_t random = 1;
+    uint64_t drawn = load_relaxed(&random) * 0xf1357aea2e62a9c5;
+    store_relaxed(&random, drawn);
+    store_relaxed(&bytes_to_sample, (ptrdiff_t)((drawn >> 32) % (2 * SAMPLES_INTERVAL_BYTES)));
 }
 
 // A large block that shrinks stays with malloc, and has been counted there.
 static void *sample(const uintptr_t *frame, void *block, size_t bytes, bool may_be_object)
 {
-    static _Atomic uint64_t random = 1;
-    random = random * 0xf1357aea2e62a9c5;
-    calls_to_follow = FOLLOWED_CALLS;
-    bytes_to_sample = -1;
-    bytes_set_aside = (ptrdiff_t)((random >> 32) % (2 * SAMPLES_INTERVAL_BYTES));
     if (!process_pin()) {
         unwrap();
         return block;
@@ -76,63 +62,89 @@ static void *sample(const uintptr_t *frame, void *block, size_t bytes, bool may_
     return block;
 }
 
-// Zeroed, so that what an earlier object left there is not taken for its type.
-static __attribute__((noinline)) void *sample_new(void *context, size_t bytes, bool may_be_object)
+// A sample is zeroed, so that what an earlier object left there is not taken for its type.
+static __attribute__((noinline)) void *allocate_slowly(void *context, size_t bytes,
+                                                       bool may_be_object, bool picked)
 {
-    bool follows = only_follows(FRAME, bytes);
-    void *block = real.calloc(context, 1, bytes);
-    return follows ? block : sample(FRAME, block, bytes, may_be_object);
+    if (picked)
+        draw_next_sample();
+    enum reuse reuse = may_be_object ? numbers_reuse(bytes) : REUSE_NONE;
+    if (reuse == REUSE_UNSAMPLED || (reuse == REUSE_NONE && !picked))
+        return real.malloc(context, bytes);
+    if (may_be_object)
+        numbers_expect_sample(bytes);
+    return sample(FRAME, real.calloc(context, 1, bytes), bytes, may_be_object);
 }
 
-static __attribute__((noinline)) void *sample_resized(void *context, void *block, size_t bytes,
-                                                      bool may_be_object)
+static __attribute__((noinline)) void *sample_zeroed(void *context, size_t bytes,
+                                                     bool may_be_object)
+{
+    draw_next_sample();
+    return sample(FRAME, real.calloc(context, 1, bytes), bytes, may_be_object);
+}
+
+static __attribute__((noinline)) void *resize_slowly(void *context, void *block, size_t bytes,
+                                                     bool may_be_object, bool picked)
 {
     if (samples_may_have(block))
         samples_remove(block);
     void *resized = real.realloc(context, block, bytes);
-    return is_picked(bytes) && !only_follows(FRAME, bytes)
-               ? sample(FRAME, resized, bytes, may_be_object)
-               : resized;
+    if (!picked)
+        return resized;
+    draw_next_sample();
+    return sample(FRAME, resized, bytes, may_be_object);
 }
 
-static __attribute__((noinline)) void free_sampled(void *context, void *block)
+static __attribute__((noinline)) void free_slowly(void *context, void *block)
 {
-    samples_remove(block);
+    bool was_sampled = samples_may_have(block) && samples_remove(block);
+    if (block)
+        numbers_note_free(block, was_sampled);
     real.free(context, block);
 }
 
-// These run for every object, and need no frame of their own.
-#ifdef __clang__
-#define JUMPING
-#else
-#define JUMPING __attribute__((optimize("optimize-sibling-calls", "omit-frame-pointer")))
-#endif
+ALWAYS_INLINE bool may_be_number(size_t bytes)
+{
+    return unlikely(load_relaxed(&numbers_diverted)) && bytes <= PY_NUMBER_MAX_BYTES;
+}
 
-#define WRAPPERS(domain, may_be_object)                                                   \
-    static JUMPING void *domain##_malloc(void *context, size_t bytes)                     \
-    {                                                                                     \
-        return is_picked(bytes) ? sample_new(context, bytes, may_be_object)               \
-                                : real.malloc(context, bytes);                            \
-    }                                                                                     \
-    static JUMPING void *domain##_calloc(void *context, size_t count, size_t size)        \
-    {                                                                                     \
-        /* The interpreter has checked the product. */                                    \
-        return is_picked(count * size) ? sample_new(context, count * size, may_be_object) \
-                                       : real.calloc(context, count, size);               \
-    }                                                                                     \
-    static JUMPING void *domain##_realloc(void *context, void *block, size_t bytes)       \
-    {                                                                                     \
-        return block ? sample_resized(context, block, bytes, may_be_object)               \
-                     : domain##_malloc(context, bytes);                                   \
+#define WRAPPERS(domain, may_be_object)                                                      \
+    static JUMPING void *domain##_malloc(void *context, size_t bytes)                        \
+    {                                                                                        \
+        bool picked = is_picked(bytes);                                                      \
+        return picked || ((may_be_object) && may_be_number(bytes))                           \
+                   ? allocate_slowly(context, bytes, may_be_object, picked)                  \
+                   : real.malloc(context, bytes);                                            \
+    }                                                                                        \
+    static JUMPING void *domain##_calloc(void *context, size_t count, size_t size)           \
+    {                                                                                        \
+        /* The interpreter has checked the product. */                                       \
+        return is_picked(count * size) ? sample_zeroed(context, count * size, may_be_object) \
+                                       : real.calloc(context, count, size);                  \
+    }                                                                                        \
+    static JUMPING void *domain##_realloc(void *context, void *block, size_t bytes)          \
+    {                                                                                        \
+        bool picked = is_picked(bytes);                                                      \
+        return picked || unlikely(samples_may_have(block))                                   \
+                   ? resize_slowly(context, block, bytes, may_be_object, picked)             \
+                   : real.realloc(context, block, bytes);                                    \
     }
 
 WRAPPERS(buffer, false)
 WRAPPERS(object, true)
 
-static JUMPING void any_free(void *context, void *block)
+static JUMPING void buffer_free(void *context, void *block)
 {
     if (unlikely(samples_may_have(block)))
-        free_sampled(context, block);
+        free_slowly(context, block);
+    else
+        real.free(context, block);
+}
+
+static JUMPING void object_free(void *context, void *block)
+{
+    if (unlikely(samples_may_have(block) | load_relaxed(&numbers_diverted)))
+        free_slowly(context, block);
     else
         real.free(context, block);
 }
@@ -146,10 +158,12 @@ static void wrap(void)
     python.get_allocator(DOMAIN_OBJECT, &real);
     python.set_allocator(DOMAIN_MEM,
                          &(struct python_allocator){real.context, buffer_malloc, buffer_calloc,
-                                                    buffer_realloc, any_free});
+                                                    buffer_realloc, buffer_free});
     python.set_allocator(DOMAIN_OBJECT,
                          &(struct python_allocator){real.context, object_malloc, object_calloc,
-                                                    object_realloc, any_free});
+                                                    object_realloc, object_free});
+    containers_watch();
+    numbers_watch();
 }
 
 // After a detach, unless other hooks have been put over these.
@@ -159,8 +173,10 @@ static void unwrap(void)
     struct python_allocator buffers = {0};
     python.get_allocator(DOMAIN_OBJECT, &objects);
     python.get_allocator(DOMAIN_MEM, &buffers);
-    if (!process.has_left || objects.free != any_free || buffers.free != any_free)
+    if (!process.has_left || objects.free != object_free || buffers.free != buffer_free)
         return;
+    containers_unwatch();
+    numbers_unwatch();
     python.set_allocator(DOMAIN_MEM, &real);
     python.set_allocator(DOMAIN_OBJECT, &real);
     is_wrapped = false;
@@ -168,6 +184,7 @@ static void unwrap(void)
 
 static void *take_arena(void *context, size_t bytes)
 {
+    atomic_thread_fence(memory_order_acquire); // An attach sets this up without the GIL.
     python.landmarks.interpreter = (uintptr_t)python.main_interpreter();
     if (bytes >= MIN_ARENA_BYTES && !is_wrapped && !process.has_left && ++arenas > BARE_ARENAS)
         wrap();
@@ -198,6 +215,7 @@ void objects_watch(void)
         return;
     warn_of_mimalloc();
     python.get_arena_allocator(&real_arenas);
+    atomic_thread_fence(memory_order_release);
     python.set_arena_allocator(
         &(struct python_arena_allocator){real_arenas.context, take_arena, real_arenas.free});
 }

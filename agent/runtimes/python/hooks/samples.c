@@ -5,19 +5,28 @@
 #include "preload/base/lock.h"
 #include "preload/base/memory.h"
 #include "preload/stack/capture.h"
+#include "runtimes/python/hooks/interpreter.h"
 #include "runtimes/python/hooks/types.h"
 
-enum { MIN_CHAIN_BITS = 8 };
+#define BUFFER "buffer"
+
+enum { MIN_CHAIN_BITS = 8, REVIEWED_CHAINS = 2 };
+
+// Where something is counted. The site is zero while it is not.
+struct account {
+    uint32_t site;
+    uint32_t birth;
+};
 
 struct sample {
     struct sample *next;
     uintptr_t key; // The address, inverted.
     uint32_t site;
-    uint32_t birth;
-    uint32_t heir; // While it is vacant, the site that is likeliest to take it.
     uint16_t bytes;
     bool may_be_object;
-    bool is_counted;
+    uint8_t dict_offset; // Zero unless it holds a dict.
+    struct account own;
+    struct account keys; // See types_has_recycled_keys.
 };
 
 _Atomic uint8_t samples_filter[1 << SAMPLES_FILTER_BITS];
@@ -73,37 +82,79 @@ static void change_counter(const void *block, int change)
         store_relaxed(counter, *counter + change);
 }
 
-static void forget(struct thread *thread, const void *block)
+static void open_account(struct thread *thread, const struct sample *sample,
+                         struct account *account, const char *type, size_t bytes)
 {
-    struct sample **link = chains ? link_of(~(uintptr_t)block) : NULL;
-    struct sample *sample = link ? *link : NULL;
-    if (!sample)
-        return;
-    *link = sample->next;
-    count--;
-    change_counter(block, -1);
-    if (sample->is_counted)
-        tally_release(&thread->tally, sample->site, sample->birth, weight_of(sample),
-                      weight_of(sample) * sample->bytes);
-    memory_give_back(sample, sizeof *sample);
-}
-
-static void count_survivor(struct thread *thread, struct sample *sample)
-{
-    char type[TYPES_NAME_BYTES] = "buffer";
-    if (sample->may_be_object)
-        types_name((const void *)~sample->key, sample->bytes, type);
     uint32_t frames[LEDGER_MAX_DEPTH];
     struct site_key key = sites_key_of(journal_site(sample->site), frames);
     key.flags |= SITE_ESTIMATED;
     key.acquirer = type;
     key.acquirer_bytes = strlen(type);
-    sample->site = sites_intern(thread, key);
-    sample->birth = thread->tally.tick;
-    sample->is_counted = sample->site != 0;
-    if (sample->is_counted)
-        tally_acquire(&thread->tally, sample->site, weight_of(sample),
-                      weight_of(sample) * sample->bytes);
+    *account = (struct account){sites_intern(thread, key), thread->tally.tick};
+    if (account->site)
+        tally_acquire(&thread->tally, account->site, weight_of(sample), weight_of(sample) * bytes);
+}
+
+static void close_account(struct thread *thread, const struct sample *sample,
+                          struct account *account, size_t bytes)
+{
+    if (account->site)
+        tally_release(&thread->tally, account->site, account->birth, weight_of(sample),
+                      weight_of(sample) * bytes);
+    account->site = 0;
+}
+
+static bool forget(struct thread *thread, const void *block)
+{
+    struct sample **link = chains ? link_of(~(uintptr_t)block) : NULL;
+    struct sample *sample = link ? *link : NULL;
+    if (!sample)
+        return false;
+    *link = sample->next;
+    count--;
+    change_counter(block, -1);
+    close_account(thread, sample, &sample->own, sample->bytes);
+    close_account(thread, sample, &sample->keys, python.layout.recycled_keys_bytes);
+    memory_give_back(sample, sizeof *sample);
+    return true;
+}
+
+static void review_keys(struct thread *thread, struct sample *sample)
+{
+    size_t bytes = python.layout.recycled_keys_bytes;
+    if (!sample->dict_offset)
+        return;
+    if (!types_has_recycled_keys((const char *)~sample->key + sample->dict_offset))
+        close_account(thread, sample, &sample->keys, bytes);
+    else if (!sample->keys.site)
+        open_account(thread, sample, &sample->keys, BUFFER, bytes);
+}
+
+// A dict may be filled, or outgrow its first table, long after it was counted.
+static void review_some(struct thread *thread)
+{
+    static PER_PROCESS size_t turn;
+    for (int i = 0; chains && i < REVIEWED_CHAINS; i++)
+        for (struct sample *sample = chains[turn++ % (1UL << chain_bits)]; sample;
+             sample = sample->next)
+            review_keys(thread, sample);
+}
+
+static void count_survivor(struct thread *thread, struct sample *sample)
+{
+    const char *block = (const char *)~sample->key;
+    if (types_is_recycled_keys(block, sample->bytes)) {
+        forget(thread, block);
+        return;
+    }
+    char type[TYPES_NAME_BYTES] = BUFFER;
+    const char *object = sample->may_be_object ? types_find_object(block, sample->bytes) : NULL;
+    if (object)
+        types_name(object, type);
+    if (object && types_is_dict(object) && object + PY_DICT_VALUES < block + sample->bytes)
+        sample->dict_offset = (uint8_t)(object - block);
+    open_account(thread, sample, &sample->own, type, sample->bytes);
+    review_keys(thread, sample);
 }
 
 void samples_add(const uintptr_t *frame, const void *block, size_t bytes, bool may_be_object)
@@ -118,9 +169,10 @@ void samples_add(const uintptr_t *frame, const void *block, size_t bytes, bool m
         if (sample)
             count_survivor(thread, sample);
         newborn = 0;
+        review_some(thread);
         if (make_room() && (sample = memory_take(sizeof *sample))) {
             newborn = ~(uintptr_t)block;
-            *sample = (struct sample){NULL, newborn, site, .bytes = (uint16_t)bytes, may_be_object};
+            *sample = (struct sample){NULL, newborn, site, (uint16_t)bytes, may_be_object};
             change_counter(block, 1);
             *link_of(newborn) = sample;
             count++;
@@ -130,40 +182,26 @@ void samples_add(const uintptr_t *frame, const void *block, size_t bytes, bool m
     thread_leave(thread);
 }
 
-bool samples_follow(const uintptr_t *frame)
+static bool look_up(const void *block, bool removes)
 {
     struct thread *thread = thread_enter();
     if (!thread)
         return false;
-    enum occupancy occupancy = OCCUPANCY_FIXED;
+    bool is_found = false;
     if (lock_take(&lock)) {
-        struct sample *sample = newborn ? *link_of(newborn) : NULL;
-        if (sample)
-            occupancy = types_occupancy((const void *)~sample->key, sample->bytes);
-        if (occupancy == OCCUPANCY_TAKEN && sample->heir)
-            sample->site = sample->heir;
-        lock_drop(&lock);
-    }
-    uint32_t heir =
-        occupancy == OCCUPANCY_VACANT ? capture_site(thread, frame, KIND_OBJECT, "") : 0;
-    if (heir && lock_take(&lock)) {
-        struct sample *sample = newborn ? *link_of(newborn) : NULL;
-        if (sample)
-            sample->heir = heir;
+        is_found = removes ? forget(thread, block) : chains && *link_of(~(uintptr_t)block);
         lock_drop(&lock);
     }
     thread_leave(thread);
-    return occupancy != OCCUPANCY_FIXED;
+    return is_found;
 }
 
-void samples_remove(const void *block)
+bool samples_has(const void *block)
 {
-    struct thread *thread = thread_enter();
-    if (!thread)
-        return;
-    if (lock_take(&lock)) {
-        forget(thread, block);
-        lock_drop(&lock);
-    }
-    thread_leave(thread);
+    return look_up(block, false);
+}
+
+bool samples_remove(const void *block)
+{
+    return look_up(block, true);
 }

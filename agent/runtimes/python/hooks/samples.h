@@ -21,8 +21,7 @@ ALWAYS_INLINE bool samples_may_have(const void *block)
 
 void samples_add(const uintptr_t *frame, const void *block, size_t bytes, bool may_be_object);
 
-// For the allocations that follow a sample. If it dies and is revived from a free list, it passes
-// to the last stack that allocated before that. False if there is no need to call again.
-bool samples_follow(const uintptr_t *frame);
+bool samples_has(const void *block);
 
-void samples_remove(const void *block);
+// Whether it was one.
+bool samples_remove(const void *block);

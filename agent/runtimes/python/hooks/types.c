@@ -14,6 +14,11 @@ static bool is_readable(const void *start, size_t bytes)
             bounds_probe(last));
 }
 
+static const void *type_of(const void *object)
+{
+    return PY_FIELD(void *, object, PY_OBJECT_TYPE);
+}
+
 // A type's type is a metaclass, and so on until `type` itself.
 static bool is_type(const void *object)
 {
@@ -24,13 +29,14 @@ static bool is_type(const void *object)
             !is_readable(object, PY_TYPE_FLAGS + sizeof(long)) ||
             (level > 0 && !(PY_FIELD(unsigned long, object, PY_TYPE_FLAGS) & PY_TYPE_IS_METACLASS)))
             return false;
-        object = PY_FIELD(void *, object, PY_OBJECT_TYPE);
+        object = type_of(object);
     }
     return false;
 }
 
-static void copy_name(const char *from, char name[TYPES_NAME_BYTES])
+void types_name(const void *object, char name[TYPES_NAME_BYTES])
 {
+    const char *from = PY_FIELD(const char *, type_of(object), PY_TYPE_NAME);
     if (!is_readable(from, 1))
         return;
     size_t length = 0;
@@ -43,34 +49,39 @@ static void copy_name(const char *from, char name[TYPES_NAME_BYTES])
 }
 
 // A table may have a type among its values, but what comes before that is no count of references.
-void types_name(const void *block, size_t bytes, char name[TYPES_NAME_BYTES])
+const void *types_find_object(const void *block, size_t bytes)
 {
     for (size_t at = 0; at <= (size_t)MAX_HEADERS * HEADER_BYTES && at + HEADER_BYTES <= bytes;
          at += HEADER_BYTES) {
-        const void *type = PY_FIELD(void *, block, at + PY_OBJECT_TYPE);
-        if (PY_FIELD(uint64_t, block, at) <= UINT32_MAX && is_type(type)) {
-            copy_name(PY_FIELD(const char *, type, PY_TYPE_NAME), name);
-            return;
-        }
+        const char *object = (const char *)block + at;
+        if (PY_FIELD(uint64_t, object, 0) <= UINT32_MAX && is_type(type_of(object)))
+            return object;
     }
+    return NULL;
 }
 
-// A dead object's count is zero or, in 3.14, a link. The collector tracks a list only
-// once its items have been allocated.
-enum occupancy types_occupancy(const void *block, size_t bytes)
+bool types_is_dict(const void *object)
 {
-    // The keys of a small dict take one of three sizes, by version and by kind of key.
-    enum { FLOAT = 24, INT = 28, PADDED_INT = 32, STR_KEYS = 120, KEYS = 160, OLD_KEYS = 168 };
-    const char *object = (const char *)block + HEADER_BYTES;
-    const void *type =
-        bytes > (size_t)2 * HEADER_BYTES ? PY_FIELD(void *, object, PY_OBJECT_TYPE) : NULL;
-    if (type == python.list_type)
-        return PY_FIELD(void *, block, 0) ? OCCUPANCY_TAKEN : OCCUPANCY_VACANT;
-    if (type != python.dict_type && type != python.tuple_type) {
-        bool is_int = python.layout.minor >= 14 && (bytes == INT || bytes == PADDED_INT);
-        if (!is_int && bytes != FLOAT && bytes != STR_KEYS && bytes != KEYS && bytes != OLD_KEYS)
-            return OCCUPANCY_FIXED;
-        object = block;
-    }
-    return PY_FIELD(uint64_t, object, 0) - 1 < UINT32_MAX ? OCCUPANCY_TAKEN : OCCUPANCY_VACANT;
+    return PY_FIELD(unsigned long, type_of(object), PY_TYPE_FLAGS) & PY_TYPE_IS_DICT;
+}
+
+static bool has_recycled_shape(const void *keys)
+{
+    return (PY_FIELD(uint32_t, keys, PY_KEYS_SHAPE) & 0xffffff) ==
+           python.layout.recycled_keys_shape;
+}
+
+bool types_is_recycled_keys(const void *block, size_t bytes)
+{
+    return bytes == python.layout.recycled_keys_bytes && has_recycled_shape(block);
+}
+
+// The dict may be half made, or dying. Instances share theirs, and then have values of their own.
+bool types_has_recycled_keys(const void *dict)
+{
+    if (!is_readable(dict, PY_DICT_VALUES + sizeof(void *)) ||
+        PY_FIELD(void *, dict, PY_DICT_VALUES))
+        return false;
+    const void *keys = PY_FIELD(void *, dict, PY_DICT_KEYS);
+    return is_readable(keys, HEADER_BYTES) && has_recycled_shape(keys);
 }
