@@ -45,7 +45,11 @@ void lifecycle_retire(struct process *process)
 
 static void take_module(void *process, const struct module_definition *definition)
 {
-    modules_load(process, definition);
+    struct module *module = modules_load(process, definition);
+    for (size_t i = 0; runtimes[i]; i++)
+        if (runtimes[i]->interpreter &&
+            g_regex_match_simple(runtimes[i]->interpreter, module->path, G_REGEX_RAW, 0))
+            module->is_interpreter = true;
 }
 
 static void take_cell(void *context, const struct cell_change *change)

@@ -21,6 +21,7 @@ struct runtime_probe {
     const char *launcher;
     void (*take_options)(struct command_line *line);
     const char *options; // A pattern for the harmless starts of options that scripts pass on to it.
+    const char *interpreter; // Optional. A pattern for the paths of modules that need no lines.
 
     // Whether it has started in the process. If this is NULL, the rest is not used.
     bool (*runs_in)(const struct process *process);

@@ -145,19 +145,20 @@ struct loaded_modules *modules_loaded_new(void)
     return g_memdup2(&none, sizeof none);
 }
 
-void modules_load(struct process *process, const struct module_definition *definition)
+struct module *modules_load(struct process *process, const struct module_definition *definition)
 {
     struct loaded_modules *loaded = process->loaded;
     if (definition->id >= loaded->by_id->len)
         g_ptr_array_set_size(loaded->by_id, (int)definition->id + 1);
     if (loaded->by_id->pdata[definition->id])
-        return;
+        return loaded->by_id->pdata[definition->id];
     holdings_fetch(process);
     struct module *module = loaded->by_id->pdata[definition->id] = acquire(process, definition);
     struct placement placed = {definition->start, definition->end, definition->bias, module};
     g_array_append_val(loaded->placements, placed);
     if (definition->is_program)
         loaded->program = module;
+    return module;
 }
 
 void modules_forget(struct process *process)

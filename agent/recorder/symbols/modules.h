@@ -12,7 +12,8 @@ struct module {
     char *build_id;
     int64_t row;
     unsigned users;
-    bool is_recent;             // It has been released since the last sweep.
+    bool is_recent; // It has been released since the last sweep.
+    bool is_interpreter;
     struct module_names *names; // For names.c.
 
     int file; // Or -1.
@@ -37,7 +38,7 @@ struct loaded_modules {
 };
 
 struct loaded_modules *modules_loaded_new(void);
-void modules_load(struct process *process, const struct module_definition *definition);
+struct module *modules_load(struct process *process, const struct module_definition *definition);
 void modules_forget(struct process *process);
 
 // These take NULL.

@@ -256,10 +256,10 @@ static void settle(struct names *names, GVariant *lists, const char *trouble)
 }
 
 // The C library's compressed DWARF takes longer to open than many a program takes to run, and its
-// lines are not where a leak is fixed. `tenure symbolize` reads them.
+// lines are not where a leak is fixed. Nor are an interpreter's. `tenure symbolize` reads them.
 static bool wants_lines(const struct names *names, const struct module *module)
 {
-    return names->question.type == QUESTION_FRAMES &&
+    return names->question.type == QUESTION_FRAMES && !module->is_interpreter &&
            !g_str_has_suffix(module->path, "/libc.so.6") && !strstr(module->path, "/ld-linux");
 }
 

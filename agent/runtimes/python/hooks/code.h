@@ -14,7 +14,7 @@ bool code_is_watched(const void *code_type);
 
 ALWAYS_INLINE _Atomic uint32_t *code_generation(const void *code)
 {
-    return &code_generations[hash_word((uintptr_t)code) >> (64 - CODE_GENERATION_BITS)];
+    return &code_generations[(uintptr_t)code / 16 % COUNT_OF(code_generations)];
 }
 
 // Never the same for two code objects. The high bits are the well mixed ones.

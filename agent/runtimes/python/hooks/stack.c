@@ -67,14 +67,14 @@ ALWAYS_INLINE struct chain find_chain(const struct thread *thread)
 }
 
 // 3.14 keeps a tag in the pointer.
-ALWAYS_INLINE const void *code_of(const void *frame)
+ALWAYS_INLINE const void *code_of(const struct python_layout *layout, const void *frame)
 {
-    return (const void *)(PY_FIELD(uintptr_t, frame, python.layout.frame_code) & ~(uintptr_t)3);
+    return (const void *)(PY_FIELD(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)3);
 }
 
-static int owner_of(const void *frame)
+ALWAYS_INLINE int owner_of(const struct python_layout *layout, const void *frame)
 {
-    return python.layout.frame_owner ? PY_FIELD(uint8_t, frame, python.layout.frame_owner) : 0;
+    return layout->frame_owner ? PY_FIELD(uint8_t, frame, layout->frame_owner) : 0;
 }
 
 // What an evaluator's own frame holds may differ from call to call, so it counts only as a link.
@@ -83,15 +83,17 @@ uint64_t python_stack_key(struct thread *thread, uint32_t site)
     const void *frame = may_read(site) ? find_chain(thread).frame : NULL;
     if (!frame)
         return 0;
-    uint64_t key = hash_word(thread->owner_site + 1);
+    const struct python_layout layout = python.layout; // So that it stays in registers.
+    uint64_t key = thread->owner_site + 1;
     for (int links = 0; frame && links < MAX_LINKS; links++) {
+        key = hash_word(key << 32 | key >> 32);
         // An index and the low half of a pointer say as much.
-        if (owner_of(frame) < PY_FRAME_OF_EVALUATOR)
-            key += code_identity(code_of(frame)) +
-                   PY_FIELD(uint32_t, frame, python.layout.frame_instruction);
-        key = hash_word(key ^ key >> 32);
-        frame = PY_FIELD(void *, frame, python.layout.frame_previous);
+        if (owner_of(&layout, frame) < PY_FRAME_OF_EVALUATOR)
+            key += code_identity(code_of(&layout, frame)) +
+                   PY_FIELD(uint32_t, frame, layout.frame_instruction);
+        frame = PY_FIELD(void *, frame, layout.frame_previous);
     }
+    key = key << 32 | key >> 32; // The site is added to the half that the instruction was not.
     return key | !key;
 }
 
@@ -99,12 +101,12 @@ uint64_t python_stack_key(struct thread *thread, uint32_t site)
 static uint32_t name_frame(const void *frame)
 {
     const struct python_layout *layout = &python.layout;
-    const char *code = code_of(frame);
+    const char *code = code_of(layout, frame);
     if (!layout->code_first_traceable)
         return code_frame(code, 2L * PY_FIELD(int, frame, layout->frame_instruction));
     ptrdiff_t offset =
         PY_FIELD(const char *, frame, layout->frame_instruction) - (code + layout->code_bytes);
-    bool has_begun = owner_of(frame) == PY_FRAME_OF_GENERATOR ||
+    bool has_begun = owner_of(layout, frame) == PY_FRAME_OF_GENERATOR ||
                      offset >= 2L * PY_FIELD(int, code, layout->code_first_traceable);
     return has_begun ? code_frame(code, offset) : 0;
 }
@@ -121,7 +123,7 @@ static uint32_t read_frames(const struct thread *thread, struct script_frame *ou
     for (int links = 0; chain.frame && links < MAX_LINKS && count < LEDGER_MAX_DEPTH; links++) {
         const void *anchor = NULL;
         uint32_t id = 0;
-        if (owner_of(chain.frame) >= PY_FRAME_OF_EVALUATOR)
+        if (owner_of(layout, chain.frame) >= PY_FRAME_OF_EVALUATOR)
             anchor = chain.frame;
         else if ((id = name_frame(chain.frame)))
             out[count++] = (struct script_frame){UINTPTR_MAX, id};

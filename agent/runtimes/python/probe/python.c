@@ -29,6 +29,7 @@ static bool runs_in(const struct process *process)
 
 const struct runtime_probe python_probe = {.name = "python",
                                            .launcher = "^(python|pypy)[\\d.]*[a-z]?\\z",
+                                           .interpreter = "/(lib)?python3[\\d.]*(\\.so[\\d.]*)?\\z",
                                            .take_options = take_options,
                                            .runs_in = runs_in,
                                            .hides_mappings = true,
