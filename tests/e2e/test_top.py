@@ -8,6 +8,7 @@ import signal
 import pytest
 from harness import TENURE, compile_program, is_running, live, sites, wait_until
 from harness.incident import PEER, SQL, write_hostile, write_incident, write_java
+from harness.recorder import query
 
 # It records the terminal's modes before and after, and stays to show the screen that top left.
 SHELL = """trap : INT; stty -g >before; echo "my prompt"
@@ -230,6 +231,18 @@ def test_a_live_process_until_its_death(top, tenure):
     os.kill(process.pid, signal.SIGKILL)
     terminal.expect(r"(?s)ENDED.* 150 +146 KB ")
     press(terminal, "x", "cannot be scanned")
+
+
+def test_counts_follow_each_tick_between_verdicts(top, tenure):
+    process = tenure.start(compile_program("bushy_stacks"), 60_000, options=["--tick", "100ms"])
+    process.expect("ready")
+    process.send("x")
+    stored = "SELECT 1 FROM site WHERE live_bytes = 1000000"
+    wait_until(lambda: query(tenure.recording, stored), "the growing site")
+    terminal = top(tenure.recording, columns=120, rows=30, wait="LIVE, verdicts every")
+    for count in range(2, 9):
+        process.send("x")
+        terminal.expect(rf"heap +{count} +\S+ MB .* main")
 
 
 def test_scanning(top, tenure):

@@ -1,5 +1,5 @@
 // bushy_stacks SITES: holds a block from each of up to a million stacks, no two of which pass
-// through the same functions. Prints "ready", then idles until its input ends.
+// through the same functions. Prints "ready", then keeps a megabyte for each byte of input.
 #include "host.h"
 
 enum { LEVELS = 6 };
@@ -33,6 +33,6 @@ int main(int count, char **arguments)
         step_0(site, LEVELS);
     CHECK(puts("ready") >= 0 && fflush(stdout) == 0);
     while (getchar() != EOF)
-        continue;
+        kept = malloc(1000000);
     return 0;
 }

@@ -98,6 +98,20 @@ char *column_copy(sqlite3_stmt *row, int column, const char *otherwise);
 const char *column_shared(struct model *model, sqlite3_stmt *row, int column);
 // A count or a time, kept small enough for sums not to overflow. UNKNOWN for NULL.
 int64_t column_figure(sqlite3_stmt *row, int column);
+// Reads on in a JSON array of counts, however nested. There can be millions of them, too many for
+// Jansson. After the last, or at anything else, `*text` becomes NULL.
+static inline uint64_t list_next_number(const char **text)
+{
+    const char *at = *text;
+    while (*at == ',' || *at == '[' || *at == ']' || *at == ' ')
+        at++;
+    const char *start = at;
+    uint64_t number = 0;
+    for (; *at >= '0' && *at <= '9'; at++)
+        number = number * 10 + (*at - '0');
+    *text = at > start ? at : NULL;
+    return number;
+}
 // An array that calls `clear` on each item.
 GArray *array_new_clearing(size_t item_bytes, void (*clear)(void *item));
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -105,6 +119,8 @@ GArray *array_new_clearing(size_t item_bytes, void (*clear)(void *item));
 // process_reading.c: each runs between source_begin and source_end.
 void processes_read(struct source *source, bool *changed);
 void process_catch_up(struct process *process);
+// Moves a running process's tick and limits on, and nothing else. False if it has not moved.
+bool process_read_clock(struct process *process);
 void process_unload(struct process *process);
 void process_free(struct process *process);
 
@@ -146,6 +162,7 @@ void process_sum_verdicts(struct process *process);
 int64_t sample_use(const struct sample *sample, enum resource resource); // Or UNKNOWN.
 
 // samples.c
+void samples_extend(struct process *process, struct recording *recording); // Up to its tick.
 void limits_forecast(struct process *process);
 
 // scans.c
@@ -230,6 +247,7 @@ void finding_free(void *item);
 
 // stack.c
 enum { WHOLE_STACK = 1024 };
+enum { FRAMES_READ = 12 }; // As far beyond the program's innermost frame as the blame can move.
 // Reads only as far as the program's innermost frame, which it blames, and `beyond` frames more.
 struct stack *stack_read(const struct process *process, int64_t stack, size_t beyond);
 GHashTable *frame_set_new(void);

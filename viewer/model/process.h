@@ -155,6 +155,12 @@ struct process {
 bool process_load_samples(struct process *process, GError **error);
 bool process_load_sites(struct process *process, GError **error);
 
+// For a screen that cannot afford to judge a process at every tick. Brings up to date its time, its
+// samples, its limits and its sites' counts, if they are loaded. Verdicts, histories, ages and
+// handles stay as they were judged, and no site is added.
+enum movement { MOVED_NOT, MOVED_CLOCK, MOVED_SITES };
+enum movement process_follow(struct process *process);
+
 // Reading many stacks is quicker between these two, which share one transaction among them. The
 // second must follow soon, if the first succeeded.
 bool process_begin_batch(const struct process *process);

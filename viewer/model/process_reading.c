@@ -321,6 +321,23 @@ void processes_read(struct source *source, bool *changed)
     source->moved_on = false;
 }
 
+bool process_read_clock(struct process *process)
+{
+    struct recording *recording = process->private->source->recording;
+    uint32_t before = process->tick;
+    sqlite3_stmt *row = sql_query(
+        recording,
+        "SELECT tick, observed_at FROM process WHERE id = ? AND tick > ? AND state = 'running'",
+        sql_int(process->id), sql_int(before));
+    while (sql_next(recording, row)) {
+        process->tick = sqlite3_column_int(row, 0);
+        process->observed_at = column_figure(row, 1);
+    }
+    if (process->tick != before)
+        read_limits(process, recording);
+    return process->tick != before;
+}
+
 void process_catch_up(struct process *process)
 {
     struct source *source = process->private->source;

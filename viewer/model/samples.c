@@ -14,15 +14,17 @@ static void sample_clear(void *item)
 
 static void read_samples(struct process *process, struct recording *recording)
 {
-    process->samples = array_new_clearing(sizeof(struct sample), sample_clear);
+    guint known = process->samples->len;
+    int64_t since =
+        known ? (int64_t)g_array_index(process->samples, struct sample, known - 1).tick : UNKNOWN;
     sqlite3_stmt *row = sql_query(
         recording,
         "SELECT tick, first_tick, kinds, hotspot, observed_at, eden_bytes, survivor_bytes, "
         "old_bytes, floor_bytes, peak_bytes, allocations, allocated_bytes, promoted_bytes, "
         "descriptors, memory_used, rss, rss_files, rss_stacks, rss_mappings, rss_tenure, "
         "cpu_us, threads, mappings "
-        "FROM sample WHERE process = ? AND tick <= ? ORDER BY tick",
-        sql_int(process->id), sql_int(process->tick));
+        "FROM sample WHERE process = ? AND tick > ? AND tick <= ? ORDER BY tick",
+        sql_int(process->id), sql_int(since), sql_int(process->tick));
     while (sql_next(recording, row)) {
         struct sample sample = {
             .tick = sqlite3_column_int(row, 0),
@@ -131,6 +133,17 @@ static void update_descriptors(struct process *process)
         limit->used = MIN(counted + STANDARD_STREAMS, limit->maximum);
 }
 
+void samples_extend(struct process *process, struct recording *recording)
+{
+    read_samples(process, recording);
+    if (recording->failure)
+        return;
+    update_descriptors(process);
+    g_free(process->distress);
+    process->distress = process->runtime->distress ? process->runtime->distress(process) : NULL;
+    limits_forecast(process);
+}
+
 bool process_load_samples(struct process *process, GError **error)
 {
     if (process->samples)
@@ -140,16 +153,11 @@ bool process_load_samples(struct process *process, GError **error)
     if (!recording)
         return false;
     process_catch_up(process);
-    read_samples(process, recording);
-    if (!source_end(source, error)) {
+    process->samples = array_new_clearing(sizeof(struct sample), sample_clear);
+    samples_extend(process, recording);
+    if (!source_end(source, error))
         g_clear_pointer(&process->samples, g_array_unref);
-        return false;
-    }
-    update_descriptors(process);
-    g_free(process->distress);
-    process->distress = process->runtime->distress ? process->runtime->distress(process) : NULL;
-    limits_forecast(process);
-    return true;
+    return process->samples != NULL;
 }
 
 int64_t process_peak_heap(const struct process *process)

@@ -192,7 +192,8 @@ bool process_load_sites(struct process *process, GError **error)
         return false;
     retire_parts(private);
     shape_forget(process);
-    process_catch_up(process);
+    if (process->samples) // Otherwise loading them does this.
+        process_catch_up(process);
     process_load_samples(process, NULL);
     process_activity(process); // While its file is open: a report sorts processes by it.
     prepare_for_sites(process);

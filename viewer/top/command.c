@@ -27,6 +27,8 @@ static gboolean on_input(G_GNUC_UNUSED int descriptor, GIOCondition condition,
     // What is typed after q is the shell's.
     for (int key; g_main_loop_is_running(top.loop) && (key = screen_key()) != PRESS_NONE;)
         keys_press(&top, key);
+    top.feed.wish.details =
+        top.sheet == SHEET_SITE || top.view == VIEW_PEERS || top.view == VIEW_STATEMENTS;
     layout_draw(&top);
     g_autoptr(GError) error = NULL;
     if (!model_check(top.feed.shown->model, &error)) {

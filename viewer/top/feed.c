@@ -3,13 +3,17 @@
 #include "support/cpu_time.h"
 #include "top/listing.h"
 
+#include <malloc.h>
 #include <signal.h>
 
 enum {
     POLL_MS = 250,
     LEAST_PACE_US = 900000,
-    REST_PER_WORK = 80,  // Snapshots take 1.25% of a core at the most,
-    REST_PER_LOOK = 200, // and looking for news 0.5%.
+    REST_PER_IDLE_WORK = 100,    // Snapshots take 1% of a core at the most,
+    REST_PER_WORK = 40,          // or 2.5% while sites change,
+    REST_PER_DETAILED_WORK = 10, // or 10% while the screen has nothing else to go by.
+    REST_PER_FOLLOWING = 10,
+    REST_PER_LOOK = 200, // For news.
 };
 
 // Digests that tell whether a model has moved on.
@@ -22,7 +26,11 @@ struct feed_private {
     GThreadPool *thread;
     bool hurry;
     int64_t taken_at;
+    int64_t work_us;       // That the shown snapshot took.
+    uint64_t judged_ticks; // Its mark when it was taken.
+    bool sites_change;     // They did at the last tick that was followed.
     int64_t rests_until;
+    int64_t follows_at;
     uint64_t shown_digest; // Of the listing from which the model was opened.
     struct job *job;       // The thread owns it, and all that follows, until `finish`.
     struct listing listing;
@@ -36,6 +44,7 @@ struct job {
     struct wish wish;
     bool hurried;
     bool due;
+    bool is_rare; // Snapshots are.
     struct process_key in_focus;
     struct progress_marks shown;
     struct snapshot *taken;
@@ -80,10 +89,36 @@ static bool has_news(struct job *job, struct model *model)
     return marks.events != job->shown.events || (job->due && marks.ticks != job->shown.ticks);
 }
 
+static void set_pace(struct feed *feed)
+{
+    int rest = feed->private->sites_change ? REST_PER_WORK : REST_PER_IDLE_WORK;
+    feed->pace_us = MAX(LEAST_PACE_US, feed->private->work_us *
+                                           (feed->wish.details ? REST_PER_DETAILED_WORK : rest));
+}
+
 static void note_work(struct feed *feed, int64_t work_us)
 {
-    feed->pace_us = MAX(LEAST_PACE_US, work_us * REST_PER_WORK);
-    feed->private->taken_at = g_get_monotonic_time();
+    struct feed_private *private = feed->private;
+    private->work_us = work_us;
+    private->judged_ticks = marks_of(feed->shown->model, (struct process_key){0}).ticks;
+    private->taken_at = g_get_monotonic_time();
+    set_pace(feed);
+}
+
+static void follow(struct feed *feed)
+{
+    struct feed_private *private = feed->private;
+    if (feed->pace_us == LEAST_PACE_US || feed->wish.details ||
+        g_get_monotonic_time() < private->follows_at)
+        return;
+    int64_t before_us = thread_cpu_us();
+    enum movement movement = snapshot_follow(feed->shown);
+    if (movement) {
+        private->sites_change = movement == MOVED_SITES;
+        feed->on_news();
+    }
+    private->follows_at =
+        g_get_monotonic_time() + (thread_cpu_us() - before_us) * REST_PER_FOLLOWING;
 }
 
 static gboolean poll_recordings(void *data);
@@ -119,11 +154,23 @@ static gboolean finish(void *data)
     return G_SOURCE_REMOVE;
 }
 
+// The next snapshot reads the running processes afresh, so until then they only take up memory.
+static void let_go(const struct model *model)
+{
+    const GPtrArray *processes = model_processes(model);
+    for (guint i = 0; i < processes->len; i++)
+        if (((struct process *)processes->pdata[i])->state == PROCESS_RUNNING)
+            process_shed(processes->pdata[i]);
+    malloc_trim(0);
+}
+
 static void work(void *data, G_GNUC_UNUSED void *unused)
 {
     struct job *job = data;
     struct feed_private *private = job->feed->private;
     int64_t before_us = thread_cpu_us();
+    if (private->stale && job->is_rare)
+        let_go(private->stale->model);
     g_clear_pointer(&private->stale, snapshot_free);
     bool is_routine = private->spare != NULL;
     int64_t looked_from_us = thread_cpu_us();
@@ -141,8 +188,11 @@ static gboolean poll_recordings(void *data)
 {
     struct feed *feed = data;
     struct feed_private *private = feed->private;
-    bool rests =
-        feed->wish.paused || feed->wish.moment || g_get_monotonic_time() < private->rests_until;
+    bool held = feed->wish.paused || feed->wish.moment;
+    set_pace(feed);
+    if (!held && !private->hurry)
+        follow(feed);
+    bool rests = held || g_get_monotonic_time() < private->rests_until;
     if (private->job || (rests && !private->hurry))
         return G_SOURCE_CONTINUE;
     struct process_key in_focus = process_key_of(feed->shown->process);
@@ -152,8 +202,9 @@ static gboolean poll_recordings(void *data)
         .wish = feed->wish,
         .hurried = private->hurry,
         .due = g_get_monotonic_time() - private->taken_at >= feed->pace_us,
+        .is_rare = feed->pace_us > LEAST_PACE_US,
         .in_focus = in_focus,
-        .shown = marks_of(feed->shown->model, in_focus),
+        .shown = {private->judged_ticks, marks_of(feed->shown->model, in_focus).events},
     };
     private->hurry = false;
     g_thread_pool_push(private->thread, private->job, NULL);

@@ -2,7 +2,8 @@
 //
 // There are two models of the same recordings. The screen reads one, while a thread brings the
 // other up to date and judges it; then they change places. Neither is ever used by two threads.
-// The longer a snapshot takes, the rarer they are, so that watching stays cheap.
+// The longer a snapshot takes, the rarer they are, so that watching stays cheap. In between, the
+// counts of the one on the screen follow each tick.
 #pragma once
 
 #include "top/snapshot.h"
@@ -11,7 +12,8 @@ struct wish {
     struct process_key focus;
     int64_t moment; // Zero for the latest.
     bool paused;
-    bool tree; // Have each snapshot come with its tree.
+    bool details; // The screen shows ages or handles, which only a snapshot renews.
+    bool tree;    // Have each snapshot come with its tree.
 };
 
 struct feed {

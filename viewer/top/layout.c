@@ -22,7 +22,8 @@ static void draw_state(const struct top *top, struct pen *pen)
     else if (feed->wish.paused || feed->wish.moment)
         pen_say_right(pen, INK_BAR_CAUTION, " PAUSED ");
     else if (feed->pace_us > 2 * MAX(process->tick_us, G_USEC_PER_SEC))
-        pen_say_right(pen, INK_BAR_GOOD, " LIVE, every %s ",
+        pen_say_right(pen, INK_BAR_GOOD,
+                      feed->wish.details ? " LIVE, every %s " : " LIVE, verdicts every %s ",
                       words_duration((double)feed->pace_us / 1e6).text);
     else
         pen_say_right(pen, INK_BAR_GOOD, " LIVE ");

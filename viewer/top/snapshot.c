@@ -19,10 +19,23 @@ struct process *process_with_key(const struct model *model, struct process_key k
     return NULL;
 }
 
-static void forget_focus(struct snapshot *snapshot)
+static void forget_timelines(struct snapshot *snapshot)
 {
     for (enum kind kind = KIND_HEAP; kind < KIND_COUNT; kind++)
         g_clear_pointer(&snapshot->timelines[kind], g_array_unref);
+}
+
+static void draw_up_timelines(struct snapshot *snapshot)
+{
+    forget_timelines(snapshot);
+    snapshot->last_observed_at = snapshot->process->observed_at;
+    for (enum kind kind = KIND_HEAP; kind < KIND_COUNT; kind++)
+        snapshot->timelines[kind] = process_generations(snapshot->process, kind);
+}
+
+static void forget_focus(struct snapshot *snapshot)
+{
+    forget_timelines(snapshot);
     g_clear_pointer(&snapshot->tree, call_tree_free);
     g_clear_pointer(&snapshot->placements, g_array_unref);
 }
@@ -38,9 +51,7 @@ static void set_focus(struct snapshot *snapshot, struct process *process)
 {
     forget_focus(snapshot);
     snapshot->process = process;
-    snapshot->last_observed_at = process->observed_at;
-    for (enum kind kind = KIND_HEAP; kind < KIND_COUNT; kind++)
-        snapshot->timelines[kind] = process_generations(process, kind);
+    draw_up_timelines(snapshot);
     snapshot->tree = call_tree_new();
     snapshot->placements = g_array_new(false, false, sizeof(struct placement));
 }
@@ -117,6 +128,19 @@ struct snapshot *snapshot_take(struct model *model, struct process_key focus, in
     if (!fill(snapshot, focus, moment, error))
         g_clear_pointer(&snapshot, snapshot_free);
     return snapshot;
+}
+
+enum movement snapshot_follow(struct snapshot *snapshot)
+{
+    enum movement most = MOVED_NOT;
+    const GPtrArray *processes = model_processes(snapshot->model);
+    for (guint i = 0; i < processes->len; i++) {
+        enum movement movement = process_follow(processes->pdata[i]);
+        most = MAX(most, movement);
+        if (movement && processes->pdata[i] == snapshot->process)
+            draw_up_timelines(snapshot);
+    }
+    return most;
 }
 
 bool snapshot_has_tree(const struct snapshot *snapshot)

@@ -41,6 +41,9 @@ void snapshot_free(struct snapshot *snapshot); // But not its model.
 
 bool snapshot_focus(struct snapshot *snapshot, struct process *process, GError **error);
 
+// Has its running processes follow their ticks: see process_follow.
+enum movement snapshot_follow(struct snapshot *snapshot);
+
 // Reads stacks into the tree for about `budget_us`.
 void snapshot_grow_tree(struct snapshot *snapshot, int64_t budget_us);
 bool snapshot_has_tree(const struct snapshot *snapshot);
