@@ -3,6 +3,7 @@
 
 #include <locale.h>
 #include <signal.h>
+#include <sqlite3.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -39,6 +40,7 @@ static int dispatch(char **words, GError **error)
 
 int main(int argc, char **argv)
 {
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); // It would take a lock for each allocation.
     g_autoptr(GError) error = NULL;
     int status = dispatch(argv + MIN(argc, 1), &error);
     if (cli_flush(error ? NULL : &error) && !error)

@@ -8,7 +8,6 @@
 
 enum {
     MOST_SITES_READ = 20000, // What is shared widely shows in any sample.
-    FRAMES_READ = 12,        // Beyond the program's innermost.
     FEWEST_SOUND_CALLERS = 2,
     MANY_CALLERS = 5,
     MOST_INSIDES = 3, // The frames that a shared function may have to itself, beneath it.
@@ -18,7 +17,6 @@ enum {
 
 // A line or a function, as the sites of the heap use it.
 struct place {
-    uint64_t id;
     uint32_t ways;    // Of a function: the paths from it to the allocator.
     uint32_t callers; // Of a line, like all below: the functions that reach it.
     uint32_t faulty;  // Those with a site at fault.
@@ -30,13 +28,13 @@ struct place {
     bool serves_lost;
 };
 
-// One function's use of one line, or one of a function's ways.
-struct use {
-    uint64_t id;
-    struct place *line;
-    bool faulty;
-    bool keeps;
-    bool served;
+// What is known of one function's use of one line.
+enum { USE_SERVED = 1, USE_FAULTY = 2, USE_KEEPS = 4 };
+
+// What has been counted so far, by id.
+struct lesson {
+    GHashTable *ways;
+    GHashTable *uses; // To their USE_ flags.
 };
 
 struct shape {
@@ -60,21 +58,12 @@ static uint64_t function_key(const struct frame *frame)
     return ~function_id(frame);
 }
 
-// Finds or adds an item that starts with its id.
-static void *item_for(GHashTable *table, uint64_t id, size_t bytes)
+static struct place *ensure_place(struct shape *shape, uint64_t id)
 {
-    uint64_t *item = g_hash_table_lookup(table, &id);
-    if (!item) {
-        item = g_malloc0(bytes);
-        *item = id;
-        g_hash_table_add(table, item);
-    }
-    return item;
-}
-
-static GHashTable *items_new(void)
-{
-    return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    struct place *place = g_hash_table_lookup(shape->places, GSIZE_TO_POINTER(id));
+    if (!place)
+        g_hash_table_insert(shape->places, GSIZE_TO_POINTER(id), place = g_new0(struct place, 1));
+    return place;
 }
 
 // The next frame outwards that could take the blame from frame `index`; else the stack's depth.
@@ -94,49 +83,46 @@ static bool is_at_fault(const struct site *site)
            (site->scan && site->scan->lost > 0);
 }
 
-static void note_site(struct shape *shape, GHashTable *uses, const struct site *site,
+static void count_use(struct place *line, unsigned use, int sign)
+{
+    line->callers += sign * (use != 0);
+    line->served += sign * ((use & USE_SERVED) != 0);
+    line->faulty += sign * ((use & USE_FAULTY) != 0);
+    line->keepers += sign * ((use & (USE_KEEPS | USE_FAULTY)) == USE_KEEPS);
+}
+
+static void note_site(struct shape *shape, const struct lesson *lesson, const struct site *site,
                       const struct stack *stack)
 {
     int64_t block_bytes = site->acquired > 0 ? site->acquired_bytes / site->acquired : 0;
+    bool keeps = site->old > 0 || (site->live > 0 && site->process->final);
+    unsigned use = (is_at_fault(site) ? USE_FAULTY : USE_SERVED) | (keeps ? USE_KEEPS : 0);
     uint64_t way = 0;
     for (size_t at = stack->blamed, next; at < stack->depth; at = next) {
         const struct frame *frame = stack->frames[at];
-        struct place *line = item_for(shape->places, line_key(frame), sizeof *line);
+        uint64_t key = line_key(frame);
+        struct place *line = ensure_place(shape, key);
         line->sizes_differ |= line->block_bytes && block_bytes && line->block_bytes != block_bytes;
         line->block_bytes = block_bytes ?: line->block_bytes;
 
-        line->serves_sound |= !is_at_fault(site);
+        line->serves_sound |= (use & USE_SERVED) != 0;
         line->serves_lost |= site->scan && site->scan->lost > 0;
 
-        guint known = g_hash_table_size(uses);
-        way = id_mix(way, ~line->id);
-        item_for(uses, way, sizeof(struct use));
-        if (g_hash_table_size(uses) > known) {
-            struct place *function = item_for(shape->places, function_key(frame), sizeof *function);
-            function->ways++;
-        }
+        way = id_mix(way, ~key);
+        if (g_hash_table_add(lesson->ways, GSIZE_TO_POINTER(way)))
+            ensure_place(shape, function_key(frame))->ways++;
 
         next = next_candidate(stack, at);
         if (next == stack->depth || function_id(stack->frames[next]) == function_id(frame))
             continue;
-        struct use *use =
-            item_for(uses, id_mix(line->id, function_id(stack->frames[next])), sizeof *use);
-        use->line = line;
-        use->served |= !is_at_fault(site);
-        use->faulty |= is_at_fault(site);
-        use->keeps |= site->old > 0 || (site->live > 0 && site->process->final);
+        void *use_id = GSIZE_TO_POINTER(id_mix(key, function_id(stack->frames[next])));
+        unsigned before = GPOINTER_TO_UINT(g_hash_table_lookup(lesson->uses, use_id));
+        if ((before | use) == before)
+            continue;
+        g_hash_table_insert(lesson->uses, use_id, GUINT_TO_POINTER(before | use));
+        count_use(line, before, -1);
+        count_use(line, before | use, 1);
     }
-}
-
-static void count_use(void *item, G_GNUC_UNUSED void *same, G_GNUC_UNUSED void *data)
-{
-    const struct use *use = item;
-    if (!use->line)
-        return;
-    use->line->callers++;
-    use->line->served += use->served;
-    use->line->faulty += use->faulty;
-    use->line->keepers += use->keeps && !use->faulty;
 }
 
 static void learn(void *context)
@@ -144,7 +130,8 @@ static void learn(void *context)
     const struct process *process = context;
     struct shape *shape = process->private->shape;
     const GPtrArray *sites = process->private->sites;
-    g_autoptr(GHashTable) uses = items_new();
+    g_autoptr(GHashTable) ways = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) uses = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) sound_sites = g_hash_table_new(NULL, NULL); // By the program's frame.
     g_autoptr(GHashTable) at_fault = g_hash_table_new(NULL, NULL);
     guint stride = sites->len / MOST_SITES_READ + 1;
@@ -156,7 +143,7 @@ static void learn(void *context)
         if (stack->depth == 0 || site->origin != ORIGIN_SEEN)
             continue;
         if (site->kind == KIND_HEAP)
-            note_site(shape, uses, site, stack);
+            note_site(shape, &(struct lesson){ways, uses}, site, stack);
         if (site->verdict >= VERDICT_GROWING && stack->blamed <= stack->inmost + DEEP_IN_LIBRARY)
             g_hash_table_add(at_fault, (void *)stack_blamed(stack));
         if (stack->blamed > stack->inmost && site->verdict < VERDICT_SUSPECT) {
@@ -172,7 +159,6 @@ static void learn(void *context)
     if (most < FEWEST_LAUNCHED || most * 2 < launched ||
         g_hash_table_contains(at_fault, shape->launcher))
         shape->launcher = NULL;
-    g_hash_table_foreach(uses, count_use, NULL);
 }
 
 void shape_expect(struct process *process)
@@ -193,7 +179,7 @@ static const struct shape *shape_of(const struct process *process)
 {
     struct shape *shape = process->private->shape;
     if (shape && !shape->places && process->private->sites) {
-        shape->places = items_new();
+        shape->places = g_hash_table_new_full(NULL, NULL, NULL, g_free);
         stacks_read_together(process, learn, (void *)process);
     }
     return shape && shape->places ? shape : NULL;
@@ -202,7 +188,7 @@ static const struct shape *shape_of(const struct process *process)
 static const struct place *place_of(const struct shape *shape, uint64_t id)
 {
     static const struct place unknown;
-    return g_hash_table_lookup(shape->places, &id) ?: &unknown;
+    return g_hash_table_lookup(shape->places, GSIZE_TO_POINTER(id)) ?: &unknown;
 }
 
 static uint32_t ways_of(const struct shape *shape, const struct frame *frame)
@@ -331,7 +317,7 @@ static guint find_builder(const GPtrArray *stacks)
 static bool cover_function(const struct shape *shape, const GPtrArray *stacks,
                            const struct frame *frame)
 {
-    g_autoptr(GHashTable) ways = items_new();
+    g_autoptr(GHashTable) ways = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < stacks->len; i++) {
         const struct stack *stack = stacks->pdata[i];
         size_t index = find_function(stack, frame);
@@ -339,7 +325,7 @@ static bool cover_function(const struct shape *shape, const GPtrArray *stacks,
         for (size_t at = stack->inmost; at <= index && index < stack->depth; at++)
             way = id_mix(way, line_id(stack->frames[at]));
         if (way)
-            item_for(ways, way, sizeof way);
+            g_hash_table_add(ways, GSIZE_TO_POINTER(way));
     }
     return g_hash_table_size(ways) >= ways_of(shape, frame);
 }

@@ -60,9 +60,9 @@ static void join_by_scan(struct line *line, GHashTable *line_of_site)
         if (head)
             join_holder(line, g_hash_table_lookup(line_of_site,
                                                   site_goes_with_owner(head) ? head->owner : head));
-        for (guint step = 0; site->scan && !site_lost(site) && step + 1 < site->scan->path->len;
+        for (guint step = 0; site->scan && !site_lost(site) && step + 1 < site->scan->steps;
              step++) {
-            uint32_t number = g_array_index(site->scan->path, struct path_step, step).site;
+            uint32_t number = site->scan->path[step].site;
             struct line *holder =
                 g_hash_table_lookup(line_of_site, process_site(site->process, number));
             if (holder && shape_is_steady(holder->shape))

@@ -188,9 +188,8 @@ static void note_reachability(const struct finding_part *part, GStrvBuilder *evi
              (head == site || !g_ptr_array_find(part->sites, head, NULL)))
         g_strv_builder_add(evidence, "Only other lost blocks point to these.");
     g_autofree char *path = site_path_from_root(site);
-    const GArray *steps = path ? site->scan->path : NULL;
-    bool stale = steps && steps->len > 0 &&
-                 g_array_index(steps, struct path_step, steps->len - 1).blocks != site->held;
+    uint32_t steps = path ? site->scan->steps : 0;
+    bool stale = steps > 0 && site->scan->path[steps - 1].blocks != site->held;
     if (path)
         say(evidence, g_strdup_printf("%s alive by %s%s.", lost ? "The rest are kept" : "Kept",
                                       path, stale ? ", at the last scan" : ""));

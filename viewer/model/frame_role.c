@@ -46,6 +46,9 @@ static const char *const libc_allocators[] = {
     "malloc", "calloc", "realloc", "zalloc", "memalign", "strdup", "strndup", "memdup", NULL,
 };
 
+// Each of those has one of these in it, which is far quicker to rule out.
+static const char *const signs_of_allocators[] = {"alloc", "dup", "memalign", "operator new", NULL};
+
 static bool holds_any(const char *text, const char *const *words)
 {
     while (text && *words && !strcasestr(text, *words))
@@ -69,7 +72,7 @@ static bool is_named_after_libc(const char *name)
 
 static bool is_wrapper(const struct frame *frame)
 {
-    if (!frame->function)
+    if (!holds_any(frame->function, signs_of_allocators))
         return false;
     // Template arguments and parameters name allocators without being one.
     g_autofree char *bare = frame_short_name(frame);

@@ -19,6 +19,11 @@ struct member {
     bool blamed;
 };
 
+static bool are_enough(size_t trickles, size_t generations)
+{
+    return trickles >= FEWEST_TRICKLES && generations >= FEWEST_GENERATIONS;
+}
+
 static bool is_at_fault_alone(const struct site *site)
 {
     return site->verdict >= VERDICT_GROWING || site_lost(site) > 0 || site->cut_short ||
@@ -33,22 +38,47 @@ bool site_goes_with_owner(const struct site *site)
 
 static void enlist(GArray *members, struct site *site, bool with_holder)
 {
-    g_autofree struct stack *stack =
-        stack_read_head(site->process, site->stack, CALLERS_TOLD_APART);
+    g_autofree struct stack *stack = stack_read(site->process, site->stack, FRAMES_READ);
     site->provenance = site_provenance(site, stack);
     if (site->provenance == CODE_RUNTIME) {
         site_judge_again(site);
         if (site->verdict < VERDICT_GROWING)
             return;
     }
-    struct member member = {site,
-                            id_mix(id_mix(site->kind, site->origin), line_id(stack_blamed(stack)))};
-    member.line = id_mix(member.line, site->held_by ? site->holder : 0);
+    struct member member = {site};
     member.blamed = member.alone = with_holder || is_at_fault_alone(site);
     member.inmost = stack->depth ? line_id(stack->frames[stack->inmost]) : 0;
-    for (size_t i = 0; i < CALLERS_TOLD_APART && stack->blamed + 1 + i < stack->depth; i++)
-        member.callers[i] = line_id(stack->frames[stack->blamed + 1 + i]);
     g_array_append_val(members, member);
+}
+
+static void find_line(struct member *member)
+{
+    const struct site *site = member->site;
+    g_autofree struct stack *stack =
+        stack_read_head(site->process, site->stack, CALLERS_TOLD_APART);
+    member->line = id_mix(id_mix(site->kind, site->origin), line_id(stack_blamed(stack)));
+    member->line = id_mix(member->line, site->held_by ? site->holder : 0);
+    for (size_t i = 0; i < CALLERS_TOLD_APART && stack->blamed + 1 + i < stack->depth; i++)
+        member->callers[i] = line_id(stack->frames[stack->blamed + 1 + i]);
+}
+
+// Finding any line takes all of a process's stacks. So trickles that are too few to make a leak
+// between them go first, which in a sound process often leaves nothing.
+static void drop_stray_trickles(struct member *members, guint *count)
+{
+    guint kept = 0;
+    for (guint start = 0, end = 0; start < *count; start = end) {
+        size_t trickles = 0;
+        size_t generations = 0;
+        for (; end < *count && members[end].inmost == members[start].inmost; end++) {
+            trickles += !members[end].alone;
+            generations += members[end].alone ? 0 : members[end].site->generations;
+        }
+        for (guint i = start; i < end; i++)
+            if (members[i].alone || are_enough(trickles, generations))
+                members[kept++] = members[i];
+    }
+    *count = kept;
 }
 
 static int compare_members(const void *left, const void *right)
@@ -66,7 +96,7 @@ static bool grow_together(const GPtrArray *sites)
     size_t generations = 0;
     for (guint i = 0; i < sites->len; i++)
         generations += ((struct site *)sites->pdata[i])->generations;
-    if (sites->len < FEWEST_TRICKLES || generations < FEWEST_GENERATIONS)
+    if (!are_enough(sites->len, generations))
         return false;
     struct site **list = (struct site **)sites->pdata;
     g_auto(SiteSum) sum = sites_sum(list, sites->len);
@@ -148,7 +178,8 @@ static int compare_sizes(const void *left, const void *right)
     const struct line *a = *(struct line *const *)left;
     const struct line *b = *(struct line *const *)right;
     return COMPARE(kind_gravity(line_site(b)->kind, (double)b->held.live, (double)b->held.bytes),
-                   kind_gravity(line_site(a)->kind, (double)a->held.live, (double)a->held.bytes));
+                   kind_gravity(line_site(a)->kind, (double)a->held.live, (double)a->held.bytes))
+               ?: COMPARE(line_site(a)->number, line_site(b)->number);
 }
 
 static gboolean holder_is_sound(void *holder G_GNUC_UNUSED, void *value, void *data G_GNUC_UNUSED)
@@ -203,9 +234,13 @@ GPtrArray *lines_find(struct process *process)
             ((site->trickle && !young) || with_holder || is_at_fault_alone(site)))
             enlist(enlisted, site, with_holder);
     }
+    g_array_sort(enlisted, compare_members); // So far, by `inmost` alone.
+    struct member *members = (struct member *)enlisted->data;
+    drop_stray_trickles(members, &enlisted->len);
+    for (guint i = 0; i < enlisted->len; i++)
+        find_line(&members[i]);
     g_array_sort(enlisted, compare_members);
     GPtrArray *lines = g_ptr_array_new_with_free_func(line_free);
-    struct member *members = (struct member *)enlisted->data;
     for (size_t start = 0, end = 1; start < enlisted->len; end++) {
         if (end < enlisted->len && members[end].line == members[start].line)
             continue;

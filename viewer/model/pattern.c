@@ -27,7 +27,7 @@ bool pattern_matches(const char *pattern, const char *text)
 
 bool starts_with_any(const char *text, const char *const *prefixes)
 {
-    while (text && *prefixes && !g_str_has_prefix(text, *prefixes))
+    while (text && *prefixes && (**prefixes != *text || !g_str_has_prefix(text, *prefixes)))
         prefixes++;
     return text && *prefixes;
 }

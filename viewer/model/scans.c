@@ -11,8 +11,7 @@ static void root_clear(void *item)
 
 void reachability_free(struct reachability *scan)
 {
-    g_free(scan->root);
-    g_array_unref(scan->path);
+    g_free(scan->path);
     g_clear_pointer(&scan->cycle, g_array_unref);
     g_free(scan);
 }
@@ -21,20 +20,16 @@ static struct reachability *reachability_of(struct site *site)
 {
     if (!site->scan) {
         site->scan = g_new0(struct reachability, 1);
-        site->scan->path = g_array_new(false, false, sizeof(struct path_step));
         site->scan->retained = site->scan->retained_bytes = UNKNOWN;
     }
     return site->scan;
 }
 
-// A path is a JSON array of [site, blocks, bytes]. Every site has one, too many for Jansson.
+// A path is a JSON array of [site, blocks, bytes].
 static bool next_step(const char **text, int64_t figures[3])
 {
     for (int i = 0; i < 3 && *text; i++) {
-        const char *start = *text + strspn(*text, "[], ");
-        char *end = NULL;
-        figures[i] = g_ascii_strtoll(start, &end, 10);
-        *text = end > start ? end : NULL;
+        figures[i] = (int64_t)list_next_number(text);
     }
     return *text;
 }
@@ -49,12 +44,13 @@ static uint64_t holder_id(const char *root, bool is_variable, const char *path)
                : 0;
 }
 
-static void parse_path(const struct process *process, const char *text, GArray *path)
+static void parse_path(const struct process *process, const char *text, struct reachability *scan)
 {
     for (int64_t figures[3]; next_step(&text, figures);) {
         const struct site *site = process_site(process, figures[0]);
-        struct path_step step = {site ? site->stack : UNKNOWN, figures[1], figures[2], figures[0]};
-        g_array_append_val(path, step);
+        scan->path = g_renew(struct path_step, scan->path, scan->steps + 1);
+        scan->path[scan->steps++] =
+            (struct path_step){site ? site->stack : UNKNOWN, figures[1], figures[2], figures[0]};
     }
 }
 
@@ -128,9 +124,9 @@ static void read_last_scan(struct process *process, struct recording *recording,
                                     &scan->retained, &scan->retained_bytes};
         for (int i = 0; i < (int)G_N_ELEMENTS(figures); i++)
             *figures[i] = column_count(row, 3 + i);
-        scan->root = column_copy(row, 9, NULL);
+        scan->root = column_shared(process->private->source->model, row, 9);
         scan->root_is_variable = sqlite3_column_int(row, 15);
-        parse_path(process, sql_column_text(row, 10), scan->path);
+        parse_path(process, sql_column_text(row, 10), scan);
         scan->cycle = parse_cycle(sql_column_text(row, 11));
         scan->confirmed = column_count(row, 12);
         scan->births = column_count(row, 13);

@@ -35,11 +35,11 @@ char *site_path_from_root(const struct site *site)
         return NULL;
     GString *text = g_string_new(site->scan->root);
     g_string_replace(text, "[abi:cxx11]", "", 0);
-    for (guint i = 0; i < site->scan->path->len; i++) {
-        const struct path_step *step = &g_array_index(site->scan->path, struct path_step, i);
+    for (guint i = 0; i < site->scan->steps; i++) {
+        const struct path_step *step = &site->scan->path[i];
         g_autofree struct stack *stack = stack_read_head(site->process, step->stack, 0);
         g_autofree char *name = stack->depth ? frame_short_name(stack_blamed(stack)) : NULL;
-        bool last = i + 1 == site->scan->path->len;
+        bool last = i + 1 == site->scan->steps;
         struct words amount = last ? words_holding(KIND_HEAP, step->blocks, step->bytes)
                                    : words_counted(step->blocks, "block", "blocks");
         g_string_append_printf(text, " -> %s%s%s", amount.text, name ? " from " : "",
@@ -92,6 +92,7 @@ double kind_gravity(enum kind kind, double live, double bytes)
 struct ranked {
     int grade;
     double weight;
+    uint32_t tie;
     struct site *site;
 };
 
@@ -99,7 +100,7 @@ static int compare_ranked(const void *left, const void *right)
 {
     const struct ranked *a = left;
     const struct ranked *b = right;
-    return a->grade != b->grade ? b->grade - a->grade : COMPARE(b->weight, a->weight);
+    return (b->grade - a->grade ?: COMPARE(b->weight, a->weight)) ?: COMPARE(a->tie, b->tie);
 }
 
 static double site_gravity(const struct site *site)
@@ -132,6 +133,7 @@ void sites_sort(GPtrArray *sites, enum ranking ranking)
         struct ranked key = {.site = site, .weight = (double)site_weight(site, ranking)};
         if (ranking == RANK_LEAK) {
             key.weight = site_gravity(site);
+            key.tie = site->number;
             key.grade = leak_grade(site);
         } else if (ranking == RANK_LIVE || ranking == RANK_PEAK) {
             key.grade = kind_traits[site->kind].sized && key.weight > 0;

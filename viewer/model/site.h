@@ -48,9 +48,10 @@ struct reachability {
     struct site *head; // The site that heads most of its lost blocks, perhaps itself; or NULL.
     int64_t retained;
     int64_t retained_bytes;
-    char *root;
+    const char *root;
     bool root_is_variable;
-    GArray *path;  // Of struct path_step, ending at this site.
+    uint32_t steps;
+    struct path_step *path; // It ends at this site.
     GArray *cycle; // If it heads cycles, the numbers of the sites round one; otherwise NULL.
 
     // As in struct loss_facts.

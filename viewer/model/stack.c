@@ -95,20 +95,19 @@ static void find_landmarks(struct stack *stack)
     stack->blamed = own < stack->depth ? own : stack->inmost;
 }
 
-// The list is a JSON array of integers, but there can be millions of them, too many for Jansson.
 static size_t expand(struct source *source, const char *list, size_t beyond,
                      const struct frame *frames[MAX_DEPTH])
 {
     size_t depth = 0;
     size_t enough = MAX_DEPTH;
-    while (list && depth < enough && *(list += strspn(list, "[, ")) != ']') {
-        if (!g_ascii_isdigit(*list)) {
-            source_damaged(source, "a stack");
+    while (list && depth < enough) {
+        const char *rest = list;
+        uint32_t id = list_next_number(&list);
+        if (!list) {
+            if (rest[strspn(rest, "[ ")] != ']')
+                source_damaged(source, "a stack");
             break;
         }
-        uint32_t id = 0;
-        for (; g_ascii_isdigit(*list); list++)
-            id = id * 10 + (*list - '0');
         for (const struct frame *const *frame = frames_at(source, id); *frame && depth < MAX_DEPTH;
              frame++) {
             // In a stripped program, only its callee tells _start from the program's own code.

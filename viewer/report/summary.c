@@ -20,6 +20,14 @@ static void put_warnings(const struct page *page, const GPtrArray *processes)
     }
 }
 
+// Naming a site takes most of the process's stacks, which is dear for a hint about so little.
+static bool is_slight(const struct site *site)
+{
+    enum { PARTS_OF_PEAK = 100 };
+    return site->kind == KIND_HEAP &&
+           site->live_bytes < process_peak_heap(site->process) / PARTS_OF_PEAK;
+}
+
 // A short run has no findings, but may well have shown where to look.
 static bool put_rising(const struct page *page, struct process *process, GError **error)
 {
@@ -27,7 +35,7 @@ static bool put_rising(const struct page *page, struct process *process, GError 
         return false;
     for (guint i = 0; i < MIN(process->sites->len, SHOWN_FINDINGS); i++) {
         const struct site *site = process->sites->pdata[i];
-        if (!site_worth_watching(site))
+        if (!site_worth_watching(site) || is_slight(site))
             continue;
         g_autofree char *location = site_location(site);
         page_say(page, 0, STYLE_PLAIN, "tenure:   still rising: %s, at %s",

@@ -64,7 +64,8 @@ static bool claims(const struct frame *frame, enum frame_role *role)
         return false;
     const char *name = path_tail(frame->module);
     *role = FRAME_RUNTIME;
-    return matches("libpython3*.so*", name) || matches("*/lib-dynload/*.so", frame->module) ||
+    return (g_str_has_prefix(name, "libpython3") && strstr(name, ".so")) ||
+           (strstr(frame->module, "/lib-dynload/") && g_str_has_suffix(name, ".so")) ||
            (g_str_has_prefix(name, "python") && !name[strspn(name, "python.0123456789d")]);
 }
 
