@@ -64,6 +64,15 @@ static bool report_is_waiting(const struct recorder *recorder)
     return false;
 }
 
+// A large interpreter takes long to free itself. With ticks, that would not read as a shutdown.
+static bool is_finalising(const struct process *process)
+{
+    for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++)
+        if (reader_runtime(process->reader, id).state == RUNTIME_FINALISING)
+            return true;
+    return false;
+}
+
 static void observe_due(struct recorder *recorder, int64_t woke_us)
 {
     for (guint i = 0; i < recorder->run.processes->len; i++) {
@@ -84,7 +93,8 @@ static void observe_due(struct recorder *recorder, int64_t woke_us)
         bool wanted =
             recorder->observe_everything || (process->tick == 0 && report_is_waiting(recorder));
         if ((due || wanted) && !lifecycle_check_end(process)) {
-            lifecycle_observe(process);
+            if (wanted || !is_finalising(process))
+                lifecycle_observe(process);
             process->due_us += due ? tick_us : 0;
             if (!due || process->due_us < process->observed_us + tick_us / 2)
                 process->due_us = process->observed_us + tick_us;

@@ -83,6 +83,21 @@ def test_only_what_the_clean_up_releases_is_held_at_the_exit(tenure, python, lau
     assert "holds 3 connections, most from" in check.stdout and "ending.py:16" in check.stdout
 
 
+def test_a_slow_finalisation_hides_no_leak(tenure):
+    script = """if True:
+        import functools, sys, time
+        class Slow:
+            __del__ = functools.partial(time.sleep, 0.3)
+        sys.freed_last = Slow()
+        kept = []
+        for _ in range(200):
+            kept.append(bytes(100_000))
+            time.sleep(0.005)
+    """
+    tenure.run(DEBIAN, "-c", script, options=["--tick=10ms"])
+    assert "until shutdown" in tenure.cli("report", tenure.recording).stdout
+
+
 def test_perl_holds_what_only_its_destruction_closes(tenure):
     script = """
         our @kept = map { open(my $file, "<", "/dev/null"); $file } 1..7;

@@ -131,7 +131,9 @@ static void advise(struct finding *finding, const struct site *site, const struc
     if (maker)
         finding->maker = frame_short_name(maker);
     else if (finding->lead->condition != CONDITION_SLOW_PEER)
-        finding->releaser = last_use ? site_releaser(site) : stack_releaser(site, stack);
+        finding->releaser = last_use && !(stack->depth && stack_blamed(stack)->address == UNKNOWN)
+                                ? site_releaser(site)
+                                : stack_releaser(site, stack);
 
     if (last_use && called && called->role == FRAME_PROGRAM)
         finding->helper = frame_location(called);

@@ -56,7 +56,7 @@ INTERNAL runtime_finder *const __stop_tenure_finders[];
 // See ledger_runtime for the arguments. The process is monitored. It may start again once ended.
 void runtime_start(struct runtime *runtime, uint64_t heap_limit, const void *counters);
 
-// It is tearing itself down, so nothing more is asked of it.
+// It is tearing itself down, and the process with it. Nothing more is asked of it, and ticks stop.
 void runtime_finalise(struct runtime *runtime);
 
 // For the agent. The first is called once a process has its ledger.

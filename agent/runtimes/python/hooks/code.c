@@ -28,6 +28,7 @@ static void dealloc(void *code)
 {
     atomic_thread_fence(memory_order_acquire); // An attach sets this up without the GIL.
     ++*code_generation(code);
+    interpreter_notice_end();
     real_dealloc(code);
 }
 

@@ -139,6 +139,14 @@ static bool is_cleaning_up(struct thread *thread __attribute__((unused)))
            python.thread_state();
 }
 
+void interpreter_notice_end(void)
+{
+    if (!python.ends_process || !python.is_finalising() || !process_pin())
+        return;
+    runtime_finalise(&python_runtime);
+    process_unpin();
+}
+
 static void find_python(const struct image *image, uint32_t module)
 {
     static bool program_is_python;
@@ -150,7 +158,8 @@ static void find_python(const struct image *image, uint32_t module)
     bool is_alone = is_program
                         ? program_is_python
                         : strncmp(modules_file_name(module), "libpython", strlen("libpython")) == 0;
-    struct interpreter found = {.is_program = is_program, .is_alone = is_alone};
+    struct interpreter found = {
+        .is_program = is_program, .is_alone = is_alone, .ends_process = program_is_python};
     if (python.module && python.module != module && modules_is_loaded(python.module)) {
         // A library that needs libpython binds to the program's own interpreter, if it has one.
         if (!python.is_program)
@@ -169,7 +178,7 @@ static void find_python(const struct image *image, uint32_t module)
     objects_watch();
     python.module = module;
     runtime_start(&python_runtime, 0, &python.landmarks);
-    if (program_is_python && !clean_up_test)
+    if (python.ends_process && !clean_up_test)
         clean_up_test = is_cleaning_up;
 }
 RUNTIME_FINDER(find_python);

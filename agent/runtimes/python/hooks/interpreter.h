@@ -36,7 +36,8 @@ struct interpreter {
     // Stored last. A library may be unloaded, so call it only from a stack that passes through it.
     _Atomic uint32_t module;
     bool is_program;
-    bool is_alone; // Its module has no code but the interpreter's.
+    bool is_alone;     // Its module has no code but the interpreter's.
+    bool ends_process; // The program is Python's own launcher.
 
     void *code_type;
     void *type_type;
@@ -61,3 +62,6 @@ struct interpreter {
 };
 
 INTERNAL struct interpreter python;
+
+// For hooks that finalisation is sure to pass. Tells the recorder if the process has begun to end.
+void interpreter_notice_end(void);

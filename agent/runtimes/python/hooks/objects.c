@@ -98,6 +98,8 @@ static __attribute__((noinline)) void *resize_slowly(void *context, void *block,
 static __attribute__((noinline)) void free_slowly(void *context, void *block)
 {
     bool was_sampled = samples_may_have(block) && samples_remove(block);
+    if (was_sampled)
+        interpreter_notice_end();
     if (block)
         numbers_note_free(block, was_sampled);
     real.free(context, block);
