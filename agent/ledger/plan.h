@@ -22,7 +22,7 @@ enum {
     PLAN_NAME_BYTES = 64,
     PLAN_FOLLOW_BYTES = 3072,
     PLAN_WARNING_BYTES = 4096,
-    PLAN_STUB_BYTES = PLAN_MAX_PATCHES * ARCH_MAX_STUB_BYTES,
+    PLAN_STUB_BYTES = 128 << 10, // Far more than they fill, as some need a particular place.
 };
 
 struct plan_hook {
@@ -37,6 +37,7 @@ struct plan_query {
     uint64_t probe; // ARCH_PROBE, or zero if it cannot run.
     uint8_t checks_returns;
     uint8_t counts_heap;
+    uint8_t is_program;
     char name[256]; // The object's, without its folder.
     char follow[PLAN_FOLLOW_BYTES];
     uint32_t hook_count; // Zero for any object but the program.
@@ -58,12 +59,9 @@ _Static_assert(sizeof(struct plan_probe) == sizeof(uint64_t), "it is one word");
 enum { PLAN_NO_HOOK = UINT16_MAX };
 
 struct plan_patch {
-    uint64_t address;
-    uint64_t original;
-    uint16_t hook; // Its place in the query, or PLAN_NO_HOOK for a probe.
-    uint16_t count;
+    struct arch_patch made;
     uint8_t before[ARCH_MAX_PATCH_BYTES];
-    uint8_t after[ARCH_MAX_PATCH_BYTES];
+    uint16_t hook; // Its place in the query, or PLAN_NO_HOOK for a probe.
 };
 
 struct plan_range {
@@ -113,5 +111,10 @@ struct plan {
     struct plan_helper helpers[PLAN_MAX_HELPERS];
     struct plan_range ranges[PLAN_MAX_RANGES];
     struct plan_patch patches[PLAN_MAX_PATCHES];
-    uint8_t stubs[PLAN_MAX_PATCHES][ARCH_MAX_STUB_BYTES];
 };
+
+// No more is sent, since the kernel needs contiguous memory for a long message.
+static inline size_t plan_bytes(const struct plan *plan)
+{
+    return offsetof(struct plan, patches) + plan->patch_count * sizeof *plan->patches;
+}

@@ -1,5 +1,6 @@
 tenure_sources(sources)
-add_executable(tenure-planner ${sources} ../arch/${CMAKE_SYSTEM_PROCESSOR}/patching.c)
+file(GLOB arch_sources CONFIGURE_DEPENDS ../arch/${CMAKE_SYSTEM_PROCESSOR}/*.c)
+add_executable(tenure-planner ${sources} ${arch_sources})
 target_link_libraries(tenure-planner PRIVATE symbols confinement)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   find_library(ZYDIS Zydis REQUIRED)

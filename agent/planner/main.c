@@ -55,7 +55,7 @@ static int serve(void)
         return 1;
     terminate_strings();
     make_plan(file);
-    return send(STDIN_FILENO, &plan, sizeof plan, MSG_NOSIGNAL) != sizeof plan;
+    return send(STDIN_FILENO, &plan, plan_bytes(&plan), MSG_NOSIGNAL) < 0;
 }
 
 static int check(const char *program)

@@ -1,12 +1,14 @@
 """tenure detach and --duration, and processes whose recorder has gone."""
 
 import os
+import platform
 import re
 import signal
 import struct
+from pathlib import Path
 
 import pytest
-from harness import compile_program, live, plugin_of, proc_text, sites, wait_until
+from harness import compile_program, live, output_of, plugin_of, proc_text, sites, wait_until
 from harness.linking import LINKED_IN
 from harness.recorder import query, recorder_pid, stopped, wait_for_recorder_end, wait_for_ticks
 from harness.standing import service_environment, start_standing
@@ -15,8 +17,9 @@ LEAKED = (7, 7777)
 
 
 def start_subject(tenure, mode="idle", flags=(), launch="alone", **how):
-    program = compile_program("detach_subject", *flags)
-    subject = tenure.start(program, mode, plugin_of(program), launch=launch, **how)
+    program = compile_program("detach_subject", *flags, with_plugin=not flags)
+    plugin = plugin_of(compile_program("detach_subject"))
+    subject = tenure.start(program, mode, plugin, launch=launch, **how)
     subject.expect("ready")
     return subject
 
@@ -93,12 +96,39 @@ def test_it_takes_every_hook_out_and_can_be_attached_again(tenure, launch, flags
     assert not sites(first, verdict="leak")
 
 
-def test_a_patched_allocator_is_bypassed_and_then_counted_again(tenure):
-    subject = start_monitored(tenure, "preload", flags=LINKED_IN["jemalloc"])
+def is_patched(subject, function):
+    program = Path(f"/proc/{subject.pid}/exe").resolve()
+    offset = int(re.search(rf"^(\w+) . {function}$", output_of("nm", program), re.MULTILINE)[1], 16)
+    start = re.search(rf"^(\w+)-.*{program.name}$", proc_text(subject.pid, "maps"), re.MULTILINE)[1]
+    with open(f"/proc/{subject.pid}/mem", "rb") as memory:
+        memory.seek(int(start, 16) + offset)
+        return memory.read(16) != program.read_bytes()[offset : offset + 16]
+
+
+@pytest.mark.parametrize("allocator", LINKED_IN)
+def test_a_patched_allocator_is_bypassed_and_then_counted_again(tenure, allocator):
+    subject = start_monitored(tenure, "preload", flags=LINKED_IN[allocator])
+    assert is_patched(subject, "free")
     tenure.cli("detach", subject.pid)
     wait_until_left(subject)
+    assert is_patched(subject, "free") == (platform.machine() != "x86_64")
     order(subject, "leak")
     tenure.cli("attach", "-o", "later.db", subject.pid)
+    order(subject, "leak")
+    subject.wait()
+    (process,) = rows_of(tenure, subject, "later.db")
+    assert [site["live"] for site in sites(process) if site["live_bytes"] == LEAKED[1]] == [7]
+
+
+def test_a_jemalloc_that_reports_its_calls_stops_and_starts_again(tenure):
+    flags = [*LINKED_IN["jemalloc"], "-DBYPASS"]
+    subject = start_monitored(tenure, "preload", flags=flags)
+    assert order(subject, "reports") == 1
+    tenure.cli("detach", subject.pid)
+    wait_until_left(subject)
+    assert order(subject, "reports") == 0
+    tenure.cli("attach", "-o", "later.db", subject.pid)
+    assert order(subject, "reports") == 1
     order(subject, "leak")
     subject.wait()
     (process,) = rows_of(tenure, subject, "later.db")
@@ -124,16 +154,18 @@ def test_without_gdb_an_idle_process_leaves_at_its_next_call(tenure):
     assert not has_ledger(subject.pid)
 
 
+@pytest.mark.parametrize("rounds", [3, pytest.param(100, marks=pytest.mark.long)])
 @pytest.mark.parametrize(
-    ("launch", "rounds"),
+    ("launch", "flags"),
     [
-        ("alone", 3),
-        pytest.param("alone", 100, marks=pytest.mark.long),
-        pytest.param("preload", 100, marks=pytest.mark.long),
+        pytest.param("alone", [], id="attached"),
+        pytest.param("preload", [], id="preloaded", marks=pytest.mark.long),
+        pytest.param("preload", LINKED_IN["jemalloc"], id="jemalloc"),
+        pytest.param("preload", LINKED_IN["tcmalloc"], id="tcmalloc", marks=pytest.mark.long),
     ],
 )
-def test_rounds_under_load(tenure, launch, rounds):
-    subject = start_subject(tenure, "busy", launch=launch)
+def test_rounds_under_load(tenure, launch, flags, rounds):
+    subject = start_subject(tenure, "busy", flags, launch)
     if launch == "preload":
         tenure.cli("detach", subject.pid)
     sizes = []

@@ -1,7 +1,11 @@
 """--follow counts what a program's own functions hand out, with no rebuild."""
 
+import os
+import re
+
 import pytest
 from harness import compile_program, live, output_of, plugin_of, sites
+from test_linked_in import debug
 
 PAIRS = """\
 # The pool of items.
@@ -105,11 +109,53 @@ def test_child_of_a_launcher(tenure):
     assert "no function called take was found in never_loaded.so" in warning
 
 
+PROBEABLE = ["marked", "loads", "calls", "frames", "counts", "swaps", "relays"]
+AWKWARD = [*PROBEABLE, "compares", "branches", "jumps", "enters"]
+AWKWARD_PAIRS = ",".join(f"{name}/give" for name in AWKWARD)
+
+
 def test_instructions_that_have_to_be_moved(tenure):
-    names = ["marked", "loads", "compares", "branches", "jumps", "calls", "enters"]
-    options = ["--follow", ",".join(f"{name}/give" for name in names)]
+    options = ["--follow", AWKWARD_PAIRS]
     assert tenure.run(compile_program("awkward_prologues"), options=options).stdout == "ok\n"
-    assert leases(tenure) == (3 * len(names), 0)
+    assert leases(tenure) == (3 * len(AWKWARD), 0)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root may set a uprobe")
+def test_uprobes_at_the_entries_come_and_go(tenure):
+    options = ["--follow", AWKWARD_PAIRS]
+    program = compile_program("awkward_prologues")
+    assert tenure.run(program, *PROBEABLE, options=options).stdout == "ok\n"
+    assert leases(tenure) == (3 * len(AWKWARD), 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "pairs", "kept"),
+    [
+        ("awkward_prologues", "", AWKWARD_PAIRS, 3 * len(AWKWARD)),
+        ("awkward_prologues", "-no-pie", AWKWARD_PAIRS, 3 * len(AWKWARD)),
+        ("own_pool", "-O0", "item_alloc/item_free", 9),
+    ],
+    ids=["pie", "fixed", "unoptimised"],
+)
+def test_a_breakpoint_on_every_instruction(tenure, name, flags, pairs, kept):
+    program = compile_program(name, *flags.split())
+    commands = ["tbreak main", "run"]
+    for function in set(re.split("[,/]", pairs)):
+        listing = output_of("objdump", f"--disassemble={function}", program)
+        places = [int(at, 16) for at in re.findall(r"^ +(\w+):\t.*\t", listing, re.MULTILINE)]
+        for at in places[:12]:
+            commands += [f"break *{function}+{at - places[0]}", "ignore $bpnum 1000"]
+    output = debug(tenure, program, *commands, "continue", TENURE_FOLLOW=pairs)
+    assert "exited normally" in output
+    tenure.wait_for_report(lambda _: leases(tenure) == (kept, 0))
+
+
+def test_gdbs_own_place_for_a_breakpoint_shows_the_arguments(tenure):
+    commands = "break main", "run", "break item_free", "continue", "backtrace", "delete", "continue"
+    program = compile_program("own_pool", "-O0")
+    output = debug(tenure, program, *commands, TENURE_FOLLOW="item_alloc/item_free")
+    assert re.search(r"#0  item_free \(item=0x\w+ <items\+24>.*\n#1 .* scenario_plain", output)
+    assert "exited normally" in output
 
 
 @pytest.mark.parametrize(("name", "culprit"), [("loops", "loops"), ("entered", "enters")])

@@ -123,17 +123,25 @@ def test_nothing_is_patched_once_a_thread_runs(tenure):
     assert "threads were running before the agent started" in warning
 
 
-def debug(tenure, program, *commands):
+def debug(tenure, program, *commands, **variables):
     script = [f"set exec-wrapper env LD_PRELOAD={AGENT}", *commands]
     options = [word for command in script for word in ("-ex", command)]
-    env = {"TENURE_OUTPUT": tenure.recording}
+    env = {"TENURE_OUTPUT": tenure.recording, **variables}
     return tenure.run("gdb", "-batch", *options, program, launch="alone", env=env).stdout
 
 
 def test_a_breakpoint_is_not_overwritten(tenure):
-    commands = "break *tc_pvalloc", "run"
+    commands = "starti", "x/2i tc_pvalloc", "break *$_", "continue"
     assert "exited normally" in debug(tenure, every_allocation("tcmalloc"), *commands)
     tenure.wait_for_report(lambda report: "a debugger's breakpoint" in str(report))
+
+
+def test_a_breakpoint_at_an_entry_may_come_first(tenure):
+    commands = "break *tc_malloc", "ignore 1 1000000", "run"
+    program = compile_program("exec_replaces_image", *TCMALLOC)
+    assert "exited normally" in debug(tenure, program, *commands)
+    tenure.wait_for_report(lambda report: live(sites(report, "planted_leak")) == (7, 7777))
+    assert warnings(tenure) == []
 
 
 def test_a_debugger_unwinds_through_a_patched_function(tenure):

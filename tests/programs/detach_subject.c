@@ -248,6 +248,27 @@ static long work(void)
     return 0;
 }
 
+#ifdef BYPASS
+void je_free_default(void *block);
+int mallctl(const char *, void *, size_t *, void *, size_t);
+
+// It frees as an inlined `free` would, so that jemalloc is not patched. Jemalloc has room for four
+// sets of hooks, and this counts those that are taken.
+static long count_reports(void)
+{
+    void *callbacks[4] = {0};
+    void *handles[4];
+    long spare = 0;
+    je_free_default(malloc(1));
+    while (spare < 4 && mallctl("experimental.hooks.install", &handles[spare],
+                                &(size_t){sizeof *handles}, callbacks, sizeof callbacks) == 0)
+        spare++;
+    for (long i = 0; i < spare; i++)
+        mallctl("experimental.hooks.remove", NULL, NULL, &handles[i], sizeof *handles);
+    return 4 - spare;
+}
+#endif
+
 int main(int count, char **arguments)
 {
     static const struct {
@@ -265,6 +286,9 @@ int main(int count, char **arguments)
         {"handle\n", block_in_handler},
         {"handled\n", finish_handler},
         {"worker\n", start_worker},
+#ifdef BYPASS
+        {"reports\n", count_reports},
+#endif
     };
     static void (*const loads[])(void) = {allocate, allocate, start_thread, use_handles,
                                           load_and_fork};

@@ -1,6 +1,6 @@
-// A patch is one branch to a stub, which jumps on to the replacement. The instruction that it
-// overwrites follows in the stub, and then a branch back. A `bti` stays where it is. An instruction
-// that signs the return address serves as one too, so it is moved and a `bti` takes its place.
+// A patch is one branch to a stub, which jumps on to the replacement. The function's first
+// instructions follow in the stub, and then a branch back. The branch takes the place of the second
+// instruction if the first can be undone. A `bti`, or signing the return address, must stay first.
 #include "arch/patching.h"
 
 #include <string.h>
@@ -10,7 +10,8 @@ enum { BYTES = sizeof(uint32_t), REGISTER_MASK = 31, X16 = 16, X17 = 17, PAGE_BI
 #define BRANCH 0x14000000U
 #define BRANCH_TO_X16 0xd61f0200U
 #define LOAD_LITERAL 0x58000000U
-#define BTI_C 0xd503245fU
+#define NOP 0xd503201fU
+#define ADD_TO_SP 0x910003ffU
 
 enum form { CALL, JUMP, CONDITIONAL, ADDRESS, PAGE, LITERAL, FORM_COUNT };
 
@@ -105,30 +106,43 @@ bool arch_may_branch_to(struct arch_code code, const struct arch_targets *target
     return false;
 }
 
-// A stub starts with these.
+// Any instruction has room for a branch that reaches a stub.
+uint64_t arch_find_relay(struct arch_code function __attribute__((unused)))
+{
+    return 0;
+}
+
+// A stub ends with these.
 struct constants {
     struct arch_probe probe;
     uint64_t probe_address;
     uint64_t replacement;
     uint64_t moved[2]; // The addresses that moved instructions name.
 };
+enum { STUB_CODE_BYTES = ARCH_MAX_STUB_BYTES - sizeof(struct constants) };
 
 struct stub {
     struct arch_patch *patch;
-    uint64_t start;
     struct constants constants;
+    size_t count;
     bool out_of_reach;
 };
 
 static uint64_t here(const struct stub *stub)
 {
-    return stub->start + stub->patch->stub_count;
+    return stub->patch->stub_address + stub->count;
+}
+
+static uint64_t address_of(const struct stub *stub, const void *constant)
+{
+    return stub->patch->stub_address + STUB_CODE_BYTES +
+           (uint64_t)((const char *)constant - (const char *)&stub->constants);
 }
 
 static void put(struct stub *stub, uint32_t word)
 {
-    memcpy(stub->patch->stub + stub->patch->stub_count, &word, BYTES);
-    stub->patch->stub_count += BYTES;
+    memcpy(stub->patch->stub + stub->count, &word, BYTES);
+    stub->count += BYTES;
 }
 
 static uint32_t branch(struct stub *stub, uint64_t from, uint64_t to)
@@ -145,7 +159,7 @@ static void put_branch(struct stub *stub, uint64_t target)
 
 static void put_load(struct stub *stub, uint32_t number, const uint64_t *constant)
 {
-    uint64_t place = stub->start + (uint64_t)((const char *)constant - (char *)&stub->constants);
+    uint64_t place = address_of(stub, constant);
     put(stub, LOAD_LITERAL | (uint32_t)((place - here(stub)) / BYTES % (1 << 19)) << 5 | number);
 }
 
@@ -186,35 +200,96 @@ static bool signs_return_address(uint32_t word)
     return (word & 0xffffffbf) == 0xd503233f;
 }
 
-const char *arch_make_patch(struct arch_code function, const struct arch_detour *detour,
-                            struct arch_patch *patch)
+// Whether it only sets flags, or fills a register whose value nothing needs.
+static bool is_harmless(uint32_t word, unsigned arguments)
 {
-    *patch = (struct arch_patch){.address = function.address};
-    uint32_t first = function.count >= BYTES ? decode(function, 0).word : 0;
-    size_t kept = is_bti(first) ? BYTES : 0;
-    patch->address += kept;
-    patch->count = signs_return_address(first) ? 2 * BYTES : BYTES;
-    if (function.count < kept + patch->count)
-        return "is too short";
+    enum { NONE = 32, FRAME_POINTER = 29 };
+    static const struct {
+        uint32_t mask;
+        uint32_t value;
+        unsigned source; // Where the number of the register that it reads is.
+    } fillers[] = {
+        {0x9f000000, 0x90000000, NONE}, // adrp
+        {0xffffffe0, 0xd53bd040, NONE}, // mrs of the thread pointer
+        {0x7f800000, 0x52800000, NONE}, // movz
+        {0x7fe0ffe0, 0x2a0003e0, 16},   // mov
+        {0xbfc00000, 0xb9400000, 5},    // ldr
+    };
+    uint32_t filled = word & REGISTER_MASK;
+    for (size_t i = 0; i < sizeof fillers / sizeof *fillers; i++)
+        if ((word & fillers[i].mask) == fillers[i].value)
+            return filled >= arguments && filled < FRAME_POINTER &&
+                   (fillers[i].source == NONE ||
+                    (word >> fillers[i].source & REGISTER_MASK) != filled);
+    return (word & 0x7f80001f) == 0x7100001f || (word & 0x7f20001f) == 0x6b00001f; // cmp
+}
 
-    patch->stub_count = sizeof(struct constants);
-    struct stub stub = {patch, detour->stub};
-    uint64_t end = patch->address + patch->count;
-    uint32_t words[] = {BTI_C, branch(&stub, end - BYTES, here(&stub))};
-    memcpy(patch->bytes, (char *)words + sizeof words - patch->count, patch->count);
+// The instruction that undoes this one, which may be NOP, or zero if there is none.
+static uint32_t undoing_of(uint32_t word, unsigned arguments)
+{
+    enum { SIGN_TO_AUTHENTICATE = 0x80, IMMEDIATE = 10 };
+    if (signs_return_address(word))
+        return word | SIGN_TO_AUTHENTICATE;
+    if ((word & 0xff8003ff) == 0xd10003ff) // sub sp, sp, N
+        return ADD_TO_SP | (word & 0x007ffc00);
+    if ((word & 0xffe003e0) == 0xa9a003e0) // stp A, B, [sp, -N]!
+        return ADD_TO_SP | (128 - (word >> 15 & 127)) * 8 << IMMEDIATE;
+    if ((word & 0xfff00fe0) == 0xf8100fe0) // str A, [sp, -N]!
+        return ADD_TO_SP | (512 - (word >> 12 & 511)) << IMMEDIATE;
+    return is_bti(word) || word == NOP || is_harmless(word, arguments) ? NOP : 0;
+}
+
+// Copies the instructions from `first` to the patch's, and goes on from there in the function.
+static const char *put_copies(struct stub *stub, struct arch_code function, size_t first)
+{
+    uint64_t end = stub->patch->address + BYTES;
+    const char *obstacle = NULL;
+    for (size_t at = first; function.address + at < end && !obstacle; at += BYTES)
+        obstacle = move(stub, decode(function, at), &stub->constants.moved[at / BYTES]);
+    put_branch(stub, end);
+    return obstacle;
+}
+
+// `undoing` is zero if the first instruction is the one to be overwritten.
+static const char *make(struct arch_code function, uint32_t undoing,
+                        const struct arch_detour *detour, struct arch_patch *patch)
+{
+    size_t kept = undoing ? BYTES : 0;
+    if (function.count < kept + BYTES)
+        return "is too short";
+    *patch = (struct arch_patch){function.address + kept, BYTES,
+                                 .stub_address = detour->find_room(detour->context, 0)};
+    struct stub stub = {patch};
+    memcpy(patch->bytes, &(uint32_t){branch(&stub, patch->address, here(&stub))}, BYTES);
+
+    // The switch is a branch over a copy. While threads run, a branch may become only a NOP.
+    put(&stub, NOP);
+    put_copies(&stub, function, kept);
+    memcpy(patch->stub, &(uint32_t){branch(&stub, patch->stub_address, here(&stub))}, BYTES);
+    patch->bypass = arch_make_switch((struct arch_code){patch->stub, BYTES, patch->stub_address},
+                                     &(uint32_t){NOP});
+
+    if (undoing && undoing != NOP)
+        put(&stub, undoing);
     if (detour->is_probe)
         put_load(&stub, X17, &stub.constants.probe_address);
     put_load(&stub, X16, &stub.constants.replacement);
     put(&stub, BRANCH_TO_X16);
 
     patch->original = here(&stub);
-    const char *obstacle = NULL;
-    for (size_t at = 0; at < patch->count && !obstacle; at += BYTES)
-        obstacle = move(&stub, decode(function, kept + at), &stub.constants.moved[at / BYTES]);
-    put_branch(&stub, end);
+    const char *obstacle = put_copies(&stub, function, 0);
     stub.constants.probe = (struct arch_probe){patch->original, detour->detail};
-    stub.constants.probe_address = stub.start + offsetof(struct constants, probe);
+    stub.constants.probe_address = address_of(&stub, &stub.constants.probe);
     stub.constants.replacement = detour->replacement;
-    memcpy(patch->stub, &stub.constants, sizeof stub.constants);
+    memcpy(patch->stub + STUB_CODE_BYTES, &stub.constants, sizeof stub.constants);
     return !obstacle && stub.out_of_reach ? "is too far from any free memory" : obstacle;
+}
+
+const char *arch_make_patch(struct arch_code function, const struct arch_detour *detour,
+                            struct arch_patch *patch)
+{
+    uint32_t first = function.count >= BYTES ? decode(function, 0).word : 0;
+    const char *obstacle = make(function, undoing_of(first, detour->arguments), detour, patch);
+    bool must_stay = is_bti(first) || signs_return_address(first);
+    return obstacle && !must_stay ? make(function, 0, detour, patch) : obstacle;
 }

@@ -1,102 +1,112 @@
-// A patch is a jump of five bytes to a stub, which jumps on to the replacement. The instructions
-// that it overwrites follow in the stub, and end in a jump back. An endbr64 stays where it is.
-#include "arch/patching.h"
+// A patch is a jump of five bytes to a stub, which jumps on to the replacement. The function's
+// first instructions follow in the stub, and end in a jump back.
+//
+// A debugger goes by the file, so it may write a trap at the start of any instruction that the
+// jump covers. The jump is therefore one of these:
+// - It covers one instruction, if need be as a jump of two bytes to a relay. Then it can also be
+//   taken out and put back while threads run.
+// - Its stub lies at such a distance that those bytes are traps already. That can be arranged for
+//   the two low bytes; prefixes, which the processor ignores, move the high ones to a safe place.
+#include "arch/x86_64/start.h"
 
-#include <Zydis/Zydis.h>
-#include <string.h>
-
-enum { JUMP_BYTES = 5, SHORT_JUMP_REACH = 128, TRAP = 0xcc };
+enum {
+    SHORT_JUMP_BYTES = 2,
+    MAX_PREFIXES = ZYDIS_MAX_INSTRUCTION_LENGTH - JUMP_BYTES,
+    CS_PREFIX = 0x2e,
+    TRAP = 0xcc,
+};
 
 static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
 
-struct instruction {
-    ZydisDecodedInstruction decoded;
-    const uint8_t *bytes;
-    uint64_t end;
-    enum arch_use use;
-    uint64_t target;
+struct shape {
+    size_t kept;     // Instructions before the jump.
+    size_t prefixes; // Of the jump.
+    uint64_t relay;  // If set, the jump is short.
+    size_t past;     // The first instruction that it does not cover.
+    size_t end;      // The offset of the jump's end.
+    unsigned traps;  // A bit for each byte of its distance that a debugger may overwrite.
+    bool is_switch;
 };
 
-static bool decode(struct arch_code code, size_t at, struct instruction *instruction)
+static size_t jump_bytes(struct shape shape)
 {
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
-    ZydisDecodedInstruction *decoded = &instruction->decoded;
-    instruction->bytes = code.bytes + at;
-    if (at >= code.count || !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(
-                                &decoder, NULL, instruction->bytes, code.count - at, decoded)))
-        return false;
-    instruction->end = code.address + at + decoded->length;
-    instruction->use = ARCH_USE_NONE;
-    if (decoded->raw.imm[0].is_relative) {
-        instruction->use = decoded->mnemonic == ZYDIS_MNEMONIC_CALL ? ARCH_USE_CALL : ARCH_USE_JUMP;
-        instruction->target = instruction->end + (uint64_t)decoded->raw.imm[0].value.s;
-    } else if (decoded->attributes & ZYDIS_ATTRIB_IS_RELATIVE) {
-        instruction->use = ARCH_USE_ADDRESS;
-        instruction->target = instruction->end + (uint64_t)decoded->raw.disp.value;
-    }
-    return true;
+    return shape.relay ? SHORT_JUMP_BYTES : JUMP_BYTES;
 }
 
-void arch_visit_references(struct arch_code code, arch_reference_visitor *visit, void *context)
+static bool complete_shape(const struct start *start, struct shape *shape)
 {
-    struct instruction instruction;
-    const ZydisDecodedInstruction *decoded = &instruction.decoded;
-    for (size_t at = 0; at < code.count;) {
-        if (!decode(code, at, &instruction)) {
-            at++;
-            continue;
-        }
-        at += decoded->length;
-        // Code that is not position-independent names addresses outright.
-        if (instruction.use != ARCH_USE_NONE)
-            visit(instruction.target, instruction.use, context);
-        else if (decoded->mnemonic == ZYDIS_MNEMONIC_JMP && decoded->raw.disp.size == 32)
-            visit((uint64_t)decoded->raw.disp.value, ARCH_USE_ADDRESS, context);
-        else if (decoded->mnemonic == ZYDIS_MNEMONIC_MOV && decoded->raw.imm[0].size >= 32)
-            visit(decoded->raw.imm[0].value.u, ARCH_USE_ADDRESS, context);
+    const size_t *offsets = start->offsets;
+    uint64_t address = start->code.address;
+    shape->end = offsets[shape->kept] + shape->prefixes + jump_bytes(*shape);
+    size_t distance = shape->end - jump_bytes(*shape) + 1;
+    for (shape->past = shape->kept; offsets[shape->past] < shape->end; shape->past++) {
+        if (shape->past == start->count)
+            return false;
+        if (shape->past < start->reachable && offsets[shape->past] >= distance)
+            shape->traps |= 1U << (offsets[shape->past] - distance);
     }
+    shape->is_switch = !shape->prefixes && shape->past == shape->kept + 1 &&
+                       arch_can_switch(address + offsets[shape->kept], jump_bytes(*shape));
+    uint64_t to_relay = shape->relay - (address + shape->end);
+    return !shape->relay || (shape->is_switch && shape->kept < start->reachable &&
+                             to_relay == (uint64_t)(int8_t)to_relay);
 }
 
-bool arch_may_branch_to(struct arch_code code, const struct arch_targets *targets)
+static uint64_t place_stub(const struct arch_detour *detour, uint64_t from, unsigned traps)
 {
-    for (uint64_t near = 0; near < code.count + 2UL * SHORT_JUMP_REACH; near += 8) {
-        uint64_t at = code.address - SHORT_JUMP_REACH + near - targets->start;
-        if (at < targets->count && targets->bits[at / 8])
-            return true;
+    for (uint64_t at = 0, skip = 0; (at = detour->find_room(detour->context, at + skip));) {
+        if (traps & 2 && (uint8_t)((at - from) >> 8) != TRAP)
+            skip = (uint16_t)((TRAP << 8) - (at - from));
+        else if (traps & 1 && (uint8_t)(at - from) != TRAP)
+            skip = (uint8_t)(TRAP - (at - from));
+        else if (!arch_can_switch(at, SHORT_JUMP_BYTES))
+            skip = 1;
+        else
+            return at;
     }
-    int32_t distance = 0;
-    for (size_t end = JUMP_BYTES; end <= code.count; end++) {
-        memcpy(&distance, code.bytes + end - sizeof distance, sizeof distance);
-        if (arch_is_target(targets, code.address + end + (uint64_t)distance))
-            return true;
-    }
-    return false;
+    return 0;
 }
+
+// A stub ends with these.
+struct constants {
+    struct arch_probe probe;
+    uint64_t probe_address;
+    uint64_t replacement;
+    uint64_t resumption;
+};
+enum { STUB_CODE_BYTES = ARCH_MAX_STUB_BYTES - sizeof(struct constants) };
+#define CONSTANT(stub, name) \
+    ((stub)->patch->stub_address + STUB_CODE_BYTES + offsetof(struct constants, name))
 
 struct stub {
     struct arch_patch *patch;
-    uint64_t start;
-    bool out_of_reach;
+    const struct start *start;
+    const struct arch_detour *detour;
+    size_t count;
+    const char *obstacle;
 };
 
 static uint64_t here(const struct stub *stub)
 {
-    return stub->start + stub->patch->stub_count;
+    return stub->patch->stub_address + stub->count;
 }
 
 static uint8_t *put(struct stub *stub, const void *bytes, size_t count)
 {
-    uint8_t *place = memcpy(stub->patch->stub + stub->patch->stub_count, bytes, count);
-    stub->patch->stub_count += count;
+    if (stub->count + count > STUB_CODE_BYTES) {
+        stub->obstacle = "starts with too much that has to be moved";
+        stub->count = 0;
+    }
+    uint8_t *place = memcpy(stub->patch->stub + stub->count, bytes, count);
+    stub->count += count;
     return place;
 }
 
 static void aim(struct stub *stub, uint8_t *field, uint64_t from, uint64_t to)
 {
     int32_t distance = (int32_t)(to - from);
-    stub->out_of_reach |= from + (uint64_t)distance != to;
+    if (from + (uint64_t)distance != to)
+        stub->obstacle = "is too far from any free memory";
     memcpy(field, &distance, sizeof distance);
 }
 
@@ -109,88 +119,119 @@ static void put_relative(struct stub *stub, const char *opcode, uint64_t target)
 }
 
 #define JUMP "\xe9"
+#define SHORT_JUMP "\xeb"
 #define JUMP_THROUGH "\xff\x25"
 #define PUSH_FROM "\xff\x35"
 #define PUSH_RBP "\x55"
-
-// A stub starts with these.
-struct constants {
-    struct arch_probe probe;
-    uint64_t probe_address;
-    uint64_t replacement;
-    uint64_t resumption;
-};
-#define CONSTANT(stub, name) ((stub)->start + offsetof(struct constants, name))
+#define ADD_TO_RSP "\x48\x81\xc4"
+#define SHORT_NOP "\x66\x90"
 
 // The callee returns into the function itself, for which there is unwind information.
-static const char *move_call(struct stub *stub, const struct instruction *call)
+static void move_call(struct stub *stub, const struct instruction *call, bool is_last)
 {
-    if (call->use == ARCH_USE_NONE)
-        return "starts with an indirect call";
+    if (stub->detour->checks_returns)
+        stub->obstacle = "starts with a call, and the program has a shadow stack";
+    else if (call->use == ARCH_USE_NONE || !is_last)
+        stub->obstacle = "starts with an indirect call";
     put_relative(stub, PUSH_FROM, CONSTANT(stub, resumption));
     put_relative(stub, call->use == ARCH_USE_CALL ? JUMP : JUMP_THROUGH, call->target);
-    return NULL;
 }
 
-static const char *move(struct stub *stub, const struct instruction *instruction)
+static void move_branch(struct stub *stub, const struct instruction *branch)
 {
-    const ZydisDecodedInstruction *decoded = &instruction->decoded;
-    if (decoded->mnemonic == ZYDIS_MNEMONIC_CALL)
-        return move_call(stub, instruction);
-    if (instruction->use != ARCH_USE_JUMP) {
-        uint8_t *copy = put(stub, instruction->bytes, decoded->length);
-        if (instruction->use == ARCH_USE_ADDRESS)
-            aim(stub, copy + decoded->raw.disp.offset, here(stub), instruction->target);
-        return NULL;
-    }
+    const ZydisDecodedInstruction *decoded = &branch->decoded;
     unsigned conditional = decoded->opcode_map == ZYDIS_OPCODE_MAP_0F ? 0x80 : 0x70;
     if (decoded->mnemonic == ZYDIS_MNEMONIC_JMP)
-        put_relative(stub, JUMP, instruction->target);
+        put_relative(stub, JUMP, branch->target);
     else if ((decoded->opcode & 0xf0) == conditional)
         put_relative(stub, (char[]){0x0f, (char)(0x80 | (decoded->opcode & 0x0f)), 0},
-                     instruction->target);
+                     branch->target);
     else
-        return "starts with a branch that cannot be moved";
-    return NULL;
+        stub->obstacle = "starts with a branch that cannot be moved";
 }
 
-static const char *move_start(struct stub *stub, struct arch_code code, bool checks_returns)
+// Copies the instructions from `first` up to `past`, and goes on from there in the function.
+static void put_copies(struct stub *stub, size_t first, size_t past)
 {
-    struct instruction instruction;
-    bool has_left = false;
-    size_t *count = &stub->patch->count;
-    for (; *count < JUMP_BYTES; *count += instruction.decoded.length) {
-        if (!decode(code, *count, &instruction))
-            return "is too short";
-        ZydisMnemonic mnemonic = instruction.decoded.mnemonic;
-        const char *obstacle = NULL;
-        if (mnemonic == ZYDIS_MNEMONIC_CALL && checks_returns)
-            obstacle = "starts with a call, and the program has a shadow stack";
-        else if (!has_left)
-            obstacle = move(stub, &instruction);
-        else if (mnemonic != ZYDIS_MNEMONIC_NOP && mnemonic != ZYDIS_MNEMONIC_INT3)
-            obstacle = "is too short";
-        if (obstacle)
-            return obstacle;
-        has_left |= mnemonic == ZYDIS_MNEMONIC_RET || mnemonic == ZYDIS_MNEMONIC_JMP;
+    const struct start *start = stub->start;
+    for (size_t i = first; i < past && i < start->reachable; i++) {
+        const struct instruction *instruction = &start->instructions[i];
+        const ZydisDecodedInstruction *decoded = &instruction->decoded;
+        if (decoded->mnemonic == ZYDIS_MNEMONIC_CALL) {
+            move_call(stub, instruction, i + 1 == past);
+        } else if (instruction->use == ARCH_USE_JUMP) {
+            move_branch(stub, instruction);
+        } else {
+            uint8_t *copy = put(stub, instruction->bytes, decoded->length);
+            if (instruction->use == ARCH_USE_ADDRESS)
+                aim(stub, copy + decoded->raw.disp.offset, here(stub), instruction->target);
+        }
     }
-    put_relative(stub, JUMP, code.address + *count);
-    return NULL;
+    put_relative(stub, JUMP, start->code.address + start->offsets[past]);
 }
 
-const char *arch_make_patch(struct arch_code function, const struct arch_detour *detour,
-                            struct arch_patch *patch)
+static void put_undoing(struct stub *stub, size_t kept)
 {
-    size_t kept =
-        function.count >= sizeof endbr64 && !memcmp(function.bytes, endbr64, sizeof endbr64)
-            ? sizeof endbr64
-            : 0;
-    struct arch_code code = {function.bytes + kept, function.count - kept, function.address + kept};
-    *patch = (struct arch_patch){.address = code.address, .stub_count = sizeof(struct constants)};
-    struct stub stub = {patch, detour->stub};
-    memset(patch->bytes, TRAP, sizeof patch->bytes);
-    patch->bytes[0] = (uint8_t)JUMP[0];
-    aim(&stub, patch->bytes + 1, code.address + JUMP_BYTES, here(&stub));
+    enum { PUSH_TO_POP = 8 };
+    while (kept--) {
+        const struct instruction *instruction = &stub->start->instructions[kept];
+        const ZydisDecodedInstruction *decoded = &instruction->decoded;
+        if (decoded->mnemonic == ZYDIS_MNEMONIC_PUSH) {
+            put(stub, instruction->bytes, decoded->length)[decoded->length - 1] += PUSH_TO_POP;
+        } else if (decoded->mnemonic == ZYDIS_MNEMONIC_SUB) {
+            put(stub, ADD_TO_RSP, strlen(ADD_TO_RSP));
+            put(stub, &(int32_t){(int32_t)decoded->raw.imm[0].value.s}, sizeof(int32_t));
+        }
+    }
+}
+
+// A short jump over a copy of what the patch covers.
+static void put_switch(struct stub *stub, struct shape shape)
+{
+    struct arch_patch *patch = stub->patch;
+    uint8_t *jump = put(stub, SHORT_JUMP, SHORT_JUMP_BYTES);
+    put_copies(stub, shape.kept, shape.past);
+    jump[1] = (uint8_t)(stub->count - SHORT_JUMP_BYTES);
+    patch->bypass = arch_make_switch(
+        (struct arch_code){jump, SHORT_JUMP_BYTES, patch->stub_address}, SHORT_NOP);
+}
+
+static void put_patch(struct stub *stub, struct shape shape)
+{
+    struct arch_patch *patch = stub->patch;
+    struct arch_code code = stub->start->code;
+    size_t spared = shape.kept ? 1 : 0;
+    patch->address = code.address + spared;
+    patch->count = stub->start->offsets[shape.past] - spared;
+    memcpy(patch->bytes, code.bytes + spared, patch->count);
+    size_t at = shape.end - jump_bytes(shape);
+    uint8_t *jump = patch->bytes + at - spared;
+    memset(jump - shape.prefixes, CS_PREFIX, shape.prefixes);
+    uint64_t end = code.address + shape.end;
+    if (shape.relay) {
+        jump[0] = (uint8_t)*SHORT_JUMP;
+        jump[1] = (uint8_t)(shape.relay - end);
+        patch->relay_address = shape.relay;
+        end = shape.relay + JUMP_BYTES;
+    }
+    uint8_t *far = shape.relay ? patch->relay : jump;
+    *far = (uint8_t)*JUMP;
+    aim(stub, far + 1, end, patch->stub_address);
+    if (shape.is_switch && !stub->detour->may_be_unloaded)
+        patch->bypass = arch_make_switch(
+            (struct arch_code){jump, jump_bytes(shape), code.address + at}, code.bytes + at);
+    else
+        put_switch(stub, shape);
+}
+
+static const char *make(const struct start *start, struct shape shape,
+                        const struct arch_detour *detour, struct arch_patch *patch)
+{
+    *patch = (struct arch_patch){
+        .stub_address = place_stub(detour, start->code.address + shape.end, shape.traps)};
+    struct stub stub = {patch, start, detour};
+    put_patch(&stub, shape);
+    put_undoing(&stub, shape.kept);
     if (detour->is_probe) {
         put(&stub, PUSH_RBP, strlen(PUSH_RBP));
         put_relative(&stub, PUSH_FROM, CONSTANT(&stub, probe_address));
@@ -199,11 +240,58 @@ const char *arch_make_patch(struct arch_code function, const struct arch_detour 
 
     patch->original = here(&stub);
     put(&stub, endbr64, sizeof endbr64);
-    const char *obstacle = move_start(&stub, code, detour->checks_returns);
+    put_copies(&stub, start->fixed, shape.past);
     struct constants constants = {{patch->original, detour->detail},
                                   CONSTANT(&stub, probe),
                                   detour->replacement,
-                                  code.address + patch->count};
-    memcpy(patch->stub, &constants, sizeof constants);
-    return !obstacle && stub.out_of_reach ? "is too far from any free memory" : obstacle;
+                                  start->code.address + start->offsets[shape.past]};
+    memcpy(patch->stub + STUB_CODE_BYTES, &constants, sizeof constants);
+    return patch->stub_address ? stub.obstacle : "is too far from any free memory";
+}
+
+// What a shape offers, the best first. A uprobe needs an instruction to be kept.
+static const struct merit {
+    bool is_switch;
+    int relay; // Which of the detour's, from 1.
+    bool bears_uprobes;
+    bool bears_breakpoints;
+} merits[] = {
+    {true, 0, true, true},    {true, 1, true, true},   {true, 2, true, true},
+    {false, 0, true, true},   {false, 0, false, true}, {false, 0, true, false},
+    {false, 0, false, false},
+};
+
+// Returns whether there is such a patch. Otherwise it may set `obstacle`.
+static bool make_with(const struct merit *merit, const struct start *start,
+                      const struct arch_detour *detour, struct arch_patch *patch,
+                      const char **obstacle)
+{
+    enum { LOW_BYTES = 3 };
+    uint64_t relay = merit->relay ? detour->relays[merit->relay - 1] : 0;
+    for (size_t prefixes = 0; prefixes <= MAX_PREFIXES; prefixes++)
+        for (size_t kept = merit->bears_uprobes ? 1 : start->fixed; kept <= start->undoable;
+             kept++) {
+            struct shape shape = {kept, prefixes, relay};
+            if (!complete_shape(start, &shape) || (merit->is_switch && !shape.is_switch))
+                continue;
+            shape.traps = merit->bears_breakpoints ? shape.traps : 0;
+            if (shape.traps & ~LOW_BYTES)
+                continue;
+            *obstacle = make(start, shape, detour, patch);
+            if (!*obstacle)
+                return true;
+        }
+    return false;
+}
+
+const char *arch_make_patch(struct arch_code function, const struct arch_detour *detour,
+                            struct arch_patch *patch)
+{
+    struct start start = {function};
+    start_read(&start, detour->arguments);
+    const char *obstacle = "is too short";
+    for (size_t i = 0; i < sizeof merits / sizeof *merits; i++)
+        if (make_with(&merits[i], &start, detour, patch, &obstacle))
+            break;
+    return obstacle;
 }

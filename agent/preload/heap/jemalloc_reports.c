@@ -14,6 +14,12 @@ enum call {
     CALL_REALLOC,
 };
 
+enum state { NEVER_ASKED, WANTED, UNWANTED, REMOVED };
+
+static int (*control)(const char *, void *, size_t *, void *, size_t);
+static void *_Atomic installed;
+static _Atomic enum state state;
+
 static size_t bytes_asked(int call, const uintptr_t argument[3])
 {
     switch (call) {
@@ -32,10 +38,21 @@ static size_t bytes_asked(int call, const uintptr_t argument[3])
     }
 }
 
+// A detach can come while jemalloc holds its locks, but it holds none during a report.
+static void remove_reports(void)
+{
+    void *handle = installed;
+    enum state unwanted = UNWANTED;
+    if (atomic_compare_exchange_strong(&state, &unwanted, REMOVED))
+        control("experimental.hooks.remove", NULL, NULL, &handle, sizeof handle);
+}
+
 static void allocated(void *unused, int call, void *block, uintptr_t result, uintptr_t argument[3])
 {
     (void)unused, (void)result;
     heap_acquired(FRAME, block, bytes_asked(call, argument));
+    if (unlikely(load_relaxed(&state) == UNWANTED))
+        remove_reports();
 }
 
 // It comes before the block is free, and in a resize that moves it, after `allocated`.
@@ -56,11 +73,32 @@ static void resized(void *unused, int call, void *block, size_t old_usable, size
                     usable < argument[1]);
 }
 
-bool jemalloc_reports_start(void *mallctl)
+static bool install(void)
 {
-    int (*control)(const char *, void *, size_t *, void *, size_t) = mallctl;
     void *callbacks[] = {allocated, freed, resized, NULL};
     void *handle = NULL;
-    return control("experimental.hooks.install", &handle, &(size_t){sizeof handle}, callbacks,
-                   sizeof callbacks) == 0;
+    if (control("experimental.hooks.install", &handle, &(size_t){sizeof handle}, callbacks,
+                sizeof callbacks) != 0)
+        return false;
+    installed = handle;
+    state = WANTED;
+    return true;
+}
+
+bool jemalloc_reports_start(void *mallctl)
+{
+    control = mallctl;
+    return install();
+}
+
+void jemalloc_reports_suspend(void)
+{
+    enum state wanted = WANTED;
+    atomic_compare_exchange_strong(&state, &wanted, UNWANTED);
+}
+
+bool jemalloc_reports_resume(void)
+{
+    enum state found = UNWANTED;
+    return atomic_compare_exchange_strong(&state, &found, WANTED) || found != REMOVED || install();
 }

@@ -6,3 +6,7 @@
 
 // Starts that jemalloc, so the environment must be ready. False if it is too old.
 bool jemalloc_reports_start(void *mallctl);
+
+// The reports end at the next allocation. These do nothing if they never started.
+void jemalloc_reports_suspend(void);
+bool jemalloc_reports_resume(void);

@@ -29,6 +29,7 @@ static struct warning *warnings;
 static uint32_t outcome;
 static uint32_t followed;
 static const char *follow;
+static bool is_stuck_off;
 
 // A jemalloc that is yet to be asked for reports.
 static void *mallctl;
@@ -94,15 +95,14 @@ static void list_hooks(struct job *job)
     }
 }
 
-static void connect_hooks(const struct job *job, const struct image *program, const void *stubs)
+static void connect_hooks(const struct job *job, const struct image *program)
 {
     for (uint32_t i = 0; i < job->plan.patch_count; i++) {
         const struct plan_patch *patch = &job->plan.patches[i];
         struct hook *hook = patch->hook < job->query.hook_count ? job->hooks[patch->hook] : NULL;
         if (!hook)
             continue;
-        hook->real = (void *)patch->original;
-        hook->stub_word = code_find_in_stub(stubs, i, hook->replacement);
+        hook->real = (void *)patch->made.original;
         hook->library->image = *program;
         hook->library->is_linked_in = true;
         hook->library->part = linked_find_part(hook->library->signature);
@@ -124,7 +124,7 @@ static const char *apply(const struct job *job, const struct image *image, void 
     unsigned long mask = raw_block_signals();
     const char *obstacle = code_patch(image, plan, stubs);
     if (!obstacle)
-        connect_hooks(job, image, stubs);
+        connect_hooks(job, image);
     raw_restore_signals(mask);
     return obstacle;
 }
@@ -171,6 +171,7 @@ static void patch(const struct image *image, int file, const char *name, bool wi
         query->probe = *follow ? probes_entry() : 0;
         query->checks_returns = arch_checks_returns();
         query->counts_heap = process.heap_mode != HEAP_OFF;
+        query->is_program = image->map == image_of_program();
         strncpy(query->name, name, sizeof query->name - 1);
         strncpy(query->follow, follow, sizeof query->follow - 1);
         if (with_libraries)
@@ -260,5 +261,22 @@ void patching_publish(struct thread *thread)
 {
     for (const struct warning *warning = warnings; warning; warning = warning->next)
         JOURNAL_WARN(thread, warning->text);
+    if (is_stuck_off)
+        JOURNAL_WARN(thread, "Its patches could not be put back after a detach, so linked-in "
+                             "libraries and followed pairs are not seen; restart it under tenure");
     publish_outcome();
+}
+
+void patching_suspend(void)
+{
+    code_switch(false);
+    jemalloc_reports_suspend();
+}
+
+// With only some of them on, blocks would be seen to come and not to go.
+void patching_resume(void)
+{
+    is_stuck_off = !code_switch(true) || !jemalloc_reports_resume();
+    if (is_stuck_off)
+        patching_suspend();
 }

@@ -14,3 +14,7 @@ void patching_settle(void);
 
 // Tells a new ledger what a parent had found.
 void patching_publish(struct thread *thread);
+
+// For a detach, and for an attach after it. The loader's lock is held.
+void patching_suspend(void);
+void patching_resume(void);

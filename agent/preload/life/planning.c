@@ -9,13 +9,13 @@
 
 enum { NAP_MS = 50, GREETING_MS = 5000, PLAN_MS = 30000 };
 
-static bool receive(int connection, void *message, size_t bytes, int patience_ms)
+static long receive(int connection, void *message, size_t bytes, int patience_ms)
 {
     struct pollfd ready = {.fd = connection, .events = POLLIN};
     for (; patience_ms > 0 && arch_poll(&ready, 1, NAP_MS) <= 0; patience_ms -= NAP_MS)
         if (!recorder_may_answer(connection))
             break;
-    return raw_syscall(SYS_recvfrom, connection, message, bytes, MSG_TRUNC) == (long)bytes;
+    return raw_syscall(SYS_recvfrom, connection, message, bytes, 0);
 }
 
 static bool send_query(int connection, const struct plan_query *query, int file)
@@ -37,9 +37,10 @@ const char *planning_ask(const struct plan_query *query, int file, struct plan *
     if (connection < 0)
         return obstacle;
     char greeting = 0;
-    bool answered = receive(connection, &greeting, sizeof greeting, GREETING_MS) &&
-                    send_query(connection, query, file) &&
-                    receive(connection, plan, sizeof *plan, PLAN_MS);
+    bool answered = receive(connection, &greeting, sizeof greeting, GREETING_MS) > 0 &&
+                    send_query(connection, query, file);
+    long bytes = answered ? receive(connection, plan, sizeof *plan, PLAN_MS) : 0;
     raw_syscall(SYS_close, connection);
-    return answered ? NULL : "the recorder or its " PLANNER_NAME " did not answer";
+    return bytes == (long)plan_bytes(plan) ? NULL
+                                           : "the recorder or its " PLANNER_NAME " did not answer";
 }

@@ -1,10 +1,10 @@
 #include "preload/life/rebinding.h"
 
 #include "preload/base/process.h"
+#include "preload/life/patching.h"
 #include "preload/loader/deep_binding.h"
 #include "preload/loader/hook.h"
 #include "preload/loader/libraries.h"
-#include "preload/patches/code.h"
 #include "preload/stack/modules.h"
 
 #include <string.h>
@@ -13,14 +13,6 @@
 static bool open_exports(struct image *agent)
 {
     return !image_agent_came_late() && image_open(image_of_agent(), agent);
-}
-
-// A patch cannot be taken out of code that is running, but its stub can lead straight back there.
-static void aim_stubs(bool at_hooks)
-{
-    FOR_EACH_HOOK (hook)
-        if (hook->stub_word)
-            code_aim_stub(hook->stub_word, at_hooks ? hook->replacement : hook->real);
 }
 
 // The loader will not interpose an object that comes so late, so every import is rebound by hand,
@@ -43,7 +35,7 @@ void rebinding_install(void)
         if (map != image_of_agent() && map != image_of_libc() && image_open(map, &image))
             deep_binding_survey(&image);
     libraries_hook_again();
-    aim_stubs(true);
+    patching_resume();
     for (const struct link_map *map = image_of_program(); map; map = map->l_next) {
         if (map == image_of_agent() || !image_open(map, &image))
             continue;
@@ -81,7 +73,7 @@ void rebinding_remove(void)
             hook_restore_symbol(hook, &image);
     }
     libraries_unhook();
-    aim_stubs(false);
+    patching_suspend();
     for (const struct link_map *map = image_of_program(); map; map = map->l_next)
         if (map != image_of_agent() && image_open(map, &image))
             image_rebind_imports(&image, bypass_for_import, NULL);

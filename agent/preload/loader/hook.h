@@ -28,8 +28,6 @@ struct hook {
     struct library *library; // NULL for the C library.
     _Atomic(void *) real;
     const char *version; // NULL if it serves them all.
-    const void
-        *stub_word; // If its function is patched, the word that leads from there to the hook.
 };
 
 INTERNAL struct hook *const __start_tenure_hooks[];

@@ -1,9 +1,22 @@
 #include "preload/patches/code.h"
 
 #include "ledger/raw_syscall.h"
+#include "preload/base/memory.h"
 
 #include <string.h>
 #include <sys/mman.h>
+
+// Those of one object. A forked child has the same code, and so keeps them.
+struct switches {
+    struct switches *next;
+    uint32_t count;
+    struct page_switch {
+        struct arch_switch bypass;
+        bool is_writable;
+    } each[];
+};
+
+static struct switches *all_switches;
 
 // Below the object, since the program's heap grows from its end.
 void *code_reserve_stubs(const struct image *image)
@@ -25,15 +38,24 @@ static bool is_code(const Elf64_Phdr *segment)
     return segment->p_type == PT_LOAD && segment->p_flags & PF_X && segment->p_flags & PF_R;
 }
 
-static bool is_as_planned(const struct image *image, const struct plan_patch *patch)
+static const Elf64_Phdr *code_segment_of(const struct image *image, uint64_t address, size_t bytes)
 {
     for (const Elf64_Phdr *segment = image->segments;
          segment < image->segments + image->segment_count; segment++) {
-        uint64_t at = patch->address - image->map->l_addr - segment->p_vaddr;
-        if (is_code(segment) && at < segment->p_memsz && patch->count <= segment->p_memsz - at)
-            return memcmp((const void *)patch->address, patch->before, patch->count) == 0;
+        uint64_t at = address - image->map->l_addr - segment->p_vaddr;
+        if (is_code(segment) && at < segment->p_memsz && bytes <= segment->p_memsz - at)
+            return segment;
     }
-    return false;
+    return NULL;
+}
+
+static bool is_as_planned(const struct image *image, const struct plan_patch *patch)
+{
+    const struct arch_patch *made = &patch->made;
+    return code_segment_of(image, made->address, made->count) &&
+           (!made->relay_address ||
+            code_segment_of(image, made->relay_address, sizeof made->relay)) &&
+           memcmp((const void *)made->address, patch->before, made->count) == 0;
 }
 
 // Code stays executable throughout: a policy that refuses this would also refuse to make it
@@ -58,38 +80,72 @@ static void write_code(void *place, const void *code, size_t bytes)
     __builtin___clear_cache(place, (char *)place + bytes);
 }
 
-const char *code_patch(const struct image *image, const struct plan *plan, void *stubs)
+static void write_patch(const struct arch_patch *patch)
 {
-    for (uint32_t i = 0; i < plan->patch_count; i++)
-        if (!is_as_planned(image, &plan->patches[i]))
-            return "its code in memory differs from its file, as with a debugger's breakpoint or "
-                   "a text relocation";
-    write_code(stubs, plan->stubs, plan->patch_count * sizeof *plan->stubs);
-    bool allowed = raw_syscall(SYS_mprotect, stubs, PLAN_STUB_BYTES, PROT_READ | PROT_EXEC) == 0 &&
-                   set_writable(image, true);
-    for (uint32_t i = 0; allowed && i < plan->patch_count; i++)
-        write_code((void *)plan->patches[i].address, plan->patches[i].after,
-                   plan->patches[i].count);
-    set_writable(image, false);
-    return allowed ? NULL
-                   : "the system forbids changing code, as MemoryDenyWriteExecute and SELinux can";
+    if (patch->relay_address)
+        write_code((void *)patch->relay_address, patch->relay, sizeof patch->relay);
+    write_code((void *)patch->address, patch->bytes, patch->count);
 }
 
-const void *code_find_in_stub(const void *stubs, uint32_t index, const void *target)
+static void keep_switches(struct switches *kept, const struct image *image, const struct plan *plan)
 {
-    const void *const *words =
-        (const void *)((const char *)stubs + (size_t)index * ARCH_MAX_STUB_BYTES);
-    for (size_t i = 0; i < ARCH_MAX_STUB_BYTES / sizeof *words; i++)
-        if (words[i] == target)
-            return &words[i];
+    *kept = (struct switches){all_switches, plan->patch_count};
+    for (uint32_t i = 0; i < plan->patch_count; i++) {
+        struct arch_switch bypass = plan->patches[i].made.bypass;
+        const Elf64_Phdr *segment = code_segment_of(image, bypass.address, 1);
+        kept->each[i] = (struct page_switch){bypass, segment && segment->p_flags & PF_W};
+    }
+    all_switches = kept;
+}
+
+const char *code_patch(const struct image *image, const struct plan *plan, void *stubs)
+{
+    const struct plan_patch *end = plan->patches + plan->patch_count;
+    for (const struct plan_patch *patch = plan->patches; patch < end; patch++) {
+        if (!is_as_planned(image, patch))
+            return "its code in memory differs from its file, as with a debugger's breakpoint or "
+                   "a text relocation";
+        write_code((void *)patch->made.stub_address, patch->made.stub, sizeof patch->made.stub);
+    }
+    struct switches *kept =
+        memory_take_inherited(sizeof *kept + plan->patch_count * sizeof *kept->each);
+    if (!kept)
+        return "the agent ran out of memory";
+    bool allowed = raw_syscall(SYS_mprotect, stubs, PLAN_STUB_BYTES, PROT_READ | PROT_EXEC) == 0 &&
+                   set_writable(image, true);
+    for (const struct plan_patch *patch = plan->patches; allowed && patch < end; patch++)
+        write_patch(&patch->made);
+    set_writable(image, false);
+    if (!allowed)
+        return "the system forbids changing code, as MemoryDenyWriteExecute and SELinux can";
+    keep_switches(kept, image, plan);
     return NULL;
 }
 
-void code_aim_stub(const void *word, void *target)
+// A debugger's breakpoint on the switch keeps it as it is: the debugger will put back what it saw.
+static bool flip(const struct page_switch *each, bool on)
 {
-    uintptr_t page = (uintptr_t)word & ~(arch_page_bytes() - 1);
+    const struct arch_switch *bypass = &each->bypass;
+    _Atomic uint64_t *word = (void *)bypass->address;
+    uint64_t wanted = on ? bypass->on : bypass->off;
+    uint64_t now = load_relaxed(word);
+    if ((now & bypass->mask) != (on ? bypass->off : bypass->on))
+        return (now & bypass->mask) == wanted;
+    uintptr_t page = bypass->address & ~(arch_page_bytes() - 1);
     if (raw_syscall(SYS_mprotect, page, arch_page_bytes(), PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
-        return;
-    store_release((_Atomic(void *) *)word, target);
-    raw_syscall(SYS_mprotect, page, arch_page_bytes(), PROT_READ | PROT_EXEC);
+        return false;
+    bool done = atomic_compare_exchange_strong(word, &now, (now & ~bypass->mask) | wanted);
+    __builtin___clear_cache((char *)word, (char *)(word + 1));
+    if (!each->is_writable)
+        raw_syscall(SYS_mprotect, page, arch_page_bytes(), PROT_READ | PROT_EXEC);
+    return done;
+}
+
+bool code_switch(bool on)
+{
+    bool done = true;
+    for (const struct switches *kept = all_switches; kept; kept = kept->next)
+        for (uint32_t i = 0; i < kept->count; i++)
+            done &= flip(&kept->each[i], on);
+    return done;
 }

@@ -10,8 +10,6 @@ void *code_reserve_stubs(const struct image *image);
 // Makes all the patches and returns NULL, or makes none and returns why.
 const char *code_patch(const struct image *image, const struct plan *plan, void *stubs);
 
-// The word of that stub which holds `target`, or NULL.
-const void *code_find_in_stub(const void *stubs, uint32_t index, const void *target);
-
-// Changes where a stub leads. Threads may be running it.
-void code_aim_stub(const void *word, void *target);
+// Has every patch lead to its hook, or past it. Threads may be running them. False if some could
+// not be changed.
+bool code_switch(bool on);
