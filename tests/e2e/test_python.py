@@ -98,6 +98,26 @@ def test_a_slow_finalisation_hides_no_leak(tenure):
     assert "until shutdown" in tenure.cli("report", tenure.recording).stdout
 
 
+def test_threads_have_their_own_frames_and_no_mappings(tenure, python):
+    script = """if True:
+        import os, threading, time
+        def hold():
+            with open("/dev/null"):
+                opened.release()
+                time.sleep(600)
+        opened = threading.Semaphore(0)
+        for _ in range(20):
+            threading.Thread(target=hold).start()
+            opened.acquire()
+        os._exit(0)
+    """
+    tenure.run(python, "-c", script)
+    report = tenure.report("--all", tenure.recording)
+    assert live(sites(report, kind="file", under="hold"))[0] == 20
+    assert live(sites(report, kind="thread", under="<module>"))[0] == 20
+    assert live(sites(report, kind="mmap"))[0] < 10
+
+
 def test_perl_holds_what_only_its_destruction_closes(tenure):
     script = """
         our @kept = map { open(my $file, "<", "/dev/null"); $file } 1..7;
@@ -196,6 +216,7 @@ def test_a_scan_names_the_variables_that_hold_containers(tenure, python):
     [process] = tenure.report("--all", tenure.recording)["processes"]
     large = {root["root"] for root in process["roots"] if root["retained_bytes"] > 200_000}
     names = "seen", "queue", "indexer.pending", "indexer.shards[...]", "Indexer.registry", "stem"
+    names += "pages", "owners"
     assert large >= {f"global __main__.{name}" for name in names}
     assert b"hunter2" not in tenure.recording.read_bytes()
 
@@ -208,4 +229,7 @@ def test_a_finding_of_objects_names_its_container(tenure):
             titles += [f"{number:300}" for number in range(200)]
     """
     tenure.start(DEBIAN, "-c", script, options=["--tick=20ms", "--scan-every=200ms"])
-    tenure.wait_for_report(lambda r: "global __main__.titles" in str(r["findings"]), timeout=30)
+    report = tenure.wait_for_report(
+        lambda r: "global __main__.titles" in str(r["findings"]), timeout=30
+    )
+    assert "java" not in str(report["findings"]).lower()

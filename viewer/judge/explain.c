@@ -96,13 +96,20 @@ static void say_loss(const struct speech *speech, enum reason reason)
         say(speech, "They date from one moment, so a longer run must show whether it goes on.");
 }
 
+static const struct resource_traits *traits_of(const struct speech *speech, enum resource resource)
+{
+    bool is_memory =
+        resource == RESOURCE_OBJECTS && timeline_process(speech->timeline)->objects_are_memory;
+    return &resource_traits[is_memory ? RESOURCE_MEMORY : resource];
+}
+
 static void say_limit(const struct speech *speech)
 {
     const struct evidence *evidence = speech->evidence;
     enum resource resource = evidence->resource;
     const struct supply *supply = &timeline_process(speech->timeline)->supplies[resource];
     struct words held = holding(speech, speech->growth->held);
-    const struct resource_traits *traits = &resource_traits[resource];
+    const struct resource_traits *traits = traits_of(speech, resource);
     if (traits->title)
         say(speech, "It had grown to %s when the %s was all but full.", held.text, traits->title);
     else if (!traits->counted)
@@ -118,7 +125,7 @@ static void say_weight(const struct speech *speech, enum reason reason)
 {
     const struct evidence *evidence = speech->evidence;
     bool apart = speech->kind->collected && !timeline_process(speech->timeline)->objects_are_memory;
-    const char *what = apart ? "objects" : resource_traits[kind_weighed_in(evidence->kind)].name;
+    const char *what = apart ? "objects" : traits_of(speech, kind_weighed_in(evidence->kind))->name;
     if (!evidence->near_limit)
         say(speech, "That growth is %s of the %s of %s that the process %s%s.",
             words_percent(llround(evidence->gained_bytes), llround(evidence->holdings)).text,

@@ -27,5 +27,10 @@ for number in range(30_000):
     indexer.shards["hunter2"][number] = None
     Indexer.registry.add(number)
     stem(number)
+pages = [(number, {"body": bytearray(2000)}) for number in range(300)]
+owners = {number: Indexer() for number in range(300)}
+for owner in owners.values():
+    owner.name = bytes(2000)
+del owner
 print("ready", flush=True)
 sys.stdin.read()

@@ -18,7 +18,8 @@ enum {
     DOMAIN_MEM = 1,
     DOMAIN_OBJECT = 2,
     MAX_SMALL_BYTES = 512,
-    MIN_ARENA_BYTES = 256 << 10, // The stack of frames takes smaller pieces in the same way.
+    MIN_ARENA_BYTES =
+        256 << 10, // Smaller pieces are of a thread's stack of frames, and are not counted.
     BARE_ARENAS = 2,
 };
 
@@ -190,7 +191,7 @@ static void *take_arena(void *context, size_t bytes)
     python.landmarks.interpreter = (uintptr_t)python.main_interpreter();
     if (bytes >= MIN_ARENA_BYTES && !is_wrapped && !process.has_left && ++arenas > BARE_ARENAS)
         wrap();
-    if (bytes < MIN_ARENA_BYTES || !is_wrapped)
+    if (bytes >= MIN_ARENA_BYTES && !is_wrapped)
         return real_arenas.alloc(context, bytes);
     struct thread *previous = thread_mute();
     void *arena = real_arenas.alloc(context, bytes);

@@ -115,6 +115,17 @@ struct remote_table remote_dict(struct remote *remote, uint64_t dict)
                     remote_word(remote, dict + PY_DICT_VALUES));
 }
 
+// A tuple has them where a list points to them, but from 3.14 after its hash.
+struct remote_table remote_items(struct remote *remote, uint64_t list_or_tuple)
+{
+    uint64_t place = list_or_tuple + PY_LIST_ITEMS;
+    uint64_t items = remote_type_flags(remote, list_or_tuple) & PY_TYPE_IS_LIST
+                         ? remote_word(remote, place)
+                         : place + (remote->layout->minor >= 14 ? WORD : 0);
+    return (struct remote_table){remote_word(remote, list_or_tuple + PY_OBJECT_SIZE),
+                                 .values = items, .value_step = WORD};
+}
+
 // Since 3.11, an instance has no dict until one is asked for. Each version keeps its values in
 // another place.
 struct remote_table remote_attributes(struct remote *remote, uint64_t instance)

@@ -18,7 +18,7 @@ bool remote_type_is(struct remote *remote, uint64_t object, const char *name);
 // For g_free: a str that is a name in ASCII, with or without dots. Otherwise NULL.
 char *remote_name(struct remote *remote, uint64_t text);
 
-// The entries of a dict, or an instance's attributes.
+// The entries of a dict, a sequence's items, or an instance's attributes.
 struct remote_table {
     uint64_t count;
     uint64_t keys;
@@ -28,6 +28,7 @@ struct remote_table {
 };
 
 struct remote_table remote_dict(struct remote *remote, uint64_t dict);
+struct remote_table remote_items(struct remote *remote, uint64_t list_or_tuple);
 struct remote_table remote_attributes(struct remote *remote, uint64_t instance);
 
 static inline uint64_t remote_key(struct remote *remote, struct remote_table table, uint64_t index)

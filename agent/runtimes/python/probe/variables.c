@@ -13,6 +13,9 @@ enum {
     MAX_BODY_BYTES = 256,
     LARGE_BYTES = 4096,
     LARGE_LENGTH = 256, // For a deque, whose blocks are small.
+    MAX_MEMBER_STEPS = 2,
+    MAX_BARREN_MEMBERS = 64, // In a row, before the rest of a container is passed over.
+    MAX_MEMBER_PARTS = 2000000,
     INTERPRETER_BYTES = 16 << 10,
 };
 
@@ -23,6 +26,14 @@ struct visit {
     uint64_t step;
     uint32_t from;
     uint32_t depth; // Zero for a module.
+    uint32_t root;
+    bool has_root;
+};
+
+// One that has too many members to visit.
+struct container {
+    uint32_t visit;
+    struct remote_table members;
 };
 
 struct walk {
@@ -30,6 +41,8 @@ struct walk {
     struct remote *remote;
     GArray *visits;
     GHashTable *seen;
+    GArray *containers;
+    uint32_t member_parts;
 };
 
 static void plan(struct walk *walk, struct visit visit)
@@ -65,16 +78,22 @@ static char *name_of(const struct walk *walk, uint32_t index)
     }
 }
 
-static void mark(struct walk *walk, uint32_t index, uint64_t address, uint64_t least_bytes)
+// Returns whether it did.
+static bool mark(struct walk *walk, uint32_t index, uint64_t address, uint64_t least_bytes)
 {
     const struct blocks *blocks = walk->graph->blocks;
     uint32_t number = blocks_find(blocks, word_as_address(address));
     if (number == NO_BLOCK || blocks->all[number].state == BLOCK_REACHED ||
         block_bytes(blocks, &blocks->all[number]) < least_bytes)
-        return;
-    struct root root = {ROOT_VARIABLE, .name = name_of(walk, index)};
-    graph_reach(walk->graph, number, graph_add_root(walk->graph, root));
+        return false;
+    struct visit *visit = &g_array_index(walk->visits, struct visit, index);
+    if (!visit->has_root)
+        visit->root =
+            graph_add_root(walk->graph, (struct root){ROOT_VARIABLE, .name = name_of(walk, index)});
+    visit->has_root = true;
+    graph_reach(walk->graph, number, visit->root);
     graph_spread(walk->graph);
+    return true;
 }
 
 static void visit_attributes(struct walk *walk, uint32_t index)
@@ -87,6 +106,8 @@ static void visit_attributes(struct walk *walk, uint32_t index)
 
 static void visit_items(struct walk *walk, uint32_t index, struct remote_table table)
 {
+    if (table.count > MAX_ITEMS)
+        g_array_append_val(walk->containers, ((struct container){index, table}));
     for (uint64_t i = 0; table.count <= MAX_ITEMS && i < table.count; i++)
         plan_from(walk, index, STEP_ITEM, remote_value(walk->remote, table, i));
 }
@@ -114,7 +135,6 @@ static void visit_object(struct walk *walk, uint32_t index)
     struct visit visit = visit_at(walk, index);
     uint64_t object = visit.object;
     uint64_t flags = remote_type_flags(remote, object);
-    uint64_t length = remote_word(remote, object + PY_OBJECT_SIZE);
     if (!flags)
         return;
     mark(walk, index, object, LARGE_BYTES);
@@ -124,16 +144,55 @@ static void visit_object(struct walk *walk, uint32_t index)
         mark(walk, index, remote_word(remote, object + PY_DICT_KEYS), LARGE_BYTES);
         visit_items(walk, index, remote_dict(remote, object));
     } else if (flags & PY_TYPE_IS_LIST) {
-        uint64_t items = remote_word(remote, object + PY_LIST_ITEMS);
-        mark(walk, index, items, length > MAX_ITEMS ? 0 : LARGE_BYTES);
-        visit_items(walk, index,
-                    (struct remote_table){length, .values = items, .value_step = WORD});
+        struct remote_table items = remote_items(remote, object);
+        mark(walk, index, items.values, items.count > MAX_ITEMS ? 0 : LARGE_BYTES);
+        visit_items(walk, index, items);
     } else if (remote_type_is(remote, object, "collections.deque")) {
         visit_body(walk, index, true);
     } else if ((flags & (PY_TYPE_IS_ON_HEAP | PY_TYPE_IS_METACLASS)) == PY_TYPE_IS_ON_HEAP ||
                remote_type_is(remote, object, "set") ||
                remote_type_is(remote, object, "bytearray")) {
         visit_body(walk, index, false);
+    }
+}
+
+// A small object is no block, so nothing leads from a container's table to what that owns, such as
+// an array's data. Returns whether it marked any.
+// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_MEMBER_STEPS.
+static bool mark_member(struct walk *walk, uint32_t index, uint64_t object, unsigned steps)
+{
+    struct remote *remote = walk->remote;
+    uint64_t flags =
+        ++walk->member_parts < MAX_MEMBER_PARTS ? remote_type_flags(remote, object) : 0;
+    if (!flags || flags & PY_TYPE_IS_METACLASS)
+        return false;
+    bool marked = mark(walk, index, object, 0);
+    if (flags & (PY_TYPE_IS_INT | PY_TYPE_IS_BYTES | PY_TYPE_IS_STR))
+        return marked;
+    uint64_t bytes = remote_word(remote, remote_type(remote, object) + PY_TYPE_BASIC_SIZE);
+    for (uint64_t at = PY_OBJECT_SIZE; at < MIN(bytes, MAX_BODY_BYTES); at += WORD) {
+        uint64_t word = remote_word(remote, object + at);
+        if (blocks_find(walk->graph->blocks, word_as_address(word)) != NO_BLOCK &&
+            !(remote_type_flags(remote, word) & PY_TYPE_IS_METACLASS))
+            marked |= mark(walk, index, word, 0);
+    }
+    struct remote_table parts = flags & PY_TYPE_IS_DICT ? remote_dict(remote, object)
+                                : flags & (PY_TYPE_IS_LIST | PY_TYPE_IS_TUPLE)
+                                    ? remote_items(remote, object)
+                                : flags & PY_TYPE_IS_ON_HEAP ? remote_attributes(remote, object)
+                                                             : (struct remote_table){0};
+    for (uint64_t i = 0; steps < MAX_MEMBER_STEPS && i < MIN(parts.count, MAX_ITEMS); i++)
+        marked |= mark_member(walk, index, remote_value(remote, parts, i), steps + 1);
+    return marked;
+}
+
+// The newest come first, since they are the growth.
+static void mark_members(struct walk *walk, struct container container)
+{
+    unsigned barren = 0;
+    for (uint64_t i = container.members.count; i-- > 0 && barren < MAX_BARREN_MEMBERS;) {
+        uint64_t member = remote_value(walk->remote, container.members, i);
+        barren = mark_member(walk, container.visit, member, 0) ? 0 : barren + 1;
     }
 }
 
@@ -169,8 +228,9 @@ void variables_mark(struct graph *graph)
         return;
     g_autoptr(GArray) visits = g_array_new(false, false, sizeof(struct visit));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) containers = g_array_new(false, false, sizeof(struct container));
     struct walk walk = {graph, remote_new(graph->space, python_layout_of(landmarks.minor)), visits,
-                        seen};
+                        seen, containers};
     struct remote_table modules = find_modules(walk.remote, landmarks.interpreter);
     // A module is listed once it has run, so the program's own come last, but for __main__.
     uint64_t count = MIN(modules.count, MAX_OBJECTS);
@@ -183,5 +243,7 @@ void variables_mark(struct graph *graph)
         plan_module(&walk, modules, count);
     for (uint32_t i = 0; i < visits->len && !graph->space->target->abandoned; i++)
         visit_object(&walk, i);
+    for (guint i = 0; i < containers->len && !graph->space->target->abandoned; i++)
+        mark_members(&walk, g_array_index(containers, struct container, i));
     remote_free(walk.remote);
 }
