@@ -168,7 +168,11 @@ enum ledger_row_flags {
     ROW_WAITING = 16,       // A lease whose request has had no reply yet.
     ROW_REACHED = 32,       // A runtime's object that was found reachable.
     ROW_FROM_CLEAN_UP = 16, // Acquired while an interpreter was ending.
+    ROW_KEEPS_NAME = 64,    // A file that was opened by name, and not deleted at once.
 };
+
+// A temporary file loses its name sooner than this.
+enum { LEDGER_NAMED_NS = 100000000 };
 
 enum ledger_label_format {
     LABEL_TEXT,

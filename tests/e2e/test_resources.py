@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import compile_program, live, proc_text, sites
-from harness.recorder import wait_for_recorder_end
+from harness.recorder import order, start_obedient, wait_for_recorder_end, wait_for_ticks
 
 FAST = ["--tick", "20ms"]
 PAGE = 4096
@@ -42,6 +42,8 @@ def limits_of(process):
         ("leak_system_v", "shm", "segments"),
         ("leak_posix", "shm", "shared memory"),
         ("leak_log", "deleted", "disk space"),
+        ("leak_journal", "deleted", "disk space"),
+        ("leak_trace", "deleted", "disk space"),
         ("leak_mapped_files", "deleted", "disk space"),
         ("leak_threads", "thread", "threads"),
     ],
@@ -63,7 +65,7 @@ def test_a_leak_has_its_stack_and_a_forecast(tenure, mode, kind, resource):
     "modes",
     [
         "ignore_children let_watches_drop",
-        "want_no_zombies remove_segments spill",
+        "want_no_zombies remove_segments spill spill_by_name",
         "reap_in_handler",
         "keep_children_running use_shell",
     ],
@@ -75,6 +77,17 @@ def test_healthy_twins(tenure, modes):
     assert live(sites(report, kind="deleted")) == (0, 0)
     for kind in "zombie", "watch", "shm":
         assert live(sites(report, kind=kind))[0] <= 4
+
+
+def test_a_deleted_file_that_proc_shows_first_still_gets_its_stack(tenure):
+    host = start_obedient(tenure, compile_program("late_mapping"), env={"TENURE_TICK": "500ms"})
+    tenure.wait_for_report(ticks_of)
+    order(host, "")
+    wait_for_ticks(tenure.recording, 1)
+    order(host, "")
+    report = tenure.wait_for_report(lambda report: sites(report, kind="deleted"))
+    host.wait()
+    assert live(sites(report, "map_openly", kind="deleted"))[0] == 1
 
 
 def ticks_of(report):

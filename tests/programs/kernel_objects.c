@@ -138,6 +138,23 @@ MODE leak_log(void)
     CHECK(write(log, page, PAGE) == PAGE);
 }
 
+// It is opened as a temporary file might be, but another process deletes it.
+MODE leak_journal(void)
+{
+    static FILE *journal;
+    if (!journal)
+        CHECK((journal = fopen("journal", "w+")) && system("rm journal") == 0);
+    CHECK(write(fileno(journal), page, PAGE) == PAGE);
+}
+
+MODE leak_trace(void)
+{
+    static int trace;
+    trace = trace ?: open("trace.log", O_RDWR | O_CREAT, 0600);
+    unlink("trace.log");
+    CHECK(write(trace, page, PAGE) == PAGE);
+}
+
 MODE leak_mapped_files(void)
 {
     int file = open("segment", O_RDWR | O_CREAT, 0600);
@@ -151,6 +168,18 @@ MODE spill(void)
     static FILE *scratch;
     scratch = scratch ?: tmpfile();
     CHECK(write(fileno(scratch), page, PAGE) == PAGE);
+}
+
+MODE spill_by_name(void)
+{
+    static FILE *first;
+    static int second;
+    if (!first) {
+        first = fopen("./run1", "w+");
+        second = open("run2", O_RDWR | O_CREAT, 0600);
+        CHECK(remove("run1") == 0 && unlinkat(AT_FDCWD, "run2", 0) == 0);
+    }
+    CHECK(write(fileno(first), page, PAGE) == PAGE && write(second, page, PAGE) == PAGE);
 }
 
 static void *rest(void *unused)
@@ -191,6 +220,7 @@ static const struct {
     {ROW(leak_system_v)},   {ROW(let_watches_drop)},  {ROW(remove_segments)},
     {ROW(leak_posix)},      {ROW(leak_mapped_files)}, {ROW(leak_log)},
     {ROW(spill)},           {ROW(leak_threads)},      {ROW(leak_sockets)},
+    {ROW(leak_journal)},    {ROW(leak_trace)},        {ROW(spill_by_name)},
 };
 
 int main(int count, char **arguments)

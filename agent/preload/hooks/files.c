@@ -1,5 +1,6 @@
-// Everything in libc that opens a descriptor other than a socket.
+// Everything in libc that opens a descriptor other than a socket, or deletes a file.
 #include "preload/handles/descriptors.h"
+#include "preload/handles/names.h"
 #include "preload/handles/origins.h"
 
 #include <dirent.h>
@@ -14,16 +15,16 @@
     }
 
 // The mode is read even when it was not passed, as libc would not use it then.
-#define OPENING_WITH_MODE(function, parameters, arguments)                               \
-    HOOK(int, function, UNWRAP parameters, int flags, ...)                               \
-    {                                                                                    \
-        va_list rest;                                                                    \
-        va_start(rest, flags);                                                           \
-        mode_t mode = va_arg(rest, mode_t);                                              \
-        void *attributes = va_arg(rest, void *);                                         \
-        va_end(rest);                                                                    \
-        return descriptors_opened_file(                                                  \
-            THIS_CALL, REAL(function)(UNWRAP arguments, flags, mode, attributes), path); \
+#define OPENING_WITH_MODE(function, parameters, arguments)                                         \
+    HOOK(int, function, UNWRAP parameters, int flags, ...)                                         \
+    {                                                                                              \
+        va_list rest;                                                                              \
+        va_start(rest, flags);                                                                     \
+        mode_t mode = va_arg(rest, mode_t);                                                        \
+        void *attributes = va_arg(rest, void *);                                                   \
+        va_end(rest);                                                                              \
+        int descriptor = REAL(function)(UNWRAP arguments, flags, mode, attributes);                \
+        return names_note_open(descriptors_opened_file(THIS_CALL, descriptor, path), path, flags); \
     }
 
 OPENING_WITH_MODE(open, (const char *path), (path))
@@ -34,10 +35,18 @@ OPENING_WITH_MODE(openat, (int folder, const char *path), (folder, path))
 OPENING_WITH_MODE(openat64, (int folder, const char *path), (folder, path))
 OPENING_WITH_MODE(mq_open, (const char *path), (path))
 
-OPENING(__open_2, (const char *path, int flags), (path, flags), path)
-OPENING(__open64_2, (const char *path, int flags), (path, flags), path)
-OPENING(__openat_2, (int folder, const char *path, int flags), (folder, path, flags), path)
-OPENING(__openat64_2, (int folder, const char *path, int flags), (folder, path, flags), path)
+#define OPENING_WITHOUT_MODE(function, parameters, arguments)                                      \
+    HOOK(int, function, UNWRAP parameters, int flags)                                              \
+    {                                                                                              \
+        int descriptor = REAL(function)(UNWRAP arguments, flags);                                  \
+        return names_note_open(descriptors_opened_file(THIS_CALL, descriptor, path), path, flags); \
+    }
+
+OPENING_WITHOUT_MODE(__open_2, (const char *path), (path))
+OPENING_WITHOUT_MODE(__open64_2, (const char *path), (path))
+OPENING_WITHOUT_MODE(__openat_2, (int folder, const char *path), (folder, path))
+OPENING_WITHOUT_MODE(__openat64_2, (int folder, const char *path), (folder, path))
+
 OPENING(__mq_open_2, (const char *path, int flags), (path, flags), path)
 OPENING(creat, (const char *path, mode_t mode), (path, mode), path)
 OPENING(creat64, (const char *path, mode_t mode), (path, mode), path)
@@ -106,21 +115,27 @@ HOOK(pid_t, forkpty, int *master, char *name, const void *modes, const void *siz
 }
 
 // Streams open and close their descriptors inside libc, out of any hook's sight.
-#define OPENING_STREAM(type, function, parameters, arguments, descriptor, label)      \
-    HOOK(type *, function, UNWRAP parameters)                                         \
-    {                                                                                 \
-        struct acquisition acquisition = track_begin(THIS_CALL, KIND_FILE);           \
-        type *stream = REAL(function) arguments;                                      \
-        descriptors_end_stream(acquisition, stream ? descriptor(stream) : -1, label); \
-        return stream;                                                                \
+#define OPENING_STREAM(type, function, parameters, arguments, descriptor, label, mode) \
+    HOOK(type *, function, UNWRAP parameters)                                          \
+    {                                                                                  \
+        struct acquisition acquisition = track_begin(THIS_CALL, KIND_FILE);            \
+        type *stream = REAL(function) arguments;                                       \
+        int number = stream ? descriptor(stream) : -1;                                 \
+        descriptors_end_stream(acquisition, number, label);                            \
+        names_note_stream(number, label, mode);                                        \
+        return stream;                                                                 \
     }
 
-OPENING_STREAM(FILE, fopen, (const char *path, const char *mode), (path, mode), fileno, path)
-OPENING_STREAM(FILE, fopen64, (const char *path, const char *mode), (path, mode), fileno, path)
-OPENING_STREAM(FILE, setmntent, (const char *path, const char *mode), (path, mode), fileno, path)
-OPENING_STREAM(FILE, tmpfile, (void), (), fileno, "tmpfile")
-OPENING_STREAM(FILE, tmpfile64, (void), (), fileno, "tmpfile")
-OPENING_STREAM(DIR, opendir, (const char *path), (path), dirfd, path)
+#define OPENING_FILE(function)                                                                 \
+    OPENING_STREAM(FILE, function, (const char *path, const char *mode), (path, mode), fileno, \
+                   path, mode)
+
+OPENING_FILE(fopen)
+OPENING_FILE(fopen64)
+OPENING_FILE(setmntent)
+OPENING_STREAM(FILE, tmpfile, (void), (), fileno, "tmpfile", "")
+OPENING_STREAM(FILE, tmpfile64, (void), (), fileno, "tmpfile", "")
+OPENING_STREAM(DIR, opendir, (const char *path), (path), dirfd, path, "")
 
 #define REOPENING(function)                                                        \
     HOOK(FILE *, function, const char *path, const char *mode, FILE *stream)       \
@@ -128,8 +143,20 @@ OPENING_STREAM(DIR, opendir, (const char *path), (path), dirfd, path)
         descriptors_closing(descriptors_of_stream(stream));                        \
         FILE *reopened = REAL(function)(path, mode, stream);                       \
         descriptors_opened_file(THIS_CALL, descriptors_of_stream(reopened), path); \
+        names_note_stream(descriptors_of_stream(reopened), path, mode);            \
         return reopened;                                                           \
     }
 
 REOPENING(freopen)
 REOPENING(freopen64)
+
+#define DELETING(function, parameters, arguments) \
+    HOOK(int, function, UNWRAP parameters)        \
+    {                                             \
+        names_note_unlink(path);                  \
+        return REAL(function) arguments;          \
+    }
+
+DELETING(unlink, (const char *path), (path))
+DELETING(unlinkat, (int folder, const char *path, int flags), (folder, path, flags))
+DELETING(remove, (const char *path), (path))

@@ -11,8 +11,7 @@
 
 #define DELETED_MARK " (deleted)"
 
-// A temporary file loses its name sooner than this.
-enum { NAMED_FOR_NS = 100000000, BLOCK_BYTES = 512 };
+enum { BLOCK_BYTES = 512 };
 
 struct call {
     struct process *process;
@@ -84,11 +83,26 @@ static bool may_be_scratch(const struct process *process, int descriptor)
            (g_ascii_strtoull(flags + strlen("flags:"), NULL, 8) & (O_ACCMODE | O_APPEND)) == O_RDWR;
 }
 
+// Nothing else tells of one that was deleted before an attach, or under no agent.
+static bool is_called_a_log(const char *target)
+{
+    static GRegex *log;
+    log = log ?: g_regex_new("[._/]log([.-][0-9.-]+)? \\(deleted\\)$", G_REGEX_RAW, 0, NULL);
+    return g_regex_match(log, target, 0, NULL);
+}
+
+static bool is_temporary(const struct process *process, int descriptor, const char *target,
+                         const struct handle *handle)
+{
+    return !(handle && (handle->was_named || handle->flags & ROW_KEEPS_NAME)) &&
+           !is_called_a_log(target) && may_be_scratch(process, descriptor);
+}
+
 static void take_descriptor(struct call *call, int descriptor, const char *target,
                             const struct handle *handle)
 {
     size_t bytes = deleted_path_bytes(target);
-    if (!bytes || (!(handle && handle->was_named) && may_be_scratch(call->process, descriptor)))
+    if (!bytes || is_temporary(call->process, descriptor, target, handle))
         return;
     g_autofree char *link = g_strdup_printf("/proc/%d/fd/%d", call->process->proc_task, descriptor);
     struct statx status;
@@ -111,7 +125,7 @@ static void take_handle(void *key G_GNUC_UNUSED, void *value, void *context)
         return;
     if (g_str_has_suffix(handle->label->text, DELETED_MARK))
         take_descriptor(call, handle->descriptor, handle->label->text, handle);
-    else if (call->process->observed_us * 1000 - (int64_t)handle->born_ns >= NAMED_FOR_NS)
+    else if (call->process->observed_us * 1000 - (int64_t)handle->born_ns >= LEDGER_NAMED_NS)
         handle->was_named = true;
 }
 
