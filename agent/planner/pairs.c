@@ -70,6 +70,45 @@ static bool check_copies(const struct object *object, const GPtrArray *names, GE
     return true;
 }
 
+// The one that it ends by calling, or NULL.
+static struct function *last_callee(const struct object *object, struct function *function)
+{
+    struct function *last = NULL;
+    const GArray *references = references_from(object, function);
+    FOR_EACH_REFERENCE(call, references)
+    if (call->use != ARCH_USE_ADDRESS && call->to != function && call->to->names &&
+        call->target == call->to->code.address && !is_altered_copy(call->to->names))
+        last = call->to;
+    return last;
+}
+
+// What an inlined function passes its work on to is called from each of its copies too.
+static const char *find_substitute(const struct object *object, const char *text)
+{
+    enum { MAX_DEPTH = 3 };
+    g_autoptr(GPtrArray) names = names_going_by(object, text);
+    struct function *function = names->len ? ((struct name *)names->pdata[0])->function : NULL;
+    for (int depth = 0; function && depth <= MAX_DEPTH; depth++) {
+        bool is_described = false;
+        if (!inlining_find_host(object, function, &is_described) &&
+            (is_described || references_may_exist(object, function)))
+            return depth ? function_name(function) : NULL;
+        function = last_callee(object, function);
+    }
+    return NULL;
+}
+
+static char *advise(const struct object *object, const struct followed_pair *pair)
+{
+    const char *acquire = find_substitute(object, pair->acquire.name);
+    const char *release = find_substitute(object, pair->release.name);
+    if (!acquire && !release)
+        return g_strdup("name a function that it calls instead, or mark the pool with tenure.h");
+    return g_strdup_printf("try '%s/%s', which names what it calls, if that %s",
+                           acquire ?: pair->acquire.name, release ?: pair->release.name,
+                           release ? "takes the item as its first argument" : "returns the item");
+}
+
 static bool wish_for(const struct object *object, const struct followed_function *followed,
                      struct plan_probe probe, GArray *wishes, GError **error)
 {
@@ -157,13 +196,12 @@ void pairs_plan(const struct draft *draft, const GPtrArray *pairs)
         uint32_t family = family_of(pairs, i);
         plan->followed |= family;
         g_autoptr(GError) error = NULL;
-        if (plan_family(draft, pairs, family, &error))
+        if (plan_family(draft, pairs, family, &error)) {
             draft_add_subject(draft, pair->acquire.name);
-        else
-            draft_warn(draft,
-                       "%s/%s cannot be followed in %s, because %s; name a function that it calls "
-                       "instead, or mark "
-                       "the pool with tenure.h",
-                       pair->acquire.name, pair->release.name, draft->query->name, error->message);
+            continue;
+        }
+        g_autofree char *advice = advise(draft->object, pair);
+        draft_warn(draft, "%s/%s cannot be followed in %s, because %s; %s", pair->acquire.name,
+                   pair->release.name, draft->query->name, error->message, advice);
     }
 }

@@ -74,6 +74,11 @@ void inlined_free(long *item)
     spare[spare_count++] = item;
 }
 
+void wrapped_free(long *item)
+{
+    item_free(item);
+}
+
 static volatile int ten = 10;
 #define TEN_TIMES for (int i = 0, rounds = ten; i < rounds; i++)
 
@@ -170,6 +175,7 @@ int main(void)
     scenario_registers();
     run_coroutine();
     inlined_free(pop());
+    wrapped_free(pop());
     fflush(stdout);
     pid_t child = fork();
     if (child == 0) {
