@@ -203,7 +203,7 @@ static void visit_program(const struct image *program)
         return;
     raw_syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof path - 1);
     int file = (int)raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/exe", O_RDONLY | O_CLOEXEC);
-    if (file >= 0 && (candidate_has_symbols(program, file, path) ||
+    if (file >= 0 && (candidate_has_symbols(program, file, path, *follow) ||
                       candidate_is_followed(program, last_part(path), follow)))
         patch(program, file, last_part(path), with_libraries);
     raw_syscall(SYS_close, file);

@@ -1,7 +1,9 @@
 #include "preload/patches/candidates.h"
 
 #include "ledger/debug_places.h"
+#include "ledger/library_marks.h"
 #include "ledger/raw_syscall.h"
+#include "preload/base/memory.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -80,8 +82,27 @@ static bool has_linked_debug_file(int file, const Elf64_Shdr *section, const cha
     return false;
 }
 
+// Searching a short table of names is quicker than starting a planner.
+static bool may_have_marks(int file, const Elf64_Ehdr *header, const Elf64_Shdr *symbols)
+{
+    enum { MOST_BYTES = 1 << 20 };
+    static const char *const marks[] = {ALL_MARKS};
+    Elf64_Shdr names = {0};
+    read_at(file, &names, sizeof names, header->e_shoff + symbols->sh_link * sizeof names);
+    char *text = names.sh_size <= MOST_BYTES ? memory_map(names.sh_size) : NULL;
+    if (!text)
+        return true;
+    bool found = !read_at(file, text, names.sh_size, names.sh_offset);
+    for (size_t i = 0; !found && i < COUNT_OF(marks); i++) {
+        const char *stem = marks[i] + strspn(marks[i], "*");
+        found = memmem(text, names.sh_size, stem, strcspn(stem, "*"));
+    }
+    raw_syscall(SYS_munmap, text, names.sh_size);
+    return found;
+}
+
 // Both sections are among the last, since they are not loaded.
-bool candidate_has_symbols(const struct image *image, int file, const char *path)
+bool candidate_has_symbols(const struct image *image, int file, const char *path, bool any)
 {
     Elf64_Ehdr header = {0};
     Elf64_Shdr names = {0};
@@ -94,7 +115,7 @@ bool candidate_has_symbols(const struct image *image, int file, const char *path
     read_at(file, &names, sizeof names, header.e_shoff + header.e_shstrndx * sizeof names);
     for (const Elf64_Shdr *section = sections; section < sections + count; section++) {
         char name[sizeof ".gnu_debuglink"] = "";
-        if (section->sh_type == SHT_SYMTAB ||
+        if ((section->sh_type == SHT_SYMTAB && (any || may_have_marks(file, &header, section))) ||
             (section->sh_type == SHT_PROGBITS && !(section->sh_flags & SHF_ALLOC) &&
              read_at(file, name, sizeof name, names.sh_offset + section->sh_name) &&
              memcmp(name, ".gnu_debuglink", sizeof name) == 0 &&
