@@ -176,6 +176,8 @@ CREATE TABLE stall (
     sockets INTEGER NOT NULL,
     threads INTEGER NOT NULL,   -- Those that are known to have been blocked,
     stack INTEGER REFERENCES stack,     -- and where the most were; or the sockets' last use.
+    first_waits INTEGER NOT NULL DEFAULT 0, -- The requests or sockets when it was first seen.
+    is_usual INTEGER NOT NULL DEFAULT 0,    -- They are long polls, to go by their past.
     PRIMARY KEY (process, number)
 ) WITHOUT ROWID;
 
@@ -306,7 +308,7 @@ CREATE TABLE walk (
     id INTEGER PRIMARY KEY,
     process INTEGER NOT NULL REFERENCES process,
     tick INTEGER NOT NULL,
-    cause TEXT NOT NULL,        -- asked, nearly full, exhausted, exit.
+    cause TEXT NOT NULL,        -- asked, grown, nearly full, exhausted, exit.
     pause_us INTEGER NOT NULL,
     whole INTEGER NOT NULL      -- It was not cut short for lack of time or memory.
 );

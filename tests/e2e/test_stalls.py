@@ -35,11 +35,20 @@ def test_a_native_peer_that_stops(tenure, manner, waiting):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("manner", ["poll", "subscriber"])
+@pytest.mark.parametrize("manner", ["poll", "subscriber", "queue"])
 def test_a_long_poll_or_a_quiet_subscription_is_no_stall(tenure, manner):
     client, _ = start_client(tenure, manner)
     client.send()
     wait_for_ticks(tenure.recording, 50)
+    assert tenure.report()["findings"] == []
+
+
+@pytest.mark.long
+def test_polls_that_have_always_been_long_are_no_stall(tenure):
+    client, _ = start_client(tenure, "timeouts")
+    wait_until(lambda: query(tenure.recording, "SELECT 1 FROM stall WHERE is_usual"))
+    client.send()
+    wait_until(lambda: query(tenure.recording, "SELECT 1 FROM stall WHERE longest_us > 4000000"))
     assert tenure.report()["findings"] == []
 
 

@@ -207,6 +207,8 @@ static struct diagnosis diagnose_sockets(struct examination *exam)
         say_share(exam, &tally);
         g_string_append_printf(exam->text, " waiting for a reply, for %s on average",
                                words_duration(tally.mean_quiet_s).text);
+        if (group->polls)
+            return conclude(exam, &tally, VERDICT_BOUNDED, "They look like long polls.");
         bool stuck = tally.mean_quiet_s >=
                      (tally.count >= SEVERAL ? exam->patience.stall_s : exam->patience.old_s);
         return conclude(
@@ -244,6 +246,14 @@ static bool has_drained(const struct examination *exam)
 
 static struct diagnosis diagnose_leases(struct examination *exam)
 {
+    struct tally dropped = tally_of(CONDITION_COLLECTED_OPEN, exam->group, exam->patience);
+    if (dropped.count >= SEVERAL) {
+        say_group(exam, "from");
+        say_share(exam, &dropped);
+        g_string_append(exam->text, " dropped while still open");
+        return conclude(exam, &dropped, VERDICT_LEAK,
+                        "Nothing refers to them, so they can no longer be given back.");
+    }
     if (exam->group->reused || (exam->group->may_be_cache && !has_drained(exam)))
         return NOTHING;
     struct tally tally = tally_of(CONDITION_STUCK_LEASES, exam->group, exam->patience);

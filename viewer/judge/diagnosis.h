@@ -34,6 +34,7 @@ struct group_facts {
     size_t history_count;
     bool reused;         // They are meant to be kept, so only their growth is a fault.
     bool may_be_cache;   // They come from a pool of which tenure knows nothing.
+    bool polls;          // Its requests are meant to wait.
     int64_t short_lived; // As in table `site`.
 };
 

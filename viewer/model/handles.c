@@ -223,7 +223,8 @@ static const struct diagnosis *diagnose(const GPtrArray *handles, const char *la
             g_ptr_array_add(sites, handle->site);
     }
     g_auto(SiteSum) sum = sites_sum((struct site **)sites->pdata, sites->len);
-    const struct process_private *private = ((struct site *)sites->pdata[0])->process->private;
+    const struct process *process = ((struct site *)sites->pdata[0])->process;
+    const struct process_private *private = process->private;
     struct diagnosis found = diagnose_group(
         private->timeline, &(struct group_facts){
                                .kind = sum.facts.past.kind,
@@ -235,6 +236,7 @@ static const struct diagnosis *diagnose(const GPtrArray *handles, const char *la
                                .history_count = sum.history->len,
                                .reused = site_is_reused(sites->pdata[0]),
                                .may_be_cache = is_followed(sites->pdata[0]),
+                               .polls = stalls_are_polls(process, label),
                                .short_lived = ((struct site *)sites->pdata[0])->short_lived,
                            });
     if (found.condition == CONDITION_NONE)

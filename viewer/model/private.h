@@ -234,6 +234,8 @@ void part_free(struct finding_part *part);
 
 // stalls.c
 void stalls_read(struct process *process, struct recording *recording);
+// Whether the waits for this peer, as a socket's label names it, are long polls.
+bool stalls_are_polls(const struct process *process, const char *label);
 // Whether a cause only piled up behind a peer that does not answer. That finding then lists it.
 bool stalls_explain(struct process *process, const struct cause *cause);
 void stalls_conclude(struct process *process);

@@ -208,8 +208,8 @@ bool process_load_sites(struct process *process, GError **error)
         sites_judge(process);
         shape_expect(process);
         selection_hide_sites(private->source->model->selection, process);
-        handles_diagnose(process);
         stalls_read(process, recording);
+        handles_diagnose(process);
         parts_find(process);
         list_sites(process);
     }

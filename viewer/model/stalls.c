@@ -22,6 +22,8 @@ struct stall {
     int64_t sockets;
     int64_t threads;
     int64_t stack;
+    int64_t first_waits;
+    bool is_poll;
     int earlier; // Lesser episodes with the same peer.
     struct amount piled[KIND_COUNT];
 };
@@ -52,13 +54,27 @@ static void keep_gravest(GArray *stalls, struct stall *stall)
 {
     for (guint i = 0; i < stalls->len; i++) {
         struct stall *known = &g_array_index(stalls, struct stall, i);
-        if (g_str_equal(known->peer, stall->peer)) {
+        if (g_str_equal(known->peer, stall->peer) && known->is_poll == stall->is_poll) {
             known->earlier++;
             stall_clear(stall);
             return;
         }
     }
     g_array_append_val(stalls, *stall);
+}
+
+// Such a call is answered at once while its queue is busy, so its past cannot tell.
+static bool asks_to_wait(const struct process *process, int64_t stack_row)
+{
+    static const char names[] =
+        "long_?poll|b[lr]pop|blm(ove|pop)|bzm?pop|xreadgroup|\\.xread$|(^|\\.|::)watch$";
+    g_autoptr(GRegex) pattern = g_regex_new(names, G_REGEX_CASELESS, 0, NULL);
+    g_autofree struct stack *stack =
+        stack_row == UNKNOWN ? NULL : stack_read(process, stack_row, WHOLE_STACK);
+    for (size_t i = 0; stack && i < MIN(stack->depth, stack->blamed + 2); i++)
+        if (g_regex_match(pattern, stack->frames[i]->function ?: "", 0, NULL))
+            return true;
+    return false;
 }
 
 void stalls_read(struct process *process, struct recording *recording)
@@ -68,7 +84,8 @@ void stalls_read(struct process *process, struct recording *recording)
     sqlite3_stmt *row = sql_query(
         recording,
         "SELECT peer, site, first_tick, tick, started_at, seen_at, ended, silent_us, longest_us, "
-        "requests, sockets, threads, stack FROM stall WHERE process = ?1 AND was_prompt "
+        "requests, sockets, threads, stack, first_waits, is_usual, was_prompt FROM stall WHERE "
+        "process = ?1 "
         "ORDER BY ended AND tick <= ?2, seen_at - started_at DESC",
         sql_int(process->id), sql_int(process->tick));
     while (sql_next(recording, row)) {
@@ -86,14 +103,37 @@ void stalls_read(struct process *process, struct recording *recording)
             .sockets = column_count(row, 10),
             .threads = column_count(row, 11),
             .stack = column_figure(row, 12),
+            .first_waits = column_count(row, 13),
         };
         rewind_stall(&stall, process);
-        if (stall.site &&
-            seconds(stall.seen_at - stall.started_at) >= (stall.ended ? PAST_STALL_S : STALL_S))
+        stall.is_poll = sqlite3_column_int(row, 14) || asks_to_wait(process, stall.stack);
+        bool lasted =
+            seconds(stall.seen_at - stall.started_at) >= (stall.ended ? PAST_STALL_S : STALL_S);
+        if (stall.site && (stall.is_poll || (lasted && sqlite3_column_int(row, 15))))
             keep_gravest(stalls, &stall);
         else
             stall_clear(&stall);
     }
+}
+
+// A request may have a host's name where its socket has an address.
+static bool is_with(const struct stall *stall, const char *label)
+{
+    const char *port = strrchr(stall->peer, ':');
+    g_autofree char *address = g_ascii_isalpha(*stall->peer) && port
+                                   ? g_strdup(port)
+                                   : g_strconcat(" ", stall->peer, NULL);
+    return label && g_str_has_suffix(label, address);
+}
+
+// Episodes that go on come first.
+bool stalls_are_polls(const struct process *process, const char *label)
+{
+    const GArray *stalls = process->private->stalls;
+    for (guint i = 0; i < stalls->len; i++)
+        if (is_with(&g_array_index(stalls, struct stall, i), label))
+            return g_array_index(stalls, struct stall, i).is_poll;
+    return false;
 }
 
 static int64_t level_at(const struct site_past *past, double tick)
@@ -130,7 +170,7 @@ bool stalls_explain(struct process *process, const struct cause *cause)
         // What a timeout's error path drops is a leak in its own right.
         bool proven = judgement->reason == REASON_STATE &&
                       (stall->ended || !diagnosis || diagnosis->condition != CONDITION_UNCLOSED);
-        if (proven || stall->site->hidden ||
+        if (proven || stall->is_poll || stall->site->hidden ||
             seconds(process->observed_at - stall->seen_at) > STALL_AFTERMATH_S ||
             !piled_up_in(stall, &sum.facts.past, process->tick))
             continue;
@@ -208,6 +248,10 @@ static char **evidence_of(const struct stall *stall, const struct process *proce
         say(evidence,
             g_strdup_printf("The same peer held it up %s.",
                             words_counted(stall->earlier, "other time", "other times").text));
+    if (!stall->ended && MAX(stall->requests, stall->sockets) == stall->first_waits &&
+        stall->first_waits >= SEVERAL)
+        g_strv_builder_add(evidence, "No more have joined them, so long polls of a queue that has "
+                                     "just run empty would look the same.");
     note_piles(stall, evidence);
     if (more)
         g_strv_builder_addv(evidence, (const char **)more);
@@ -220,14 +264,9 @@ static char **evidence_of(const struct stall *stall, const struct process *proce
 static struct finding_part *part_for(struct process *process, const struct stall *stall)
 {
     GPtrArray *parts = process->private->parts;
-    const char *port = strrchr(stall->peer, ':');
-    g_autofree char *address = g_ascii_isalpha(*stall->peer) && port
-                                   ? g_strdup(port)
-                                   : g_strconcat(" ", stall->peer, NULL);
     for (guint i = 0; i < parts->len; i++) {
         struct finding_part *part = parts->pdata[i];
-        if (part->condition == CONDITION_SLOW_PEER && !part->summary && part->peer &&
-            g_str_has_suffix(part->peer, address))
+        if (part->condition == CONDITION_SLOW_PEER && !part->summary && is_with(stall, part->peer))
             return part;
     }
     struct finding_part *part = g_new(struct finding_part, 1);
@@ -268,7 +307,7 @@ void stalls_conclude(struct process *process)
 {
     for (guint i = 0; i < process->private->stalls->len; i++) {
         const struct stall *stall = &g_array_index(process->private->stalls, struct stall, i);
-        if (stall->site->hidden)
+        if (stall->is_poll || stall->site->hidden)
             continue;
         struct finding_part *part = part_for(process, stall);
         g_autofree struct stack *stack =

@@ -24,7 +24,8 @@ struct probe_state {
     unsigned modules_examined; // For the language.
     struct kept *kept;         // kept/kept.h
     struct survey stall_survey;
-    GPtrArray *stalls; // Of struct stall, or NULL.
+    GPtrArray *stalls;        // Of struct stall, or NULL.
+    GHashTable *prompt_calls; // Or NULL. See stalls.c.
     struct runtime_readings runtimes[MAX_RUNTIMES];
 };
 

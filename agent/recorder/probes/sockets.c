@@ -49,16 +49,21 @@ static int8_t awaits_reply(const struct socket_activity *before, const struct ce
 }
 
 // Heartbeats go unanswered too, but come far apart. A stream of notices is rarely answered at all.
-static void note_exchange(struct socket_activity *activity, const struct census_entry *entry)
+static void note_exchange(struct socket_activity *activity, const struct census_entry *entry,
+                          bool may_have_waited)
 {
     enum { PROMPT_US = 1000000, PILE = 4, HABIT = 8, SENDS_FOR_A_REPLY = 4 };
     uint32_t sent = entry->segments_sent - activity->segments_sent;
     uint32_t received = entry->segments_received - activity->segments_received;
     int64_t sent_us = census.taken_us - entry->sent_ms_ago * G_TIME_SPAN_MILLISECOND;
     if (received) {
+        // A long poll is sent again in the jiffy of its reply, and so looks like a quick exchange.
+        bool may_be_poll = may_have_waited && activity->awaiting_reply != 0 &&
+                           census.taken_us - activity->heard_us > 2 * (int64_t)PROMPT_US;
         activity->heard_us = census.taken_us - entry->received_ms_ago * G_TIME_SPAN_MILLISECOND;
         activity->unasked += !sent && !activity->owed_since_us;
-        if (!activity->owed_since_us || activity->heard_us - activity->owed_since_us < PROMPT_US)
+        if (activity->owed_since_us ? activity->heard_us - activity->owed_since_us < PROMPT_US
+                                    : !may_be_poll)
             activity->prompt_replies += MIN(sent + activity->unanswered, received);
         activity->owed_since_us = activity->unanswered = 0;
         activity->requests_piled = false;
@@ -150,8 +155,9 @@ static void take_entry(const struct process *process, struct handle *handle,
     int64_t idle_us = MIN(entry->sent_ms_ago, entry->received_ms_ago) * G_TIME_SPAN_MILLISECOND;
     int64_t used_us = MAX(census.taken_us - idle_us, (int64_t)(handle->born_ns / 1000));
     activity->used_at = MIN(used_us, process->observed_us) + process->clock_offset_us;
+    bool may_have_waited = activity->awaiting_reply < 0;
     activity->awaiting_reply = awaits_reply(activity, entry);
-    note_exchange(activity, entry);
+    note_exchange(activity, entry, may_have_waited);
     activity->segments_sent = entry->segments_sent;
     activity->segments_received = entry->segments_received;
 }

@@ -1,5 +1,7 @@
 // A socket shows that its peer is silent. It cannot show that one request among many is late, so
 // where a runtime follows requests, those are counted instead.
+//
+// A long poll waits just as a request to a stuck peer does. Only the past tells them apart.
 #include "recorder/probes/stalls.h"
 
 #include "recorder/probes/probes.h"
@@ -12,7 +14,11 @@ enum {
     LATE_US = 2000000,
     RESUMED_WITHIN_US = 5000000, // Slow replies may all come at once, and then none is late.
     FEWEST_WAITS = 3,
-    FEWEST_PROMPT = 3,
+    FEWEST_POLLS = 2,
+    PROMPT_FOR_EACH_WAIT = 2, // More than a handshake and a first reply.
+    LEAST_HABIT_US = 5000000,
+    HABIT_SHARE = 3,
+    MOST_CALLS = 1 << 14,
     MOST_KEPT = 32,
     MOST_THREADS_ASKED = 512,
 };
@@ -89,13 +95,48 @@ static void gather_requests(const struct site *site, GHashTable *peers, GPtrArra
     }
 }
 
-static void gather_sockets(const struct site *site, GHashTable *peers, const GPtrArray *asked)
+// A call is the stack that last wrote to a socket, with its peer or with any. Some may collide.
+static void *call_of(const struct handle *socket, bool with_peer)
+{
+    uint64_t stack = socket->use_site;
+    return GSIZE_TO_POINTER(stack << 32 | (with_peer ? g_str_hash(socket->label->text) : 0));
+}
+
+static size_t times_prompt(const struct process *process, const struct handle *socket,
+                           bool with_peer)
+{
+    GHashTable *calls = process->probes->prompt_calls;
+    return calls ? GPOINTER_TO_SIZE(g_hash_table_lookup(calls, call_of(socket, with_peer))) : 0;
+}
+
+// A call that has just begun to wait gets no credit for the replies to the one before.
+static void credit_call(struct process *process, struct handle *socket)
+{
+    struct socket_activity *activity = &socket->activity;
+    bool earned = activity->prompt_replies != activity->credited_replies &&
+                  (!activity->owed_since_us || socket->use_site == activity->credited_site);
+    activity->credited_replies = activity->prompt_replies;
+    activity->credited_site = socket->use_site;
+    if (!earned || activity->unasked >= activity->prompt_replies) // It is a stream of notices.
+        return;
+    GHashTable *calls = process->probes->prompt_calls =
+        process->probes->prompt_calls ?: g_hash_table_new(NULL, NULL);
+    if (g_hash_table_size(calls) >= MOST_CALLS)
+        g_hash_table_remove_all(calls);
+    for (int with_peer = 0; with_peer < 2; with_peer++)
+        g_hash_table_insert(calls, call_of(socket, with_peer),
+                            GSIZE_TO_POINTER(times_prompt(process, socket, with_peer) + 1));
+}
+
+static void gather_sockets(struct process *process, const struct site *site, GHashTable *peers,
+                           const GPtrArray *asked)
 {
     for (GList *link = site->handles->members.head; link; link = link->next) {
         struct handle *handle = link->data;
         if (handle->role != SOCKET_CONNECTED || !handle->activity.state || !handle->label)
             continue;
         struct waits *waits = waits_for(peers, peer_of_socket(peers, asked, handle->label->text));
+        credit_call(process, handle);
         waits->heard_us = MAX(waits->heard_us, handle->activity.heard_us);
         if (waiting_since(handle))
             g_ptr_array_add(waits->sockets, handle);
@@ -149,13 +190,22 @@ static int64_t count_threads(const struct process *process, const GPtrArray *han
     return g_hash_table_size(threads);
 }
 
-// A long poll has always been slow, and a stream of notices has never been answered.
-static bool was_prompt(const struct handle *handle)
+// How many of them come from a call that has often been answered at once.
+static guint count_prompt(const struct process *process, const GPtrArray *late, bool with_peer)
 {
-    const struct socket_activity *activity = &handle->activity;
-    return handle->site->short_lived >= FEWEST_PROMPT ||
-           (activity->prompt_replies >= FEWEST_PROMPT &&
-            activity->unasked < activity->prompt_replies);
+    int64_t least = (int64_t)PROMPT_FOR_EACH_WAIT * late->len;
+    guint count = 0;
+    for (guint i = 0; i < late->len; i++) {
+        const struct handle *handle = late->pdata[i];
+        count += handle->site->short_lived > least ||
+                 (int64_t)times_prompt(process, handle, with_peer) > least;
+    }
+    return count;
+}
+
+static int64_t waits_of(const struct stall *stall)
+{
+    return MAX(stall->requests, stall->sockets);
 }
 
 // What the waits show, if they are an episode.
@@ -165,7 +215,6 @@ static bool measure(const struct process *process, const struct waits *waits, st
     const GPtrArray *handles = by_request ? waits->requests : waits->sockets;
     int64_t at_us = by_request ? process->observed_us : process->probes->census_applied_us;
     g_autoptr(GPtrArray) late = g_ptr_array_new();
-    int64_t prompt = 0;
     bool piled = false;
     for (guint i = 0; i < handles->len; i++) {
         struct handle *handle = handles->pdata[i];
@@ -173,14 +222,17 @@ static bool measure(const struct process *process, const struct waits *waits, st
         if (waited_us < LATE_US)
             continue;
         g_ptr_array_add(late, handle);
-        prompt += was_prompt(handle);
+        now->can_be_prompt |= g_strcmp0(handle->activity.state, "SYN_SENT") == 0;
         piled |= handle->activity.requests_piled;
         now->site = waited_us > now->longest_us ? handle->site : now->site;
         now->longest_us = MAX(now->longest_us, waited_us);
     }
-    now->was_prompt = prompt >= FEWEST_WAITS || (prompt > 0 && 2 * prompt >= late->len) || piled;
-    if (late->len < FEWEST_WAITS && !piled)
+    if (late->len < FEWEST_POLLS && !piled)
         return false;
+    guint prompt = count_prompt(process, late, true);
+    now->was_prompt =
+        piled || prompt >= FEWEST_WAITS || (late->len >= FEWEST_WAITS && 2 * prompt >= late->len);
+    now->can_be_prompt |= piled || count_prompt(process, late, false) > 0;
     now->started_us = at_us - now->longest_us;
     now->seen_us = at_us;
     if (waits->sockets->len > 0)
@@ -200,7 +252,7 @@ static void stall_free(void *item)
 
 static int64_t weight_of(const struct stall *stall)
 {
-    return !stall->over ? INT64_MAX : stall->was_prompt * (stall->seen_us - stall->started_us);
+    return !stall->over ? INT64_MAX : (stall->was_prompt || stall->is_usual) * stall->waited_us;
 }
 
 static struct stall *begin(struct process *process, const char *peer, const struct stall *now)
@@ -216,9 +268,37 @@ static struct stall *begin(struct process *process, const char *peer, const stru
         return NULL;
     g_free(stall->peer);
     int64_t ticks = now->longest_us / process->settings->tick_us + 1;
-    *stall = (struct stall){stall->number, g_strdup(peer), now->site,
-                            (uint32_t)MAX(0, process->tick - ticks), .started_us = now->started_us};
+    *stall = (struct stall){stall->number,
+                            g_strdup(peer),
+                            now->site,
+                            (uint32_t)MAX(0, process->tick - ticks),
+                            .started_us = now->started_us,
+                            .seen_us = now->seen_us,
+                            .first_waits = waits_of(now)};
     return stall;
+}
+
+static bool has_piled_up(const struct stall *stall, const struct stall *now)
+{
+    return waits_of(now) > 2 * stall->first_waits;
+}
+
+// The polls of a queue that is busy for a while are still the same episode.
+static bool goes_on(const struct stall *known, const struct stall *now)
+{
+    bool is_recent = !known->over || now->seen_us - known->seen_us <= RESUMED_WITHIN_US;
+    if (!known->is_usual)
+        return is_recent;
+    return !has_piled_up(known, now) &&
+           (is_recent || known->waited_us * HABIT_SHARE >= now->started_us - known->started_us);
+}
+
+// Waits are usual if they end, and were never brief, and no more of them pile up.
+static void judge_habit(struct stall *stall)
+{
+    stall->is_usual |= !stall->can_be_prompt && stall->waited_us >= LEAST_HABIT_US &&
+                       !has_piled_up(stall, stall) &&
+                       (stall->over || stall->waited_us - stall->longest_us >= LATE_US / 2);
 }
 
 static void extend(struct process *process, const char *peer, const struct stall *now)
@@ -228,13 +308,14 @@ static void extend(struct process *process, const char *peer, const struct stall
     struct stall *stall = NULL;
     for (guint i = 0; i < stalls->len; i++) {
         struct stall *known = stalls->pdata[i];
-        if (g_str_equal(known->peer, peer) &&
-            (!known->over || now->seen_us - known->seen_us <= RESUMED_WITHIN_US))
+        if (g_str_equal(known->peer, peer) && goes_on(known, now) && (!stall || stall->is_usual))
             stall = known;
     }
     if (!stall && !(stall = begin(process, peer, now)))
         return;
     stall->tick = process->tick;
+    stall->waited_us +=
+        stall->waited_us ? MIN(now->longest_us, now->seen_us - stall->seen_us) : now->longest_us;
     stall->seen_us = now->seen_us;
     stall->silent_us = MAX(stall->silent_us, now->silent_us);
     stall->longest_us = MAX(stall->longest_us, now->longest_us);
@@ -243,9 +324,11 @@ static void extend(struct process *process, const char *peer, const struct stall
     if (now->threads >= stall->threads && now->waiting_site)
         stall->waiting_site = now->waiting_site;
     stall->threads = MAX(stall->threads, now->threads);
-    stall->was_prompt |= now->was_prompt;
+    stall->was_prompt |= now->was_prompt && !stall->is_usual;
+    stall->can_be_prompt |= now->can_be_prompt;
     stall->over = false;
     stall->unsaved = true;
+    judge_habit(stall);
 }
 
 // A silence ends with the first reply.
@@ -256,8 +339,10 @@ static void end_quiet_ones(struct process *process)
         struct stall *stall = stalls->pdata[i];
         bool silent = 2 * stall->silent_us > stall->seen_us - stall->started_us;
         if (!stall->over && stall->tick != process->tick &&
-            (silent || process->observed_us - stall->seen_us > RESUMED_WITHIN_US))
+            (silent || process->observed_us - stall->seen_us > RESUMED_WITHIN_US)) {
             stall->over = stall->unsaved = true;
+            judge_habit(stall);
+        }
     }
 }
 
@@ -273,7 +358,7 @@ void stalls_observe(struct process *process)
             gather_requests(sites->pdata[i], peers, asked);
     for (guint i = 0; i < sites->len; i++)
         if (kind_traits[((struct site *)sites->pdata[i])->kind].has_peer)
-            gather_sockets(sites->pdata[i], peers, asked);
+            gather_sockets(process, sites->pdata[i], peers, asked);
     GHashTableIter walk;
     void *peer = NULL;
     void *waits = NULL;

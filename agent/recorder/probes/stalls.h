@@ -17,8 +17,12 @@ struct stall {
     int64_t requests;
     int64_t sockets;
     int64_t threads;
+    int64_t first_waits;
+    int64_t waited_us;     // How much of it was spent with waits that were late.
     uint32_t waiting_site; // In the ledger, or zero.
     bool was_prompt;
+    bool is_usual;
+    bool can_be_prompt; // Its calls are, if only for another peer.
     bool over;
     bool unsaved;
 };

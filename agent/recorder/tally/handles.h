@@ -21,11 +21,13 @@ struct socket_activity {
     uint32_t segments_received;
     // For probes/stalls.c. Times are by the recorder's clock, and zero if there is none.
     int64_t heard_us;
-    int64_t owed_since_us;   // The first send that nothing has followed, to within a census.
-    uint32_t unanswered;     // Segments since then.
-    uint32_t prompt_replies; // Segments that soon followed a send,
-    uint32_t unasked;        // and censuses at which the peer had spoken unasked.
-    bool requests_piled;     // It has sent many in a row, to a peer that used to answer each.
+    int64_t owed_since_us;     // The first send that nothing has followed, to within a census.
+    uint32_t unanswered;       // Segments since then.
+    uint32_t prompt_replies;   // Segments that soon followed a send,
+    uint32_t unasked;          // and censuses at which the peer had spoken unasked.
+    uint32_t credited_replies; // `prompt_replies` and the handle's `use_site`, when last looked at.
+    uint32_t credited_site;
+    bool requests_piled; // It has sent many in a row, to a peer that used to answer each.
 };
 
 struct handle {
