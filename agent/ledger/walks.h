@@ -12,6 +12,7 @@ enum walk_cause {
     WALK_NEARLY_FULL,
     WALK_EXHAUSTED,
     WALK_EXIT,
+    WALK_GROWN, // A brief one, which the recorder asks for of its own accord.
     WALK_CAUSE_COUNT
 };
 
@@ -40,5 +41,6 @@ struct ledger_walks {
 // What the runtime said when it had no memory for the program.
 struct ledger_exhaustion {
     _Atomic uint32_t count; // Raised after `kind` is written.
-    char kind[60];          // Of the first.
+    char kind[59];          // Of the first grave one, or else of the first.
+    uint8_t is_grave;
 };

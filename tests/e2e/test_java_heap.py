@@ -80,8 +80,37 @@ def test_a_post_mortem_has_the_error_and_the_holder(tenure, ending):
     text = flat(tenure.cli("report", tenure.recording).stdout)
     assert "hit OutOfMemoryError (Java heap space)" in text
     assert f"1. LEAK: {SEEN} -> about" in text and "is in the findings" in text
-    assert [cause for cause, *_ in walks(tenure) if cause != "exit"] == ["nearly full"]
+    assert [cause for cause, *_ in walks(tenure) if cause not in {"grown", "exit"}] == [
+        "nearly full"
+    ]
     assert "OutOfMemoryError" in tenure.cli("check", tenure.recording, status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("failures", "kind", "options"),
+    [
+        (["thread"], "unable to create native thread", []),
+        (["buffer"], "Direct buffer memory", []),
+        (["native"], "native memory", []),
+        (["array"], "Requested array size exceeds VM limit", []),
+        (["classes"], "Metaspace", []),
+        (["thread", "heap"], "Java heap space", []),
+        (["heap"], "Java heap space", ["--heap", "off"]),
+        ([], None, []),
+    ],
+)
+def test_an_error_that_is_survived_has_its_kind(tenure, failures, kind, options):
+    limits = "-Xmx32m", "-XX:MaxDirectMemorySize=1m", "-XX:MaxMetaspaceSize=6m"
+    run = start_java(tenure, *limits, "Exhaust", *failures, options=[*QUICK, *options]).wait()
+    assert re.findall(r"survived (\w+)", run.stdout) == failures and "JNI" not in run.stdout
+    counters = jvm_of(tenure.report())["java"]["counters"]
+    assert (counters.get("OOM", 0), counters.get("OOM_kind")) == (len(failures), kind)
+
+
+def test_a_heap_that_has_doubled_is_walked_briefly(tenure):
+    start_java(tenure, "-Xmx512m", "Holders", "grow")
+    tenure.wait_for_report(lambda report: SEEN in str(jvm_of(report) and jvm_of(report)["roots"]))
+    assert {cause for cause, *_ in walks(tenure)} == {"grown"}
 
 
 def test_no_walk_is_made_unasked_if_scans_are_off(tenure):

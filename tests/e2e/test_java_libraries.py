@@ -69,6 +69,15 @@ def test_only_open_responses_are_leases(tenure, client):
     assert [(handle["label"], handle["state"]) for handle in held] == [(peer, None)] * 3
 
 
+def test_responses_that_were_dropped_are_a_leak_before_any_collection(tenure):
+    start_java(tenure, "-Xmn100m", "Clients", "httpclient5", "drop")
+    report = tenure.wait_for_report(lambda report: sites(report, kind="lease", verdict="leak"))
+    finding = report["findings"][0]
+    assert place("Clients", "httpclient5") in finding["location"]
+    assert "dropped while still open" in " ".join(finding["evidence"])
+    assert jvm_of(report)["java"]["counters"]["YGC"] == 0
+
+
 def test_a_searcher_is_a_lease_until_it_is_released(tenure):
     settled(tenure, start_java(tenure, "Borrowers"), "ready")
 

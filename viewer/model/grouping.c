@@ -194,7 +194,8 @@ static void mark_sites_of_runtime(const struct process *process)
 {
     for (guint i = 0; i < process->private->sites->len; i++) {
         struct site *site = process->private->sites->pdata[i];
-        if (site->live == 0 || kind_traits[site->kind].collected)
+        if (site->live == 0 ||
+            (kind_traits[site->kind].collected && site->reason == REASON_SETTLED))
             continue;
         g_autofree struct stack *stack = stack_read(process, site->stack, 0);
         site->provenance = site_provenance(site, stack);

@@ -45,6 +45,23 @@ char *wording_growth(enum kind kind, const struct finding_figures *figures)
     return g_strdup(words_rate(kind, rate, rate).text);
 }
 
+// ", keeping 3.1 MB in 208 mappings": what a lease costs may be files that it keeps open.
+static char *kept_by_leases(const struct finding *finding)
+{
+    struct amount kept = {0};
+    for (guint i = 0; kind_traits[finding->kind].borrowed && i < finding->parts->len; i++) {
+        const GArray *pieces = ((struct finding_part *)finding->parts->pdata[i])->pieces;
+        for (guint j = 0; j < pieces->len; j++) {
+            const struct piece *piece = &g_array_index(pieces, struct piece, j);
+            kept.live += piece->kind == KIND_MMAP ? piece->held.live : 0;
+            kept.bytes += piece->kind == KIND_MMAP ? piece->held.bytes : 0;
+        }
+    }
+    return kept.live ? g_strconcat(", keeping ",
+                                   words_holding(KIND_MMAP, kept.live, kept.bytes).text, NULL)
+                     : g_strdup("");
+}
+
 char *wording_finding(const struct finding *finding)
 {
     if (finding->lead->summary)
@@ -56,8 +73,10 @@ char *wording_finding(const struct finding *finding)
     g_autofree char *growth = wording_growth(finding->kind, &finding->figures);
     const char *peer = finding->parts->len == 1 || slow ? finding->lead->peer : NULL;
     const char *holder = finding->lead->holder;
+    g_autofree char *kept = kept_by_leases(finding);
     return g_strconcat(verdict, ": ", holder ? holder : "", holder ? " -> " : "", amount,
-                       peer ? " to " : "", peer ? peer : "", *growth ? ", " : "", growth, NULL);
+                       peer ? " to " : "", peer ? peer : "", *growth ? ", " : "", growth, kept,
+                       NULL);
 }
 
 char *wording_growing(const struct finding *finding)

@@ -9,8 +9,8 @@
 
 enum { POLL_MS = 20, PATIENCE_S = 30, PATIENCE_TO_FINISH_S = 500, MOST_SITES = 1 << 18 };
 
-const char *const walk_cause_names[WALK_CAUSE_COUNT] = {"asked", "asked", "nearly full",
-                                                        "exhausted", "exit"};
+const char *const walk_cause_names[WALK_CAUSE_COUNT] = {"asked",     "asked", "nearly full",
+                                                        "exhausted", "exit",  "grown"};
 
 struct request_for_walk {
     struct process *process;
@@ -36,6 +36,25 @@ void walks_permit(struct process *process, enum runtime_id runtime, bool is_room
     walks->permitted = (while_running && !is_roomy) << WALK_NEARLY_FULL |
                        while_running << WALK_EXHAUSTED |
                        (settings->scan_at_exit != EXIT_SCAN_NEVER) << WALK_EXIT;
+}
+
+// Returns the request's number.
+static uint32_t ask(const struct process *process, struct ledger_walks *walks,
+                    enum walk_cause cause)
+{
+    walks->spare_bytes = spare_bytes(process);
+    walks->asked_cause = cause;
+    uint32_t asked = ++walks->asked;
+    walks->bell++;
+    syscall(SYS_futex, &walks->bell, FUTEX_WAKE, 1);
+    return asked;
+}
+
+void walks_suggest(struct process *process, enum runtime_id runtime)
+{
+    struct ledger_walks *walks = reader_walks(process->reader, runtime);
+    if (process->settings->scan_every_us != SETTINGS_SCAN_NEVER && walks->asked == walks->answered)
+        ask(process, walks, WALK_GROWN);
 }
 
 static gboolean await_answer(void *data)
@@ -65,16 +84,12 @@ void walks_request(struct process *process, enum walk_cause cause, walk_sequel *
         struct ledger_walks *walks = reader_walks(process->reader, runtime);
         if (!walks->is_possible)
             continue;
-        walks->spare_bytes = spare_bytes(process);
-        walks->asked_cause = cause;
         struct request_for_walk request = {process_ref(process),
                                            runtime,
-                                           ++walks->asked,
+                                           ask(process, walks, cause),
                                            g_get_monotonic_time() + patience_s * G_USEC_PER_SEC,
                                            proceed,
                                            context};
-        walks->bell++;
-        syscall(SYS_futex, &walks->bell, FUTEX_WAKE, 1);
         g_timeout_add_full(G_PRIORITY_DEFAULT, POLL_MS, await_answer,
                            g_memdup2(&request, sizeof request), g_free);
         return;
@@ -107,7 +122,7 @@ void walks_take_event(struct process *process, const struct ledger_event *event)
     bool is_held = event->type == RECORD_HELD;
     uint32_t serial = is_held ? event->held.record.id : event->walked.record.id;
     if (!is_held && event->walked.outcome > WALK_CUT_SHORT) {
-        if (event->walked.cause != WALK_EXIT)
+        if (event->walked.cause != WALK_EXIT && event->walked.cause != WALK_GROWN)
             warn_unwalked(process, event->walked.outcome);
         return;
     }

@@ -21,6 +21,9 @@ extern const char *const walk_cause_names[WALK_CAUSE_COUNT];
 // Tells a runtime what it may do unasked. With `is_roomy`, a heap that looks full is garbage.
 void walks_permit(struct process *process, enum runtime_id runtime, bool is_roomy);
 
+// Asks for a brief walk, unless scans are off. The runtime may decline.
+void walks_suggest(struct process *process, enum runtime_id runtime);
+
 // Calls `proceed` once a runtime of the process has walked, or at once if none can.
 typedef void walk_sequel(struct process *process, bool walked, void *context);
 void walks_request(struct process *process, enum walk_cause cause, walk_sequel *proceed,

@@ -12,9 +12,12 @@ import org.apache.hc.client5.http.classic.methods.HttpGet;
 import org.apache.hc.client5.http.impl.classic.HttpClients;
 import org.eclipse.jetty.client.util.InputStreamResponseListener;
 
-/** Each HTTP client leaves three responses open, closes twenty, and gets no reply to three. */
+/** Each HTTP client leaves three responses open, closes twenty, and gets no reply to three.
+ * With a second argument, it closes none, and drops them. */
 public class Clients {
     static final List<Closeable> kept = new ArrayList<>();
+
+    static final List<Client> clients = new ArrayList<>();
 
     interface Client {
         Closeable get(String url) throws Exception;
@@ -49,17 +52,22 @@ public class Clients {
     public static void main(String[] args) throws Exception {
         var server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
         server.setExecutor(Executors.newCachedThreadPool());
+        byte[] body = new byte[1 << 20];
         server.createContext("/", exchange -> {
             try (exchange) {
                 if (exchange.getRequestURI().getPath().equals("/broken")) return;
-                exchange.sendResponseHeaders(200, 1 << 20);
-                exchange.getResponseBody().write(new byte[1 << 20]);
+                int bytes = exchange.getRequestURI().getPath().equals("/short") ? 1 : 1 << 20;
+                exchange.sendResponseHeaders(200, bytes);
+                exchange.getResponseBody().write(body, 0, bytes);
             }
         });
         server.start();
         String peer = "127.0.0.1:" + server.getAddress().getPort();
         Client client = named(args[0]);
-        for (int i = 0; i < 20; i++) client.get("http://" + peer).close();
+        clients.add(client);
+        for (int i = 0; args.length == 1 && i < 20; i++) client.get("http://" + peer).close();
+        for (int i = 0; args[0].equals("jdk") && i < 30; i++) // These may end before send returns.
+            ((java.io.InputStream) client.get("http://" + peer + "/short")).readAllBytes();
         for (int i = 0; i < 3; i++) {
             try {
                 client.get("http://" + peer + "/broken").close();
@@ -67,6 +75,7 @@ public class Clients {
                 kept.add(client.get("http://" + peer));
             }
         }
+        if (args.length > 1) kept.clear();
         System.out.println("peer " + peer);
         System.in.read();
         System.exit(0);

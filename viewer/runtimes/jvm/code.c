@@ -86,12 +86,25 @@ static bool is_on_class_path(const struct stack *stack)
     return false;
 }
 
+// A stream of Flight Recorder's events, such as Solr reads for its metrics, keeps every stack that
+// it has met until the JVM starts a new chunk. That is tens of megabytes, over many minutes.
+static bool is_of_recording_chunk(const struct stack *stack)
+{
+    for (size_t i = 0; i < stack->depth && stack->frames[i]->role == FRAME_SYSTEM; i++)
+        if (g_strcmp0(stack->frames[i]->function,
+                      "jdk.jfr.internal.consumer.ChunkParser.fillConstantPools") == 0)
+            return true;
+    return false;
+}
+
 // Direct buffers are allocated inside the JVM too, but are the application's to release. Its
 // mappings are mostly the Java heap, which is judged by its objects.
 static bool is_jvm_internal(const struct site *site, const struct stack *stack)
 {
     if (site->kind == KIND_FILE)
         return is_on_class_path(stack);
+    if (site->kind == KIND_OBJECT)
+        return is_of_recording_chunk(stack);
     if (site->kind != KIND_MMAP && site->kind != KIND_THREAD && site->kind != KIND_HEAP)
         return false;
     bool internal = false;

@@ -4,6 +4,7 @@
 #include "text/words.h"
 
 #define LUCENE_LEASE "ReferenceManager.acquire"
+#define SOLR_LEASE "SolrCore.getSearcher"
 #define CLOSE_HOLDER "close on the object that holds it, or drop the last reference to that"
 
 // The first row that fits decides. Its pattern is for the acquirer, or for any frame's function.
@@ -31,16 +32,22 @@ static const struct advice {
     {KIND_LEASE, "Jetty*", "close on the response's stream, or Response.abort"},
     {KIND_LEASE, "HttpResponse.body", "close on the response's body"},
     {KIND_LEASE, LUCENE_LEASE, "SearcherManager.release, in a finally block"},
+    {KIND_LEASE, SOLR_LEASE, "decref in a finally block, or close on the request that took it"},
     {KIND_BUFFER, NULL, "its pool, or drop the last reference to it"},
     {KIND_LOADER, NULL, "close, and drop every reference to it, its classes and their objects"},
 };
 
-static bool passes_through(const struct stack *stack, const char *pattern)
+static bool has_frame(const struct stack *stack, size_t depth, const char *pattern)
 {
-    for (size_t i = 0; i < stack->blamed; i++)
+    for (size_t i = 0; i < depth; i++)
         if (g_pattern_match_simple(pattern, stack->frames[i]->function ?: ""))
             return true;
     return false;
+}
+
+static bool passes_through(const struct stack *stack, const char *pattern)
+{
+    return has_frame(stack, stack->blamed, pattern);
 }
 
 const char *java_releaser(const struct site *site)
@@ -71,13 +78,15 @@ bool java_shares_cause(const struct site *site, const struct stack *stack, const
 {
     if (site->kind == KIND_HEAP && other->kind == KIND_HEAP)
         return continues(stack, other_stack);
-    if (site->kind == KIND_BUFFER && other->kind == KIND_BUFFER)
-        return other_stack->depth == 0;
+    if (site->kind == other->kind && (site->kind == KIND_BUFFER || site->kind == KIND_LEASE))
+        return other_stack->depth == 0 && g_strcmp0(site->acquirer, other->acquirer) == 0;
     if (site->kind == KIND_LOADER)
         return other->kind != KIND_LOADER && passes_through(other_stack, "*ClassLoader.*");
     // A reader is opened by whoever refreshes it, and kept open by whoever does not release it.
-    return g_strcmp0(site->acquirer, LUCENE_LEASE) == 0 && other->kind != KIND_LEASE &&
-           passes_through(other_stack, "org.apache.lucene.index.*Reader*");
+    bool is_searcher =
+        g_strcmp0(site->acquirer, LUCENE_LEASE) == 0 || g_strcmp0(site->acquirer, SOLR_LEASE) == 0;
+    return is_searcher && other->kind != KIND_LEASE &&
+           has_frame(other_stack, other_stack->depth, "org.apache.lucene.index.*Reader*");
 }
 
 char *java_remark(const struct finding_part *part)

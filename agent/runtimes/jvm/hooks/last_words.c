@@ -13,7 +13,7 @@ static void examine(const char *text, size_t bytes)
         size_t skipped = strlen(openings[i]);
         if (bytes > skipped && memcmp(text, openings[i], skipped) == 0)
             exhaustion_note(&agent_services.shared(RUNTIME_JVM)->exhaustion, text + skipped,
-                            bytes - skipped);
+                            bytes - skipped, true);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "runtimes/jvm/allowance.h"
 #include "runtimes/jvm/library/classes.h"
+#include "runtimes/jvm/library/errors.h"
 #include "runtimes/jvm/library/garbage.h"
 #include "runtimes/jvm/library/slots.h"
 #include "runtimes/jvm/library/stack.h"
@@ -14,12 +15,24 @@
 
 enum { MAX_HOST_CHARS = 80, PEER_BYTES = 3 * MAX_HOST_CHARS + 16, STACKS_EACH_SECOND = 1000 };
 
+// Held from finding that an object has no tag until it has one, where threads may race to give it.
+static pthread_mutex_t tagging = PTHREAD_MUTEX_INITIALIZER;
+
 static uint32_t site_of(JNIEnv *env, enum kind kind, const struct library_call *call)
 {
     struct java_stack stack;
     stack_read(env, kind, 1, &stack);
     stack.calls.acquirer = call->library;
     return bridge->intern_site(kind, &stack.calls);
+}
+
+// For calls that may be very frequent.
+static uint32_t site_within(struct allowance *stacks, JNIEnv *env, enum kind kind,
+                            const struct library_call *call)
+{
+    return allowance_take(stacks, STACKS_EACH_SECOND)
+               ? site_of(env, kind, call)
+               : bridge->intern_site(kind, &(struct runtime_stack){.acquirer = call->library});
 }
 
 // "host:port", or the host alone if its port is the scheme's own.
@@ -39,8 +52,6 @@ static void read_peer(JNIEnv *env, const struct library_call *call,
 static bool holds_nothing(JNIEnv *env, const struct library_call *call,
                           const struct call_objects *objects)
 {
-    if (call->has_begun && paths_number(env, objects, call->has_begun) == 0)
-        return false;
     return call->only_while && !paths_object(env, objects, call->only_while);
 }
 
@@ -50,40 +61,71 @@ static bool has_end(JNIEnv *env, jobject object)
     return classes_facts_of(env, object)->is_listed;
 }
 
+// Returns the new tag, or zero if it had one.
+static jlong follow_if_untagged(jobject subject, struct opening opening)
+{
+    pthread_mutex_lock(&tagging);
+    jlong tag = slots_tag_of(subject) ? 0 : slots_follow(subject, 0, opening);
+    pthread_mutex_unlock(&tagging);
+    return tag;
+}
+
 static void lend(JNIEnv *env, const struct library_call *call, const struct call_objects *objects,
                  jobject subject)
 {
     jlong tag = slots_tag_of(subject);
-    if (!libraries_see_end(call) || slots_kind(tag) != KIND_NONE ||
+    if (!libraries_see_end(call) ||
+        (call->is_lent_once ? tag != 0 : slots_kind(tag) != KIND_NONE) ||
         holds_nothing(env, call, objects) || (subject != objects->self && !has_end(env, subject)))
         return;
     char peer[PEER_BYTES] = "";
     read_peer(env, call, objects, peer);
     bool asks = call->action == CALL_ASKS;
-    tag = slots_follow(subject, tag,
-                       (struct opening){KIND_LEASE, site_of(env, KIND_LEASE, call), LABEL_TEXT,
-                                        peer, .waiting = asks});
+    struct opening lease = {KIND_LEASE, site_of(env, KIND_LEASE, call), LABEL_TEXT, peer,
+                            .waiting = asks};
+    tag =
+        call->is_lent_once ? follow_if_untagged(subject, lease) : slots_follow(subject, tag, lease);
     if (holds_nothing(env, call, objects)) // Another thread may have ended it meanwhile.
         slots_close(tag);
-    if (asks && watcher_ensure(env))
+    if (watcher_ensure(env) && asks)
         waiters_add(env, tag);
 }
 
-static void share(JNIEnv *env, const struct library_call *call, jobject subject)
+// What ends before it is lent gets a tag all the same, which keeps it from being lent.
+static void end(const struct library_call *call, jobject subject)
+{
+    if (call->is_lent_once)
+        slots_close(follow_if_untagged(subject, (struct opening){KIND_NONE}));
+    slots_close(slots_tag_of(subject));
+}
+
+// Zero if its users cannot be followed.
+static jlong tag_of_shared(JNIEnv *env, const struct library_call *call, jobject subject)
 {
     if (!libraries_see_end(call) || !has_end(env, subject))
+        return 0;
+    return slots_tag_of(subject) ?: follow_if_untagged(subject, (struct opening){KIND_NONE}) ?: slots_tag_of(subject);
+}
+
+static void share(JNIEnv *env, const struct library_call *call, const struct call_objects *objects,
+                  jobject subject)
+{
+    static struct allowance stacks;
+    jlong parent = tag_of_shared(env, call, subject);
+    if (!parent)
         return;
-    // Of two threads that find no tag, the loser's lease could never be closed.
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    jlong parent = slots_tag_of(subject);
-    if (!parent) {
-        pthread_mutex_lock(&lock);
-        parent = slots_follow(subject, slots_tag_of(subject), (struct opening){KIND_NONE});
-        pthread_mutex_unlock(&lock);
-    }
+    jobject named = paths_object(env, objects, call->host) ?: subject;
+    slots_open(slots_unnamed_child(parent),
+               (struct opening){KIND_LEASE, site_within(&stacks, env, KIND_LEASE, call), LABEL_TEXT,
+                                classes_facts_of(env, named)->name, parent});
+}
+
+static void count_user(JNIEnv *env, const struct library_call *call,
+                       const struct call_objects *objects, jobject subject)
+{
+    jlong parent = holds_nothing(env, call, objects) ? 0 : tag_of_shared(env, call, subject);
     if (parent)
-        slots_open(0, (struct opening){KIND_LEASE, site_of(env, KIND_LEASE, call), LABEL_TEXT,
-                                       classes_facts_of(env, subject)->name, parent});
+        slots_open(0, (struct opening){KIND_NONE, .parent = parent});
 }
 
 static bool is_called_from(const char *method)
@@ -103,7 +145,7 @@ static bool is_called_from(const char *method)
 static void unshare_once(const struct library_call *call, jobject subject)
 {
     jlong tag = slots_tag_of(subject);
-    if (tag && !is_called_from(call->unless_from))
+    if (tag && !(call->unless_from && is_called_from(call->unless_from)))
         slots_close_child(tag);
 }
 
@@ -115,10 +157,7 @@ static void make_buffer(JNIEnv *env, const struct library_call *call,
     jlong bytes = paths_number(env, objects, "this.capacity");
     if (bytes <= 0)
         return;
-    uint32_t site =
-        allowance_take(&stacks, STACKS_EACH_SECOND)
-            ? site_of(env, KIND_BUFFER, call)
-            : bridge->intern_site(KIND_BUFFER, &(struct runtime_stack){.acquirer = call->library});
+    uint32_t site = site_within(&stacks, env, KIND_BUFFER, call);
     jlong tag = slots_follow(objects->self, 0,
                              (struct opening){KIND_BUFFER, site, .bytes = (uint64_t)bytes});
     jobject deallocator = paths_object(env, objects, "this.cleaner.thunk");
@@ -158,7 +197,13 @@ static void act(JNIEnv *env, const struct library_call *call, const struct call_
         lend(env, call, objects, subject);
         break;
     case CALL_SHARES:
-        share(env, call, subject);
+        share(env, call, objects, subject);
+        break;
+    case CALL_COUNTS:
+        count_user(env, call, objects, subject);
+        break;
+    case CALL_MAKES_ERROR:
+        errors_note_made(env, subject);
         break;
     case CALL_MAKES_BUFFER:
         make_buffer(env, call, objects);
@@ -173,7 +218,7 @@ static void act(JNIEnv *env, const struct library_call *call, const struct call_
         unshare_once(call, subject);
         break;
     default:
-        slots_close(slots_tag_of(subject));
+        end(call, subject);
     }
 }
 

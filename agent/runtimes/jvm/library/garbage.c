@@ -7,6 +7,7 @@
 
 // A search pauses the JVM, so it is for small heaps, and is followed by a far longer rest.
 enum { LEAST_NEW_BYTES = 2 << 20, NEW_SHARE = 4, MOST_HEAP_BYTES = 48 << 20, REST = 100 };
+enum { LEAST_OLD_LEASES = 3, SECOND_NS = 1000000000 };
 
 static _Atomic uint64_t new_bytes;
 
@@ -50,15 +51,32 @@ static jint JNICALL on_reference(jvmtiHeapReferenceKind kind, const jvmtiHeapRef
 }
 // NOLINTEND(readability-non-const-parameter)
 
+// A healthy program may always have old leases, so searches for their sake get ever rarer.
+static bool leases_want_search(int64_t now_ns)
+{
+    static uint32_t unsearched;
+    static int64_t due_ns;
+    static int64_t rest_ns = SECOND_NS;
+    unsearched += slots_count_old_leases();
+    if (unsearched < LEAST_OLD_LEASES || now_ns < due_ns ||
+        !(jvm_shared()->walks.permitted >> WALK_EXHAUSTED & 1))
+        return false;
+    unsearched = 0;
+    rest_ns *= 4;
+    due_ns = now_ns + rest_ns;
+    return true;
+}
+
 void garbage_look(JNIEnv *env)
 {
     static uint64_t held_bytes;
     static int64_t due_ns;
     int64_t began_ns = jvm_now_ns();
-    if (new_bytes < LEAST_NEW_BYTES || new_bytes < held_bytes / NEW_SHARE || began_ns < due_ns)
+    if (began_ns < due_ns)
         return;
-    due_ns = began_ns + 1000000000;
-    if (!heap_is_small(env))
+    due_ns = began_ns + SECOND_NS;
+    bool buffers_grew = new_bytes >= LEAST_NEW_BYTES && new_bytes >= held_bytes / NEW_SHARE;
+    if (!(leases_want_search(began_ns) || buffers_grew) || !heap_is_small(env))
         return;
     new_bytes = 0;
     slots_begin_search();

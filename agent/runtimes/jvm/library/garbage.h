@@ -1,5 +1,5 @@
-// Tells the direct buffers that a program holds from those that it has dropped. They take so little
-// of the Java heap that they may fill their own limit before any collection.
+// Tells the direct buffers and leases that a program holds from those that it has dropped. They
+// take so little of the Java heap that they may fill their own limit before any collection.
 #pragma once
 
 #include "runtimes/jvm/library/jvm.h"

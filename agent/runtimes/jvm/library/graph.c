@@ -13,6 +13,7 @@ enum {
     BYTES_PER_ROOM = 160,
     BYTES_PER_PENDING = 40,
     BYTES_PER_CLASS = 160,
+    MOST_PLUGIN_CLASSES = 1000,
 };
 
 static bool starts_with(const char *text, const char *start)
@@ -20,9 +21,11 @@ static bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-static struct class_facts examine(JNIEnv *env, jclass class, jclass reference, jclass soft)
+static struct class_facts examine(JNIEnv *env, jclass class, jclass reference, jclass soft,
+                                  jclass loader)
 {
-    struct class_facts facts = {JNI(NewGlobalRef, class), {-1, -1}};
+    struct class_facts facts = {.weak_fields = {-1, -1},
+                                .is_loader = JNI(IsAssignableFrom, class, loader)};
     JVMTI_OWNED char *name = NULL;
     if (!JVMTI(GetClassSignature, class, &name, NULL))
         return facts;
@@ -70,6 +73,38 @@ static jclass find_named(const jclass *classes, jint count, const char *wanted)
     return NULL;
 }
 
+// HotSpot lists each loader's classes together. Each run's first is given the loader.
+static void hold_loaders(JNIEnv *env, struct graph *graph, const jclass *classes)
+{
+    struct class_facts *run = NULL;
+    for (uint32_t i = 1; i <= graph->class_count; i++) {
+        jobject loader = NULL;
+        (*jvmti)->GetClassLoader(jvmti, classes[i - 1], &loader);
+        if (!run || !JNI(IsSameObject, loader, run->loader)) {
+            run = &graph->classes[i];
+            run->loader = JNI(NewGlobalRef, loader);
+        }
+        JNI(DeleteLocalRef, loader);
+        uint32_t earlier = (uint32_t)(&graph->classes[i] - run);
+        graph->classes[i].is_of_plugin = run->loader && earlier < MOST_PLUGIN_CLASSES;
+        if (earlier == MOST_PLUGIN_CLASSES)
+            for (uint32_t j = 0; j < earlier; j++)
+                run[j].is_of_plugin = false;
+    }
+}
+
+// HotSpot lists the newest classes first, and walks from the last global reference first. So a walk
+// that is cut short has seen plugins before the server, and that before the JDK. Loaders come last,
+// because they lead everywhere.
+static void hold_roots(JNIEnv *env, struct graph *graph, const jclass *classes)
+{
+    hold_loaders(env, graph, classes);
+    for (int of_plugins = 0; of_plugins < 2; of_plugins++)
+        for (uint32_t i = graph->class_count; i > 0; i--)
+            if (graph->classes[i].is_of_plugin == of_plugins)
+                graph->classes[i].class = JNI(NewGlobalRef, classes[i - 1]);
+}
+
 bool graph_open(JNIEnv *env, struct graph *graph, const struct samples *samples,
                 uint64_t spare_bytes)
 {
@@ -88,24 +123,27 @@ bool graph_open(JNIEnv *env, struct graph *graph, const struct samples *samples,
     // FindClass could run a class loader, and so allocate in a heap that is full.
     jclass reference = find_named(classes, count, "java.lang.ref.Reference");
     jclass soft = find_named(classes, count, "java.lang.ref.SoftReference");
-    if (!reference || !soft || !allocate(graph, samples->count, spare_bytes))
+    jclass loader = find_named(classes, count, "java.lang.ClassLoader");
+    if (!reference || !soft || !loader || !allocate(graph, samples->count, spare_bytes))
         return false;
     for (uint32_t i = 0; i < samples->count; i++)
         (*tools)->SetTag(tools, samples->list[i].object, graph_node_of_sample(graph, i));
-    // HotSpot lists the newest classes first, and walks from the last global reference first. So a
-    // walk that is cut short has seen plugins before the server, and that before the JDK.
     for (jint i = count; i > 0; i--) {
-        graph->classes[i] = examine(env, classes[i - 1], reference, soft);
+        graph->classes[i] = examine(env, classes[i - 1], reference, soft, loader);
         (*tools)->SetTag(tools, classes[i - 1], i);
     }
+    hold_roots(env, graph, classes);
     return true;
 }
 
 void graph_close(JNIEnv *env, struct graph *graph)
 {
-    for (uint32_t i = 1; graph->classes && i <= graph->class_count; i++)
+    for (uint32_t i = 1; graph->classes && i <= graph->class_count; i++) {
         if (graph->classes[i].class)
             JNI(DeleteGlobalRef, graph->classes[i].class);
+        if (graph->classes[i].loader)
+            JNI(DeleteGlobalRef, graph->classes[i].loader);
+    }
     if (graph->tools)
         (*graph->tools)->DisposeEnvironment(graph->tools);
     free(graph->classes);

@@ -47,6 +47,7 @@ struct link {
 
 struct class_facts {
     jclass class;
+    jobject loader;         // Unless the class before has the same.
     int32_t weak_fields[2]; // That keep nothing alive, or -1.
     bool is_leaf : 1;       // It refers to nothing worth following.
     bool is_text : 1;
@@ -54,6 +55,8 @@ struct class_facts {
     bool is_nested_in_jdk : 1;
     bool is_collection : 1;
     bool is_thread_locals : 1;
+    bool is_loader : 1;
+    bool is_of_plugin : 1; // Its loader has few classes.
 };
 
 // Nodes are numbered from 1: first the classes, then the samples in their order.

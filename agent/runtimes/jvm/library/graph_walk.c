@@ -175,12 +175,9 @@ static jint JNICALL on_reference(jvmtiHeapReferenceKind kind, const jvmtiHeapRef
     case JVMTI_HEAP_REFERENCE_THREAD:
         edge.kind = EDGE_THREAD;
         break;
-    case JVMTI_HEAP_REFERENCE_CLASS_LOADER:
-        edge.kind = EDGE_LOADER;
-        break;
     case JVMTI_HEAP_REFERENCE_JNI_GLOBAL:
     case JVMTI_HEAP_REFERENCE_JNI_LOCAL:
-        edge.kind = EDGE_NATIVE;
+        edge.kind = graph->classes[class_tag].is_loader ? EDGE_LOADER : EDGE_NATIVE;
         break;
     default:
         return 0;

@@ -89,8 +89,7 @@ java_stack_reader *tenure_jvm_attach(void *vm, const struct services *services,
         WARN("JDBC handles, leases, executors, direct buffers and class loaders are not seen in a "
              "JVM that was attached to: preload tenure to see them");
     }
-    if (bridge->follows_heap())
-        objects_start(env);
+    objects_start(env);
     JNI(PopLocalFrame, NULL);
     return has_stacks ? stack_read_in_native_call : NULL;
 }

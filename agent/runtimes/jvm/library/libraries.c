@@ -16,6 +16,7 @@
 #define JDK_BODY(class) "HttpResponse.body", "jdk.internal.net.http." class
 #define JDK_STREAM JDK_BODY("ResponseSubscribers$HttpResponseInputStream")
 #define LUCENE(class) "ReferenceManager.acquire", "org.apache.lucene." class
+#define SOLR(class) "SolrCore.getSearcher", "org.apache.solr." class
 #define PEER(path) path ".host", path ".port"
 
 const struct library_call library_calls[] = {
@@ -49,10 +50,10 @@ const struct library_call library_calls[] = {
     {JDK_REQUEST, "<init>", CALL_ASKS, "this", PEER("this.request.uri")},
     {JDK_REQUEST, "cancelTimer", CALL_ENDS, "this"},
     {JDK_BODY("HttpClientImpl"), "send", CALL_LENDS, "result.body", PEER("result.uri"),
-     .only_while = "result.body.subscription", .has_begun = "result.body.subscribed.value"},
-    {JDK_STREAM, "onComplete", CALL_HAS_ENDED, "this"},
-    {JDK_STREAM, "onError", CALL_HAS_ENDED, "this"},
-    {JDK_STREAM, "close", CALL_HAS_ENDED, "this"},
+     .is_lent_once = true},
+    {JDK_STREAM, "onComplete", CALL_ENDS, "this", .is_lent_once = true},
+    {JDK_STREAM, "onError", CALL_ENDS, "this", .is_lent_once = true},
+    {JDK_STREAM, "close", CALL_ENDS, "this", .is_lent_once = true},
 
     // A program may give its searcher back through the manager, or straight to the reader.
     {LUCENE("search.ReferenceManager"), "acquire", CALL_SHARES,
@@ -60,12 +61,20 @@ const struct library_call library_calls[] = {
     {LUCENE("index.IndexReader"), "decRef", CALL_UNSHARES, "this", .unless_from = "swapReference"},
     {LUCENE("index.IndexReader"), "reportCloseToParentReaders", CALL_ENDS, "this"},
 
+    // Solr counts its own uses of a searcher together with its borrowers'.
+    {SOLR("util.RefCounted"), "incref", CALL_COUNTS, "this", .only_while = "this.resource.reader"},
+    {SOLR("core.SolrCore"), "getSearcher", CALL_SHARES, "result", "result.resource",
+     .descriptor = "()Lorg/apache/solr/util/RefCounted;"},
+    {SOLR("util.RefCounted"), "decref", CALL_UNSHARES, "this"},
+
     {"allocateDirect", "java.nio.DirectByteBuffer", "<init>", CALL_MAKES_BUFFER, "this",
      .descriptor = "(I)V"},
     {"allocateDirect", "java.nio.DirectByteBuffer$Deallocator", "run", CALL_ENDS, "this"},
     {"allocateMemory", "jdk.internal.misc.Unsafe", "allocateMemory", CALL_ALLOCATES},
     {"ClassLoader", "java.lang.ClassLoader", "<init>", CALL_MAKES_LOADER, "this",
      .descriptor = "(Ljava/lang/Void;Ljava/lang/String;Ljava/lang/ClassLoader;)V"},
+    {"OutOfMemoryError", "java.lang.OutOfMemoryError", "<init>", CALL_MAKES_ERROR, "argument",
+     .descriptor = "(Ljava/lang/String;)V"},
 };
 
 enum { CALL_COUNT = sizeof library_calls / sizeof *library_calls };
@@ -101,7 +110,9 @@ void libraries_note_placed(uint64_t rows)
 {
     for (size_t placed = 0; placed < CALL_COUNT; placed++) {
         const struct library_call *end = &library_calls[placed];
-        if (!(rows >> placed & 1) || (end->action != CALL_ENDS && end->action != CALL_HAS_ENDED))
+        bool ends = end->action == CALL_ENDS || end->action == CALL_HAS_ENDED ||
+                    end->action == CALL_UNSHARES;
+        if (!(rows >> placed & 1) || !ends)
             continue;
         for (size_t row = 0; row < CALL_COUNT; row++)
             ends_seen |= (uint64_t)(strcmp(library_calls[row].library, end->library) == 0) << row;
@@ -116,7 +127,7 @@ bool libraries_see_end(const struct library_call *call)
 bool libraries_change_loaded(JNIEnv *env)
 {
     static const char *const names[] = {"java/nio/DirectByteBuffer", "jdk/internal/misc/Unsafe",
-                                        "java/lang/ClassLoader"};
+                                        "java/lang/ClassLoader", "java/lang/OutOfMemoryError"};
     enum { COUNT = sizeof names / sizeof *names };
     jclass classes[COUNT];
     for (size_t i = 0; i < COUNT; i++) {

@@ -5,13 +5,15 @@
 #include "runtimes/jvm/library/bytecode/code.h"
 #include "runtimes/jvm/library/jvm.h"
 
-// The first six are reported as their methods return, and the rest on entry.
+// Those up to CALL_HAS_ENDED are reported as their methods return, and the rest on entry.
 enum call_action {
     CALL_LENDS,  // The subject becomes a lease.
     CALL_ASKS,   // Likewise, and it waits for a reply.
     CALL_SHARES, // The subject is lent once more.
+    CALL_COUNTS, // It has one more user, which is no lease unless CALL_SHARES follows.
     CALL_MAKES_BUFFER,
     CALL_MAKES_LOADER,
+    CALL_MAKES_ERROR,
     CALL_HAS_ENDED, // As CALL_ENDS.
     CALL_ANSWERS,   // The subject's reply has begun.
     CALL_UNSHARES,  // One of its borrowers is done with it.
@@ -26,12 +28,12 @@ struct library_call {
     const char *method;
     enum call_action action;
     const char *subject;
-    const char *host; // These two make the label.
+    const char *host; // These two make the label. What is shared has the class of `host`.
     const char *port;
     const char *descriptor;  // If the method has overloads that are not meant.
     const char *only_while;  // Once this is null, the subject holds nothing.
-    const char *has_begun;   // While this number is zero, `only_while` has yet to be set.
     const char *unless_from; // A caller whose calls do not count.
+    bool is_lent_once;       // Another thread may end it before it is lent.
 };
 
 extern const struct library_call library_calls[];

@@ -300,6 +300,31 @@ static bool start_sweeper(JNIEnv *env)
                                         JNI(NewGlobalRef, groups[0])) == 0;
 }
 
+static bool may_sample(void)
+{
+    if (!bridge->follows_heap())
+        return false;
+    if (!JVMTI(AddCapabilities, &capabilities)) {
+        WARN("Java objects are not seen, because this JVM is older than 11 or another agent "
+             "samples its heap");
+        return false;
+    }
+    if (hotspot->young_collections_keep_weak)
+        WARN("Of Java objects, only those that refer to no other are seen, such as the bytes of "
+             "strings, because generational ZGC keeps what is watched alive for longer");
+    return true;
+}
+
+static bool start_sampling(void)
+{
+    uint64_t share = hotspot->max_heap_bytes / SAMPLES_PER_HEAP;
+    interval_bytes = (jint)fmax(MIN_INTERVAL_BYTES, fmin((double)share, MAX_INTERVAL_BYTES));
+    return JVMTI(SetHeapSamplingInterval, interval_bytes) &&
+           jvm_enable(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH) &&
+           jvm_enable(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC);
+}
+
+// With no samples, the sweeper still looks for OutOfMemoryErrors.
 void objects_start(JNIEnv *env)
 {
     if (has_sweeper) // That of an earlier attach, which is about to end.
@@ -307,20 +332,15 @@ void objects_start(JNIEnv *env)
     has_sweeper = false;
     if ((ledger_name = bridge->pin()))
         bridge->unpin();
-    if (hotspot->young_collections_keep_weak)
-        WARN("Of Java objects, only those that refer to no other are seen, such as the bytes of "
-             "strings, because generational ZGC keeps what is watched alive for longer");
-    uint64_t share = hotspot->max_heap_bytes / SAMPLES_PER_HEAP;
-    interval_bytes = (jint)fmax(MIN_INTERVAL_BYTES, fmin((double)share, MAX_INTERVAL_BYTES));
-    if (!hotspot->collections || !JVMTI(AddCapabilities, &capabilities)) {
-        WARN("Java objects are not seen, because this JVM is older than 11 or another agent "
-             "samples its heap");
+    if (!hotspot->collections) {
+        WARN("Java objects are not seen, because this JVM's heap is laid out in an unknown way");
         return;
     }
+    bool samples = may_sample();
     errors_start(env);
-    walks_start(env);
-    if (!JVMTI(SetHeapSamplingInterval, interval_bytes) || !start_sweeper(env) ||
-        !jvm_enable(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH) || !jvm_enable(JVMTI_EVENT_VM_DEATH) ||
-        !jvm_enable(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC))
+    if (samples)
+        walks_start(env);
+    bool runs = start_sweeper(env) && jvm_enable(JVMTI_EVENT_VM_DEATH);
+    if (samples && !(runs && start_sampling()))
         WARN("Java objects are not seen, because the thread that follows them could not start");
 }

@@ -9,7 +9,7 @@
 #define TEXT_OF(number) #number
 #define EXPANDED_TEXT_OF(number) TEXT_OF(number)
 
-enum { MAX_SLOTS = 1 << 24 };
+enum { MAX_SLOTS = 1 << 24, OLD_LOOKS = 3 };
 
 // Links are indexes, and zero is none.
 struct slot {
@@ -23,6 +23,7 @@ struct slot {
     uint64_t bytes;
     uint8_t kind;
     uint8_t flags; // As in its row.
+    uint8_t looks; // Calls of slots_count_old_leases that have seen it, up to OLD_LOOKS.
 };
 
 // The JVM reports collected objects with its own locks held, so no JNI or JVMTI under this one.
@@ -73,7 +74,8 @@ static uint32_t take(uint32_t parent)
         return 0;
     }
     uint32_t next = parent ? slots[parent].first_child : 0;
-    slots[index] = (struct slot){slots[index].generation, parent, .next = next};
+    slots[index] =
+        (struct slot){slots[index].generation, parent, .next = next, .opener = pthread_self()};
     if (parent)
         slots[parent].first_child = index;
     if (next)
@@ -110,7 +112,6 @@ jlong slots_open(jlong tag, struct opening opening)
         slot->kind = opening.kind;
         slot->flags = opening.waiting ? ROW_WAITING : 0;
         slot->bytes = opening.bytes;
-        slot->opener = pthread_self();
         slot->search = search;
         bridge->open(index, opening.kind, opening.site, opening.format, opening.label,
                      opening.bytes, slot->flags);
@@ -190,18 +191,62 @@ void slots_note_waiter(jlong tag, uint32_t site, uint32_t thread)
     pthread_mutex_unlock(&lock);
 }
 
-void slots_close_child(jlong tag)
+// The newest that this thread opened, if `own`, and that is no lease, if `unnamed`. Or zero.
+static uint32_t find_child(jlong tag, bool own, bool unnamed)
 {
     enum { MOST_TRIED = 256 };
-    pthread_mutex_lock(&lock);
     uint32_t index = index_of(tag);
-    uint32_t last = index ? slots[index].first_child : 0;
-    uint32_t own = last;
-    for (int tried = 1; own && !pthread_equal(slots[own].opener, pthread_self()); tried++)
-        own = tried < MOST_TRIED ? slots[own].next : 0;
-    if (last)
-        give_back(own ? own : last);
+    uint32_t child = index ? slots[index].first_child : 0;
+    for (int tried = 0; child && tried < MOST_TRIED; tried++, child = slots[child].next)
+        if ((!own || pthread_equal(slots[child].opener, pthread_self())) &&
+            (!unnamed || slots[child].kind == KIND_NONE))
+            return child;
+    return 0;
+}
+
+jlong slots_unnamed_child(jlong tag)
+{
+    pthread_mutex_lock(&lock);
+    uint32_t child = find_child(tag, true, true);
+    tag = child ? tag_of(child) : 0;
     pthread_mutex_unlock(&lock);
+    return tag;
+}
+
+void slots_close_child(jlong tag)
+{
+    pthread_mutex_lock(&lock);
+    uint32_t child = find_child(tag, true, false) ?: find_child(tag, false, true) ?: find_child(tag, false, false);
+    if (child)
+        give_back(child);
+    pthread_mutex_unlock(&lock);
+}
+
+// One with a parent has no object of its own.
+static bool is_answered_lease(const struct slot *slot)
+{
+    return slot->kind == KIND_LEASE && !slot->parent && !slot->flags;
+}
+
+uint32_t slots_count_old_leases(void)
+{
+    uint32_t count = 0;
+    pthread_mutex_lock(&lock);
+    for (uint32_t index = 1; index <= last_used; index++)
+        if (is_answered_lease(&slots[index]) && slots[index].looks < OLD_LOOKS)
+            count += ++slots[index].looks == OLD_LOOKS;
+    pthread_mutex_unlock(&lock);
+    return count;
+}
+
+// Returns whether there was room to keep it counted.
+static bool mark_collected(uint32_t index)
+{
+    if (slots[index].flags != ROW_COLLECTED && collected_count < MAX_COLLECTED) {
+        collected_count++;
+        set_flags(index, ROW_COLLECTED);
+    }
+    return slots[index].flags == ROW_COLLECTED;
 }
 
 void slots_begin_search(void)
@@ -225,6 +270,9 @@ uint64_t slots_end_search(void)
     uint64_t bytes = 0;
     pthread_mutex_lock(&lock);
     for (uint32_t index = 1; index <= last_used; index++) {
+        if (is_answered_lease(&slots[index]) && slots[index].looks == OLD_LOOKS &&
+            slots[index].search != search)
+            mark_collected(index);
         if (slots[index].kind != KIND_BUFFER)
             continue;
         if (slots[index].search == search)
@@ -254,10 +302,7 @@ void slots_collected(jlong tag)
     bool matters = index && (slots[index].kind != KIND_NONE || slots[index].first_child) &&
                    slots[index].kind != KIND_BUFFER && slots[index].kind != KIND_LOADER &&
                    !index_if_waiting(tag);
-    if (matters && collected_count < MAX_COLLECTED) {
-        collected_count++;
-        set_flags(index, ROW_COLLECTED);
-    } else if (index) {
+    if (index && !(matters && mark_collected(index))) {
         give_back(index);
         if (matters && !warned)
             WARN("Only " EXPANDED_TEXT_OF(

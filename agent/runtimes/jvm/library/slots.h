@@ -33,12 +33,18 @@ void slots_answered(jlong tag);
 bool slots_is_waiting(jlong tag);
 void slots_note_waiter(jlong tag, uint32_t site, uint32_t thread);
 
-// For an object that is lent to many at once, each a child of its slot. Closes the last that this
-// thread opened, or else the last of all.
+// An object that is lent to many at once has a child for each user. One of KIND_NONE is unnamed.
+// The first finds the last such that this thread opened. The second closes the last child that this
+// thread opened, or else the last unnamed one, or else the last of all.
+jlong slots_unnamed_child(jlong tag);
 void slots_close_child(jlong tag);
 
-// Between these two, each buffer that is still reachable is named to slots_reached. The others are
-// then closed. The second returns the bytes of those that are left.
+// Called once a second, returns how many more leases have stayed open for a few seconds.
+uint32_t slots_count_old_leases(void);
+
+// Between these two, each object that is still reachable is named to slots_reached. Other buffers
+// are then closed, and other old leases count as collected. The second returns the bytes of the
+// buffers that are left.
 void slots_begin_search(void);
 void slots_reached(jlong tag);
 uint64_t slots_end_search(void);

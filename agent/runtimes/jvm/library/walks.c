@@ -7,6 +7,7 @@
 enum {
     MS = 1000000,
     UNASKED_MS = 700, // The rest of a second is for a machine that is busy.
+    BRIEF_MS = 300,   // The service may well be healthy.
     LEAST_MS = 100,
     ASKED_MS = 10000, // Less than a cluster waits for a silent node.
     SLOW_THREAD_MS = 250,
@@ -94,7 +95,8 @@ static void walk_and_publish(JNIEnv *env, const struct survival *survival,
     int64_t used_bytes = committed_bytes - ask_runtime(env, free_memory);
     int64_t allowance_ns = walked->cause == WALK_ASKED ? (int64_t)ASKED_MS * MS : INT64_MAX;
     if (walked->cause >= WALK_NEARLY_FULL) {
-        allowance_ns = (int64_t)UNASKED_MS * MS - mending_ns(used_bytes, survival);
+        int64_t most_ms = walked->cause == WALK_GROWN ? BRIEF_MS : UNASKED_MS;
+        allowance_ns = most_ms * MS - mending_ns(used_bytes, survival);
         walked->outcome = WALK_TOO_SLOW;
         if (allowance_ns < (int64_t)LEAST_MS * MS || !threads_stop_promptly())
             return;
@@ -149,7 +151,11 @@ void walks_consider(JNIEnv *env, enum walk_cause cause, const struct survival *s
     if (!runtime || (*env)->ExceptionCheck(env))
         return;
     if (asked != walks->answered) {
-        walk(env, walks->asked_cause == WALK_ASKED ? WALK_ASKED : WALK_ASKED_TO_FINISH, survival);
+        enum walk_cause wanted = walks->asked_cause;
+        if (wanted != WALK_GROWN)
+            walk(env, wanted == WALK_ASKED ? WALK_ASKED : WALK_ASKED_TO_FINISH, survival);
+        else if (!has_walked_unasked && jvm_now_ns() >= rested_at_ns)
+            walk(env, WALK_GROWN, survival);
         walks->answered = asked;
     } else if (is_due(cause, survival)) {
         has_walked_unasked = walk(env, cause, survival) <= WALK_CUT_SHORT || ++tries >= MOST_TRIES;

@@ -41,7 +41,8 @@ struct hotspot_state {
     struct off_heap off_heap;
     int64_t old_pauses;
     bool was_just_collected;
-    bool is_roomy; // The last collection of the old generation left the heap half empty.
+    bool is_roomy;       // The last collection of the old generation left the heap half empty.
+    int64_t usual_bytes; // The survivors once it had started up, or when they had last doubled.
 };
 
 // Each counter is stored under the name of jstat's column for it. Those with one name are added.
@@ -215,8 +216,17 @@ static void take_exhaustion(const struct process *process, json_t *columns)
 static void permit_walks(struct process *process, struct hotspot_state *state,
                          const json_t *columns, int64_t heap_bytes)
 {
+    enum { LEAST_GROWTH_SHARE = 8 };
+    int64_t surviving = process->sites->totals[KIND_OBJECT].bytes;
+    if (process->tick <= 2 * settings_old_after_ticks(process->settings))
+        state->usual_bytes = surviving;
     if (state->was_just_collected)
-        state->is_roomy = process->sites->totals[KIND_OBJECT].bytes < heap_bytes / 2;
+        state->is_roomy = surviving < heap_bytes / 2;
+    if (state->was_just_collected &&
+        surviving - state->usual_bytes > MAX(state->usual_bytes, heap_bytes / LEAST_GROWTH_SHARE)) {
+        state->usual_bytes = surviving;
+        walks_suggest(process, RUNTIME_JVM);
+    }
     int64_t old_pauses = (uint32_t)json_integer_value(json_object_get(columns, "FGC")) +
                          (uint32_t)json_integer_value(json_object_get(columns, "CGC"));
     state->was_just_collected = old_pauses != state->old_pauses;
