@@ -125,9 +125,8 @@ static void note_site(struct shape *shape, const struct lesson *lesson, const st
     }
 }
 
-static void learn(void *context)
+static void learn(const struct process *process)
 {
-    const struct process *process = context;
     struct shape *shape = process->private->shape;
     const GPtrArray *sites = process->private->sites;
     g_autoptr(GHashTable) ways = g_hash_table_new(NULL, NULL);
@@ -180,7 +179,10 @@ static const struct shape *shape_of(const struct process *process)
     struct shape *shape = process->private->shape;
     if (shape && !shape->places && process->private->sites) {
         shape->places = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-        stacks_read_together(process, learn, (void *)process);
+        bool batched = process_begin_batch(process);
+        learn(process);
+        if (batched)
+            process_end_batch(process);
     }
     return shape && shape->places ? shape : NULL;
 }

@@ -1,6 +1,6 @@
 #include "model/history_store.h"
 
-enum { MARK_SPACING_BYTES = 256 };
+enum { MARK_SPACING_BYTES = 96 };
 static const uint32_t NO_SITE = UINT32_MAX;
 
 // A place to resume unpacking: the point at `offset` follows that of `site`.

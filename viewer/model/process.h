@@ -162,7 +162,8 @@ enum movement { MOVED_NOT, MOVED_CLOCK, MOVED_SITES };
 enum movement process_follow(struct process *process);
 
 // Reading many stacks is quicker between these two, which share one transaction among them. The
-// second must follow soon, if the first succeeded.
+// second must follow, if the first succeeded, with nothing between that blocks: a recorder may
+// wait.
 bool process_begin_batch(const struct process *process);
 void process_end_batch(const struct process *process);
 

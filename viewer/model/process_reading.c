@@ -341,6 +341,8 @@ bool process_read_clock(struct process *process)
 void process_catch_up(struct process *process)
 {
     struct source *source = process->private->source;
+    if (sql_number(source->recording, "PRAGMA data_version") == source->data_version)
+        return;
     sqlite3_stmt *row =
         sql_query(source->recording, SELECT_PROCESSES "WHERE process.id = ?", sql_int(process->id));
     while (sql_next(source->recording, row))

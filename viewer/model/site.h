@@ -138,6 +138,11 @@ struct site {
 struct stack *site_stack(const struct site *site);
 struct stack *process_stack(const struct process *process, int64_t stack);
 
+// Visits sites of one process with their stacks, far quicker than by site_stack. No transaction is
+// open during a visit, so it may block.
+typedef void (*site_visitor)(const struct site *site, const struct stack *stack, void *context);
+void sites_visit(const GPtrArray *sites, site_visitor visit, void *context);
+
 // For g_free: "pool_connect (pool.c:88)", or what stands for a site that has no stack.
 char *site_location(const struct site *site);
 char *stack_site_location(const struct site *site, const struct stack *stack);

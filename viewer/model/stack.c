@@ -159,13 +159,23 @@ struct stack *site_stack(const struct site *site)
     return process_stack(site->process, site->stack);
 }
 
-void stacks_read_together(const struct process *process, void (*read)(void *context), void *context)
+void sites_visit(const GPtrArray *sites, site_visitor visit, void *context)
 {
-    struct source *source = process->private->source;
-    bool began = source_begin(source, source_late_error(source));
-    read(context);
-    if (began)
-        source_end(source, source_late_error(source));
+    enum { SLICE = 512 };
+    struct stack *stacks[SLICE];
+    for (guint start = 0; start < sites->len; start += SLICE) {
+        struct site *const *slice = (struct site **)sites->pdata + start;
+        guint count = MIN(SLICE, sites->len - start);
+        bool batched = process_begin_batch(slice[0]->process);
+        for (guint i = 0; i < count; i++)
+            stacks[i] = site_stack(slice[i]);
+        if (batched)
+            process_end_batch(slice[0]->process);
+        for (guint i = 0; i < count; i++) {
+            visit(slice[i], stacks[i], context);
+            g_free(stacks[i]);
+        }
+    }
 }
 
 static bool stack_shows(const struct stack *stack, size_t index)

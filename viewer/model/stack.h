@@ -73,9 +73,3 @@ static inline const struct frame *stack_blamed(const struct stack *stack)
 {
     return stack->depth ? stack->frames[stack->blamed] : NULL;
 }
-
-// Calls `read` within one transaction, which makes reading many stacks far cheaper. It must not
-// block, as on output: a recorder may be waiting.
-struct process;
-void stacks_read_together(const struct process *process, void (*read)(void *context),
-                          void *context);

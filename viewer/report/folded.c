@@ -8,6 +8,7 @@
 struct writer {
     const struct report_request *request;
     GHashTable *names; // By frame.
+    const char *program;
 };
 
 static char *folded_name(const char *name)
@@ -15,32 +16,38 @@ static char *folded_name(const char *name)
     return g_strdelimit(terminal_safe(name), ";", ':');
 }
 
+static void write_site(const struct site *site, const struct stack *stack, void *context)
+{
+    struct writer *writer = context;
+    FILE *out = writer->request->out;
+    fputs(writer->program, out);
+    if (stack->truncated)
+        fputs(";[truncated]", out);
+    for (size_t depth = stack->depth; depth-- > 0;) {
+        char *name = g_hash_table_lookup(writer->names, stack->frames[depth]);
+        if (!name) {
+            g_autofree char *raw = frame_bare_name(stack->frames[depth]);
+            name = folded_name(raw);
+            g_hash_table_insert(writer->names, (void *)stack->frames[depth], name);
+        }
+        fputc(';', out);
+        fputs(name, out);
+    }
+    fprintf(out, " %" PRId64 "\n", site_weight(site, writer->request->ranking));
+}
+
 static void write_process(struct process *process, void *context)
 {
     struct writer *writer = context;
-    const struct report_request *request = writer->request;
     g_autofree char *program = folded_name(process->name);
+    g_autoptr(GPtrArray) sites = g_ptr_array_new();
     for (guint i = 0; i < process->sites->len; i++) {
-        const struct site *site = process->sites->pdata[i];
-        int64_t weight = site_weight(site, request->ranking);
-        if (weight <= 0 || !report_profiles_kind(request, site->kind))
-            continue;
-        g_autofree struct stack *stack = site_stack(site);
-        fputs(program, request->out);
-        if (stack->truncated)
-            fputs(";[truncated]", request->out);
-        for (size_t depth = stack->depth; depth-- > 0;) {
-            char *name = g_hash_table_lookup(writer->names, stack->frames[depth]);
-            if (!name) {
-                g_autofree char *raw = frame_bare_name(stack->frames[depth]);
-                name = folded_name(raw);
-                g_hash_table_insert(writer->names, (void *)stack->frames[depth], name);
-            }
-            fputc(';', request->out);
-            fputs(name, request->out);
-        }
-        fprintf(request->out, " %" PRId64 "\n", weight);
+        struct site *site = process->sites->pdata[i];
+        if (site_weight(site, writer->request->ranking) > 0 &&
+            report_profiles_kind(writer->request, site->kind))
+            g_ptr_array_add(sites, site);
     }
+    sites_visit(sites, write_site, &(struct writer){writer->request, writer->names, program});
 }
 
 bool report_write_folded(const struct report_request *request, GError **error)

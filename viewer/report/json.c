@@ -86,13 +86,15 @@ static void write_site(struct writer *writer, const struct site *site)
     put(writer, "]}");
 }
 
-static void fill_batch(void *context)
+static void fill_batch(struct writer *writer, const struct process *process)
 {
-    struct writer *writer = context;
+    bool batched = process_begin_batch(process);
     while (writer->next_site < writer->sites->len && writer->batch->len < BATCH_BYTES) {
         put(writer, writer->next_site ? ",\n  " : "\n  ");
         write_site(writer, writer->sites->pdata[writer->next_site++]);
     }
+    if (batched)
+        process_end_batch(process);
 }
 
 static const char opening[] = "{\"version\": 1, \"processes\": [\n";
@@ -106,7 +108,7 @@ static void write_process(struct process *process, void *context)
     put(writer, ", \"sites\": [");
     writer->sites = report_ranked_sites(writer->request, process);
     for (writer->next_site = 0; writer->next_site < writer->sites->len; flush(writer))
-        stacks_read_together(process, fill_batch, writer);
+        fill_batch(writer, process);
     g_ptr_array_unref(writer->sites);
     put(writer, "]}");
     flush(writer);

@@ -122,9 +122,11 @@ static const struct {
     {"churn_objects", "count"},
 };
 
-static void write_site(struct writer *writer, const struct site *site, const char *pid)
+static void write_site(const struct site *site, const struct stack *stack, void *context)
 {
-    g_autofree struct stack *stack = site_stack(site);
+    struct writer *writer = context;
+    char pid[16];
+    g_snprintf(pid, sizeof pid, "%d", site->process->pid);
     g_autofree uint64_t *locations = g_new(uint64_t, stack->depth);
     for (size_t i = 0; i < stack->depth; i++)
         locations[i] = location_id(writer, stack->frames[i]);
@@ -164,13 +166,14 @@ static void write_site(struct writer *writer, const struct site *site, const cha
 static void write_process(struct process *process, void *context)
 {
     struct writer *writer = context;
-    g_autofree char *pid = g_strdup_printf("%d", process->pid);
+    g_autoptr(GPtrArray) sites = g_ptr_array_new();
     writer->observed_at = MAX(writer->observed_at, process->observed_at);
     for (guint i = 0; i < process->sites->len; i++) {
-        const struct site *site = process->sites->pdata[i];
+        struct site *site = process->sites->pdata[i];
         if (report_profiles_kind(writer->request, site->kind))
-            write_site(writer, site, pid);
+            g_ptr_array_add(sites, site);
     }
+    sites_visit(sites, write_site, writer);
 }
 
 static const char *default_sample_type(const struct report_request *request)

@@ -74,11 +74,14 @@ static bool read_side(struct comparison *comparison, enum side_name side, struct
         struct process *process = processes->pdata[done];
         note_process(comparison, side, process);
         coverage_add(coverage, side, process);
+        bool batched = process_begin_batch(process);
         for (guint i = 0; i < process->sites->len; i++) {
             const struct site *site = process->sites->pdata[i];
             matcher_add(matcher, side, site,
                         site->part ? g_hash_table_lookup(finding_of, part_key(site->part)) : NULL);
         }
+        if (batched)
+            process_end_batch(process);
         process_shed(process);
         progress_update(&progress, done, processes->len);
     }

@@ -21,7 +21,8 @@ static uint64_t address_key(uint64_t id, const struct stack *stack)
     for (size_t i = 0; i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];
         id = id_mix(id_mix(id, frame->address), frame->line);
-        id = id_mix_text(id, frame->build_id);
+        if (i == 0 || frame->build_id != stack->frames[i - 1]->build_id)
+            id = id_mix_text(id, frame->build_id);
     }
     return id;
 }
@@ -98,9 +99,10 @@ void matcher_add(struct matcher *matcher, enum side_name side, const struct site
     if (!candidate) {
         candidate = g_new(struct candidate, 1);
         *candidate = (struct candidate){.keys = {key, id, innermost_key(id, site, stack)}};
+        char *location = stack_site_location(site, stack);
         candidate->change = (struct change){.kind = site->kind,
                                             .id = id,
-                                            .location = site_location(site),
+                                            .location = location,
                                             .stack = g_steal_pointer(&stack),
                                             .owned = site->owner != NULL};
         g_hash_table_insert(matcher->by_addresses, &candidate->keys[SAME_ADDRESSES], candidate);
