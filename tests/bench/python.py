@@ -5,7 +5,7 @@ from harness.python import conda_python
 from .trial import HERE, Trial, medians
 
 TOOLS = ["alone", "tenure", "memray"]
-SCRIPTS = ["index", "json", "trees", "sqlite", "buffers"]
+SCRIPTS = ["index", "json", "trees", "sqlite", "buffers", "re", "records", "deep", "asyncio"]
 
 
 def run(tool, interpreter, script, scale):

@@ -1,7 +1,10 @@
 """python_scripts.py NAME SCALE: scripts that do little but allocate."""
 
+import asyncio
+import dataclasses
 import json
 import random
+import re
 import sqlite3
 import sys
 
@@ -49,7 +52,59 @@ def buffers():
         (text + "\n").encode().upper()
 
 
-scripts = {"index": index, "json": documents, "trees": trees, "sqlite": rows, "buffers": buffers}
+def patterns():
+    for text in TEXTS:
+        re.findall(r"\b(\w)(\w+)\b", text)
+        re.sub(r"[aeiou]+", "_", text)
+
+
+@dataclasses.dataclass
+class Record:
+    number: int
+    title: str
+    tags: list
+    score: float
+
+
+def records():
+    rows = [Record(n, WORDS[n], WORDS[n : n + 3], n / 2) for n in range(8000)]
+    return [dataclasses.asdict(row) for row in sorted(rows, key=lambda row: (row.title, row.score))]
+
+
+def descend(depth, text):
+    return descend(depth - 1, text) if depth else [(text + "\n").encode() for _ in range(20)]
+
+
+def deep():
+    for text in TEXTS * 16:
+        descend(50, text)
+
+
+async def pipeline():
+    queue = asyncio.Queue(50)
+
+    async def consume():
+        for _ in range(len(TEXTS)):
+            (await queue.get()).split()
+            await asyncio.sleep(0)
+
+    consumers = [asyncio.create_task(consume()) for _ in range(10)]
+    for text in TEXTS * len(consumers):
+        await queue.put(text)
+    await asyncio.gather(*consumers)
+
+
+scripts = {
+    "index": index,
+    "json": documents,
+    "trees": trees,
+    "sqlite": rows,
+    "buffers": buffers,
+    "re": patterns,
+    "records": records,
+    "deep": deep,
+    "asyncio": lambda: asyncio.run(pipeline()),
+}
 for _ in range(max(1, round(50 * float(sys.argv[2])))):
     scripts[sys.argv[1]]()
 print("done")

@@ -8,6 +8,7 @@ import pytest
 from harness import ROOT, compile_program, live, sites
 from harness.paths import TESTS
 from harness.python import DEBIAN, VERSIONS, conda_python, setting_of
+from harness.recorder import query
 
 PROGRAMS = TESTS / "programs/python"
 
@@ -118,6 +119,22 @@ def test_threads_have_their_own_frames_and_no_mappings(tenure, python):
     assert live(sites(report, kind="mmap"))[0] < 10
 
 
+def test_sockets_keep_the_states_that_they_had_before_the_clean_up(tenure):
+    script = """if True:
+        import socket, sys
+        server = socket.create_server(("127.0.0.1", 0))
+        client = socket.create_connection(server.getsockname())
+        with server.accept()[0] as peer:
+            peer.sendall(bytes(500))
+        sys.stdin.read()
+    """
+    program = tenure.start(DEBIAN, "-c", script, options=["--tick=10ms"])
+    unread = "SELECT state FROM handle WHERE unread_bytes = 500"
+    tenure.wait_for_report(lambda _: query(tenure.recording, unread) == [("CLOSE_WAIT",)])
+    program.wait()
+    assert query(tenure.recording, unread) == [("CLOSE_WAIT",)]
+
+
 def test_perl_holds_what_only_its_destruction_closes(tenure):
     script = """
         our @kept = map { open(my $file, "<", "/dev/null"); $file } 1..7;
@@ -221,12 +238,16 @@ def test_a_scan_names_the_variables_that_hold_containers(tenure, python):
     assert b"hunter2" not in tenure.recording.read_bytes()
 
 
-def test_a_finding_of_objects_names_its_container(tenure):
-    script = """if True:
+@pytest.mark.parametrize(
+    ("empty", "addition"), [("[]", "append(f'{n:300}')"), ("{}", "setdefault(n, f'{n:300}')")]
+)
+def test_a_finding_of_objects_names_its_container(tenure, empty, addition):
+    script = f"""if True:
         import select, sys
-        titles = []
+        titles = {empty}
         while not select.select([sys.stdin], [], [], 0.005)[0]:
-            titles += [f"{number:300}" for number in range(200)]
+            for n in range(len(titles), len(titles) + 200):
+                titles.{addition}
     """
     tenure.start(DEBIAN, "-c", script, options=["--tick=20ms", "--scan-every=200ms"])
     report = tenure.wait_for_report(

@@ -186,7 +186,7 @@ static struct diagnosis diagnose_sockets(struct examination *exam)
         say_share(exam, &tally);
         g_string_append(exam->text, " left open without a connection");
         return conclude(exam, &tally, VERDICT_LEAK,
-                        "A socket whose connect fails must still be closed.");
+                        "A socket whose connect fails, or that is reset, must still be closed.");
     }
     tally = tally_of(CONDITION_UNCLOSED, group, exam->patience);
     bool served = tally_of(CONDITION_SERVING, group, exam->patience).count > 0;

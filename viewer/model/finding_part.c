@@ -217,17 +217,36 @@ static void note_deleted_files(const GPtrArray *sites, GStrvBuilder *evidence)
                                                              : "Some"));
 }
 
-// No scan follows sampled objects, but it names the container whose table grows with them.
+// The variable that holds the most of these sites' blocks, if need be only from one line; or NULL.
+static const char *variable_holding(const GPtrArray *sites, const struct frame *line)
+{
+    const struct reachability *best = NULL;
+    for (guint i = 0; sites && i < sites->len; i++) {
+        const struct site *site = sites->pdata[i];
+        const struct reachability *scan = site->scan;
+        if (!scan || !scan->root || !scan->root_is_variable ||
+            (best && best->retained_bytes >= scan->retained_bytes))
+            continue;
+        g_autofree struct stack *stack = line ? site_stack(site) : NULL;
+        if (!line || (stack->depth && stack_blamed(stack) == line))
+            best = scan;
+    }
+    return best ? best->root : NULL;
+}
+
+// No scan follows sampled objects, but it names the container whose table grows with them. A dict's
+// grows by doubling, and may not have been judged to belong to them.
 static void note_container(const struct cause *cause, GStrvBuilder *evidence)
 {
     const struct site *first = cause->sites->pdata[0];
-    for (guint i = 0; kind_traits[first->kind].collected && i < cause->all_sites->len; i++) {
-        const struct reachability *scan = ((struct site *)cause->all_sites->pdata[i])->scan;
-        if (scan && scan->root && scan->root_is_variable) {
-            say(evidence, g_strdup_printf("It grows together with %s.", scan->root));
-            return;
-        }
-    }
+    if (!kind_traits[first->kind].collected)
+        return;
+    g_autofree struct stack *stack = site_stack(first);
+    const char *variable = variable_holding(cause->all_sites, NULL);
+    if (!variable && stack->depth)
+        variable = variable_holding(first->process->private->sites, stack_blamed(stack));
+    if (variable)
+        say(evidence, g_strdup_printf("It grows together with %s.", variable));
 }
 
 // The figures are those of the sum, if that is what the verdict describes.

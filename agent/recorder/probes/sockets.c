@@ -174,6 +174,9 @@ static bool is_still_open(const struct process *process, const struct handle *ha
 
 static void inspect(const struct process *process, struct handle *handle)
 {
+    if (handle->descriptor <
+        0) // An interpreter's clean-up closed it. It keeps the state that it had.
+        return;
     const struct census_entry *entry =
         handle->inode ? census_find(census.entries, handle->inode) : NULL;
     if (entry) {

@@ -27,10 +27,11 @@ static bool runs_in(const struct process *process)
     return reader_runtime(process->reader, RUNTIME_PYTHON).state != RUNTIME_ABSENT;
 }
 
-const struct runtime_probe python_probe = {.name = "python",
-                                           .launcher = "^(python|pypy)[\\d.]*[a-z]?\\z",
-                                           .interpreter = "/(lib)?python3[\\d.]*(\\.so[\\d.]*)?\\z",
-                                           .take_options = take_options,
-                                           .runs_in = runs_in,
-                                           .hides_mappings = true,
-                                           .mark_variables = variables_mark};
+const struct runtime_probe python_probe = {
+    .name = "python",
+    .launcher = "^(python|pypy)[\\d.]*[a-z]?\\z",
+    .interpreter = "/(lib)?python3[\\d.]*(\\.so[\\d.]*)?\\z|/lib-dynload/",
+    .take_options = take_options,
+    .runs_in = runs_in,
+    .hides_mappings = true,
+    .mark_variables = variables_mark};
