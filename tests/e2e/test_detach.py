@@ -135,6 +135,18 @@ def test_a_jemalloc_that_reports_its_calls_stops_and_starts_again(tenure):
     assert [site["live"] for site in sites(process) if site["live_bytes"] == LEAKED[1]] == [7]
 
 
+def test_a_pid_means_its_present_recording(tenure):
+    start_standing(tenure)
+    subject = start_subject(tenure, env=service_environment(tenure))
+    tenure.cli("detach", subject.pid)
+    for name in "second.db", "third.db":
+        tenure.cli("attach", "-o", name, subject.pid)
+        assert [process["state"] for process in rows_of(tenure, subject, subject.pid)] == [
+            "running"
+        ]
+        assert name in tenure.cli("detach", subject.pid).stderr
+
+
 def test_the_memory_comes_back(tenure):
     subject, twin = start_subject(tenure), start_subject(tenure)
     attach(tenure, subject.pid)

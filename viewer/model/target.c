@@ -112,25 +112,31 @@ static bool resolve_folder(GPtrArray *targets, const char *folder, GError **erro
 }
 
 // With a start time, only that very process counts, and not an earlier one that had its pid.
-static bool holds_process(const char *path, int pid, int64_t start_time)
+static bool holds_process(const char *path, int pid, int64_t start_time, bool even_detached)
 {
     g_autoptr(Recording) recording = recording_open(path, RECORDING_READ, NULL);
-    return recording && sql_number(recording,
-                                   "SELECT count(*) FROM process WHERE pid = ?1 AND (?2 IS NULL OR "
-                                   "start_time IS NULL OR start_time = ?2)",
-                                   sql_int(pid), sql_known(start_time)) > 0;
+    return recording &&
+           sql_number(recording,
+                      "SELECT count(*) FROM process WHERE pid = ?1 AND (?2 IS NULL OR "
+                      "start_time IS NULL OR start_time = ?2) AND (?3 OR state != 'detached')",
+                      sql_int(pid), sql_known(start_time), sql_int(even_detached)) > 0;
 }
 
-static bool resolve_live_pid(GPtrArray *targets, int pid, int64_t start_time, bool hurry)
+// A young process may not be stored yet, and one that was detached may be attached again.
+enum search { SEARCH_STORED, SEARCH_YOUNG, SEARCH_DETACHED, SEARCH_COUNT };
+
+static bool resolve_live_pid(GPtrArray *targets, int pid, int64_t start_time)
 {
-    g_auto(GStrv) recorders = client_list_recorders();
-    for (char **name = recorders; *name; name++) {
-        g_autofree char *path = ask(*name, REQUEST_RECORDING);
-        if (path && hurry)
-            g_free(ask(*name, REQUEST_OBSERVE));
-        if (path && holds_process(path, pid, start_time)) {
-            add_target(targets, path, pid);
-            return true;
+    for (enum search search = 0; search < SEARCH_COUNT; search++) {
+        g_auto(GStrv) recorders = client_list_recorders();
+        for (char **name = recorders; *name; name++) {
+            g_autofree char *path = ask(*name, REQUEST_RECORDING);
+            if (path && search == SEARCH_YOUNG)
+                g_free(ask(*name, REQUEST_OBSERVE));
+            if (path && holds_process(path, pid, start_time, search == SEARCH_DETACHED)) {
+                add_target(targets, path, pid);
+                return true;
+            }
         }
     }
     return false;
@@ -160,16 +166,15 @@ static bool resolve_pid(GPtrArray *targets, int pid, GError **error)
     struct proc_stat status;
     bool exists = proc_stat(pid, &status);
     int64_t start_time = exists ? status.start_time : -1;
-    // A young process may not be stored yet. The directory comes last, in case a recorder ends.
-    if (resolve_live_pid(targets, pid, start_time, false) ||
-        resolve_live_pid(targets, pid, start_time, true))
+    // The directory comes last, in case a recorder ends.
+    if (resolve_live_pid(targets, pid, start_time))
         return true;
     g_autoptr(GArray) found = recordings_in(".", NULL);
     if (found)
         g_array_sort(found, compare_newest);
     for (guint i = 0; found && i < found->len; i++) {
         const char *path = g_array_index(found, struct candidate, i).path;
-        if (holds_process(path, pid, start_time)) {
+        if (holds_process(path, pid, start_time, true)) {
             add_target(targets, path, pid);
             return true;
         }
