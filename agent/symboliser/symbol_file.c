@@ -237,27 +237,18 @@ GArray *symbol_file_lookup(struct symbol_file *file, uint64_t address)
     return symbols;
 }
 
-static bool has_entry(struct symbol_file *file, const char *name, size_t bytes, bool defined)
+void symbol_file_visit_names(struct symbol_file *file,
+                             void (*visit)(const char *name, bool is_defined, void *context),
+                             void *context)
 {
     int count = dwfl_module_getsymtab(file->module);
     for (int i = 1; i < count; i++) {
         GElf_Sym symbol;
         GElf_Addr address = 0;
-        const char *found = table_entry(file, i, &symbol, &address);
-        if (found && (symbol.st_shndx != SHN_UNDEF) == defined && strncmp(found, name, bytes) == 0)
-            return true;
+        const char *name = table_entry(file, i, &symbol, &address);
+        if (name)
+            visit(name, symbol.st_shndx != SHN_UNDEF, context);
     }
-    return false;
-}
-
-bool symbol_file_defines(struct symbol_file *file, const char *name)
-{
-    return has_entry(file, name, strlen(name) + 1, true);
-}
-
-bool symbol_file_imports(struct symbol_file *file, const char *prefix)
-{
-    return has_entry(file, prefix, strlen(prefix), false);
 }
 
 bool symbol_file_mentions(struct symbol_file *file, const char *text)

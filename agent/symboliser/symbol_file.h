@@ -30,9 +30,10 @@ GArray *symbol_file_lookup(struct symbol_file *file, uint64_t address);
 // The function or variable that covers `address`, demangled, or NULL.
 char *symbol_file_name_at(struct symbol_file *file, uint64_t address);
 
-// Whether it has a definition, rather than an import, of the function `name`.
-bool symbol_file_defines(struct symbol_file *file, const char *name);
-bool symbol_file_imports(struct symbol_file *file, const char *prefix);
+// Calls `visit` for each function and variable that it defines or imports.
+void symbol_file_visit_names(struct symbol_file *file,
+                             void (*visit)(const char *name, bool is_defined, void *context),
+                             void *context);
 
 // Whether `text` is among its constants.
 bool symbol_file_mentions(struct symbol_file *file, const char *text);
