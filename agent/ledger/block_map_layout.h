@@ -55,13 +55,13 @@ struct block_map_root {
 };
 
 struct block_map_entry {
-    uint64_t bytes : 10; // BLOCK_MAP_LARGE if the size is in the bucket's header.
+    uint64_t bytes : 10; // BLOCK_MAP_LARGE if the size is in the bucket's header or the next slot.
     uint64_t site : 21;
     uint64_t in_upper_half : 1; // Of its slot, in a sheet.
     uint64_t birth : 32;
 };
 
-// A large block is in its bucket, and its slot only says so.
+// A large block covers the next slot too. That has no site, and the block's size for a birth.
 union block_map_slot {
     uint64_t word; // Zero if vacant.
     struct block_map_entry entry;

@@ -32,7 +32,8 @@ static void assert_block(struct block found, struct block expected)
 
 static bool insert(uintptr_t address, struct block block, struct block *displaced)
 {
-    return block_map_insert(&thread.buckets, block_map_find(address), address, block, displaced);
+    return block_map_insert(&thread.buckets, block_map_find(address), address, block, false,
+                            displaced);
 }
 
 static bool has_sheet(uintptr_t address)
@@ -112,6 +113,26 @@ static void crowded_regions_have_sheets_until_they_are_empty(void **state __attr
     assert_false(has_sheet(start));
 }
 
+static void a_sheet_holds_large_blocks_by_itself(void **state __attribute__((unused)))
+{
+    const uintptr_t start = 1UL << 33;
+    const uintptr_t end = start + (1 << BLOCK_MAP_REGION_BITS);
+    const uintptr_t slot = 1 << BLOCK_MAP_SLOT_BITS;
+    for (unsigned i = 0; i < SHEET_EARNING_REMOVALS; i++) {
+        assert_true(insert(start, (struct block){1, 1}, &(struct block){0}));
+        block_map_remove(&thread.buckets, start);
+    }
+    assert_true(has_sheet(start));
+    // The last slot has no next one for a size.
+    for (uintptr_t address = start; address < end; address += 16) {
+        struct block large = {BLOCK_MAP_LARGE + (address - start) * 30000, 2, 3};
+        assert_true(insert(address, large, &(struct block){0}));
+        assert_int_equal(*block_map_find(address).word != 0, address >= end - slot);
+        assert_int_equal(block_map_remove(&thread.buckets, address / slot * slot + slot).site, 0);
+        assert_block(block_map_remove(&thread.buckets, address), large);
+    }
+}
+
 static void no_two_buckets_overlap(void **state __attribute__((unused)))
 {
     static struct block_map_bucket *held[BUCKETS];
@@ -142,6 +163,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_map_holds_what_an_array_does),
         cmocka_unit_test(wide_addresses_stay_apart_and_tags_do_not),
+        cmocka_unit_test(a_sheet_holds_large_blocks_by_itself),
         cmocka_unit_test(crowded_regions_have_sheets_until_they_are_empty),
         cmocka_unit_test(no_two_buckets_overlap),
     };

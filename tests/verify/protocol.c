@@ -49,7 +49,7 @@ static void flip(struct thread *thread, unsigned index, unsigned *seed)
     if (state == HELD) {
         block = block_map_remove(&thread->buckets, address);
         tally_release(&thread->tally, block.site, block.birth, 1, block.bytes);
-    } else if (block_map_insert(&thread->buckets, block_map_find(address), address, block,
+    } else if (block_map_insert(&thread->buckets, block_map_find(address), address, block, false,
                                 &(struct block){0})) {
         tally_acquire(&thread->tally, block.site, 1, block.bytes);
     }

@@ -28,8 +28,9 @@ static _Unwind_Reason_Code compare_frame(struct _Unwind_Context *context, void *
     uintptr_t address = _Unwind_GetIPInfo(context, &is_interrupted) + (uintptr_t)is_interrupted;
     if (address == comparison->first_address)
         comparison->first_address = 0;
-    uint32_t frame =
-        address && !comparison->first_address ? frames_find(comparison->thread, address).frame : 0;
+    uint32_t frame = address && !comparison->first_address
+                         ? frames_find(comparison->thread, address, &(struct frame_rule){0})->frame
+                         : 0;
     if (!frame)
         return _URC_NO_REASON;
     if (comparison->depth == comparison->site.depth ||

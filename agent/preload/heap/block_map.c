@@ -45,19 +45,12 @@ bool block_map_insert_beside_sheet(struct bucket_cache *cache, struct block_plac
     uintptr_t flags = region & (REGION_FILLING | REGION_SPILLED);
     // Where blocks lie closer than slots do, their bucket takes them all, at the cost of one lock.
     bool joins_bucket = flags == REGION_SPILLED && load_acquire(place.word);
-    if (joins_bucket) {
-        struct block stale = sheet_remove(region, address);
-        *displaced = stale.bytes < BLOCK_MAP_LARGE ? stale : *displaced;
-    } else if (flags & REGION_FILLING || load_relaxed(sheet_slot(region, address))) {
-        *displaced = block_map_take(cache, place, address);
-    }
-    bool has_slot = !joins_bucket && sheet_insert(region, address, block);
-    if (!has_slot && !(region & REGION_SPILLED))
+    *displaced =
+        joins_bucket ? sheet_remove(region, address) : block_map_take(cache, place, address);
+    bool inserted = !joins_bucket && sheet_insert(region, address, block, false);
+    if (!inserted && !(region & REGION_SPILLED))
         *place.region |= REGION_SPILLED;
-    bool inserted = (has_slot && block.bytes < BLOCK_MAP_LARGE) ||
-                    bucket_map_insert(cache, place.word, address, block, displaced);
-    if (!inserted && has_slot)
-        sheet_remove(region, address);
+    inserted = inserted || bucket_map_insert(cache, place.word, address, block, displaced);
     block_map_count(place, inserted - (displaced->site != 0));
     return inserted;
 }
@@ -82,7 +75,7 @@ size_t block_map_list(struct bucket_cache *cache, uintptr_t address,
                                (at - start) >> BLOCK_MAP_BUCKET_BITS == 0;
          at += 1 << BLOCK_MAP_SLOT_BITS) {
         union block_map_slot slot = {load_relaxed(sheet_slot(region, at))};
-        if (slot.word && slot.entry.bytes < BLOCK_MAP_LARGE)
+        if (slot.entry.site)
             keys[count++] =
                 bucket_map_key(at + (uintptr_t)slot.entry.in_upper_half * BLOCK_MAP_HALF_SLOT);
     }

@@ -81,16 +81,17 @@ ALWAYS_INLINE uintptr_t block_map_count(struct block_place place, int change)
 }
 
 // Puts in `*displaced` what the map held for the address, which was then freed unseen. Returns
-// false if there is no memory.
+// false if there is no memory. For `is_apart`, see sheet_insert.
 ALWAYS_INLINE bool block_map_insert(struct bucket_cache *cache, struct block_place place,
-                                    uintptr_t address, struct block block, struct block *displaced)
+                                    uintptr_t address, struct block block, bool is_apart,
+                                    struct block *displaced)
 {
     if (unlikely(!place.word) && !(place = block_map_add_directories(address)).word)
         return false;
     uintptr_t region = load_acquire(place.region);
     if (block_map_sheet(region)) {
-        if (likely(!(region & (REGION_FILLING | REGION_SPILLED)) && block.bytes < BLOCK_MAP_LARGE &&
-                   sheet_insert(region, address, block))) {
+        if (likely(!(region & (REGION_FILLING | REGION_SPILLED)) &&
+                   sheet_insert(region, address, block, is_apart))) {
             block_map_count(place, 1);
             return true;
         }
@@ -116,7 +117,7 @@ ALWAYS_INLINE struct block block_map_take(struct bucket_cache *cache, struct blo
     uintptr_t region = load_acquire(place.region);
     if (block_map_sheet(region)) {
         struct block block = sheet_remove(region, address);
-        if (likely(block.site && block.bytes < BLOCK_MAP_LARGE))
+        if (likely(block.site))
             return block;
     }
     bucket_map_prefetch(place.word);
@@ -125,7 +126,7 @@ ALWAYS_INLINE struct block block_map_take(struct bucket_cache *cache, struct blo
     region = load_acquire(place.region);
     if (unlikely(block_map_sheet(region))) {
         struct block moved = sheet_remove(region, address);
-        return block.site || moved.bytes == BLOCK_MAP_LARGE ? block : moved;
+        return block.site ? block : moved;
     }
     if (unlikely(block.site && ++cache->removals % SHEET_EARNING_REMOVALS == 0))
         sheets_add(cache, place, address);

@@ -21,7 +21,7 @@ ALWAYS_INLINE bool sampling_is_on(void)
 
 ALWAYS_INLINE uint64_t sampling_weight(size_t bytes)
 {
-    if (likely(!sampling_is_on()) || bytes >= LEDGER_SAMPLE_BYTES)
+    if (bytes >= LEDGER_SAMPLE_BYTES)
         return 1;
     return LEDGER_SAMPLE_BYTES >> log2_up(bytes);
 }
@@ -39,4 +39,9 @@ bool sampling_picks(size_t bytes, uint64_t seed);
 ALWAYS_INLINE _Atomic uint16_t *sampling_counter(const void *block)
 {
     return &sampling_filter[hash_word((uintptr_t)block) >> (64 - SAMPLING_FILTER_BITS)];
+}
+
+ALWAYS_INLINE bool sampling_may_have(const void *block)
+{
+    return load_relaxed(sampling_counter(block)) != 0;
 }

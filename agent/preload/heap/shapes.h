@@ -8,12 +8,12 @@
 #include "preload/heap/heap.h"
 #include "preload/loader/hook.h"
 
-#define ALLOCATING(DECLARE, function, parameters, arguments, bytes) \
-    DECLARE(void *, function, UNWRAP parameters)                    \
-    {                                                               \
-        void *result = REAL(function) arguments;                    \
-        heap_acquired(FRAME, result, bytes);                        \
-        return result;                                              \
+#define ALLOCATING(DECLARE, function, parameters, arguments, bytes)                             \
+    DECLARE(void *, function, UNWRAP parameters)                                                \
+    {                                                                                           \
+        void *result = REAL(function) arguments;                                                \
+        heap_acquired_from(FRAME, result, bytes, load_relaxed(&slot_##function.leads_to_libc)); \
+        return result;                                                                          \
     }
 
 #define ALLOCATING_INTO(DECLARE, function)                                \

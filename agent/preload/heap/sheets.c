@@ -24,10 +24,9 @@ static bool move_bucket(struct bucket_cache *cache, _Atomic uintptr_t *region, l
     for (unsigned at = 0; bucket && at < bucket->count; at++) {
         struct block block = bucket_map_read(bucket, at);
         uintptr_t address = start + ((uintptr_t)bucket->keys[at] << BLOCK_MAP_GRAIN_BITS);
-        if (!sheet_insert(load_relaxed(region), address, block))
-            *region |= REGION_SPILLED;
-        else if (block.bytes < BLOCK_MAP_LARGE)
+        if (sheet_insert(load_relaxed(region), address, block, false))
             continue;
+        *region |= REGION_SPILLED;
         bucket->keys[kept] = bucket->keys[at];
         block_map_entries(bucket)[kept++] = block_map_entries(bucket)[at];
     }

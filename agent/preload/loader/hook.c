@@ -43,6 +43,8 @@ void *hook_resolve(struct hook *hook)
         real = first_definition(image_of_program(), hook);
     if (!real)
         real = (void *)not_implemented;
+    store_relaxed(&hook->leads_to_libc,
+                  image_of_libc() && real == first_definition(image_of_libc(), hook));
     store_relaxed(&hook->real, real);
     return real;
 }

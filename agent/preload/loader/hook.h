@@ -27,7 +27,8 @@ struct hook {
     void *replacement;
     struct library *library; // NULL for the C library.
     _Atomic(void *) real;
-    const char *version; // NULL if it serves them all.
+    const char *version;        // NULL if it serves them all.
+    _Atomic bool leads_to_libc; // Rather than to a library that replaces it.
 };
 
 INTERNAL struct hook *const __start_tenure_hooks[];

@@ -163,8 +163,7 @@ static void note_waiter(uint64_t key, uint32_t site, uint32_t thread)
 static void disown_block(const void *block)
 {
     thread_unmute(unmuted);
-    if (heap_may_know(block))
-        heap_count_released(block);
+    heap_released(block);
     unmuted = thread_mute();
 }
 

@@ -26,16 +26,20 @@ ALWAYS_INLINE size_t frames_hash(uintptr_t address)
     return address ^ address >> 13;
 }
 
-ALWAYS_INLINE struct frame_rule frames_find(struct thread *thread, uintptr_t address)
+// `room` is for a rule that has yet to be learnt. A pointer spares unpacking fields that go unused.
+ALWAYS_INLINE const struct frame_rule *frames_find(struct thread *thread, uintptr_t address,
+                                                   struct frame_rule *room)
 {
     const struct frame_table *table = load_acquire(&frames_table);
     for (size_t at = frames_hash(address);; at++) {
         const struct frame_entry *entry = &table->entries[at & table->mask];
         uintptr_t present = load_acquire(&entry->address);
         if (likely(present == address))
-            return entry->rule;
-        if (!present)
-            return frames_learn(thread, address);
+            return &entry->rule;
+        if (!present) {
+            *room = frames_learn(thread, address);
+            return room;
+        }
     }
 }
 

@@ -66,26 +66,26 @@ ALWAYS_INLINE bool step_over_signal(struct walker *walker, uintptr_t *address)
 }
 
 // Moves to the caller and gives its return address.
-ALWAYS_INLINE bool step(struct walker *walker, struct frame_rule rule, uintptr_t *address)
+ALWAYS_INLINE bool step(struct walker *walker, const struct frame_rule *rule, uintptr_t *address)
 {
-    const uintptr_t *sp = walker->sp + rule.offset;
+    const uintptr_t *sp = walker->sp + rule->offset;
     const uintptr_t *link = walker->saved_link;
     uintptr_t bp = 0;
     walker->saved_link = NULL;
-    if (ARCH_HAS_LINK_REGISTER && unlikely(rule.step == STEP_LEAF)) {
+    if (ARCH_HAS_LINK_REGISTER && unlikely(rule->step == STEP_LEAF)) {
         walker->sp = sp;
-        walker->saved_bp = rule.bp_depth == RULE_BP_UNCHANGED ? walker->saved_bp : NULL;
+        walker->saved_bp = rule->bp_depth == RULE_BP_UNCHANGED ? walker->saved_bp : NULL;
         return link && read_slot(walker, link, address);
     }
-    if (rule.step != STEP_FROM_SP) {
-        if (rule.step == STEP_SIGNAL)
+    if (unlikely(rule->step != STEP_FROM_SP)) {
+        if (rule->step == STEP_SIGNAL)
             return step_over_signal(walker, address);
-        if (rule.step < STEP_FROM_SP || !walker->saved_bp ||
+        if (rule->step < STEP_FROM_SP || !walker->saved_bp ||
             !read_slot(walker, walker->saved_bp, &bp))
             return false;
-        sp = (const uintptr_t *)bp + rule.offset;
+        sp = (const uintptr_t *)bp + rule->offset;
         uintptr_t stored = 0;
-        if (rule.step == STEP_REALIGNED) {
+        if (rule->step == STEP_REALIGNED) {
             if (!read_slot(walker, sp, &stored))
                 return false;
             sp = (const uintptr_t *)stored;
@@ -93,10 +93,11 @@ ALWAYS_INLINE bool step(struct walker *walker, struct frame_rule rule, uintptr_t
     }
     if (unlikely(sp <= walker->sp))
         return false;
-    const uintptr_t *gap = sp - rule_gap(rule);
-    walker->saved_bp = rule.bp_depth == RULE_BP_UNCHANGED ? walker->saved_bp : gap - rule.bp_depth;
-    if (unlikely(rule.bp_depth == RULE_BP_LOST))
-        walker->saved_bp = rule.step == STEP_REALIGNED ? (const uintptr_t *)bp : NULL;
+    const uintptr_t *gap = sp - rule_gap(*rule);
+    walker->saved_bp =
+        rule->bp_depth == RULE_BP_UNCHANGED ? walker->saved_bp : gap - rule->bp_depth;
+    if (unlikely(rule->bp_depth == RULE_BP_LOST))
+        walker->saved_bp = rule->step == STEP_REALIGNED ? (const uintptr_t *)bp : NULL;
     walker->sp = sp;
     return read_slot(walker, gap - 1, address);
 }
@@ -116,12 +117,13 @@ ALWAYS_INLINE void walk(struct thread *thread, const uintptr_t *frame, struct wa
     // A step reads up to three slots.
     for (bool more = read_slot(&walker, frame + 1, &address);
          more && !(whole = address == 0) && walker.slot_count + 3 <= MAX_STEPS;) {
-        struct frame_rule rule = frames_find(thread, address);
-        trace->frames[depth] = rule.frame;
+        struct frame_rule learnt;
+        const struct frame_rule *rule = frames_find(thread, address, &learnt);
+        trace->frames[depth] = rule->frame;
         if (places)
             places[depth] = (struct walk_place){address, (uintptr_t)walker.sp};
-        depth += rule.frame != 0;
-        whole = rule.step == STEP_OUTERMOST;
+        depth += rule->frame != 0;
+        whole = rule->step == STEP_OUTERMOST;
         more = depth < LEDGER_MAX_DEPTH && step(&walker, rule, &address);
     }
     trace->depth = depth;
@@ -165,7 +167,7 @@ enum jump_reach walk_jump(const struct stack_bounds *bounds, const uintptr_t *fr
         struct frame_rule rule = unwinder_learn(address, found.dlfo_eh_frame);
         uintptr_t sp = (uintptr_t)walker.sp;
         walker.slot_count = 0;
-        bool more = step(&walker, rule, &address);
+        bool more = step(&walker, &rule, &address);
         bool is_target =
             !arrived && target >= sp && (target == sp || target < (uintptr_t)walker.sp);
         if (rule.step == STEP_SIGNAL)

@@ -134,7 +134,7 @@ uint32_t memo_find_in_order(const struct memo_cache *cache, const uintptr_t *fra
         if (!memo)
             return 0;
         for (; checked < count; checked++)
-            if (memo_slot_difference(frame, memo->slots[checked]) << (64 - SLOT_VALUE_BITS))
+            if (memo_slot_difference(frame, &memo->slots[checked]) << (64 - SLOT_VALUE_BITS))
                 return 0;
         if (!edge->distance)
             return memo->site;

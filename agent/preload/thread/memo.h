@@ -11,7 +11,7 @@
 
 // A slot is a stack word that a walk relied on: its value in the low bits, and above them its
 // distance from the hook's frame, in words.
-enum { SLOT_VALUE_BITS = ARCH_ADDRESS_BITS, TRACE_MAX_SLOTS = 2 * LEDGER_MAX_DEPTH + 24 };
+enum { SLOT_VALUE_BITS = 48, TRACE_MAX_SLOTS = 2 * LEDGER_MAX_DEPTH + 24 };
 
 struct trace {
     uint32_t depth;
@@ -82,10 +82,11 @@ ALWAYS_INLINE struct memo_edge *memo_edge(const struct memo_cache *cache, uint64
     return edge;
 }
 
-// The bits above the value are not zero even in a match.
-ALWAYS_INLINE uint64_t memo_slot_difference(const uintptr_t *frame, uint64_t slot)
+// The bits above the value are not zero even in a match. Loading the distance by itself takes fewer
+// instructions than shifting it down.
+ALWAYS_INLINE uint64_t memo_slot_difference(const uintptr_t *frame, const uint64_t *slot)
 {
-    return frame[slot >> SLOT_VALUE_BITS] ^ slot;
+    return frame[((const volatile uint16_t *)slot)[SLOT_VALUE_BITS / 16]] ^ *slot;
 }
 
 ALWAYS_INLINE struct memo *memo_at(const struct memo_cache *cache, uint32_t node)
@@ -100,9 +101,11 @@ ALWAYS_INLINE bool memo_matches(const struct memo *memo, const uintptr_t *frame,
         return false;
     // The loads do not depend on each other. Slots come in fours.
     uint64_t difference = 0;
-    for (const uint64_t *slot = memo->slots; slot < memo->slots + memo->slot_count; slot += 4)
-        difference |= memo_slot_difference(frame, slot[0]) | memo_slot_difference(frame, slot[1]) |
-                      memo_slot_difference(frame, slot[2]) | memo_slot_difference(frame, slot[3]);
+    const uint64_t *slot = memo->slots;
+    do {
+        difference |= memo_slot_difference(frame, slot) | memo_slot_difference(frame, slot + 1) |
+                      memo_slot_difference(frame, slot + 2) | memo_slot_difference(frame, slot + 3);
+    } while ((slot += 4) < memo->slots + memo->slot_count);
     return difference << (64 - SLOT_VALUE_BITS) == 0;
 }
 

@@ -64,11 +64,10 @@ static uint32_t birth_of(const struct census *census, struct block_map_entry ent
     return reader_own_tick(census->buckets->target->layout.first_tick, entry.birth);
 }
 
-static void add_block(struct census *census, uint64_t start, const struct block_map_bucket *bucket,
+static void add_block(struct census *census, uint64_t start, uint64_t bytes,
                       struct block_map_entry entry)
 {
     struct blocks *blocks = census->blocks;
-    uint64_t bytes = block_map_bytes(bucket, entry);
     if (entry.site == 0 || entry.site >= LEDGER_MAX_SITES ||
         (start + bytes) >> BLOCK_MAP_ADDRESS_BITS)
         return;
@@ -94,26 +93,33 @@ static uint64_t next_unreached(const struct blocks *blocks, uint32_t *cursor, ui
     return UINT64_MAX;
 }
 
-static void take_entry(struct census *census, uint64_t start, const struct block_map_bucket *bucket,
+static void take_entry(struct census *census, uint64_t start, uint64_t bytes,
                        struct block_map_entry entry)
 {
     const struct block *all = census->blocks->all;
     if (!census->take)
-        add_block(census, start, bucket, entry);
+        add_block(census, start, bytes, entry);
     else if (next_unreached(census->blocks, &census->next_taken, start) == start &&
              all[census->next_taken].label == entry.site)
         census->take(census->context, &all[census->next_taken], birth_of(census, entry));
 }
 
-// NULL if it has none.
-static const uint64_t *read_slots(struct census *census, struct covered_kib kib)
+// The KiB's slots and the one after them. False if it has none.
+static bool read_slots(struct census *census, struct covered_kib kib,
+                       union block_map_slot slots[KIB_SLOTS + 1])
 {
-    const uint64_t *slots = NULL;
-    uint64_t first = (kib.start >> BLOCK_MAP_SLOT_BITS) % BLOCK_MAP_SHEET_SLOTS;
+    const uint64_t *words = NULL;
+    uint64_t first =
+        kib.sheet + (kib.start >> BLOCK_MAP_SLOT_BITS) % BLOCK_MAP_SHEET_SLOTS * sizeof *slots;
+    uint64_t end = kib.sheet + BLOCK_MAP_SHEET_BYTES;
     if (kib.sheet)
-        space_peek(census->sheets, kib.sheet + first * sizeof *slots,
-                   kib.sheet + BLOCK_MAP_SHEET_BYTES, &slots);
-    return slots;
+        space_peek(census->sheets, first, end, &words);
+    if (!words)
+        return false;
+    memcpy(slots, words, KIB_SLOTS * sizeof *slots);
+    uint64_t next = first + KIB_SLOTS * sizeof *slots;
+    slots[KIB_SLOTS].word = next < end ? space_word(census->sheets, next, end) : 0;
+    return true;
 }
 
 static void add_kib(struct census *census, struct covered_kib kib,
@@ -121,24 +127,30 @@ static void add_kib(struct census *census, struct covered_kib kib,
 {
     uint64_t present[BUCKET_KEYS / 64] = {0};
     struct block_map_entry entries[BUCKET_KEYS];
-    const uint64_t *slots = read_slots(census, kib);
-    for (unsigned i = 0; slots && i < KIB_SLOTS; i++) {
-        union block_map_slot slot = {slots[i]};
-        unsigned key =
-            (2 * i + slot.entry.in_upper_half) * BLOCK_MAP_HALF_SLOT >> BLOCK_MAP_GRAIN_BITS;
-        present[key / 64] |= (uint64_t)(slot.word && slot.entry.bytes < BLOCK_MAP_LARGE)
-                             << key % 64;
-        entries[key] = slot.entry;
+    uint64_t sizes[BUCKET_KEYS];
+    union block_map_slot slots[KIB_SLOTS + 1];
+    bool has_slots = read_slots(census, kib, slots);
+    for (unsigned i = 0; has_slots && i < KIB_SLOTS; i++) {
+        struct block_map_entry entry = slots[i].entry;
+        struct block_map_entry next = slots[i + 1].entry;
+        unsigned key = (2 * i + entry.in_upper_half) * BLOCK_MAP_HALF_SLOT >> BLOCK_MAP_GRAIN_BITS;
+        bool is_large = entry.bytes == BLOCK_MAP_LARGE;
+        // A large block that has no size is being freed.
+        bool is_whole = entry.site && (!is_large || (!next.site && next.birth));
+        present[key / 64] |= (uint64_t)is_whole << key % 64;
+        entries[key] = entry;
+        sizes[key] = is_large ? next.birth : entry.bytes;
     }
     for (unsigned i = 0; i < bucket->count; i++) {
         unsigned key = bucket->keys[i] % BUCKET_KEYS;
         present[key / 64] |= UINT64_C(1) << key % 64;
         entries[key] = block_map_entries(bucket)[i];
+        sizes[key] = block_map_bytes(bucket, entries[key]);
     }
     for (size_t half = 0; half < G_N_ELEMENTS(present); half++) {
         for (uint64_t left = present[half]; left; left &= left - 1) {
             size_t key = half * 64 + __builtin_ctzl(left);
-            take_entry(census, kib.start + (key << BLOCK_MAP_GRAIN_BITS), bucket, entries[key]);
+            take_entry(census, kib.start + (key << BLOCK_MAP_GRAIN_BITS), sizes[key], entries[key]);
         }
     }
 }
