@@ -57,7 +57,9 @@ bool image_open(const struct link_map *map, struct image *image)
         image->segments = (const void *)getauxval(AT_PHDR);
         image->segment_count = getauxval(AT_PHNUM);
     } else {
-        const Elf64_Ehdr *header = found.dlfo_map_start;
+        // So is the loader, as on arm64, where segments are aligned for the largest pages.
+        bool is_loader = map->l_addr && map->l_addr == _r_debug.r_ldbase;
+        const Elf64_Ehdr *header = is_loader ? (void *)map->l_addr : found.dlfo_map_start;
         if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
             return false;
         image->segments = (const void *)((const char *)header + header->e_phoff);
