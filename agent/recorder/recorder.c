@@ -7,16 +7,6 @@
 #include "recorder/standing.h"
 #include "recorder/store/store.h"
 #include "recorder/stragglers.h"
-#include "support/proc.h"
-
-// `tenure run` starts the recorder while the command is still a fork of itself.
-static pid_t find_launcher(pid_t command)
-{
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", command);
-    g_autofree char *path = g_file_read_link(link, NULL);
-    struct proc_stat stat;
-    return path && g_str_has_suffix(path, "/tenure") && proc_stat(command, &stat) ? stat.parent : 0;
-}
 
 static char *recording_path(const struct settings *settings, const char *program, pid_t command)
 {
@@ -48,8 +38,7 @@ struct recorder *recorder_new(const char *program, pid_t command, const char *ad
                                  .loop = g_main_loop_new(NULL, false),
                                  .children = children_new(),
                                  .stragglers = stragglers_new(),
-                                 .address_file = address_file,
-                                 .launcher = find_launcher(proc_listed_pid(command))};
+                                 .address_file = address_file};
     if (!settings_read_environment(recorder.run.settings, environ, error) ||
         !(address_file ? standing_listen(&recorder, error)
                        : requests_listen(&recorder, NULL, error)))

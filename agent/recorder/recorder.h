@@ -19,7 +19,7 @@ struct recorder {
     struct stragglers *stragglers;
 
     bool command_registered;  // `run.command` has, or is known never to.
-    pid_t launcher;           // `tenure run`, as /proc lists it, until it has reported the end.
+    pid_t launcher;           // `tenure run` or `attach`, as /proc lists it, until it is done.
     const char *address_file; // Only a standing recorder has one.
     bool dismissed;           // A standing recorder has been told to end.
 

@@ -11,6 +11,7 @@
 #include "recorder/store/store.h"
 #include "recorder/stragglers.h"
 #include "recorder/symbols/symboliser.h"
+#include "support/proc.h"
 
 #include <errno.h>
 #include <string.h>
@@ -64,8 +65,11 @@ static void handle_ended(struct recorder *recorder, struct request *request)
     rounds_reply_when_stored(recorder, g_steal_fd(&request->connection), true);
 }
 
+// Whoever started the recorder asks first. An attach may then be a long time in gdb.
 static void handle_recording(struct recorder *recorder, struct request *request)
 {
+    if (!recorder->command_registered && !recorder->launcher)
+        recorder->launcher = proc_listed_pid(request->peer.pid);
     request_reply(request->connection, "ok %s", recorder->store->path);
 }
 

@@ -3,6 +3,7 @@
 import os
 import re
 import resource
+import shutil
 import signal
 
 import pytest
@@ -89,8 +90,11 @@ def test_a_process_that_starts_programs_meanwhile(tenure):
 
 
 def span_of(library):
-    segments = re.findall(r"LOAD +\S+ (\S+) \S+ \S+ (\S+)", output_of("readelf", "-lW", library))
-    return max(int(start, 16) + int(size, 16) for start, size in segments)
+    """With what the loader maps beyond it, to align it to more than a page."""
+    listing = output_of("readelf", "-lW", library)
+    *_, last = re.findall(r"LOAD +\S+ (\S+) \S+ \S+ (\S+) .* (\S+)", listing)
+    start, size, alignment = (int(number, 16) for number in last)
+    return start + size + alignment - resource.getpagesize()
 
 
 def test_blocks_from_before_are_roots_of_a_scan(tenure):
@@ -102,6 +106,18 @@ def test_blocks_from_before_are_roots_of_a_scan(tenure):
     report = tenure.report()
     assert [site["lost"] for site in sites(report, "keep_block")] == [0]
     assert sum(site["lost"] for site in sites(report, "leak_blocks")) > 0
+
+
+@pytest.mark.long
+def test_the_recorder_waits_for_a_slow_debugger(tenure):
+    gdb = tenure.folder / "gdb"
+    gdb.write_text(f'#!/bin/sh\nsleep 32\nexec {shutil.which("gdb")} "$@"\n')
+    gdb.chmod(0o755)
+    subject = start_subject(tenure)
+    attach(tenure, subject.pid, env={"PATH": f"{tenure.folder}:{os.environ['PATH']}"}, timeout=120)
+    subject.send()
+    subject.wait()
+    assert live(sites(tenure.report(), "leak_blocks")) == (14, 14 * 1111)
 
 
 @pytest.mark.long
