@@ -2,6 +2,7 @@
 
 import os
 import re
+from platform import machine
 
 import pytest
 from harness import compile_program, live, output_of, plugin_of, sites
@@ -16,6 +17,7 @@ wide_alloc/item_free  # It has arguments on the stack.
 slot_take(pool, size) / slot_give(_, handle, pool)
 leaf_alloc/leaf_free
 """
+LANDINGS = {"x86_64": "-fcf-protection", "aarch64": "-mbranch-protection=standard"}[machine()]
 SCENARIOS = {"plain", "pools", "stored", "wide", "registers", "coroutine", "child"}
 
 
@@ -38,7 +40,7 @@ def refusal(tenure, pairs, program="own_pool"):
 
 @pytest.mark.parametrize(
     ("compiler", "flags"),
-    [("cc", ""), ("cc", "-O0 -fcf-protection"), ("cc", "-no-pie -fno-pie"), ("clang", "")],
+    [("cc", ""), ("cc", f"-O0 {LANDINGS}"), ("cc", "-no-pie -fno-pie"), ("clang", "")],
 )
 def test_every_shape_of_pool(tenure, compiler, flags):
     program = compile_program("own_pool", *flags.split(), compiler=compiler)

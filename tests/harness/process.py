@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-TIMEOUT_S = 60
+TIMEOUT_S = int(os.environ.get("TEST_TIMEOUT_S", "60"))  # Emulation needs more.
 
 
 def wait_until(condition, what=None, timeout=TIMEOUT_S):
