@@ -4,6 +4,8 @@ import os
 import re
 import shlex
 import signal
+import sqlite3
+from contextlib import closing
 
 import pytest
 from harness import TENURE, compile_program, is_running, live, sites, wait_until
@@ -212,6 +214,12 @@ def test_a_dropped_session_ends_it(top, incident):
 def test_refusals(top, tenure, incident):
     assert "needs a terminal" in tenure.cli("top", incident, status=2).stderr
     assert "status 2" in top(incident, env=["TERM=dumb"], wait=r"(?s)set TERM.*status").screen()
+
+
+def test_a_damaged_recording_is_an_error(top, incident):
+    with closing(sqlite3.connect(incident)) as db, db:
+        db.execute("UPDATE site SET cohorts = x'80'")
+    top(incident, wait=r"(?s)damaged.*status 2")
 
 
 def test_a_live_process_until_its_death(top, tenure):

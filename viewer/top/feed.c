@@ -251,8 +251,10 @@ bool feed_open(struct feed *feed, const char *const *targets, GError **error)
 
     int64_t before_us = thread_cpu_us();
     feed->shown = snapshot_take(model, feed->wish.focus, feed->wish.moment, error);
+    if (!feed->shown)
+        return false;
     note_work(feed, thread_cpu_us() - before_us);
-    private->thread = feed->shown ? start_thread(error) : NULL;
+    private->thread = start_thread(error);
     g_timeout_add(POLL_MS, poll_recordings, feed);
     return private->thread != NULL;
 }
