@@ -40,7 +40,8 @@ static int dispatch(char **words, GError **error)
 
 int main(int argc, char **argv)
 {
-    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); // It would take a lock for each allocation.
+    // SQLite's memory statistics take a lock for each allocation.
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     g_autoptr(GError) error = NULL;
     int status = dispatch(argv + MIN(argc, 1), &error);
     if (cli_flush(error ? NULL : &error) && !error)

@@ -144,7 +144,7 @@ void admission_enrol(struct process *process)
     run_wake(&recorder->run, FIRST_ROW_DELAY_US);
 }
 
-// Returns a sentence if it was refused.
+// Returns why the process was refused, or NULL.
 static const char *try_to_admit(struct recorder *recorder, struct arrival *arrival)
 {
     struct request *request = &arrival->request;

@@ -204,7 +204,7 @@ void children_note_end(struct process *process)
                                   .text = known ? exec->path : "The next program"});
 }
 
-// Such as ldconfig, when it has come and gone while the program of interest runs on.
+// Whether it was a system command, such as ldconfig, that has ended while the main program runs on.
 static bool was_helper(const struct recorder *recorder, const struct expectation *expectation)
 {
     g_autofree char *path = find_program(expectation->attempt->path);

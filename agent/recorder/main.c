@@ -109,7 +109,8 @@ int main(int count, char **arguments)
         fputs("tenure-recorder is started by tenure itself; see 'tenure run --help'\n", stderr);
         return 2;
     }
-    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); // It would take a lock for each allocation.
+    // SQLite's memory statistics take a lock for each allocation.
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     block_signals();
     raise_limits();
     if (!call.standing)

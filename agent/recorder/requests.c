@@ -153,7 +153,7 @@ static const struct handler {
 static void dispatch(void *context, struct request *request)
 {
     struct recorder *recorder = context;
-    admit_arrivals(recorder); // It may be about one of them.
+    admit_arrivals(recorder); // The request may be about a process that has only just registered.
     uint32_t type = request->header.type;
     const struct handler *handler = &handlers[type < G_N_ELEMENTS(handlers) ? type : 0];
     if (request->length < sizeof request->header || request->header.version != CONTROL_VERSION ||

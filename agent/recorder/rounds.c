@@ -14,7 +14,7 @@
 
 enum {
     RETIRED_KEPT = 1024,
-    POLL_US = 50000,            // For what gives no signal of its own.
+    POLL_US = 50000,            // For events that have no descriptor to wait on.
     CHILD_PATIENCE_US = 300000, // For a daemon to register before a waiter is answered.
     ENDING_PATIENCE_US = 700000,
     COMMAND_PATIENCE_US = 30000000,

@@ -66,7 +66,7 @@ static bool pile(const struct evidence *e)
     return e->piled && (e->growth.shape == SHAPE_ACCUMULATING || e->growth.shape == SHAPE_DRIP);
 }
 
-// However it slowed or stopped, as at a server's cap.
+// A large pile of old copies is a leak even if it has slowed or stopped, as at a server's cap.
 static bool hoard(const struct evidence *e)
 {
     double copies = (double)MIN(e->pile.copies, e->growth.old);
@@ -137,7 +137,7 @@ static const struct {
     bool (*applies)(const struct evidence *evidence);
     enum verdict verdict;
     const char *basis;
-    const char *pattern; // If not the shape's.
+    const char *pattern; // NULL to use the pattern of the growth's shape.
 } rules[REASON_COUNT] = {
     [REASON_RUNTIME_OWN] = {runtime_own, VERDICT_UNDECIDED},
     [REASON_STATE] = {state, VERDICT_LEAK, "handles"},

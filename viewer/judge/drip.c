@@ -38,7 +38,8 @@ bool drip_find(struct study *study)
     const struct series *series = &study->series;
     struct stretch life = series_stretch(series, 0, series->now);
     if (life.fall == 0 && life.old_released == 0)
-        return false; // The floor has told the same story more exactly.
+        // Nothing was released, so the test of the floor covers this site, more exactly.
+        return false;
     struct curve survivors;
     drip_curve(study, series->bytes, &survivors);
     double each =

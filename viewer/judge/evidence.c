@@ -28,11 +28,15 @@ static void measure_weight(struct evidence *evidence, const struct timeline *tim
     double ticks = growth->to_tick - growth->from_tick;
     evidence->holdings =
         MAX(gained, timeline_most_held(timeline, resource, growth->from_tick - ticks));
-    if (kind_traits[evidence->kind].awaits_collector) // Their own total is often just one pool.
+    // Handles that await a collector are weighed against all memory: their own total is often just
+    // one pool.
+    if (kind_traits[evidence->kind].awaits_collector)
         evidence->holdings = MAX(evidence->holdings, timeline_most_held(timeline, RESOURCE_MEMORY,
                                                                         growth->from_tick - ticks));
     double rest = MAX(gained, evidence->holdings - site->bytes_of_other_leaks);
-    if (gained < DOMINANT_SHARE * rest) // Or any small cache beside a large leak would have weight.
+    // Other leaks are set aside only for a site that dominates the rest, or a small cache beside a
+    // large leak would gain weight.
+    if (gained < DOMINANT_SHARE * rest)
         rest = evidence->holdings;
     double scale = room > 0 ? MIN(room, rest) : rest;
     evidence->near_limit = scale < rest;

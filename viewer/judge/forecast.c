@@ -106,7 +106,7 @@ struct forecast forecast_exhaustion(const struct usage_point *points, size_t cou
         const struct part *last = &parts[PARTS - 1];
         double growth = last->floor - parts[0].floor;
         if (brief && growth < BRIEF_FALLS * fall)
-            continue; // It has given back as much before.
+            continue; // Usage has fallen by about as much before.
         double per_s = SMOOTH_FALLS * greatest_fall(points, first, count) < growth
                            ? (last->mean - parts[0].mean) / (last->mean_at - parts[0].mean_at)
                            : growth / (last->floor_at - parts[0].floor_at);

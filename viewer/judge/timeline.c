@@ -4,7 +4,7 @@
 
 struct timeline {
     struct process_facts process;
-    struct timeline_sample samples[]; // Each holds the most that was held from then on.
+    struct timeline_sample samples[]; // Each gives the most that was held from its tick onwards.
 };
 
 bool supply_is_spent(int64_t limit, int64_t used, int64_t step)
@@ -142,7 +142,8 @@ double timeline_most_held(const struct timeline *timeline, enum resource resourc
     if (process->sample_count == 0)
         return 0;
     const int64_t *held = sample_after(process, tick)->held;
-    // A pool of buffers that fills is most of all buffers, and little of the process.
+    // Direct buffers are weighed against all memory: one pool that fills is most of the buffers,
+    // but little of the process.
     return (double)(held[resource] +
                     (resource == RESOURCE_DIRECT_MEMORY ? held[RESOURCE_MEMORY] : 0));
 }

@@ -95,7 +95,8 @@ static void measure_pauses(struct trend *trend, const struct rise *rises, size_t
         sum += apart * pause;
         squares += apart * pause * pause;
     }
-    // Clockwork is overdue soon after its period; chance events need more patience.
+    // Evenly spaced rises have stopped once one is a little late. Irregular ones need a longer
+    // pause.
     double deviation = pauses > 1 ? sqrt(MAX(0, squares - sum * sum / pauses) / (pauses - 1)) : 0;
     trend->even = pauses > 1 && deviation <= EVEN_SPACING * sum / pauses;
     trend->usual_pause = PLATEAU_PAUSES * (longest + 1) + PLATEAU_DEVIATIONS * deviation;
@@ -197,7 +198,8 @@ bool search_next(struct search *search, struct trend *trend)
         if (ticks < search->least_ticks)
             return false;
         *trend = trend_from(search, search->next);
-        // Start-up is set aside rise by rise, and after that in strides.
+        // The window's start moves past the first two rises one at a time, and then in larger
+        // steps.
         double skip_to = search->next < 2 ? 0 : search->now - ticks * WINDOW_STEP;
         do
             search->next++;

@@ -7,7 +7,7 @@
 #include "model/private.h"
 
 enum {
-    MOST_SITES_READ = 20000, // What is shared widely shows in any sample.
+    MOST_SITES_READ = 20000, // A widely shared frame shows in any sample of this size.
     FEWEST_SOUND_CALLERS = 2,
     MANY_CALLERS = 5,
     MOST_INSIDES = 3, // The frames that a shared function may have to itself, beneath it.
@@ -215,7 +215,8 @@ static bool is_shared(const struct place *line, uint32_t ways)
                                        (line->keepers > 0 || line->sizes_differ)));
 }
 
-// The shared frame that is at `at`, or that has it for its inside. Else the stack's depth.
+// The shared frame at `at`, or the one that frame `at` is a private helper of. Else the stack's
+// depth.
 static size_t find_shared(const struct shape *shape, const struct stack *stack, size_t at)
 {
     // If one of a constructor's several pieces is lost, its destructor may have forgotten it.

@@ -7,7 +7,7 @@
 
 enum {
     MOST_COMPARED = 200, // Each line is compared with this many of the largest.
-    FEWEST_STEPS = 3,    // Fewer births coincide by chance.
+    FEWEST_STEPS = 3,    // With fewer steps, births may coincide by chance.
     LARGEST_RATIO = 32,
     OUTLINE_SLACK = UINT8_MAX / 12,
 };

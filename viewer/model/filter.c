@@ -53,7 +53,8 @@ static void keep_older(struct site *site, double age_s)
         for (guint i = 0; i < site->handles->len; i++)
             site->live_bytes += ((struct handle *)site->handles->pdata[i])->bytes;
     }
-    g_clear_pointer(&site->labels, g_array_unref); // They count the young ones too.
+    // The labels' counts include the handles that were filtered out.
+    g_clear_pointer(&site->labels, g_array_unref);
     site->eden = site->eden_bytes = 0;
     site->old = MIN(site->old, site->live);
     site->old_bytes = MIN(site->old_bytes, site->live_bytes);

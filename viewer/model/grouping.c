@@ -60,7 +60,8 @@ static void conclude_cause(struct process *process, const struct cause *cause)
             site_take_verdict(site, judgement);
             site->doubt = i == 0 ? judgement_doubt(judgement) : 0;
         } else {
-            site_judge_again(site); // Now that it is known whose code it is.
+            // The verdict depends on whose code it is, which is known only now.
+            site_judge_again(site);
         }
     }
 }

@@ -245,7 +245,8 @@ void sites_judge(struct process *process)
         if (site->trickle)
             keep_rows(site, past);
         if (site->held != site->live && site->commonest_label)
-            site_judge_again(site); // Its copies are those from before the shutdown.
+            // Count the copies of its label as they were before the shutdown.
+            site_judge_again(site);
     }
     if (history_store_damaged(private->history))
         source_damaged(private->source, "the history");

@@ -7,7 +7,7 @@
 enum {
     CALLERS_TOLD_APART = 3,
     FEWEST_TRICKLES = 2,
-    FEWEST_GENERATIONS = 10, // Fewer can line up by chance, among the many sums that are tried.
+    FEWEST_GENERATIONS = 10, // With fewer, one of the many sums that are tried may rise by chance.
 };
 
 struct member {

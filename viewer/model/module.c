@@ -26,7 +26,7 @@ static bool own_code_has_lines(struct source *source, const struct frame *frame)
         sql_text(frame->module), sql_text(frame->build_id ?: ""));
     bool some_lines = false;
     bool bare_main = false;
-    bool in_rust = false; // Its compiler writes a main that has no source.
+    bool in_rust = false; // rustc generates a main that has no source file.
     while (sql_next(source->recording, row)) {
         const char *file = sql_column_text(row, 0);
         bare_main |= !file;

@@ -133,7 +133,7 @@ const char *stack_releaser(const struct site *site, const struct stack *stack)
     case LANGUAGE_SCRIPT:
         return script_releaser(site, stack_blamed(stack)->runtime) ?: site_releaser(site);
     case LANGUAGE_RUST:
-        if (!called || !is_rust(called)) // It called C itself.
+        if (!called || !is_rust(called)) // Rust code called the C function directly.
             return site_releaser(site);
         return kind_traits[site->kind].has_stack ? "join on its handle"
                                                  : "drop on the value that owns it";

@@ -182,7 +182,8 @@ static bool stack_shows(const struct stack *stack, size_t index)
 {
     if (index == stack->blamed || index == stack->inmost)
         return true;
-    if (stack->frames[index]->role == FRAME_PROGRAM) // But for the bare addresses inside a pool.
+    // The program's frames are shown, except nameless ones inside a pool.
+    if (stack->frames[index]->role == FRAME_PROGRAM)
         return index + 1 >= stack->blamed || stack->frames[index]->function;
     if (index + 1 == stack->first) // The one that the program called.
         return true;

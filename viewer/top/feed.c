@@ -26,9 +26,9 @@ struct feed_private {
     GThreadPool *thread;
     bool hurry;
     int64_t taken_at;
-    int64_t work_us;       // That the shown snapshot took.
+    int64_t work_us;       // CPU time that the shown snapshot took.
     uint64_t judged_ticks; // Its mark when it was taken.
-    bool sites_change;     // They did at the last tick that was followed.
+    bool sites_change;     // Whether any did at the last tick that was followed.
     int64_t rests_until;
     int64_t follows_at;
     uint64_t shown_digest; // Of the listing from which the model was opened.
@@ -44,7 +44,7 @@ struct job {
     struct wish wish;
     bool hurried;
     bool due;
-    bool is_rare; // Snapshots are.
+    bool is_rare; // Snapshots cost so much that they are taken rarely.
     struct process_key in_focus;
     struct progress_marks shown;
     struct snapshot *taken;
@@ -247,7 +247,7 @@ bool feed_open(struct feed *feed, const char *const *targets, GError **error)
     const struct process *first = model_main_process(model);
     if (first->rewound)
         feed->wish = (struct wish){process_key_of(first), first->observed_at};
-    selection_given.moment = (struct moment){0}; // From here on, the wish says when.
+    selection_given.moment = (struct moment){0}; // From here on, `feed->wish` chooses the moment.
 
     int64_t before_us = thread_cpu_us();
     feed->shown = snapshot_take(model, feed->wish.focus, feed->wish.moment, error);

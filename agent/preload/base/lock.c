@@ -37,8 +37,8 @@ bool lock_wait(lock_word *lock, uintptr_t *value, lock_word **note)
     return false;
 }
 
-// A note is made an instruction early and erased one late, when the lock could be another thread's.
-// That thread would soon drop it.
+// A thread notes a lock just before taking it and just after dropping it, so a noted lock may be
+// another thread's. That thread would soon drop it.
 static void drop_if_held(lock_word *lock)
 {
     for (int round = 0; lock && load_relaxed(lock) & 1; round++) {

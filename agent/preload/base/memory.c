@@ -32,7 +32,8 @@ static struct arena inherited_arena;
 static PER_PROCESS struct arena process_arena;
 static UNTIL_FORK struct arena lasting_arena;
 
-// It lies in the block itself, unless that would bring back a page that the kernel has dropped.
+// An entry of a free list. It lies in the free block, unless the kernel has dropped that block's
+// pages: writing there would bring one back.
 struct free_block {
     _Atomic uintptr_t next;
     void *block;

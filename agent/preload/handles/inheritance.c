@@ -60,7 +60,7 @@ void inheritance_prepare(void)
     size_t pages = rows_page_count();
     if (pages == 0)
         return;
-    // A bequest is two words longer than its row.
+    // The copy of a row is two words longer than the row.
     pages = pages < MAX_ESTATE_PAGES ? pages + pages / 4 + 2 : MAX_ESTATE_PAGES;
     estate = (struct estate){memory_map(pages * LEDGER_PAGE_BYTES), 0, pages * LEDGER_PAGE_BYTES};
     if (estate.start)

@@ -7,7 +7,8 @@
 
 static PER_PROCESS lock_word lock;
 static PER_PROCESS struct handle *root;
-static PER_PROCESS _Atomic uint64_t additions; // A handle's state is this count at its own.
+// Counts the mappings added. Each keeps its own number in `state`.
+static PER_PROCESS _Atomic uint64_t additions;
 
 static uintptr_t start_of(const struct handle *mapping)
 {

@@ -10,7 +10,7 @@
 
 enum { RECENT_FILES = 256 };
 
-// The descriptors of the latest, plus one, by the hash of their names.
+// Leads from the hash of a recently opened file's name to its descriptor, plus one.
 static PER_PROCESS _Atomic unsigned recent[RECENT_FILES];
 static PER_PROCESS _Atomic uint64_t last_open_ns;
 
@@ -43,7 +43,7 @@ static void mark(unsigned descriptor, bool keeps_name, uint64_t since_ns)
 
 int names_note_open(int descriptor, const char *path, int flags)
 {
-    // Any other flags tell by themselves.
+    // Only a file opened with plain O_RDWR could be either a log or scratch space.
     if (descriptor >= 0 && (flags & (O_ACCMODE | O_APPEND | O_EXCL | O_TMPFILE)) == O_RDWR) {
         store_relaxed(place_of(path), (unsigned)descriptor + 1);
         mark((unsigned)descriptor, true, 0);

@@ -20,7 +20,7 @@ static struct block_map_bucket *move(struct bucket_cache *cache, lock_word *word
     return to;
 }
 
-// A bucket of the largest class holds every key, so it is never full of others.
+// The largest class has room for every key, so it never needs to grow.
 struct block_map_bucket *bucket_map_grow(struct bucket_cache *cache, lock_word *word,
                                          struct block_map_bucket *full)
 {

@@ -92,7 +92,8 @@ static void note_exec(const char *path, char *const environment[], bool failed)
     thread_leave(thread);
 }
 
-// No hook sees what vfork returns. Its child is still on the parent's stack, and speaks for it.
+// No hook sees what vfork returns, so the child reports its own pid. It is still on the parent's
+// stack, which shows where it was made.
 static void note_borrower(const uintptr_t *frame)
 {
     if (process_is_monitored() && process_is_borrowed())

@@ -31,7 +31,7 @@ HOOK(int, shmget, key_t key, size_t bytes, int flags)
     return id;
 }
 
-// An object that has a size already is its maker's to remove.
+// An object that already has a size was made by someone else, who is the one to remove it.
 HOOK(int, shm_open, const char *name, int flags, mode_t mode)
 {
     int descriptor = descriptors_opened_file(THIS_CALL, REAL(shm_open)(name, flags, mode), name);

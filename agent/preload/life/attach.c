@@ -68,7 +68,7 @@ EXPORTED const char *tenure_attach(void *handle, char **settings)
         return "tenure's agent has stopped in it for good; restart it";
     if (process_is_monitored())
         return "tenure's agent has already started in it";
-    process.confined = false; // The command has judged its filters.
+    process.confined = false; // `tenure attach` has already checked its seccomp filters.
     requested_settings = settings;
     bool started = dlsym(handle, "tenure_attach_locked");
     requested_settings = NULL;

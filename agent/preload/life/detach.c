@@ -15,7 +15,8 @@
 enum {
     RETRY_MS = 10,
     CHILD_DELAY_MS = 100, // Most children exec or exit sooner.
-    // A signal handler may block for good in the middle of a hook. Speed then comes before memory.
+    // A signal handler may block for good in the middle of a hook. After this long the hooks are
+    // removed anyway, and the tables stay.
     PATIENCE_MS = 3000,
 };
 

@@ -47,7 +47,7 @@ static _Noreturn void hold_with_threads(int status, const struct exit_point *poi
         raw_syscall(SYS_exit_group, status);
 }
 
-// Without the wait, the process would have been gone before they came.
+// Discards signals that came during the wait: without tenure, the process would have ended first.
 static void drop_signals(unsigned long which)
 {
     while (raw_syscall(SYS_rt_sigtimedwait, &which, NULL, &(struct timespec){0}, sizeof which) >

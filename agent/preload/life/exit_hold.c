@@ -33,7 +33,8 @@ void exit_hold_arm(void)
 
 static bool has_allocated(void)
 {
-    if (parking_may_be_needed()) // Starting a thread does, and it would run on meanwhile.
+    // Starting a thread allocates, and the thread would keep running while the map is searched.
+    if (parking_may_be_needed())
         return true;
     for (size_t i = 0; i < COUNT_OF(block_map_root.branches); i++)
         if (load_relaxed(&block_map_root.branches[i]))

@@ -27,11 +27,12 @@ enum {
     HANDLER_BYTES = 1 << 10,
     FIRST_NAP_NS = 100000,
     LAST_NAP_NS = 128000000,
-    BLIND_NAP_NS = 3000000, // Without /proc, all are taken to be parked once none comes for this.
+    // Without /proc, all threads are taken to be parked once none has arrived for this long.
+    BLIND_NAP_NS = 3000000,
 };
 
 #define SIGNAL_BIT(number) (1UL << ((number)-1))
-// The gap tells a parked thread from one that has blocked everything by itself.
+// A parked thread leaves SIGSTKFLT unblocked, which tells it from one that has blocked everything.
 #define PARKED_MASK (~(SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGSTKFLT)))
 
 // In order of how bad they are.
@@ -55,7 +56,7 @@ static void park(int signal __attribute__((unused)), siginfo_t *info __attribute
                  void *context)
 {
     signal_one_more();
-    raw_restore_signals(PARKED_MASK); // Its own mask may have filled the gap.
+    raw_restore_signals(PARKED_MASK); // The thread may have had SIGSTKFLT blocked.
     struct parked_thread self = {ledger->parked_threads, raw_syscall(SYS_gettid),
                                  arch_describe_thread(context)};
     while (!atomic_compare_exchange_weak(&ledger->parked_threads, &self.next, (uintptr_t)&self)) {

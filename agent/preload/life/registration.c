@@ -108,7 +108,8 @@ static bool start_recorder(const char *program, char **environment)
                                sizeof assignment - strlen(assignment)))
         return control_parse_address(reply, &recorder);
     tell_user(reply, "; the program runs unmonitored\n");
-    memcpy(assignment, no_recorder, sizeof no_recorder); // Or each child would tell the user again.
+    // So that children do not repeat the message.
+    memcpy(assignment, no_recorder, sizeof no_recorder);
     return false;
 }
 
@@ -198,7 +199,7 @@ static int connect_for_hello(void)
     return connection;
 }
 
-// A smaller one is left to the recorder, whose limit may well be higher than the program's.
+// If RLIMIT_FSIZE forbids a whole ledger, the recorder sizes it: its own limit may be higher.
 static bool size_ledger(int memfd)
 {
     off_t bytes = control_ledger_bytes();

@@ -58,7 +58,8 @@ static uint8_t holds_after(const struct sock_filter *step)
                                                                      : HOLDS_OTHER;
 }
 
-// With any arguments. Filters only jump forwards, so one pass follows every path.
+// Whether the filter could punish this system call, whatever its arguments. Filters only jump
+// forwards, so one pass follows every path.
 static bool may_punish(const struct sock_fprog *filter, uint32_t number, uint8_t *holds)
 {
     memset(holds, 0, filter->len);
@@ -89,7 +90,8 @@ static bool may_punish(const struct sock_fprog *filter, uint32_t number, uint8_t
 // No filter means strict mode.
 static bool may_punish_any(const struct sock_fprog *filter, const uint32_t *calls, size_t count)
 {
-    const size_t room = 2 * BPF_MAXINSNS + UINT8_MAX; // For any jump from any instruction.
+    // Large enough for the longest jump from the last instruction.
+    const size_t room = 2 * BPF_MAXINSNS + UINT8_MAX;
     uint8_t *holds = filter ? memory_take(room) : NULL;
     bool punished = !holds;
     for (size_t i = 0; !punished && i < count; i++)

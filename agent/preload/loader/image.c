@@ -57,7 +57,8 @@ bool image_open(const struct link_map *map, struct image *image)
         image->segments = (const void *)getauxval(AT_PHDR);
         image->segment_count = getauxval(AT_PHNUM);
     } else {
-        // So is the loader, as on arm64, where segments are aligned for the largest pages.
+        // The loader may have such gaps too, as on arm64, where segments are aligned for the
+        // largest pages.
         bool is_loader = map->l_addr && map->l_addr == _r_debug.r_ldbase;
         const Elf64_Ehdr *header = is_loader ? (void *)map->l_addr : found.dlfo_map_start;
         if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)

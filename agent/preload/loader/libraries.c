@@ -60,7 +60,7 @@ static void take_over(struct library *library, const struct image *image)
             image_rebind_imports(&importer, hook_for_bound_import, &takeover);
 }
 
-// Once the object is hooked, its signature leads out of it.
+// False once the object is hooked, since its signature function then resolves into the agent.
 static bool needs_hooks_of(const struct library *library, const struct image *image)
 {
     const struct link_map *map = image->map;

@@ -12,8 +12,8 @@
 
 enum { LEAST_CODE_BYTES = 16 << 10, LAST_SECTIONS = 12, WORD_BYTES = 256 };
 
-// Every allocator imports the first, SQLite the second, each network client the third, and ODBC and
-// APR one of the rest.
+// Imports that suggest a linked-in library: madvise for allocators, fchmod for SQLite, getaddrinfo
+// for network clients, and the rest for ODBC and APR.
 static void *visit_import(const char *name, uintptr_t value, void *found)
 {
     static const char *const telling[] = {"madvise",   "fchmod", "getaddrinfo",

@@ -11,7 +11,7 @@ enum {
     UNIT_BYTES = LEDGER_RUN_UNIT * sizeof(uint32_t),
 };
 
-// Leads from a few frames to the last place where they were offered, as a ledger_run of no length.
+// Leads from the hash of a few frames to the last site that had them, as a ledger_run of no length.
 static PER_PROCESS _Atomic(void *) places;
 
 static size_t slot_of(const uint32_t *frames)

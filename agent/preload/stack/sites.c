@@ -16,7 +16,8 @@ enum {
     MAX_WHOLE_SITES = LEDGER_MAX_SITES / 2,
     MAX_SHORT_SITES = LEDGER_MAX_SITES - 4096,
     SHORT_DEPTH = 4,
-    UNSHARED_SITES = 1024, // So few take less memory than finding what they share would.
+    // The first sites share no frames: for so few, the index would cost more than it saves.
+    UNSHARED_SITES = 1024,
 };
 
 struct entry {
@@ -50,7 +51,7 @@ struct site_key sites_key_of(const struct ledger_site *record, uint32_t frames[L
                              record->acquirer_bytes};
 }
 
-// The products do not wait for each other.
+// The multiplications are independent, so the processor can overlap them.
 static uint64_t hash_key(const struct site_key *key)
 {
     uint64_t hash = (uint64_t)key->owner << 8 | key->kind;

@@ -20,7 +20,7 @@ static size_t index_slots(const struct tally *tally)
 
 static struct ledger_cell **find_slot(const struct tally *tally, uint64_t key)
 {
-    // Homes come in long runs, so a probe leaps.
+    // Consecutive sites fill consecutive slots, so a collision steps by a hash rather than by one.
     size_t at = tally_home(key) & tally->index_mask;
     while (tally->index[at] && !tally_cell_has_key(tally->index[at], key))
         at = (at + (hash_word(key) >> 32 | 1)) & tally->index_mask;
@@ -60,7 +60,7 @@ void tally_advance(struct tally *tally, uint32_t tick)
     }
     unsigned long mask = raw_block_signals();
     tally->tick = tick;
-    // Each page is found through its first cell.
+    // Seals each page once, on meeting its first cell.
     for (size_t at = 0; at < index_slots(tally); at++) {
         struct ledger_cell *cell = tally->index[at];
         if (cell && (void *)cell == page_of(cell)->payload)

@@ -123,7 +123,9 @@ static bool start_tables(struct thread *thread)
 
 bool thread_catch_up(struct thread *thread)
 {
-    uint32_t epoch = process_epoch; // First: whoever stops the counting raises it afterwards.
+    // The epoch is read before the phase, because whoever stops the counting writes them in the
+    // other order.
+    uint32_t epoch = process_epoch;
     if (!process_is_monitored() || (!thread->tally.index && !start_tables(thread)))
         return false;
     uint64_t clock = load_relaxed(thread_clock);

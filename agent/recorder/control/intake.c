@@ -23,7 +23,7 @@ struct intake {
 };
 
 struct waiting {
-    struct shelved *shelved; // Or else the request has its descriptors.
+    struct shelved *shelved; // NULL if the request still holds its descriptors.
     int64_t skew_ns;
     char request[]; // As much of it as is used.
 };
@@ -45,7 +45,7 @@ static gboolean notify_main_loop(void *data)
 static void size_ledger(int ledger)
 {
     if (reader_ledger_bytes(ledger) == 0 && ftruncate(ledger, control_ledger_bytes()) != 0)
-        g_debug("cannot size a ledger"); // Admission refuses it.
+        g_debug("cannot size a ledger"); // The process is then refused.
 }
 
 static void take_hello(void *context, struct request *request)

@@ -48,7 +48,7 @@ static uint64_t key_of(uint64_t device, uint64_t inode)
     return inode ^ device << 44;
 }
 
-// NULL if it has answered already. `holder` may be NULL.
+// NULL if this file has already been seen in this round. `holder` may be NULL.
 static struct roll_entry *answer(struct call *call, uint64_t key, const struct handle *holder)
 {
     struct roll *roll = call->roll;
@@ -83,7 +83,7 @@ static bool may_be_scratch(const struct process *process, int descriptor)
            (g_ascii_strtoull(flags + strlen("flags:"), NULL, 8) & (O_ACCMODE | O_APPEND)) == O_RDWR;
 }
 
-// Nothing else tells of one that was deleted before an attach, or under no agent.
+// Only its name marks a log that was deleted before an attach, or in a process with no agent.
 static bool is_called_a_log(const char *target)
 {
     static GRegex *log;

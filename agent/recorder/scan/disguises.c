@@ -10,7 +10,7 @@ enum {
     FILTER_BITS_PER_BLOCK = 32,
     MAX_FILTER_BITS = 1 << 24,
     MAX_SHIFT = 4,
-    HIGH_ADDRESS_BITS = 40, // Below that, an address is too like an everyday number.
+    HIGH_ADDRESS_BITS = 40, // A lower address is too easily mistaken for an ordinary number.
     SPARE_SIGHTINGS = 1 << 16,
     NEAR_BYTES = 16 << 10,
 };

@@ -120,7 +120,7 @@ uint32_t *edges_make_skips(const struct graph *graph)
     const struct block *all = graph->blocks->all;
     uint32_t count = graph->blocks->count;
     size_t bytes = count * sizeof(uint32_t);
-    // They take the place of edges that were not needed.
+    // The two arrays must fit in the memory that was set aside for edges and not used.
     bool has_room = (graph->edge_capacity - graph->edge_count) / 2 >= count;
     uint32_t *scratch = has_room ? sparse_new(bytes) : NULL;
     uint32_t *skips = scratch ? sparse_new(bytes) : NULL;

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 enum {
-    EDGE_BYTES_PER_BLOCK = 10, // With the block, the queue and the index, under 32.
+    // Keeps a scan under 32 bytes a block, with its list, queue and index.
+    EDGE_BYTES_PER_BLOCK = 10,
     SPARE_EDGE_BYTES = 4 << 20,
     MAX_GROUPS = 1 << 18,
     MAX_CHECKED_DEPTH = 64,

@@ -8,11 +8,12 @@ enum {
     // Up to these, an exiting process is scanned unasked.
     EXIT_MAX_BYTES = 32 << 20,
     EXIT_MAX_BLOCKS = 100000,
-    QUICK_BYTES = 4 << 20, // So little is scanned sooner than a thread is started.
+    // A heap this small takes less time to scan than a thread takes to start.
+    QUICK_BYTES = 4 << 20,
     FORCED_HOLD_MS = 600000,
     RECORDER_BYTES_PER_BLOCK = 32,
     RECORDER_BYTES_PER_SCAN = 2 << 20,
-    AUTOMATIC_MAX_SWAPPED_KB = 16 << 10, // A scan would bring them back in.
+    AUTOMATIC_MAX_SWAPPED_KB = 16 << 10, // A scan would read swapped pages back into memory.
     // A run that is excused if brief must have used this much CPU time to be scanned.
     BRIEF_MS = 5,
     SPARE_BLOCKS = 1 << 20,
@@ -118,7 +119,8 @@ static void keep_result(struct process *process, const struct finished_scan *sca
                      "that only epoll data points to looks lost");
     if (scan->mode == SCAN_EXIT && g_hash_table_size(scan->result->doubted) > 0)
         unscanned_warn_of_doubt(process);
-    if (scan->mode != SCAN_EXIT && !scan->automatic) { // Those go with the next observation.
+    // Exit scans and automatic ones are stored with the next observation.
+    if (scan->mode != SCAN_EXIT && !scan->automatic) {
         process->observation_unsaved = true;
         run_wake(process->run, 0);
     }

@@ -53,7 +53,7 @@ static int64_t expected_ns(const struct process *process)
     return FEWEST_PASSES * MAX(usual_pass_ns(process), last ? last->result->pass_cost_ns : 0);
 }
 
-// The one goes first whose scan would be paid for first if it had the account to itself. So a large
+// Picks the process whose scan would be affordable soonest if it had the whole budget. So a large
 // process neither starves small ones nor is starved by them.
 struct process *schedule_pick(const struct run *run, int64_t *allowance_ns)
 {
@@ -92,7 +92,8 @@ static void add_blocks(void *site G_GNUC_UNUSED, void *loss, void *total)
     *(int64_t *)total += ((const struct loss *)loss)->blocks;
 }
 
-// The rest is as long as the life so far, but a rise in unreached blocks is soon looked at again.
+// The next scan waits as long as the process has lived, or less if more blocks have become
+// unreachable.
 void schedule_next(struct process *process, bool succeeded)
 {
     struct scan_state *state = process->scans;

@@ -226,7 +226,7 @@ static int count_hidden(const struct catalog *catalog, const struct trace *trace
     return hidden;
 }
 
-// Each half stirs the other, which loses nothing of either. GLib's checksums are far slower.
+// Each step is reversible, so no state is lost. GLib's checksums are far slower.
 static void add_to_digest(uint64_t digest[2], uint64_t word)
 {
     digest[0] ^= word;

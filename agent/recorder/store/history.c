@@ -96,7 +96,8 @@ static void extend_span(struct history_span *span, const struct history_span *la
                 point = before;
             }
         } else if (earlier) {
-            widen(&point, earlier->live, earlier->bytes); // It held that all through `span`.
+            // The site held that much throughout `span`.
+            widen(&point, earlier->live, earlier->bytes);
         }
         history_span_add(&merged, &point, earlier);
     }

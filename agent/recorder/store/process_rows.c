@@ -118,7 +118,7 @@ void write_remarks(struct store *store)
     }
 }
 
-// A reading without a use does not replace one that had it.
+// If the amount in use is unknown now, the one that was stored stays.
 static void write_limits(struct store *store, const struct process *process)
 {
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {

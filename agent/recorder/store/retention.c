@@ -2,7 +2,7 @@
 // of a leak, then the detail of history, then the ended processes with the weakest signs. Crashes
 // go last, and a process that is running is never deleted.
 //
-// Without a cap, only a flood of children is dealt with, and only those go that others stand for.
+// Without a cap, only surplus children are deleted: those that show nothing that others do not.
 #include "recorder/store/history.h"
 #include "recorder/store/writers.h"
 #include "support/presence.h"
@@ -13,13 +13,13 @@ enum {
     MAX_OWN_COARSENESS = 2,             // by up to this many halvings.
     HARMFUL_COARSENESS = 2,
     // In eighths of the cap. The gap lets one search make room for many rounds.
-    FULL = 7, // Only then does evidence go.
+    FULL = 7, // Processes with signs of a leak are deleted only above this.
     NEARLY_FULL = 6,
     ROOMY = 5,
     AFTER_OVERFLOW = 3,
     SWEEPS_PER_SEARCH = 8,
     SEARCHES_PER_CAP = 64,
-    FAVOURED_CRASHES = 10, // Of each program. Any more take their turn with the leaks.
+    FAVOURED_CRASHES = 10, // For each program. Further crashes are ranked among the leaks.
     // Another recorder may yet add to a process that has just ended, or report on it.
     ENDED_RUN_GRACE_US = 1000000,
     OPEN_RUN_GRACE_US = 300000000,

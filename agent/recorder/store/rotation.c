@@ -112,7 +112,8 @@ static void close_former(struct store *store)
     bool is_archived = displacement_is_being_compressed(former);
     if (is_archived || displacement_of(former) == DISPLACED_DELETED)
         displacement_remove_companions(former);
-    former->writing &= !is_archived; // Or closing would move the log in.
+    // Closing as a writer would checkpoint the log into the archived file.
+    former->writing &= !is_archived;
     recording_close(former);
 }
 

@@ -61,7 +61,8 @@ static void take_reserve(struct store *store)
 
 struct store *store_new(struct run *run, const char *path, GError **error)
 {
-    run->names = names_new(run, usage_own_room); // Its process starts while the file is made.
+    // First, so that the symboliser starts while the recording is being created.
+    run->names = names_new(run, usage_own_room);
     struct store *store = g_new0(struct store, 1);
     *store = (struct store){.run = run,
                             .path = g_strdup(path),

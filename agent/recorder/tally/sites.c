@@ -1,9 +1,12 @@
 #include "recorder/tally/sites.h"
 
 enum {
-    NOTABLE_SHARE = 200,   // A site that holds nothing is stored for one part in this many.
-    NOTABLE_HANDLES = 200, // Or, if it is not heap, for having acquired this many.
-    NOTED_PER_STEP = 32,   // Any number of sites can have a high peak, so that bar rises.
+    // A site that holds nothing is still stored if it has one part in this many of the allocations
+    // or the peak.
+    NOTABLE_SHARE = 200,
+    NOTABLE_HANDLES = 200, // A site of handles is, once it has acquired this many.
+    // Many sites can have a high peak, so the bar for that rises after each so many.
+    NOTED_PER_STEP = 32,
     COUNTER_LAG_TICKS = 16,
 };
 
@@ -164,7 +167,7 @@ void sites_fold_cell(struct site_table *table, const struct cell_change *change)
     site->acquired += change->acquired;
     site->acquired_bytes += change->acquired_bytes;
     if (kind_traits[site->kind].labelled) {
-        // Each that an observation then finds alive is taken off again.
+        // A handle counts as short-lived until an observation finds it alive.
         site->short_lived += change->acquired;
         site->peak = MAX(site->peak, 1);
         enlist(table->touched, site, &site->touched);

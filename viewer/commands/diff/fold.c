@@ -46,7 +46,7 @@ GArray *changes_fold(const GPtrArray *changes)
         const struct finding *earlier = change->held[BEFORE].finding;
         const struct finding *finding =
             change->held[AFTER].finding ?: g_hash_table_lookup(successors, earlier) ?: earlier;
-        if (change->owned) // Its owner counts it.
+        if (change->owned) // It is counted with its owner.
             continue;
         if (!finding) {
             g_array_append_vals(folded, change, 1);

@@ -49,4 +49,4 @@ const struct runtime go_runtime = {"go", .unseen = "Go's heap"};
 const struct runtime node_runtime = {"node", .unseen = "Node's heap"};
 const struct runtime ruby_runtime = {"ruby", .unseen = "Ruby's heap"};
 const struct runtime php_runtime = {"php", .unseen = "PHP's heap"};
-const struct runtime perl_runtime = {"perl"}; // Its heap is malloc's.
+const struct runtime perl_runtime = {"perl"}; // Perl takes its heap from malloc, so none is unseen.
