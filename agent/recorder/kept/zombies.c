@@ -1,6 +1,7 @@
 // Children that have ended and were not reaped. The kernel lists none for a program that ignores
 // SIGCHLD, or that waits in any way at all, so no hook has to see that.
 #include "recorder/kept/kept.h"
+#include "recorder/probes/leisure.h"
 #include "recorder/probes/probes.h"
 #include "support/proc.h"
 
@@ -95,7 +96,7 @@ void zombies_observe(struct process *process)
     g_array_set_size(process->probes->kept->strange_children, 0);
     if (probes_at_exit(process) ? roll_total(roll).live == 0 : !may_have_children(process))
         return;
-    if (!roll_begin(roll))
+    if (survey_can_wait(&roll->survey, process) || !roll_begin(roll))
         return;
     g_autoptr(GHashTable) children = g_hash_table_new(NULL, NULL);
     if (!list_by_thread(process, children))

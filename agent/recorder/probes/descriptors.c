@@ -1,6 +1,7 @@
 // The agent gives up a row before it closes the descriptor. So if a row stands unchanged after
 // /proc has been read, what /proc said is about that row's descriptor.
 #include "recorder/probes/ending.h"
+#include "recorder/probes/leisure.h"
 #include "recorder/probes/probes.h"
 #include "support/proc.h"
 
@@ -156,7 +157,8 @@ static DIR *open_descriptors(struct process *process)
 void descriptors_reconcile(struct process *process)
 {
     struct handle_table *table = process->handles;
-    bool surveying = survey_begin(&process->probes->descriptor_survey, probes_moment(process));
+    bool surveying = !survey_can_wait(&process->probes->descriptor_survey, process) &&
+                     survey_begin(&process->probes->descriptor_survey, probes_moment(process));
     if (!surveying && table->arrivals->len == 0)
         return;
 

@@ -12,6 +12,8 @@ enum { SURVEY_ALLOWANCE_NS = 1500000 };
 struct survey {
     int64_t due_us;
     int64_t started_ns;
+    int64_t made_us; // When the last was made,
+    int64_t cost_ns; // and what it took.
 };
 
 static inline bool survey_begin(struct survey *survey, int64_t now_us)
@@ -24,6 +26,8 @@ static inline bool survey_begin(struct survey *survey, int64_t now_us)
 
 static inline void survey_end(struct survey *survey, int64_t now_us, int64_t tick_us)
 {
-    int64_t ticks_skipped = (thread_cpu_ns() - survey->started_ns) / SURVEY_ALLOWANCE_NS;
+    survey->made_us = now_us;
+    survey->cost_ns = thread_cpu_ns() - survey->started_ns;
+    int64_t ticks_skipped = survey->cost_ns / SURVEY_ALLOWANCE_NS;
     survey->due_us = now_us + ticks_skipped * tick_us + tick_us / 2;
 }

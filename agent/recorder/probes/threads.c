@@ -1,3 +1,4 @@
+#include "recorder/probes/leisure.h"
 #include "recorder/probes/probes.h"
 #include "support/proc.h"
 
@@ -30,6 +31,7 @@ static void read_name(const struct process *process, struct handle *thread)
 void threads_inspect(struct process *process)
 {
     if (process->proc_pid != process->own_pid ||
+        survey_can_wait(&process->probes->thread_survey, process) ||
         !survey_begin(&process->probes->thread_survey, process->observed_us))
         return;
     const GPtrArray *sites = process->handles->grouped;

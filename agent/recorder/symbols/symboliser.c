@@ -33,6 +33,8 @@ struct symboliser {
     guint timer;      // Ends it: for being too slow if it has been asked, otherwise for being idle.
     int64_t asked_us; // Zero while no answer is due.
     int64_t slowest_ms;
+    int64_t stopped_us;
+    int64_t least_idle_ms; // It doubles while questions keep coming soon after a stop.
     GByteArray *received;
 };
 
@@ -79,6 +81,7 @@ static GPid stop(struct symboliser *symboliser)
     if (!pid)
         return 0;
     close(g_steal_fd(&symboliser->socket));
+    symboliser->stopped_us = g_get_monotonic_time();
     // If SIGCHLD is ignored, one that has died is gone, and its number is free.
     return waitpid(pid, NULL, WNOHANG) == 0 && kill(pid, SIGKILL) == 0 ? pid : 0;
 }
@@ -115,8 +118,8 @@ static void deliver(struct symboliser *symboliser)
     int64_t took_ms = (g_get_monotonic_time() - symboliser->asked_us) / 1000;
     symboliser->slowest_ms = MAX(symboliser->slowest_ms, took_ms);
     symboliser->asked_us = 0;
-    give_up_after(symboliser,
-                  CLAMP(symboliser->slowest_ms * IDLE_PER_WORK, LEAST_IDLE_MS, MOST_IDLE_MS));
+    give_up_after(symboliser, CLAMP(symboliser->slowest_ms * IDLE_PER_WORK,
+                                    symboliser->least_idle_ms, MOST_IDLE_MS));
     symboliser->callback(symboliser->context, answer);
 }
 
@@ -151,6 +154,10 @@ void symboliser_start(struct symboliser *symboliser)
                                 NULL, NULL, &symboliser->pid, theirs, -1, -1, NULL))
         return;
     symboliser->socket = g_steal_fd(&ours);
+    bool is_soon =
+        g_get_monotonic_time() - symboliser->stopped_us < MOST_IDLE_MS * G_TIME_SPAN_MILLISECOND;
+    symboliser->least_idle_ms =
+        CLAMP(is_soon * 2 * symboliser->least_idle_ms, LEAST_IDLE_MS, MOST_IDLE_MS);
     symboliser->watch = g_unix_fd_add(symboliser->socket, G_IO_IN, receive, symboliser);
     give_up_after(symboliser, LEAST_IDLE_MS);
 }

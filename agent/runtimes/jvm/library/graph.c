@@ -14,6 +14,7 @@ enum {
     BYTES_PER_PENDING = 40,
     BYTES_PER_CLASS = 160,
     MOST_PLUGIN_CLASSES = 1000,
+    FREE_PLACES = 256,
 };
 
 static bool starts_with(const char *text, const char *start)
@@ -98,11 +99,17 @@ static void hold_loaders(JNIEnv *env, struct graph *graph, const jclass *classes
 // because they lead everywhere.
 static void hold_roots(JNIEnv *env, struct graph *graph, const jclass *classes)
 {
+    // The free places that HotSpot fills first may be anywhere in its order.
+    jobject fillers[FREE_PLACES];
+    for (int i = 0; i < FREE_PLACES; i++)
+        fillers[i] = JNI(NewGlobalRef, classes[0]);
     hold_loaders(env, graph, classes);
     for (int of_plugins = 0; of_plugins < 2; of_plugins++)
         for (uint32_t i = graph->class_count; i > 0; i--)
             if (graph->classes[i].is_of_plugin == of_plugins)
                 graph->classes[i].class = JNI(NewGlobalRef, classes[i - 1]);
+    for (int i = 0; i < FREE_PLACES; i++)
+        JNI(DeleteGlobalRef, fillers[i]);
 }
 
 bool graph_open(JNIEnv *env, struct graph *graph, const struct samples *samples,

@@ -43,6 +43,7 @@ struct hotspot_state {
     bool was_just_collected;
     bool is_roomy;       // The last collection of the old generation left the heap half empty.
     int64_t usual_bytes; // The survivors once it had started up, or when they had last doubled.
+    int tries_left;
 };
 
 // Each counter is stored under the name of jstat's column for it. Those with one name are added.
@@ -212,20 +213,43 @@ static void take_exhaustion(const struct process *process, json_t *columns)
                            json_pack("{sI ss}", "OOM", (json_int_t)count, "OOM_kind", kind));
 }
 
+// On a machine that is short of CPU, a brief walk may be over before it has got anywhere.
+static bool walk_got_far(const struct process *process)
+{
+    enum { FAR_BYTES = 8 << 20 };
+    const struct walk_state *walk = walks_finished(process);
+    uint64_t bytes = 0;
+    for (guint i = 0; walk && i < walk->held->len; i++)
+        bytes += g_array_index(walk->held, struct held_site, i).figures.bytes;
+    return walk && (walk->walked.outcome == WALK_WHOLE || bytes >= FAR_BYTES);
+}
+
+static void walk_if_grown(struct process *process, struct hotspot_state *state, int64_t surviving,
+                          int64_t heap_bytes)
+{
+    enum { LEAST_GROWTH_SHARE = 8, MOST_TRIES = 3 };
+    if (surviving - state->usual_bytes > MAX(state->usual_bytes, heap_bytes / LEAST_GROWTH_SHARE)) {
+        state->usual_bytes = surviving;
+        state->tries_left = MOST_TRIES;
+    } else if (walk_got_far(process)) {
+        state->tries_left = 0;
+    }
+    if (state->tries_left > 0) {
+        state->tries_left--;
+        walks_suggest(process, RUNTIME_JVM);
+    }
+}
+
 // The survivors are those of the observation before, so they are looked at one after a collection.
 static void permit_walks(struct process *process, struct hotspot_state *state,
                          const json_t *columns, int64_t heap_bytes)
 {
-    enum { LEAST_GROWTH_SHARE = 8 };
     int64_t surviving = process->sites->totals[KIND_OBJECT].bytes;
     if (process->tick <= 2 * settings_old_after_ticks(process->settings))
         state->usual_bytes = surviving;
-    if (state->was_just_collected)
+    if (state->was_just_collected) {
         state->is_roomy = surviving < heap_bytes / 2;
-    if (state->was_just_collected &&
-        surviving - state->usual_bytes > MAX(state->usual_bytes, heap_bytes / LEAST_GROWTH_SHARE)) {
-        state->usual_bytes = surviving;
-        walks_suggest(process, RUNTIME_JVM);
+        walk_if_grown(process, state, surviving, heap_bytes);
     }
     int64_t old_pauses = (uint32_t)json_integer_value(json_object_get(columns, "FGC")) +
                          (uint32_t)json_integer_value(json_object_get(columns, "CGC"));
