@@ -7,10 +7,11 @@ import pytest
 from harness import ROOT, TESTS, Process, compile_program, functions, live, plugin_of, sites
 
 HOURS_S = 4 * 3600
-# The cross compiler's libraries have no jemalloc.
-HOSTS = sorted(
-    path for path in (TESTS / "hosts").glob("*.c*") if "-ljemalloc" not in path.read_text()
-)
+LEFT_OUT = {
+    "linked_with_jemalloc",  # The cross compiler has no such library.
+    "handler_throws_or_jumps_within",  # Even alone, its timer outruns an emulated handler.
+}
+HOSTS = sorted(path for path in (TESTS / "hosts").glob("*.c*") if path.stem not in LEFT_OUT)
 IN_GUEST = [
     "tests/e2e/test_hosts.py::test_host_is_unharmed_and_its_leak_is_exact[run-linked_with_jemalloc]",
     "tests/e2e/test_stacks.py::test_a_handler_s_stack_goes_on_through_a_leaf",
@@ -22,6 +23,10 @@ IN_GUEST = [
     "tests/e2e/test_follow.py::test_methods_plugins_and_exceptions",
     "tests/e2e/test_follow.py::test_a_branch_into_them_is_refused",
     "tests/e2e/test_attach.py::test_counts_are_exact_from_then_on",
+    "tests/e2e/test_detach.py::test_it_takes_every_hook_out_and_can_be_attached_again",
+    "tests/e2e/test_linked_in.py::test_counts_are_jemalloc_s_own",
+    "tests/e2e/test_python.py::test_stacks_equal_tracebacks[debian]",
+    "tests/e2e/test_wide_addresses.py",
     "tests/e2e/test_older_formats.py::test_format_1_opens_from_a_read_only_folder",
 ]
 
@@ -66,8 +71,9 @@ def test_hosts_are_unharmed_and_their_leaks_exact(tenure, variables):
 
 
 @pytest.mark.long
-def test_stacks_scans_patches_and_attach():
-    pytest_there = "env", "BUILD_DIR=/usr", "python3", "-Bm", "pytest", "-pno:cacheprovider"
+def test_stacks_scans_patches_attach_and_python():
+    variables = "BUILD_DIR=/usr", "TEST_TIMEOUT_S=300"
+    pytest_there = "env", *variables, "python3", "-Bm", "pytest", "-pno:cacheprovider"
     in_guest(*pytest_there, "-q", "--tb=short", *IN_GUEST, cwd=ROOT)
 
 

@@ -23,9 +23,10 @@ def test_the_guest_passes_on_arguments_files_output_and_status(tmp_path):
     assert (tmp_path / "r.db").stat().st_size > 0
 
 
-def test_operations_under_systemd():
+@pytest.mark.parametrize("tests", ["vm/operations.py", "e2e/test_wide_addresses.py"])
+def test_with_real_systemd_and_wide_addresses(tests):
     pytest_there = "env", "BUILD_DIR=/usr", "python3", "-Bm", "pytest", "-pno:cacheprovider"
-    in_guest(*pytest_there, "-q", "--tb=short", "tests/vm/operations.py", cwd=ROOT)
+    in_guest(*pytest_there, "-q", "--tb=short", f"tests/{tests}", cwd=ROOT)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root may make and enter a Debian root")
