@@ -231,6 +231,16 @@ bool model_refresh(struct model *model, bool *changed, GError **error)
     return update_sources(model, false, changed ? changed : &ignored, error);
 }
 
+bool model_is_littered(const struct model *model)
+{
+    for (guint i = 0; i < model->sources->len; i++) {
+        const struct source *source = model->sources->pdata[i];
+        if (source->deleted > source->in_order->len / 4)
+            return true;
+    }
+    return false;
+}
+
 bool model_set_moment(struct model *model, int64_t at, GError **error)
 {
     for (guint i = 0; i < model->sources->len; i++)

@@ -59,6 +59,10 @@ void model_keep_only(struct model *model, GHashTable *processes);
 // `changed`, the findings, and the samples and sites of each process that moved on, are gone.
 bool model_refresh(struct model *model, bool *changed, GError **error);
 
+// Whether many of its processes have been deleted from their recordings. Only a new model is rid of
+// them.
+bool model_is_littered(const struct model *model);
+
 // Shows every process as it was at `at`, or as it is now for zero. All that was loaded is gone.
 bool model_set_moment(struct model *model, int64_t at, GError **error);
 

@@ -35,6 +35,7 @@ struct source {
     int64_t moment;        // Zero for the latest.
     GHashTable *processes; // By id, selected or not.
     GPtrArray *in_order;
+    guint deleted;         // How many of them the recording had lost, when all were last read.
     unsigned transactions; // How deep source_begin is nested.
     bool moved_on;         // A process caught up by itself, which the next refresh must report.
 };
@@ -117,7 +118,7 @@ GArray *array_new_clearing(size_t item_bytes, void (*clear)(void *item));
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 // process_reading.c: each runs between source_begin and source_end.
-void processes_read(struct source *source, bool *changed);
+void processes_read(struct source *source, bool all, bool *changed);
 void process_catch_up(struct process *process);
 // Moves a running process's tick and limits on, and nothing else. False if it has not moved.
 bool process_read_clock(struct process *process);

@@ -310,11 +310,34 @@ static void hide_doubles(const struct source *source)
     }
 }
 
-void processes_read(struct source *source, bool *changed)
+// A server may have tens of thousands of ended children, of which only the latest still change.
+static int64_t settled_before(const struct source *source)
 {
-    sqlite3_stmt *row = sql_query(source->recording, SELECT_PROCESSES "ORDER BY process.id");
-    while (sql_next(source->recording, row))
+    int64_t newest = 0;
+    int64_t oldest_running = INT64_MAX;
+    for (guint i = 0; i < source->in_order->len; i++) {
+        const struct process *process = source->in_order->pdata[i];
+        newest = MAX(newest, process->observed_at);
+        if (process->state == PROCESS_RUNNING)
+            oldest_running = MIN(oldest_running, process->observed_at);
+    }
+    return MIN(newest, oldest_running) - G_TIME_SPAN_MINUTE;
+}
+
+void processes_read(struct source *source, bool all, bool *changed)
+{
+    const GPtrArray *known = source->in_order;
+    int64_t last_id = all || !known->len ? 0 : ((struct process *)known->pdata[known->len - 1])->id;
+    sqlite3_stmt *row = sql_query(
+        source->recording,
+        SELECT_PROCESSES
+        "WHERE process.id >= ? OR observed_at >= ? OR state = 'running' ORDER BY process.id",
+        sql_int(last_id), sql_int(settled_before(source)));
+    guint rows = 0;
+    for (; sql_next(source->recording, row); rows++)
         *changed |= take_row(source, row);
+    if (all)
+        source->deleted = known->len - rows;
     *changed |= source->moved_on;
     if (*changed)
         hide_doubles(source);

@@ -217,11 +217,11 @@ bool source_update(struct source *source, bool force, bool *changed, GError **er
         force |= probe_recorders(source, false);
     struct recording *recording = source_begin(source, error);
     int64_t version = sql_number(recording, "PRAGMA data_version");
-    if (version != source->data_version && forget_outdated_frames(source))
-        for (guint i = 0; i < source->in_order->len; i++)
-            ((struct process *)source->in_order->pdata[i])->private->version = 0;
+    bool renamed = version != source->data_version && forget_outdated_frames(source);
+    for (guint i = 0; renamed && i < source->in_order->len; i++)
+        ((struct process *)source->in_order->pdata[i])->private->version = 0;
     if (force || version != source->data_version)
-        processes_read(source, changed);
+        processes_read(source, force || renamed, changed);
     source->data_version = version;
     return source_end(source, error);
 }

@@ -74,7 +74,8 @@ static bool ready_spare(struct job *job)
     struct feed_private *private = job->feed->private;
     if ((job->due || job->hurried) && !listing_update(&private->listing, &job->error))
         return false;
-    if (private->spare_digest != private->listing.digest)
+    if (private->spare_digest != private->listing.digest ||
+        (private->spare && model_is_littered(private->spare)))
         g_clear_pointer(&private->spare, model_free);
     private->spare_digest = private->listing.digest;
     private->spare = private->spare ?: listing_model(&private->listing, &job->error);
