@@ -10,6 +10,8 @@
 #include "support/proc.h"
 
 #include <glib-unix.h>
+#include <malloc.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 
 enum {
@@ -187,6 +189,23 @@ static bool schedule_ticks(struct recorder *recorder)
     return next_us != INT64_MAX;
 }
 
+// A scan, or a round with many new sites, frees far more than an idle recorder needs, and malloc
+// would keep it. Page faults show that there has been one.
+static void give_back_memory(const struct recorder *recorder, int64_t now_us)
+{
+    enum { EVERY_US = 10000000, WORTHWHILE_PAGES = 1024 };
+    static int64_t looked_us;
+    static long faults;
+    struct rusage usage;
+    if (now_us - MAX(looked_us, recorder->run.started_us) < EVERY_US)
+        return;
+    looked_us = now_us;
+    if (getrusage(RUSAGE_SELF, &usage) == 0 && usage.ru_minflt - faults > WORTHWHILE_PAGES) {
+        malloc_trim(0);
+        faults = usage.ru_minflt;
+    }
+}
+
 static gboolean run_round(void *data)
 {
     struct recorder *recorder = data;
@@ -221,6 +240,7 @@ static gboolean run_round(void *data)
         g_main_loop_quit(recorder->loop);
     if (!running || busy || child_awaited || recorder->waiters->len > 0)
         run_wake(&recorder->run, running || (idle && !lingers) ? POLL_US : 10 * POLL_US);
+    give_back_memory(recorder, woke_us);
     recorder->began_us = woke_us;
     recorder->finished_us = g_get_monotonic_time();
     return G_SOURCE_CONTINUE;
