@@ -16,6 +16,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "ledger/demand.h"
 #include "ledger/walks.h"
 #include "ledger/watch.h"
 
@@ -117,7 +118,8 @@ struct ledger_header {
     _Atomic uint32_t followed;       // and plan.followed.
     _Atomic uint32_t region_count;
     _Atomic uint32_t has_wide_blocks; // Some have lain beyond the root that `block_map` names.
-    struct ledger_region regions[LEDGER_MAX_REGIONS]; // The agent's private memory.
+    struct ledger_region regions[LEDGER_MAX_REGIONS];    // The agent's private memory.
+    _Alignas(64) _Atomic uint32_t demands[DEMAND_POOLS]; // Each is a union demand.
 };
 _Static_assert(sizeof(struct ledger_header) <= LEDGER_PAGE_BYTES, "the header is one page");
 
@@ -169,6 +171,7 @@ enum ledger_row_flags {
     ROW_REACHED = 32,       // A runtime's object that was found reachable.
     ROW_FROM_CLEAN_UP = 16, // Acquired while an interpreter was ending.
     ROW_KEEPS_NAME = 64,    // A file that was opened by name, and not deleted at once.
+    ROW_FOLLOWED = 128,     // A lease of --follow.
 };
 
 // A temporary file loses its name sooner than this.

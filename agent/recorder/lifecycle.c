@@ -121,6 +121,7 @@ static const struct step {
     {threads_choose_task, .needs_process = true},
     {descriptors_reconcile, .needs_process = true},
     {settle_handles},
+    {dry_pools_observe},
     {sockets_inspect, .needs_process = true},
     {stalls_observe, .needs_process = true},
     {threads_inspect, .needs_process = true},

@@ -190,6 +190,7 @@ def test_a_copy_that_the_compiler_altered_is_refused(tenure):
         ("item_alloc/item_fre", "no function called item_fre"),
         ("item_aloc/item_free in own_pool", "no function called item_aloc"),
         ("item_alloc/inlined_free", "inlined_free is inlined into main"),
+        ("item_alloc/wrapped_free", "try 'item_alloc/item_free'"),
         ("malloc/free", "the C library"),
         ("item_alloc", "'item_alloc' is not a pair of functions"),
         ("item_alloc/item_alloc", "cannot both acquire and release"),

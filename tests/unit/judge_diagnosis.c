@@ -149,7 +149,7 @@ static void a_followed_pool_may_be_a_cache(void **state)
 static bool is_pooled(struct handle_facts handle, double newest_age_s)
 {
     struct timeline *timeline = timeline_new(&(struct process_facts){100, G_USEC_PER_SEC, 15});
-    bool pooled = diagnosis_is_pooled(timeline, &handle, newest_age_s);
+    bool pooled = diagnosis_is_in_use(timeline, &handle, newest_age_s);
     timeline_free(timeline);
     return pooled;
 }

@@ -59,20 +59,16 @@ static bool never_connected(const struct handle_facts *handle, struct patience p
            (handle->unlisted || is(handle->state, "CLOSE"));
 }
 
-bool diagnosis_is_in_use(const struct timeline *timeline, const struct handle_facts *handle)
-{
-    return !handle_hung_up(handle) &&
-           (is(handle->role, "accepted") || is(handle->role, "listening") ||
-            (handle->idle_s >= 0 && handle->idle_s < handle->age_s / 2 &&
-             handle->idle_s < patience_of(timeline).old_s));
-}
-
-bool diagnosis_is_pooled(const struct timeline *timeline, const struct handle_facts *handle,
+bool diagnosis_is_in_use(const struct timeline *timeline, const struct handle_facts *handle,
                          double newest_age_s)
 {
-    return !handle_hung_up(handle) && handle->unread_bytes <= 0 && handle->idle_s >= 0 &&
-           handle->idle_s <= newest_age_s &&
-           handle->age_s - handle->idle_s >= patience_of(timeline).old_s;
+    double old_s = patience_of(timeline).old_s;
+    bool is_served = is(handle->role, "accepted") || is(handle->role, "listening");
+    bool is_busy = handle->idle_s < handle->age_s / 2 && handle->idle_s < old_s;
+    bool is_pooled = handle->unread_bytes <= 0 && handle->idle_s <= newest_age_s &&
+                     handle->age_s - handle->idle_s >= old_s;
+    return !handle_hung_up(handle) &&
+           (is_served || (handle->idle_s >= 0 && (is_busy || is_pooled)));
 }
 
 bool diagnosis_is_waiting(const struct handle_facts *handle)

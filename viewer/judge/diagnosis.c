@@ -233,15 +233,20 @@ static struct diagnosis diagnose_left_open(struct examination *exam)
                     "Too little was seen to tell whether they would have gone on piling up.");
 }
 
-// A cache keeps most of what it takes, or else evicts. A pool that has leaked up to its cap got
-// most back at once, lost the rest for good a few at a time, and has stood still since.
-static bool has_drained(const struct examination *exam)
+static bool were_kept_one_by_one(const struct examination *exam)
 {
     const struct group_facts *group = exam->group;
     struct site_past site = {group->kind, group->history, group->history_count};
     struct growth growth = growth_measure(exam->timeline, &site);
-    return group->short_lived >= exam->live && growth.steps >= LEAST_EPISODES &&
-           growth.old_ever_released == 0 && level_s(exam) >= exam->patience.old_s;
+    return growth.steps >= LEAST_EPISODES && growth.old_ever_released == 0;
+}
+
+// A cache keeps most of what it takes, or else evicts. A pool that has leaked up to its cap got
+// most back at once, lost the rest for good a few at a time, and has stood still since.
+static bool has_drained(const struct examination *exam)
+{
+    return exam->group->short_lived >= exam->live && were_kept_one_by_one(exam) &&
+           level_s(exam) >= exam->patience.old_s;
 }
 
 static struct diagnosis diagnose_leases(struct examination *exam)
@@ -254,7 +259,8 @@ static struct diagnosis diagnose_leases(struct examination *exam)
         return conclude(exam, &dropped, VERDICT_LEAK,
                         "Nothing refers to them, so they can no longer be given back.");
     }
-    if (exam->group->reused || (exam->group->may_be_cache && !has_drained(exam)))
+    bool is_dry = g_strcmp0(exam->group->handles->state, "dry") == 0;
+    if (exam->group->reused || (exam->group->may_be_cache && !is_dry && !has_drained(exam)))
         return NOTHING;
     struct tally tally = tally_of(CONDITION_STUCK_LEASES, exam->group, exam->patience);
     uint32_t now = timeline_process(exam->timeline)->tick;
@@ -268,8 +274,13 @@ static struct diagnosis diagnose_leases(struct examination *exam)
     say_share(exam, &tally);
     g_string_append_printf(exam->text, " held for %s or more",
                            words_duration(tally.least_quiet_s).text);
-    return conclude(exam, &tally, VERDICT_SUSPECT,
-                    "Their borrowers have either dropped them or are blocked.");
+    if (is_dry && were_kept_one_by_one(exam))
+        return conclude(exam, &tally, VERDICT_LEAK,
+                        "They built up and never came back, and the pool has run dry.");
+    return conclude(
+        exam, &tally, VERDICT_SUSPECT,
+        is_dry ? "The pool has run dry: their borrowers have either dropped them or are blocked."
+               : "Their borrowers have either dropped them or are blocked.");
 }
 
 static struct diagnosis diagnose_threads(struct examination *exam)

@@ -72,12 +72,10 @@ struct diagnosis diagnose_group(const struct timeline *timeline, const struct gr
 // Whether a socket is owed a reply of which nothing has come, or is still connecting.
 bool diagnosis_is_waiting(const struct handle_facts *handle);
 
-// Whether a socket has carried data lately, or has a client that is still connected.
-bool diagnosis_is_in_use(const struct timeline *timeline, const struct handle_facts *handle);
-
-// Whether an old socket still carried data after its site's newest was opened, as in a pool that
-// has since gone quiet. A leak's sockets are abandoned one after another.
-bool diagnosis_is_pooled(const struct timeline *timeline, const struct handle_facts *handle,
+// Whether a socket has carried data lately, or has a client that is still connected. So is an old
+// one that still carried data after its site's newest was opened, as in a pool that has since gone
+// quiet: a leak's sockets are abandoned one after another. `newest_age_s` is -1 if unknown.
+bool diagnosis_is_in_use(const struct timeline *timeline, const struct handle_facts *handle,
                          double newest_age_s);
 
 // Whether a handle is among those that a diagnosis counted as affected.

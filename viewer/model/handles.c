@@ -156,8 +156,7 @@ static void note_use(struct site *site)
     guint reached = 0;
     for (guint i = 0; i < counted; i++) {
         struct handle_facts facts = facts_of(site->handles->pdata[i]);
-        used += diagnosis_is_in_use(timeline, &facts) ||
-                (newest && diagnosis_is_pooled(timeline, &facts, newest->age_s));
+        used += diagnosis_is_in_use(timeline, &facts, newest ? newest->age_s : -1);
         finished += g_strcmp0(facts.state, "finished") == 0;
         reached += g_strcmp0(facts.state, "reachable") == 0;
     }

@@ -37,7 +37,8 @@ struct handle *track_make(struct thread *thread, struct handle_name name,
     struct ledger_row *row = rows_begin_change(handle);
     row->kind = facts->kind;
     row->flags = facts->flags | (is_late ? ROW_FROM_CLEAN_UP : 0) |
-                 (name.family == FAMILY_DESCRIPTOR ? ROW_DESCRIPTOR : 0);
+                 (name.family == FAMILY_DESCRIPTOR ? ROW_DESCRIPTOR : 0) |
+                 (name.family == FAMILY_FOLLOWED ? ROW_FOLLOWED : 0);
     row->family = name.family;
     row->site = facts->site;
     row->birth = thread->tally.tick;

@@ -2,6 +2,7 @@
 
 #include "preload/base/bounds.h"
 #include "preload/base/memory.h"
+#include "preload/base/pages.h"
 #include "preload/handles/track.h"
 #include "preload/thread/thread.h"
 
@@ -34,11 +35,29 @@ static struct plan_probe detail_of(const struct arch_probe *probe)
 static struct handle_name name_of(struct plan_probe detail, const uintptr_t *argument,
                                   uintptr_t handle)
 {
-    // No address has the bits in which the family goes.
-    uint64_t scope = (uint64_t)detail.family << 56;
+    // No address needs the bits in which the family goes.
+    uint64_t scope = (uint64_t)detail.family << DEMAND_SCOPE_SHIFT;
     if (detail.pool)
-        scope ^= track_key((const void *)argument[detail.pool - 1]);
+        scope |= track_key((const void *)argument[detail.pool - 1]) % (1UL << DEMAND_SCOPE_SHIFT);
     return (struct handle_name){FAMILY_FOLLOWED, scope, track_key((const void *)handle)};
+}
+
+enum answer { ANSWER_AWAITED, ANSWER_REFUSED, ANSWER_GRANTED };
+_Static_assert((int)PLAN_MAX_PAIRS == DEMAND_POOLS,
+               "a family goes by the number of its first pair");
+
+static void note_demand(struct plan_probe detail, enum answer answer)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    union demand demand = {load_relaxed(&ledger->demands[detail.family])};
+    demand.is_waiting = answer == ANSWER_AWAITED;
+    demand.refusals += answer == ANSWER_REFUSED && demand.refusals < UINT8_MAX;
+    if (answer == ANSWER_GRANTED)
+        demand = (union demand){.grants = (uint16_t)(demand.grants + 1)};
+    store_relaxed(&ledger->demands[detail.family], demand.word);
+    thread_leave(thread);
 }
 
 // Arguments on the stack are readable, but a coroutine's stack may end right above them.
@@ -58,8 +77,10 @@ __attribute__((used)) static long
 before_call(const uintptr_t *frame, const struct arch_probe *probe, const uintptr_t *argument)
 {
     struct plan_probe detail = detail_of(probe);
-    if (detail.acquires)
+    if (detail.acquires) {
+        note_demand(detail, ANSWER_AWAITED);
         return words_to_copy(frame);
+    }
     track_release(name_of(detail, argument, argument[detail.handle - 1]));
     return -1;
 }
@@ -78,10 +99,11 @@ __attribute__((used)) static void after_call(const uintptr_t *frame, const struc
 {
     struct plan_probe detail = detail_of(probe);
     uintptr_t handle = result;
-    if (detail.handle &&
-        ((uint32_t)result != 0 || !read_stored_handle(argument[detail.handle - 1], &handle)))
-        return;
-    if (handle == 0 || handle == UINTPTR_MAX || handle == UINT32_MAX)
+    bool is_granted = !detail.handle || ((uint32_t)result == 0 &&
+                                         read_stored_handle(argument[detail.handle - 1], &handle));
+    is_granted &= handle != 0 && handle != UINTPTR_MAX && handle != UINT32_MAX;
+    note_demand(detail, is_granted ? ANSWER_GRANTED : ANSWER_REFUSED);
+    if (!is_granted)
         return;
     uint64_t bytes = detail.size ? argument[detail.size - 1] : 0;
     const char *acquirer = acquirers[detail.pair];

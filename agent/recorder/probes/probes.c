@@ -13,6 +13,7 @@ void probes_forget(struct process *process)
     usage_clear(&state->usage);
     g_clear_pointer(&state->strangers, g_hash_table_unref);
     g_clear_pointer(&state->stalls, g_ptr_array_unref);
+    g_clear_pointer(&state->pools, g_free);
     g_clear_pointer(&state->prompt_calls, g_hash_table_unref);
     for (size_t i = 0; runtimes[i]; i++) {
         g_clear_pointer(&state->runtimes[i].counters, free);

@@ -7,6 +7,12 @@
 #include "recorder/probes/survey.h"
 #include "recorder/tally/handles.h"
 
+struct pool_watch {
+    int64_t wanted_us; // Since when it has been asked in vain, or zero.
+    uint16_t grants;
+    bool is_dry;
+};
+
 struct probe_state {
     struct ledger_status status; // As of the latest observation.
     struct usage usage;
@@ -26,6 +32,7 @@ struct probe_state {
     struct survey stall_survey;
     GPtrArray *stalls;        // Of struct stall, or NULL.
     GHashTable *prompt_calls; // Or NULL. See stalls.c.
+    struct pool_watch *pools; // DEMAND_POOLS of them, or NULL.
     struct runtime_readings runtimes[MAX_RUNTIMES];
 };
 
@@ -49,6 +56,8 @@ void sockets_inspect(struct process *process);
 void threads_choose_task(struct process *process);
 
 void threads_inspect(struct process *process);
+
+void dry_pools_observe(struct process *process);
 
 // Warns of whatever the agent could not see or had no room for.
 void blind_spots_report(struct process *process);

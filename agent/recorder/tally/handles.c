@@ -182,7 +182,8 @@ static struct handle *add_row(struct handle_table *table, uint32_t slot,
                                       .key = row->key,
                                       .bytes = (int64_t)row->bytes,
                                       .descriptor = is_descriptor ? (int)row->key : -1,
-                                      .flags = row->flags});
+                                      .flags = row->flags,
+                                      .pool = (uint8_t)(row->scope >> DEMAND_SCOPE_SHIFT)});
 }
 
 static void update_from_row(struct handle_table *table, struct handle *handle,

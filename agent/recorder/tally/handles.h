@@ -48,6 +48,7 @@ struct handle {
     uint32_t use_tick;
     uint8_t flags; // ledger_row_flags.
     uint8_t role;  // ledger_socket_role.
+    uint8_t pool;  // With ROW_FOLLOWED: see ledger/demand.h.
     bool label_is_from_proc;
     bool was_named; // Its file was seen with a name, when a temporary one would have had none.
     bool stored;

@@ -344,6 +344,11 @@ struct ledger_status reader_status(const struct reader *reader)
     return status;
 }
 
+union demand reader_demand(const struct reader *reader, size_t pool)
+{
+    return (union demand){reader->header->demands[pool]};
+}
+
 struct runtime_status reader_runtime(const struct reader *reader, enum runtime_id id)
 {
     const struct ledger_runtime *shared = &reader->header->runtimes[id];

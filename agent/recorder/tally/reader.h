@@ -149,6 +149,7 @@ void reader_read_definitions(struct reader *reader);
 void reader_observe(struct reader *reader, uint32_t tick, bool final);
 
 struct ledger_status reader_status(const struct reader *reader);
+union demand reader_demand(const struct reader *reader, size_t pool);
 struct runtime_status reader_runtime(const struct reader *reader, enum runtime_id id);
 
 // These lie in the ledger itself, so each field is to be read once, and may hold anything.
