@@ -49,6 +49,13 @@ def test_a_scan_names_each_kind_of_holder(tenure, collector):
     assert run.wait().stdout == "ready\n"
 
 
+def test_an_array_that_is_rarely_sampled_is_not_its_own_holder(tenure):
+    start_java(tenure, "-Xmx256m", "Holders", "few").expect("ready")
+    tenure.cli("scan", tenure.recording)
+    found = at(jvm_of(tenure.report()), "object", "Holders", "few")
+    assert {site.get("holder") for site in found} - {None} == {SEEN}
+
+
 def test_a_holder_is_one_finding_and_blames_the_line_that_adds(tenure):
     start_java(tenure, "-Xmx256m", "Holders", "grow")
     tenure.wait_for_report(lambda report: len(sites(report, kind="object", verdict="leak")) >= 3)

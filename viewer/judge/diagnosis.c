@@ -256,6 +256,9 @@ static struct diagnosis diagnose_leases(struct examination *exam)
         say_group(exam, "from");
         say_share(exam, &dropped);
         g_string_append(exam->text, " dropped while still open");
+        // The rest of the old ones may just not have been collected yet.
+        struct tally old = tally_of(CONDITION_STUCK_LEASES, exam->group, exam->patience);
+        dropped.count = MAX(dropped.count, old.count);
         return conclude(exam, &dropped, VERDICT_LEAK,
                         "Nothing refers to them, so they can no longer be given back.");
     }

@@ -73,6 +73,14 @@ public class Holders {
         }
     }
 
+    /** So little that only a few of its strings and arrays are samples. */
+    static void few() throws Exception {
+        for (int id = 0; id < 1000; id++)
+            remember(id, id % 2 == 0 ? new Query(new char[500], null) : "x".repeat(1000)); // line: few
+        System.gc();
+        await();
+    }
+
     /** Lives on in a heap that has room for very little. */
     static void thrash() throws Exception {
         try {
@@ -94,6 +102,7 @@ public class Holders {
     public static void main(String[] arguments) throws Exception {
         switch (arguments[0]) {
         case "kinds" -> kinds();
+        case "few" -> few();
         case "grow" -> grow();
         case "thrash" -> thrash();
         case "many" -> {

@@ -101,8 +101,12 @@ static jint follow(struct walk *walk, struct edge key, jlong *tag)
     if (class->is_thread_locals)
         key = (struct edge){.to = key.to, .kind = EDGE_THREAD_LOCAL};
     bool is_root = key.kind >= EDGE_STATIC;
-    if (class->is_leaf && !*tag)
+    if (class->is_leaf && !*tag) {
+        // Or the few that are samples would seem to be one of a kind. No string is a holder.
+        if (key.kind == EDGE_FIELD && !graph->classes[key.from].is_text)
+            count_edge(graph, key);
         return 0;
+    }
     struct link link = {is_root ? NO_NODE : walk->current, count_edge(graph, key), (uint32_t)*tag};
     bool is_rare = is_root || graph->edges[link.edge].count <= FEW_REFERENCES;
     bool wants_node = !link.node && is_rare && (is_root || !class->is_text);

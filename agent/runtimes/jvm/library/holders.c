@@ -46,6 +46,7 @@ static uint32_t holder_of(const struct graph *graph, uint32_t node)
     if (!graph->nodes[node].edge)
         return NO_NODE;
     while (graph->nodes[node].parent && (edge_to(graph, node)->count > FEW_REFERENCES ||
+                                         graph->classes[edge_to(graph, node)->from].is_text ||
                                          edge_to(graph, node)->kind == EDGE_ELEMENT ||
                                          is_inside_collection(graph, edge_to(graph, node))))
         node = graph->nodes[node].parent;

@@ -270,7 +270,8 @@ uint64_t slots_end_search(void)
     uint64_t bytes = 0;
     pthread_mutex_lock(&lock);
     for (uint32_t index = 1; index <= last_used; index++) {
-        if (is_answered_lease(&slots[index]) && slots[index].looks == OLD_LOOKS &&
+        // A lease gets its tag just after its slot, so a new one may have been missed.
+        if (is_answered_lease(&slots[index]) && slots[index].looks > 1 &&
             slots[index].search != search)
             mark_collected(index);
         if (slots[index].kind != KIND_BUFFER)
