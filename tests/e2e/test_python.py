@@ -190,23 +190,49 @@ def test_an_extension_that_loses_blocks_is_blamed_under_its_caller(tenure, pytho
     assert "index  <string>:4" in tenure.cli("report", tenure.recording).stdout
 
 
+def library_of(python):
+    return f"{setting_of(python, 'LIBDIR')}/libpython{setting_of(python, 'VERSION')}.so.1.0"
+
+
 def test_an_embedded_interpreter_may_be_unloaded_and_started_again(tenure, python):
-    library = "{}/libpython{}.so.1.0".format(
-        *(setting_of(python, n) for n in ("LIBDIR", "VERSION"))
-    )
     script = """if True:
         def load():
             return open("/dev/null"), [str(number) for number in range(200_000)]
         kept = load()
     """
     home = {"PYTHONHOME": setting_of(python, "prefix")}
-    tenure.run(compile_program("python_host"), library, script, env=home)
+    tenure.run(compile_program("python_host"), script, *[library_of(python)] * 3, env=home)
     report = tenure.report()
     assert live(sites(report, kind="file", under="load"))[0] == 1
     assert live(sites(report, kind="object", under="load"))[0] > 100_000
     for site in sites(report, kind="file", under="load"):
         names = [frame["function"] for frame in site["stack"] if frame["role"] == "program"]
         assert names == ["load", "<module>", "run_script", "main"]
+
+
+@pytest.mark.long
+def test_an_embedded_interpreter_may_be_replaced_by_an_older_one(tenure):
+    """Only the first keeps a free list of ints."""
+    libraries = [library_of(conda_python(f"python={version}")) for version in ("3.14", "3.13")]
+    script = "print(len([(n * 1000, n * 1.5) for n in range(200_000)]), flush=True)"
+    assert tenure.run(compile_program("python_host"), script, *libraries).stdout == "200000\n" * 2
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("version", ["3.13", "3.14"])
+def test_a_reference_tracer_sees_every_number_die(tenure, version):
+    python = conda_python(f"python={version}")
+    tracer = compile_program("python_tracer", f"-isystem{setting_of(python, 'INCLUDEPY')}")
+    script = """if True:
+        import ctypes, sys
+        kept = [str(number) for number in range(200_000)]
+        tracer = ctypes.PyDLL(sys.argv[1])
+        tracer.start()
+        for _ in range(300):
+            [float(number) for number in range(300)]
+        print(tracer.count_alive())
+    """
+    assert tenure.run(python, "-c", script, tracer).stdout == "0\n"
 
 
 @pytest.mark.long

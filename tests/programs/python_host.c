@@ -1,5 +1,5 @@
-// python_host LIBRARY SCRIPT: loads an interpreter, runs the script in it and unloads it, twice.
-// The script runs a third time in one that is never finalised.
+// python_host SCRIPT LIBRARY...: loads each interpreter, runs the script in it and unloads it.
+// The last is never finalised.
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,12 +13,12 @@ static __attribute__((noinline)) void run_script(void *library, const char *scri
 
 int main(int count, char **arguments)
 {
-    for (int turn = 0; count == 3; turn++) {
-        void *library = dlopen(arguments[1], RTLD_NOW | RTLD_GLOBAL);
+    for (int turn = 2; turn < count; turn++) {
+        void *library = dlopen(arguments[turn], RTLD_NOW | RTLD_GLOBAL);
         if (!library)
             break;
-        run_script(library, arguments[2]);
-        if (turn == 2)
+        run_script(library, arguments[1]);
+        if (turn == count - 1)
             return 0;
         ((void (*)(void))dlsym(library, "Py_Finalize"))();
         dlclose(library);

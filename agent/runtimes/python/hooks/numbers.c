@@ -26,6 +26,7 @@ static struct free_list {
     unsigned calm_calls;
     unsigned depth;
     unsigned samples;
+    bool is_emptying;
     bool is_sampled[CAPACITY];
 } lists[KINDS];
 
@@ -99,7 +100,7 @@ static void divert(struct free_list *list)
 {
     void **head = head_of(list);
     list->calm_calls = 0;
-    if (!head || (is_diverted(list) && *length_of(head) == CAPACITY && !*head))
+    if (!head || list->is_emptying || (is_diverted(list) && *length_of(head) == CAPACITY && !*head))
         return;
     void *dead[CAPACITY];
     int count = 0;
@@ -110,11 +111,11 @@ static void divert(struct free_list *list)
         *length_of(head) = CAPACITY;
         numbers_diverted |= bit_of(list);
     }
-    while (count > 0) {
-        void *number = dead[--count];
-        PY_FIELD(intptr_t, number, 0) = 0;
-        list->real_dealloc(number);
-    }
+    // A tracer of references saw these being made, so it must see them die.
+    list->is_emptying = true;
+    while (count > 0)
+        python.drop(dead[--count]);
+    list->is_emptying = false;
 }
 
 // A full collection may have restored it already.
@@ -158,6 +159,8 @@ void numbers_watch(void)
     const size_t sizes[KINDS] = {PY_FLOAT_BYTES, python.layout.recycled_int_bytes};
     numbers_diverted = 0;
     for (int i = 0; i < KINDS; i++) {
+        if (!sizes[i])
+            lists[i].type = NULL; // Another version may have been loaded before.
         if (!sizes[i] || PY_DEALLOC(types[i]) == hooks[i])
             continue;
         lists[i] = (struct free_list){types[i], PY_DEALLOC(types[i]), sizes[i]};
