@@ -156,8 +156,21 @@ static bool explain_no_process(const struct model *model, GError **error)
         where);
 }
 
-struct model *model_open(const char *const *targets, const struct selection *selection,
-                         GError **error)
+static bool judge_source(const struct source *source, GError **error)
+{
+    for (guint i = 0; i < source->in_order->len; i++) {
+        struct process *process = source->in_order->pdata[i];
+        if (process->private->parts || !is_selected(source, process))
+            continue;
+        if (!process_load_sites(process, error))
+            return false;
+        process_shed(process);
+    }
+    return true;
+}
+
+static struct model *open_all(const char *const *targets, const struct selection *selection,
+                              bool to_conclude, GError **error)
 {
     if (selection && selection->older_than_s > 0 && selection->moment.from != MOMENT_LATEST) {
         fail_with(error, "ages are kept for the last observation only; drop --older-than or --at");
@@ -172,12 +185,26 @@ struct model *model_open(const char *const *targets, const struct selection *sel
     for (guint i = 0; opened && i < resolved->len; i++) {
         progress_update(&progress, i, resolved->len);
         opened = add_target(model, resolved->pdata[i], error);
+        if (opened && to_conclude && resolved->len > MAX_CONNECTIONS)
+            opened = judge_source(model->sources->pdata[model->sources->len - 1], error);
     }
     progress_finish(&progress);
     list_processes(model);
     if (!opened || (model->processes->len == 0 && !explain_no_process(model, error)))
         return NULL;
     return g_steal_pointer(&model);
+}
+
+struct model *model_open(const char *const *targets, const struct selection *selection,
+                         GError **error)
+{
+    return open_all(targets, selection, false, error);
+}
+
+struct model *model_open_to_conclude(const char *const *targets, const struct selection *selection,
+                                     GError **error)
+{
+    return open_all(targets, selection, true, error);
 }
 
 static struct process *parent_of(const struct process *process)

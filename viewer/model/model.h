@@ -31,6 +31,11 @@ struct model;
 struct model *model_open(const char *const *targets, const struct selection *selection,
                          GError **error);
 
+// The same for a command that goes on to model_conclude, and needs few processes' sites after that.
+// Of many recordings, each is judged while it is open, which saves opening it again.
+struct model *model_open_to_conclude(const char *const *targets, const struct selection *selection,
+                                     GError **error);
+
 // The same for a server, which starts with nothing and takes in recordings as they appear.
 struct model *model_new(const struct selection *selection);
 bool model_add(struct model *model, const struct target *target, GError **error);

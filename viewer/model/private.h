@@ -82,6 +82,7 @@ struct process_private {
 };
 
 // source.c
+enum { MAX_CONNECTIONS = 32 }; // Each takes up to three descriptors and a page cache.
 struct source *source_open(struct model *model, const char *path, GError **error);
 void source_free(struct source *source);
 // Connects if need be, and starts a read. Pairs may nest. NULL if the file cannot be opened.

@@ -10,7 +10,6 @@
 #include <sys/stat.h>
 
 enum {
-    MAX_CONNECTIONS = 32, // Each takes up to three descriptors and a page cache.
     RECORDER_TIMEOUT_MS = 3000,
     PROBE_INTERVAL_US = 500000,
 };

@@ -118,7 +118,10 @@ static int report(char **arguments, GError **error)
         return cli_fail(error, "%s is a recording, and stays as it is; give -o another name",
                         output);
 
-    g_autoptr(Model) model = model_open((const char *const *)arguments, &selection_given, error);
+    const char *const *targets = (const char *const *)arguments;
+    g_autoptr(Model) model = format->write == report_write_text
+                                 ? model_open_to_conclude(targets, &selection_given, error)
+                                 : model_open(targets, &selection_given, error);
     request.model = model;
     if (!model || !(to_file ? write_file(format, &request, error) : format->write(&request, error)))
         return EXIT_TROUBLE;

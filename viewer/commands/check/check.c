@@ -223,7 +223,8 @@ static int run_check(char **arguments, GError **error)
     if (!thresholds_parse(allowed, given.allow, error) ||
         !thresholds_parse(maxima, given.max, error))
         return EXIT_TROUBLE;
-    g_autoptr(Model) model = model_open((const char *const *)arguments, &selection_given, error);
+    g_autoptr(Model) model = (given.max ? model_open : model_open_to_conclude)(
+        (const char *const *)arguments, &selection_given, error);
     struct tally tally = {0};
     page = page_on(stdout);
     if (!model || !check_maxima(model, maxima, &tally, error))
