@@ -50,9 +50,18 @@ static uint32_t continue_by_key(const struct runtime *runtime, struct thread *th
     if (!key)
         return site;
     key = hash_word(key + site);
+    // Each site's last answer, under its key's high bits. The place does not depend on the key, so
+    // the processor can go on with the answer while it still works out the key.
+    static PER_PROCESS _Atomic uint64_t last_answers[512];
+    _Atomic uint64_t *place = &last_answers[site % COUNT_OF(last_answers)];
+    uint64_t last = load_relaxed(place);
+    if (likely((last ^ key) < LEDGER_MAX_SITES))
+        return last % LEDGER_MAX_SITES;
     uint32_t continued = memo_find_keyed(&thread->memos, key);
     if (!continued && (continued = runtime->continue_site(thread, frame, kind, site)))
         memo_add_keyed(&thread->memos, key, continued);
+    if (continued)
+        store_relaxed(place, key - key % LEDGER_MAX_SITES + continued);
     return continued;
 }
 

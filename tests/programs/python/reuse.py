@@ -1,7 +1,9 @@
 """Each `keep_` function takes only what another line has left on a free list."""
 
 import collections
+import ctypes
 import os
+import sys
 
 COUNT = 150_000
 ballast = [str(number) for number in range(60_000)]  # Sampling starts with the third arena.
@@ -61,6 +63,27 @@ def much_later(make, keep):
         keep(7)
 
 
+def drop_watched_dicts():
+    """A deep nest of them must not overflow the stack, nor end the following of other dicts."""
+    api, types = ctypes.pythonapi, set()
+
+    @ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int, *[ctypes.c_void_p] * 3)
+    def watch(_event, address, _key, _value):
+        types.add(ctypes.c_void_p.from_address(address + 8).value)
+        return 0
+
+    for callback, depth in (watch, 10), (api.PyErr_Occurred, 100_000):
+        watcher, nest = api.PyDict_AddWatcher(callback), None
+        for _ in range(depth):
+            nest = {"inner": nest}
+            api.PyDict_Watch(watcher, ctypes.py_object(nest))
+        del nest
+        api.PyDict_ClearWatcher(watcher)
+    assert types == {id(dict)}
+
+
+if sys.version_info >= (3, 12):
+    drop_watched_dicts()
 for kind in "dict", "list", "tuple", "float", "int":
     for when in at_once, much_later:
         when(globals()[f"make_{kind}"], globals()[f"keep_{kind}"])

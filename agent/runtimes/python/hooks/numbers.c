@@ -219,11 +219,13 @@ enum reuse numbers_reuse(size_t bytes)
     return REUSE_UNSAMPLED;
 }
 
-// An int of more than one digit is never kept.
+// An int of more than one digit is never kept. The block may be no int, and end with its page.
 static bool would_be_kept(const struct free_list *list, const void *block)
 {
+    bool has_size = ((uintptr_t)block + PY_OBJECT_SIZE) % ARCH_MIN_PAGE_BYTES != 0;
     return PY_FIELD(void *, block, PY_OBJECT_TYPE) == list->type && list->depth < CAPACITY &&
-           (list == &lists[FLOATS] || PY_FIELD(size_t, block, PY_OBJECT_SIZE) < PY_INT_TWO_DIGITS);
+           (list == &lists[FLOATS] || !has_size ||
+            PY_FIELD(size_t, block, PY_OBJECT_SIZE) < PY_INT_TWO_DIGITS);
 }
 
 // The smallest block has room for a type. One that only looks like a number just moves a sample.
