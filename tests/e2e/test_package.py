@@ -45,6 +45,8 @@ def test_unpacked_package_is_whole_and_works(tenure, package):
 
     depends = re.findall(r"(?:^|, )([^ ,\n]+)", output_of("dpkg-deb", "-f", package, "Depends"))
     provided = {Path(path).name for path in output_of("dpkg", "--listfiles", *depends).split()}
+    provided |= {path.name for path in usr.glob("lib/tenure/*")}
+    assert not [name for name in depends if "zydis" in name]  # Debian 13 has another.
     needed = set()
     for path in [usr / "bin/tenure", usr / "lib/libtenure.so", *usr.glob("lib/tenure/*")]:
         if path.read_bytes().startswith(b"\x7fELF"):
