@@ -12,14 +12,19 @@ PER_THREAD const struct java_stack *java_starting_thread;
 
 // The sites of drivers' sockets. One that is displaced only costs time.
 static PER_PROCESS _Atomic uint32_t driver_socket_sites[256];
+static PER_PROCESS _Atomic uint32_t accepted_socket_sites[64]; // Likewise.
 
 // In a tight JDBC loop, last-use stacks would cost more than all the rest, and statements and
-// leases have stacks of their own.
+// leases have stacks of their own. A server writes to its clients at every request, and to little
+// purpose here, since they are in no pool.
 static bool skips_use(uint32_t socket_site, uint32_t tick)
 {
-    enum { STACKS_PER_TICK = 64 };
+    enum { STACKS_PER_TICK = 64, REPLIES_EACH_SECOND = 16 };
+    static struct allowance replies;
     static PER_THREAD uint32_t counted_tick;
     static PER_THREAD uint32_t writes;
+    if (accepted_socket_sites[socket_site % COUNT_OF(accepted_socket_sites)] == socket_site)
+        return !allowance_take(&replies, REPLIES_EACH_SECOND);
     if (driver_socket_sites[socket_site % COUNT_OF(driver_socket_sites)] != socket_site)
         return false;
     writes = tick == counted_tick ? writes + 1 : 1;
@@ -96,6 +101,9 @@ static __attribute__((noinline)) uint32_t with_java_frames(struct thread *thread
         site = join(thread, key, &stack.calls);
         if (stack.in_driver && key.kind == KIND_SOCKET)
             driver_socket_sites[site % COUNT_OF(driver_socket_sites)] = site;
+        if (key.acquirer_bytes >= strlen("accept") &&
+            memcmp(key.acquirer, "accept", strlen("accept")) == 0)
+            accepted_socket_sites[site % COUNT_OF(accepted_socket_sites)] = site;
         return site;
     }
 

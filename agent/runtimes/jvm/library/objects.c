@@ -13,7 +13,7 @@
 #include <string.h>
 
 // A full heap holds about SAMPLES_PER_HEAP, so the error is a like share of any limit.
-enum { SAMPLES_PER_HEAP = 4096, MIN_INTERVAL_BYTES = 128 << 10, MAX_INTERVAL_BYTES = 512 << 10 };
+enum { SAMPLES_PER_HEAP = 2048, MIN_INTERVAL_BYTES = 128 << 10, MAX_INTERVAL_BYTES = 512 << 10 };
 
 // Most samples die young, and their stacks never reach the ledger.
 struct newborn {
