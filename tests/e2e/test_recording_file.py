@@ -298,3 +298,12 @@ def test_a_flood_of_children_is_bounded_and_keeps_its_leaks(tenure):
     assert live(sites(report, "serve")) == (20 * kept, 10000 * kept)
     assert report["findings"][0]["location"].startswith("serve")
     assert "totals leave them out" in tenure.cli("report", tenure.recording).stdout
+
+
+@pytest.mark.long
+def test_children_do_not_pile_up_behind_a_slow_symboliser(tenure):
+    script = """recorder=${TENURE_RECORDER%%.*}; slow=$(cat /proc/$recorder/task/*/children)
+        kill -STOP $slow; "$0" 3000 150; grep VmHWM /proc/$recorder/status; kill -CONT $slow"""
+    result = tenure.run("sh", "-c", script, compile_program("forks_per_connection"))
+    assert int(result.stdout.split()[1]) < 80_000
+    assert live(sites(tenure.report(), "serve"))[0] == 20 * 150

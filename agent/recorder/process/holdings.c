@@ -85,7 +85,7 @@ void holdings_release(struct process *process)
 
 static gboolean take_ends(int set, GIOCondition condition G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
 {
-    struct epoll_event events[64];
+    struct epoll_event events[16]; // Each takes up memory until the next round has stored it.
     int count = epoll_wait(set, events, G_N_ELEMENTS(events), 0);
     for (int i = 0; i < count; i++)
         if (g_hash_table_contains(ends.processes, events[i].data.ptr))

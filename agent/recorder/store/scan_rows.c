@@ -323,10 +323,8 @@ void write_scan(struct store *store, struct process *process)
     // The sites of an exit scan are only stored with the final observation.
     if (!scan || scan->row || (scan->mode == SCAN_EXIT && process_is_running(process)))
         return;
-    if (!globals_are_named(process, scan->result)) {
-        store_await_names(store, process);
+    if (!globals_are_named(process, scan->result) && store_await_names(store, process))
         return;
-    }
     int64_t started_ns = thread_cpu_ns();
     sql_run(store->recording,
             "INSERT INTO scan (process, tick, started_at, duration_us, mode, automatic) VALUES (?, "

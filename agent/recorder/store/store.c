@@ -15,6 +15,7 @@ enum {
     DURABLE_AFTER_US = 5000000,
     LOCK_WAIT_MS = 200,
     LOCK_PATIENCE_US = 60000000,
+    MOST_AWAITING_NAMES = 16,
     NAMES_LATE_US = 1500000,
     NAMES_PATIENCE_US = 2500000, // Less than a viewer waits for the recorder.
 };
@@ -106,9 +107,16 @@ void store_end(struct store *store)
     names_end(store->run->names);
 }
 
-void store_await_names(struct store *store, struct process *process)
+// Each keeps its ledger and its handles meanwhile. Its parent and the first few of its siblings
+// have the same program, and get the names.
+bool store_await_names(struct store *store, struct process *process)
 {
+    if (process->forked && !process_is_running(process) &&
+        g_hash_table_size(store->awaiting) >= MOST_AWAITING_NAMES &&
+        !store_awaits_names(store, process))
+        return false;
     g_hash_table_add(store->awaiting, process);
+    return true;
 }
 
 bool store_awaits_names(const struct store *store, const struct process *process)

@@ -67,8 +67,9 @@ void store_close(struct store *store);
 // For the recorder's exit.
 void store_end(struct store *store);
 
-// Has the process's observation written again once more names are known.
-void store_await_names(struct store *store, struct process *process);
+// Has the process's observation written again once more names are known. False if it may not
+// wait, as one of a crowd of ended children.
+bool store_await_names(struct store *store, struct process *process);
 
 // Whether that is still to happen, so that the process must be kept.
 bool store_awaits_names(const struct store *store, const struct process *process);
