@@ -144,7 +144,8 @@ void lifecycle_observe(struct process *process)
     process->observed_us = MAX(g_get_monotonic_time(), process->observed_us + 1);
     process->observation_unsaved = true;
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
-        holdings_fetch(process); // A step may have looked at many others.
+        // A step that looks at other processes may have put this one's descriptors on the shelf.
+        holdings_fetch(process);
         if (!steps[i].needs_process || process_is_running(process))
             steps[i].run(process);
     }

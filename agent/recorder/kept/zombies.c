@@ -72,7 +72,8 @@ static void examine(void *pid, void *unused G_GNUC_UNUSED, void *context)
     bool has_ended = stat.state == 'Z' && stat.threads <= 1;
     struct roll_entry *entry = roll_answer(&kept->zombies, (uint64_t)pid_in_parent(process, listed),
                                            2 * (uint64_t)stat.start_time + has_ended);
-    // Every child is a zombie for a moment. A strange one is looked into ever more rarely.
+    // Every child is a zombie for a moment, so it must be seen twice. A running child with no known
+    // stack is looked into after 2, 4, 8... ticks.
     if (has_ended && entry->streak > 1)
         roll_count(&kept->zombies, entry, 0, stat.name);
     else if (!has_ended && !entry->site && entry->streak > 1 &&

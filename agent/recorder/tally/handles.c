@@ -200,8 +200,9 @@ static void update_from_row(struct handle_table *table, struct handle *handle,
     if (handle->sequence == row->sequence)
         return;
     handle->sequence = row->sequence;
-    handle->inode = 0; // It may be an equal handle and not the same: see is_same_handle.
-    if (!(row->flags & ROW_DESCRIPTOR)) // An interpreter's clean-up takes it away.
+    handle->inode = 0; // The row may have been reused for an equal handle: see is_same_handle.
+    // The flag goes when an interpreter's clean-up closes the descriptor.
+    if (!(row->flags & ROW_DESCRIPTOR))
         forget_descriptor(table, handle);
     // A thread's size is its stack's, which the recorder measures.
     int64_t bytes = kind_traits[row->kind].has_stack ? handle->bytes : (int64_t)row->bytes;
