@@ -94,7 +94,7 @@ def span_of(library):
     listing = output_of("readelf", "-lW", library)
     *_, last = re.findall(r"LOAD +\S+ (\S+) \S+ \S+ (\S+) .* (\S+)", listing)
     start, size, alignment = (int(number, 16) for number in last)
-    return start + size + alignment - resource.getpagesize()
+    return start + size + (alignment if alignment > resource.getpagesize() else 0)
 
 
 def test_blocks_from_before_are_roots_of_a_scan(tenure):
