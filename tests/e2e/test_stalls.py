@@ -4,7 +4,7 @@ import os
 import signal
 
 import pytest
-from harness import compile_program, wait_until
+from harness import TENURE, compile_program, wait_until
 from harness.recorder import query, wait_for_ticks
 from test_java import place, start_java
 
@@ -32,6 +32,17 @@ def test_a_native_peer_that_stops(tenure, manner, waiting):
     (finding,) = tenure.wait_for_report(stalls)["findings"]
     assert finding["summary"].startswith(f"no reply from 127.0.0.1:{port} for ")
     assert waiting in finding["summary"]
+
+
+def test_it_says_so_if_the_states_of_sockets_cannot_be_read(tenure):
+    confined = compile_program("forbids_ptrace", "-DFORBIDDEN=SYS_socket", "-DREFUSED=AF_NETLINK")
+    command = TENURE, "run", "-o", tenure.recording, *TICKS["options"], "--"
+    client = tenure.start(
+        confined, *command, compile_program("waiting_client"), "pool", launch="alone"
+    )
+    client.expect(r"port \d+\n")
+    report = tenure.wait_for_report(lambda report: "needs AF_NETLINK" in str(report))
+    assert report["findings"] == []
 
 
 @pytest.mark.long

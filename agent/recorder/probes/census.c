@@ -76,8 +76,9 @@ static bool dump(const void *request, size_t request_bytes,
     for (ssize_t left; (left = recv(kernel, buffer, sizeof buffer, MSG_DONTWAIT)) > 0;) {
         for (const struct nlmsghdr *message = (const void *)buffer; NLMSG_OK(message, left);
              message = NLMSG_NEXT(message, left)) {
+            // A kernel without the module for this family ends the list with an error.
             if (message->nlmsg_type != SOCK_DIAG_BY_FAMILY)
-                return message->nlmsg_type == NLMSG_DONE;
+                return message->nlmsg_type == NLMSG_DONE && *(const int *)NLMSG_DATA(message) == 0;
             struct census_entry entry = parse(message);
             g_array_append_val(entries, entry);
         }

@@ -225,6 +225,10 @@ void sockets_inspect(struct process *process)
     if (process->probes->census_applied_us == census.taken_us || !ending_is_far(process))
         return;
     process->probes->census_applied_us = census.taken_us;
+    if (!census.complete)
+        process_warn(process, false,
+                     "The states of its sockets were not seen, so stalls and abandoned replies go "
+                     "unnoticed; the recorder needs AF_NETLINK and the kernel's tcp_diag module");
     for (guint i = 0; i < groups->len; i++)
         for (GList *link = groups->pdata[i]; link; link = link->next)
             inspect(process, link->data);
