@@ -108,6 +108,11 @@ def test_objects_are_estimated_by_class_and_line(tenure, collector):
     assert live(at(process, "object", "Heap", "litter"))[1] < MB
 
 
+def test_a_few_survivors_among_much_garbage_are_estimated(tenure):
+    process = finish(tenure, "-XX:+UseSerialGC", "-Xmx256m", "-Xmn32m", "Heap", "sift")
+    assert live(at(process, "object", "Heap", "sifted"))[1] == pytest.approx(64 * MB, rel=0.4)
+
+
 def test_garbage_that_no_collection_has_seen_is_not_counted(tenure):
     assert sites(finish(tenure, "-Xmn256m", "Heap", "litter"), kind="object") == []
 

@@ -28,6 +28,16 @@ public class Heap {
         System.gc();
     }
 
+    /** Keeps 64 MB of the 4 GB that one line allocates. */
+    static void sift() {
+        for (int i = 0; i < 4 << 20; i++) {
+            garbage = new byte[1008]; // line: sifted
+            if (i % 64 == 0)
+                held.add(garbage);
+        }
+        System.gc();
+    }
+
     /** Keeps 200 KB a round, until the test has seen enough. */
     static void grow(int kept, boolean collect) throws Exception {
         for (int round = 0; System.in.available() == 0; round++) {
@@ -59,6 +69,7 @@ public class Heap {
     public static void main(String[] arguments) throws Exception {
         switch (arguments[0]) {
         case "hold" -> hold();
+        case "sift" -> sift();
         case "litter" -> litter(32);
         case "churn" -> churn();
         case "leak" -> grow(Integer.MAX_VALUE, true);

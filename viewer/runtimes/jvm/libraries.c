@@ -61,14 +61,17 @@ const char *java_releaser(const struct site *site)
     return NULL;
 }
 
+static bool starts_with(const struct stack *whole, const struct stack *cut, size_t depth)
+{
+    return whole->depth >= cut->depth &&
+           (depth == 0 || memcmp(whole->frames, cut->frames, depth * sizeof(void *)) == 0);
+}
+
 // Only so many of a busy site's blocks get Java frames. The rest end where those would begin.
 static bool continues(const struct stack *whole, const struct stack *cut)
 {
-    if (cut->depth < 2 || whole->depth < cut->depth)
+    if (cut->depth < 2 || !starts_with(whole, cut, cut->depth - 1))
         return false;
-    for (size_t i = 0; i + 1 < cut->depth; i++)
-        if (whole->frames[i] != cut->frames[i])
-            return false;
     const struct frame *last = cut->frames[cut->depth - 1];
     return !last->function && !last->module;
 }
@@ -79,7 +82,8 @@ bool java_shares_cause(const struct site *site, const struct stack *stack, const
     if (site->kind == KIND_HEAP && other->kind == KIND_HEAP)
         return continues(stack, other_stack);
     if (site->kind == other->kind && (site->kind == KIND_BUFFER || site->kind == KIND_LEASE))
-        return other_stack->depth == 0 && g_strcmp0(site->acquirer, other->acquirer) == 0;
+        return starts_with(stack, other_stack, other_stack->depth) &&
+               g_strcmp0(site->acquirer, other->acquirer) == 0;
     if (site->kind == KIND_LOADER)
         return other->kind != KIND_LOADER && passes_through(other_stack, "*ClassLoader.*");
     // A reader is opened by whoever refreshes it, and kept open by whoever does not release it.

@@ -18,21 +18,13 @@ enum { MAX_HOST_CHARS = 80, PEER_BYTES = 3 * MAX_HOST_CHARS + 16, STACKS_EACH_SE
 // Held from finding that an object has no tag until it has one, where threads may race to give it.
 static pthread_mutex_t tagging = PTHREAD_MUTEX_INITIALIZER;
 
-static uint32_t site_of(JNIEnv *env, enum kind kind, const struct library_call *call)
+static uint32_t site_of(JNIEnv *env, enum kind kind, int depth, const struct library_call *call)
 {
-    struct java_stack stack;
-    stack_read(env, kind, 1, &stack);
+    struct java_stack stack = {0};
+    if (depth > 0)
+        stack_read_top(env, kind, 1, depth, &stack);
     stack.calls.acquirer = call->library;
     return bridge->intern_site(kind, &stack.calls);
-}
-
-// For calls that may be very frequent.
-static uint32_t site_within(struct allowance *stacks, JNIEnv *env, enum kind kind,
-                            const struct library_call *call)
-{
-    return allowance_take(stacks, STACKS_EACH_SECOND)
-               ? site_of(env, kind, call)
-               : bridge->intern_site(kind, &(struct runtime_stack){.acquirer = call->library});
 }
 
 // "host:port", or the host alone if its port is the scheme's own.
@@ -81,8 +73,8 @@ static void lend(JNIEnv *env, const struct library_call *call, const struct call
     char peer[PEER_BYTES] = "";
     read_peer(env, call, objects, peer);
     bool asks = call->action == CALL_ASKS;
-    struct opening lease = {KIND_LEASE, site_of(env, KIND_LEASE, call), LABEL_TEXT, peer,
-                            .waiting = asks};
+    struct opening lease = {KIND_LEASE, site_of(env, KIND_LEASE, LEDGER_MAX_DEPTH, call),
+                            LABEL_TEXT, peer, .waiting = asks};
     tag =
         call->is_lent_once ? follow_if_untagged(subject, lease) : slots_follow(subject, tag, lease);
     if (holds_nothing(env, call, objects)) // Another thread may have ended it meanwhile.
@@ -107,17 +99,27 @@ static jlong tag_of_shared(JNIEnv *env, const struct library_call *call, jobject
     return slots_tag_of(subject) ?: follow_if_untagged(subject, (struct opening){KIND_NONE}) ?: slots_tag_of(subject);
 }
 
+// A server borrows its searcher for every request, and whole stacks would add 3% to its work.
+static int depth_for_share(void)
+{
+    enum { WHOLE_EACH_SECOND = 32, SHORT_DEPTH = 8 };
+    static struct allowance whole;
+    static struct allowance cut;
+    if (allowance_take(&whole, WHOLE_EACH_SECOND))
+        return LEDGER_MAX_DEPTH;
+    return allowance_take(&cut, STACKS_EACH_SECOND) ? SHORT_DEPTH : 0;
+}
+
 static void share(JNIEnv *env, const struct library_call *call, const struct call_objects *objects,
                   jobject subject)
 {
-    static struct allowance stacks;
     jlong parent = tag_of_shared(env, call, subject);
     if (!parent)
         return;
     jobject named = paths_object(env, objects, call->host) ?: subject;
     slots_open(slots_unnamed_child(parent),
-               (struct opening){KIND_LEASE, site_within(&stacks, env, KIND_LEASE, call), LABEL_TEXT,
-                                classes_facts_of(env, named)->name, parent});
+               (struct opening){KIND_LEASE, site_of(env, KIND_LEASE, depth_for_share(), call),
+                                LABEL_TEXT, classes_facts_of(env, named)->name, parent});
 }
 
 static void count_user(JNIEnv *env, const struct library_call *call,
@@ -157,7 +159,8 @@ static void make_buffer(JNIEnv *env, const struct library_call *call,
     jlong bytes = paths_number(env, objects, "this.capacity");
     if (bytes <= 0)
         return;
-    uint32_t site = site_within(&stacks, env, KIND_BUFFER, call);
+    int depth = allowance_take(&stacks, STACKS_EACH_SECOND) ? LEDGER_MAX_DEPTH : 0;
+    uint32_t site = site_of(env, KIND_BUFFER, depth, call);
     jlong tag = slots_follow(objects->self, 0,
                              (struct opening){KIND_BUFFER, site, .bytes = (uint64_t)bytes});
     jobject deallocator = paths_object(env, objects, "this.cleaner.thunk");
@@ -173,9 +176,10 @@ static void make_loader(JNIEnv *env, const struct library_call *call, jobject lo
 {
     const char *name = classes_facts_of(env, loader)->name;
     if (strncmp(name, "jdk.internal.", strlen("jdk.internal.")) != 0)
-        slots_follow(
-            loader, 0,
-            (struct opening){KIND_LOADER, site_of(env, KIND_LOADER, call), LABEL_TEXT, name});
+        slots_follow(loader, 0,
+                     (struct opening){KIND_LOADER,
+                                      site_of(env, KIND_LOADER, LEDGER_MAX_DEPTH, call), LABEL_TEXT,
+                                      name});
 }
 
 static void expect_block(JNIEnv *env)

@@ -39,6 +39,13 @@ static inline bool jvm_clear_exception(JNIEnv *env)
     return thrown;
 }
 
+// Every bit of the result depends on many of the number's.
+static inline uint64_t jvm_mix(uint64_t number)
+{
+    number = (number ^ number >> 31) * 0x9e3779b97f4a7c15;
+    return number ^ number >> 29;
+}
+
 static inline bool jvm_enable(jvmtiEvent event)
 {
     return JVMTI(SetEventNotificationMode, JVMTI_ENABLE, event, NULL);

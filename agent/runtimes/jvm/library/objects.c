@@ -4,6 +4,7 @@
 #include "runtimes/jvm/library/errors.h"
 #include "runtimes/jvm/library/rationing.h"
 #include "runtimes/jvm/library/stack.h"
+#include "runtimes/jvm/library/thinning.h"
 #include "runtimes/jvm/library/walks.h"
 
 #include <linux/futex.h>
@@ -22,6 +23,7 @@ struct newborn {
     jlong bytes;
     double weight;        // How many samples it stands for.
     unsigned collections; // How many had started before its birth.
+    unsigned origin;
     struct java_stack stack;
     char class_name[];
 };
@@ -51,6 +53,10 @@ static unsigned collections_started(void)
 static void take_sample(JNIEnv *env, jobject object, jclass class, jlong bytes)
 {
     bool is_rationed = hotspot->young_collections_keep_weak;
+    unsigned origin = is_rationed ? 0 : thinning_origin();
+    unsigned weight = is_rationed ? 1 : thinning_weigh(origin);
+    if (weight == 0)
+        return;
     char name[CLASS_NAME_BYTES];
     jvm_class_name(class, name);
     if (is_rationed && !rationing_admits_class(env, class, name))
@@ -60,13 +66,14 @@ static void take_sample(JNIEnv *env, jobject object, jclass class, jlong bytes)
     if (!sample)
         return;
     stack_read(env, KIND_OBJECT, 0, &sample->stack);
-    sample->weight = is_rationed ? rationing_weigh(&sample->stack.calls, bytes) : 1;
+    sample->weight = is_rationed ? rationing_weigh(&sample->stack.calls, bytes) : weight;
     if (sample->weight == 0) {
         free(sample);
         return;
     }
     sample->stack.calls.acquirer = memcpy(sample->class_name, name, name_bytes);
     sample->bytes = bytes;
+    sample->origin = origin;
     sample->object = JNI(NewWeakGlobalRef, object);
     // Last, because this very call keeps the object alive through any collection meanwhile.
     sample->collections = collections_started();
@@ -159,8 +166,10 @@ static void sweep_newborns(JNIEnv *env, unsigned finished)
     for (struct newborn **link = &newborns, *sample = NULL; (sample = *link);) {
         if (forget_if_collected(env, sample->object)) {
             younger_was_freed |= hotspot->collects_concurrently && sample->object;
+            thinning_note(sample->origin, false);
         } else if (younger_was_freed || (int)(finished - sample->collections) > 0) {
             promote(env, sample);
+            thinning_note(sample->origin, true);
         } else {
             link = &sample->next;
             continue;

@@ -46,17 +46,11 @@ bool rationing_admits_class(JNIEnv *env, jclass class, const char *name)
     return !class;
 }
 
-static uint64_t mix(uint64_t number)
-{
-    number = (number ^ number >> 31) * 0x9e3779b97f4a7c15;
-    return number ^ number >> 29;
-}
-
 static struct ration *ration_of(const struct runtime_stack *stack)
 {
     uint64_t hash = 0;
     for (uint32_t i = 0; i < stack->depth; i++)
-        hash = mix(hash + stack->frames[i]);
+        hash = jvm_mix(hash + stack->frames[i]);
     return &rations[hash % RATIONS];
 }
 
@@ -70,7 +64,7 @@ double rationing_weigh(const struct runtime_stack *stack, uint64_t bytes)
     uint64_t heap = hotspot->max_heap_bytes;
     uint64_t share = heap / HEAP_SHARE >> (taken_bytes / (heap / HEAP_SHARE_OF_ALL) & 63);
     uint64_t allowed = share + survived;
-    if (mix(mix(offered) + (uint64_t)jvm_now_ns()) % offered >= allowed)
+    if (jvm_mix(jvm_mix(offered) + (uint64_t)jvm_now_ns()) % offered >= allowed)
         return 0;
     taken_bytes += survived ? 0 : bytes;
     return offered > allowed ? (double)offered / (double)allowed : 1;

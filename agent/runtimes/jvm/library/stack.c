@@ -121,14 +121,14 @@ uint32_t stack_frame_at(JNIEnv *env, jmethodID method, jlocation location)
     return place_of(env, (jvmtiFrameInfo){method, location})->frame;
 }
 
-static uint32_t read_thread(JNIEnv *env, jthread thread, enum kind kind, int skipped,
+static uint32_t read_thread(JNIEnv *env, jthread thread, enum kind kind, int skipped, int depth,
                             struct java_stack *stack)
 {
     jvmtiFrameInfo frames[LEDGER_MAX_DEPTH];
     jint count = 0;
-    if (!JVMTI(GetStackTrace, thread, skipped, LEDGER_MAX_DEPTH, frames, &count))
+    if (!JVMTI(GetStackTrace, thread, skipped, depth, frames, &count))
         count = 0;
-    *stack = (struct java_stack){.calls.truncated = count == LEDGER_MAX_DEPTH};
+    *stack = (struct java_stack){.calls.truncated = count == depth};
     uint32_t vendor = 0;
     const struct place *innermost = NULL;
     for (jint i = 0; i < count; i++) {
@@ -155,12 +155,17 @@ static uint32_t read_thread(JNIEnv *env, jthread thread, enum kind kind, int ski
 
 uint32_t stack_read(JNIEnv *env, enum kind kind, int skipped, struct java_stack *stack)
 {
-    return read_thread(env, NULL, kind, skipped, stack);
+    return read_thread(env, NULL, kind, skipped, LEDGER_MAX_DEPTH, stack);
+}
+
+void stack_read_top(JNIEnv *env, enum kind kind, int skipped, int depth, struct java_stack *stack)
+{
+    read_thread(env, NULL, kind, skipped, depth, stack);
 }
 
 void stack_read_of(JNIEnv *env, jthread thread, struct java_stack *stack)
 {
-    read_thread(env, thread, KIND_NONE, 0, stack);
+    read_thread(env, thread, KIND_NONE, 0, LEDGER_MAX_DEPTH, stack);
 }
 
 static bool is_in_native(JNIEnv *env)

@@ -10,6 +10,9 @@ bool stack_start(JNIEnv *env);
 // the vendor of the class of the first frame: see classes_vendor.
 uint32_t stack_read(JNIEnv *env, enum kind kind, int skipped, struct java_stack *stack);
 
+// The same, but only `depth` frames. Each costs about half a microsecond.
+void stack_read_top(JNIEnv *env, enum kind kind, int skipped, int depth, struct java_stack *stack);
+
 // Of another thread.
 void stack_read_of(JNIEnv *env, jthread thread, struct java_stack *stack);
 

@@ -1,0 +1,14 @@
+// A sample's stack costs far more than the sample, and nearly all samples are garbage. So where an
+// allocation's samples keep dying young, only some are kept, and each stands for more.
+#pragma once
+
+#include "runtimes/jvm/library/jvm.h"
+
+// Names the calling thread's allocation by its innermost few frames. Several may share a name.
+unsigned thinning_origin(void);
+
+// How many samples this one is to stand for, or zero to drop it.
+unsigned thinning_weigh(unsigned origin);
+
+// Once a collection has tested the sample. Calls must not overlap.
+void thinning_note(unsigned origin, bool survived);
