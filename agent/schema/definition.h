@@ -3,7 +3,7 @@
 
 enum {
     RECORDING_APPLICATION_ID = 0x54454e55, // "TENU"
-    RECORDING_VERSION = 2,
+    RECORDING_VERSION = 3,
 };
 
 extern const char recording_tables[];

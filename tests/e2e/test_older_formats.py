@@ -57,7 +57,7 @@ def test_a_standing_recorder_adds_to_format_1(tenure, name):
     recorder.popen.terminate()
     recorder.wait()
 
-    assert query(tenure.recording, "PRAGMA user_version") == [(2,)]
+    assert query(tenure.recording, "PRAGMA user_version") == [(3,)]
     for view, rows in before.items():
         width = len(rows[0]) if rows else 0
         assert set(rows) <= {r[:width] for r in query(tenure.recording, f"SELECT * FROM {view}")}

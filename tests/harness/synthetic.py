@@ -34,7 +34,7 @@ class Recording:
         self.db.execute("PRAGMA synchronous = OFF")
         schema = (ROOT / "agent/schema/schema.sql").read_text()
         self.db.executescript(
-            f"BEGIN; {schema} COMMIT; PRAGMA application_id = 0x54454e55; PRAGMA user_version = 2"
+            f"BEGIN; {schema} COMMIT; PRAGMA application_id = 0x54454e55; PRAGMA user_version = 3"
         )
         run = {"tenure_version": "0", "host": host, "boot_id": "another", "control": "gone"}
         self.insert("run", **run, started_at=STARTED_AT)
