@@ -6,22 +6,37 @@
 #include "preload/stack/walk.h"
 #include "preload/thread/thread.h"
 
-static struct {
-    const char *name;
+struct function {
     uintptr_t start;
     size_t bytes;
-} destroyers[] = {
-    {"Perl_sv_clean_objs"}, {"Perl_sv_clean_all"}, {"PerlIO_destruct"}, {"PerlIO_cleanup"}};
+};
+
+static struct function destruct;
+static struct function end_blocks; // What `destruct` calls to run them.
+
+static bool is_on_stack(struct function function, const struct walk_place *places, uint32_t depth)
+{
+    for (uint32_t at = 0; at < depth; at++)
+        if (places[at].return_address - 1 - function.start < function.bytes)
+            return true;
+    return false;
+}
 
 static bool is_destroying(struct thread *thread)
 {
     struct walk_place places[LEDGER_MAX_DEPTH];
     walk_stack_with_places(thread, FRAME, places);
-    for (uint32_t depth = 0; depth < thread->trace.depth; depth++)
-        for (size_t i = 0; i < COUNT_OF(destroyers); i++)
-            if (places[depth].return_address - 1 - destroyers[i].start < destroyers[i].bytes)
-                return true;
-    return false;
+    return is_on_stack(destruct, places, thread->trace.depth) &&
+           !is_on_stack(end_blocks, places, thread->trace.depth);
+}
+
+static bool find(const struct image *image, const char *name, struct function *function)
+{
+    const Elf64_Sym *symbol = image_find_function(image->map, name);
+    if (symbol)
+        *function = (struct function){(uintptr_t)image_function_address(image->map, symbol),
+                                      symbol->st_size};
+    return symbol != NULL;
 }
 
 // The interpreter is in the program, or in a library that the program was linked with.
@@ -30,13 +45,8 @@ static void find_perl(const struct image *image, uint32_t module)
     static bool is_the_program;
     if (image->map == image_of_program())
         is_the_program = modules_is_called(module, "perl");
-    if (!is_the_program || clean_up_test || !image_find_function(image->map, "perl_destruct"))
-        return;
-    for (size_t i = 0; i < COUNT_OF(destroyers); i++) {
-        const Elf64_Sym *symbol = image_find_function(image->map, destroyers[i].name);
-        destroyers[i].start = symbol ? (uintptr_t)image_function_address(image->map, symbol) : 0;
-        destroyers[i].bytes = symbol ? symbol->st_size : 0;
-    }
-    clean_up_test = is_destroying;
+    if (is_the_program && !clean_up_test && find(image, "perl_destruct", &destruct) &&
+        find(image, "Perl_call_list", &end_blocks))
+        clean_up_test = is_destroying;
 }
 RUNTIME_FINDER(find_perl);
