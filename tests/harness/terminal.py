@@ -21,8 +21,11 @@ class Terminal:
 
     def tmux(self, *words):
         command = [*self._tmux, *map(str, words)]
-        # GNU readline, once loaded, sets LINES and COLUMNS where os.environ does not see them.
-        return subprocess.check_output(command, env=os.environ, text=True, timeout=TIMEOUT_S)
+        # GNU readline sets these once it is loaded, and curses would take them for the size.
+        env = {
+            name: value for name, value in os.environ.items() if name not in ("LINES", "COLUMNS")
+        }
+        return subprocess.check_output(command, env=env, text=True, timeout=TIMEOUT_S)
 
     def start(self, *command, columns=200, rows=50):
         self.tmux("new-session", "-d", "-x", columns, "-y", rows, "-c", self.folder, *command)

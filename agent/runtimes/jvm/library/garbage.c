@@ -6,7 +6,7 @@
 #include <string.h>
 
 // A search pauses the JVM, so it is for small heaps, and is followed by a far longer rest.
-enum { LEAST_NEW_BYTES = 2 << 20, NEW_SHARE = 4, MOST_HEAP_BYTES = 48 << 20, REST = 100 };
+enum { LEAST_NEW_BYTES = 2 << 20, NEW_SHARE = 4, MOST_HEAP_BYTES = 64 << 20, REST = 100 };
 enum { LEAST_OLD_LEASES = 3, SECOND_NS = 1000000000 };
 
 static _Atomic uint64_t new_bytes;
