@@ -32,7 +32,7 @@ enum {
     LEDGER_MAX_FRAMES = 1 << 20,
     LEDGER_MAX_SITES = 1 << 21,
     LEDGER_RUNTIME_FIGURES = 8,
-    LEDGER_MAX_REGIONS = 192,
+    LEDGER_MAX_REGIONS = 184,
     LEDGER_EXIT_REGISTERS = 2 * ARCH_SAVED_REGISTERS,
     // Reports show 64 frames, after dropping up to two of `operator new`.
     LEDGER_MAX_DEPTH = 66,
