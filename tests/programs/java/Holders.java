@@ -52,8 +52,8 @@ public class Holders {
             CHAIN.add(new byte[10_000]); // line: chain
             local.add(new byte[10_000]); // line: local
         }
-        System.gc();
-        System.gc();
+        for (int i = 0; i < 4; i++) // Under Shenandoah, a sample counts only after several.
+            System.gc();
         await();
         garbage = local;
     }
