@@ -53,12 +53,14 @@ def test_hosts_are_unharmed_and_their_leaks_exact(tenure, variables):
     """They sign their return addresses, and this machine reads their recordings."""
     with Process([TESTS / "vm/make", "sysroot", "arm64"]) as make:
         flags = f"--sysroot={make.wait(0, HOURS_S).stdout.strip()}", "-mbranch-protection=standard"
-    for host in HOSTS:
+    # ThreadSanitizer itself refuses the 47 address bits of the kernel with larger pages.
+    hosts = [host for host in HOSTS if not variables or host.stem != "built_with_tsan"]
+    for host in hosts:
         compiler = "aarch64-linux-gnu-" + ("gcc" if host.suffix == ".c" else "g++")
         program = compile_program(host, *flags, compiler=compiler)
         for file in filter(None, (program, plugin_of(program))):
             shutil.copy(file, tenure.folder)
-    programs = [tenure.folder / host.stem for host in HOSTS]
+    programs = [tenure.folder / host.stem for host in hosts]
     in_guest(TESTS / "vm/hosts", *programs, cwd=tenure.folder, variables=variables)
     found = {
         program.name: (

@@ -37,6 +37,7 @@ struct survivor {
 static jint interval_bytes;
 static uint64_t ledger_name; // Of the one in which the samples are counted.
 static _Atomic int64_t last_pause_end_ns;
+static _Atomic unsigned pauses;
 static _Atomic(struct newborn *) arrivals;
 
 static pthread_mutex_t sweeping = PTHREAD_MUTEX_INITIALIZER; // Guards these three.
@@ -45,9 +46,13 @@ static struct survivor *survivors;
 static struct survival survival;
 
 // Those that can free a sample. HotSpot's count of major ones is the word after that of all.
+// JDK 17's Shenandoah counts none, so there its pauses have to tell.
 static unsigned collections_started(void)
 {
-    return hotspot->collections[hotspot->young_collections_keep_weak];
+    enum { MOST_PAUSES_IN_CYCLE = 4 };
+    bool is_uncounted = hotspot->collects_concurrently && hotspot->collections[0] == 0;
+    return is_uncounted ? pauses / MOST_PAUSES_IN_CYCLE
+                        : hotspot->collections[hotspot->young_collections_keep_weak];
 }
 
 static void take_sample(JNIEnv *env, jobject object, jclass class, jlong bytes)
@@ -256,6 +261,7 @@ void JNICALL objects_on_pause_end(jvmtiEnv *tools)
 {
     (void)tools;
     last_pause_end_ns = jvm_now_ns();
+    pauses++;
     _Atomic uint32_t *bell = &jvm_shared()->walks.bell;
     ++*bell;
     raw_syscall(SYS_futex, bell, FUTEX_WAKE, 1);
