@@ -89,7 +89,7 @@ def test_examples(tenure):
         "backlog": "heap",
         "java-redirect": "lease",
         "java-unreleased": "lease",
-        "java-slow-shard": "socket",
+        "java-slow-shard": "lease",
     }
     script = 'set -e; for n; do EXAMPLE_DIR=/tmp/$n "$0" $n; cp /tmp/$n/faulty.db $n.db; done'
     in_guest(
