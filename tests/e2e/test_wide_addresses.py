@@ -23,7 +23,7 @@ def record_twins(tenure, bits):
 
 def test_blocks_at_wide_addresses_are_counted_and_no_scan_misses_them(tenure):
     granted, report, warnings = record_twins(tenure, WIDE)
-    assert ("could not be scanned: its allocator uses addresses" in warnings) == (granted == WIDE)
+    assert ("at its exit: its allocator uses addresses" in warnings) == (granted == WIDE)
     assert [site["lost"] for site in sites(report, "planted_leak")] in ([7], [None], [0])
 
 
