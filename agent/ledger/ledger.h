@@ -163,15 +163,14 @@ _Static_assert(sizeof(struct ledger_cell) == 48, "cell layout");
 enum { LEDGER_CELLS_PER_PAGE = LEDGER_PAYLOAD_BYTES / sizeof(struct ledger_cell) };
 
 enum ledger_row_flags {
-    ROW_INHERITED = 1,      // Copied from the parent at fork.
-    ROW_DESCRIPTOR = 2,     // `key` is a descriptor number.
-    ROW_FINISHED = 4,       // A thread that has ended and awaits its join.
-    ROW_COLLECTED = 8,      // A runtime's object that was collected while open.
-    ROW_WAITING = 16,       // A lease whose request has had no reply yet.
-    ROW_REACHED = 32,       // A runtime's object that was found reachable.
-    ROW_FROM_CLEAN_UP = 16, // Acquired while an interpreter was ending.
-    ROW_KEEPS_NAME = 64,    // A file that was opened by name, and not deleted at once.
-    ROW_FOLLOWED = 128,     // A lease of --follow.
+    ROW_INHERITED = 1,   // Copied from the parent at fork.
+    ROW_DESCRIPTOR = 2,  // `key` is a descriptor number.
+    ROW_FINISHED = 4,    // A thread that has ended and awaits its join.
+    ROW_COLLECTED = 8,   // A runtime's object that was collected while open.
+    ROW_WAITING = 16,    // A lease whose request has had no reply yet.
+    ROW_REACHED = 32,    // A runtime's object that was found reachable.
+    ROW_KEEPS_NAME = 64, // A file that was opened by name, and not deleted at once.
+    ROW_FOLLOWED = 128,  // A lease of --follow.
 };
 
 // A temporary file loses its name sooner than this.

@@ -135,6 +135,19 @@ def test_sockets_keep_the_states_that_they_had_before_the_clean_up(tenure):
     assert query(tenure.recording, unread) == [("CLOSE_WAIT",)]
 
 
+def test_a_file_opened_by_the_clean_up_waits_for_no_reply(tenure):
+    script = """if True:
+        import functools, os, sys
+        class Late:
+            __del__ = functools.partial(os.open, "/dev/zero", os.O_RDONLY)
+        sys.freed_last = Late()
+    """
+    tenure.run(DEBIAN, "-c", script)
+    tenure.wait_for_report(lambda report: report["processes"][0]["state"] == "exited")
+    states = query(tenure.recording, "SELECT state FROM handle WHERE label = '/dev/zero'")
+    assert states == [(None,)]
+
+
 def test_perl_holds_what_only_its_destruction_closes(tenure):
     script = """
         our @kept = map { open(my $file, "<", "/dev/null"); $file } 1..7;

@@ -15,7 +15,7 @@ bool clean_up_concerns(enum kind kind)
 
 bool clean_up_keeps(struct handle *handle)
 {
-    if (handle->row->flags & (ROW_FROM_CLEAN_UP | ROW_INHERITED) ||
+    if (handle->is_from_clean_up || handle->row->flags & ROW_INHERITED ||
         !clean_up_concerns(handle->row->kind))
         return false;
     rows_begin_change(handle)->flags &= ~ROW_DESCRIPTOR;

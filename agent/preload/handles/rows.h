@@ -35,6 +35,7 @@ struct handle {
     uint64_t state;              // Starts as zero, and is for the family's hooks to use.
     uint32_t generation;         // Tells apart the handles that have had this record.
     uint32_t pool;               // Where its row came from.
+    bool is_from_clean_up;       // Acquired while an interpreter was ending.
 };
 
 // Identifies a handle even after it has been released and its name reused.

@@ -33,11 +33,10 @@ struct handle *track_make(struct thread *thread, struct handle_name name,
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
     handle->name = name;
     handle->group = handle->state = 0;
-    bool is_late = unlikely(clean_up_test) && clean_up_concerns(facts->kind);
+    handle->is_from_clean_up = unlikely(clean_up_test) && clean_up_concerns(facts->kind);
     struct ledger_row *row = rows_begin_change(handle);
     row->kind = facts->kind;
-    row->flags = facts->flags | (is_late ? ROW_FROM_CLEAN_UP : 0) |
-                 (name.family == FAMILY_DESCRIPTOR ? ROW_DESCRIPTOR : 0) |
+    row->flags = facts->flags | (name.family == FAMILY_DESCRIPTOR ? ROW_DESCRIPTOR : 0) |
                  (name.family == FAMILY_FOLLOWED ? ROW_FOLLOWED : 0);
     row->family = name.family;
     row->site = facts->site;
