@@ -21,7 +21,8 @@ struct wanted_bucket {
 
 struct covered_kib {
     uint64_t start;
-    uint64_t sheet; // Its region's, or zero.
+    uint64_t region; // Where its region's word is.
+    uint64_t sheet;  // Its region's, or zero.
 };
 
 struct census {
@@ -180,6 +181,24 @@ static int compare_wanted(const void *left, const void *right)
     return (a->address > b->address) - (a->address < b->address);
 }
 
+// A block is put in a new sheet before it leaves its bucket. So a region that had no sheet must be
+// looked at again after its buckets have been read, or its blocks could be missed in both.
+static void find_new_sheets(struct census *census)
+{
+    uint64_t read_from = 0;
+    uint64_t word = 0;
+    for (guint i = 0; i < census->covered->len; i++) {
+        struct covered_kib *kib = &g_array_index(census->covered, struct covered_kib, i);
+        if (kib->sheet)
+            continue;
+        if (kib->region != read_from &&
+            !space_read(census->directories, read_from = kib->region, &word, sizeof word))
+            word = 0;
+        kib->sheet = block_map_sheet(word);
+    }
+    space_forget(census->sheets);
+}
+
 static void read_batch(struct census *census)
 {
     static const struct block_map_bucket empty;
@@ -189,7 +208,7 @@ static void read_batch(struct census *census)
     g_autofree guint *copied_at = g_new0(guint, census->covered->len + 1);
     g_byte_array_append(g_byte_array_set_size(census->copies, 0), (const void *)&empty,
                         sizeof empty);
-    census->buckets->start = census->buckets->end = census->buckets->page_count = 0;
+    space_forget(census->buckets);
     for (guint i = 0, last = 0; i < count; i++) {
         last = MAX(last, i);
         while (last + 1 < count && wanted[last + 1].address - wanted[last].address < NEAR_BYTES)
@@ -197,6 +216,7 @@ static void read_batch(struct census *census)
         copied_at[wanted[i].place] =
             copy_bucket(census, wanted[i].address, wanted[last].address + BUCKET_MAX_BYTES);
     }
+    find_new_sheets(census);
     for (guint i = 0; i < census->covered->len; i++)
         add_kib(census, g_array_index(census->covered, struct covered_kib, i),
                 (const void *)(census->copies->data + copied_at[i]));
@@ -222,12 +242,16 @@ static uint64_t read_link(struct census *census, uint64_t table, size_t index, s
 
 static void read_leaf(struct census *census, uint64_t leaf, uint64_t regions, uint64_t start)
 {
-    uint64_t words[BLOCK_MAP_LEAF_REGIONS] = {0};
+    g_autofree uint64_t *buckets = g_malloc(sizeof(struct block_map_leaf));
+    for (size_t i = 0; i < 1 << BLOCK_MAP_LEAF_BITS; i++)
+        buckets[i] = read_link(census, leaf, i, sizeof(struct block_map_leaf));
+    uint64_t words[BLOCK_MAP_LEAF_REGIONS] = {0}; // After the buckets: see find_new_sheets.
     space_read(census->directories, regions, words, sizeof words);
     for (size_t i = 0; i < 1 << BLOCK_MAP_LEAF_BITS; i++) {
         struct covered_kib kib = {start + (i << BLOCK_MAP_BUCKET_BITS),
+                                  regions + i / REGION_KIBS * sizeof *words,
                                   block_map_sheet(words[i / REGION_KIBS])};
-        uint64_t bucket = read_link(census, leaf, i, sizeof(struct block_map_leaf));
+        uint64_t bucket = buckets[i];
         if (!(bucket || kib.sheet) || !is_needed(census, kib.start, BLOCK_MAP_BUCKET_BITS))
             continue;
         if (bucket)

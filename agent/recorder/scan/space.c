@@ -21,8 +21,13 @@ struct space *space_new(const struct scan_target *target)
     struct space *space = g_new(struct space, 1);
     space->target = target;
     space->with_file_pages = true;
-    space->start = space->end = space->first_page = space->page_count = 0;
+    space_forget(space);
     return space;
+}
+
+void space_forget(struct space *space)
+{
+    space->start = space->end = space->first_page = space->page_count = 0;
 }
 
 bool space_is_gone(const struct space *space)

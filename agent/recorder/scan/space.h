@@ -31,6 +31,9 @@ static inline uint64_t page_ceiling(uint64_t address)
 // For g_free.
 struct space *space_new(const struct scan_target *target);
 
+// Makes the next read a fresh one.
+void space_forget(struct space *space);
+
 // Whether the process has ended or execed.
 bool space_is_gone(const struct space *space);
 
