@@ -17,6 +17,9 @@
 //   ARCH_SIGNAL_FP, ARCH_SIGNAL_SP, ARCH_SIGNAL_PC, ARCH_SIGNAL_LINK   Where an interrupted
 //                         thread's registers are, in bytes above the stack pointer with which its
 //                         handler returns.
+//   ARCH_HOTSPOT_BYTECODE_SLOT, ARCH_HOTSPOT_CALL_SLOT   In words from the frame pointer: an
+//                         interpreted frame's place in its bytecode, and an entry frame's
+//                         JavaCallWrapper.
 // Registers
 //   ARCH_REGISTERS, ARCH_SAVED_REGISTERS   How many general ones there are, and a callee keeps.
 //   ARCH_SAVED_BELOW_RETURN   How many of those lie just below the saved return address.

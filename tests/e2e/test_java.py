@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import signal
+from collections import Counter
 
 import pytest
 from harness import AGENT, LIBRARIES, TESTS, live, output_of, sites, wait_until
@@ -55,6 +56,19 @@ def place(program, mark):
 def at(process, kind, program, mark):
     """The sites that are blamed on a marked line."""
     return [site for site in sites(process, kind=kind) if place(program, mark) in site["location"]]
+
+
+@pytest.mark.parametrize("mode", ["-Xmixed", long("-Xint"), long("-XX:-TieredCompilation")])
+def test_remembered_stacks_are_those_of_a_throwable(tenure, mode):
+    options = mode, "-XX:CompileThresholdScaling=0.1", "-cp", class_path()
+    run = tenure.run(JAVA, *options, "Routes", 50_000)
+    expected = Counter(tuple(map(int, line.split())) for line in run.stdout.splitlines())
+    recorded = Counter()
+    for site in sites(jvm_of(tenure.report()), kind="file"):
+        lines = tuple(frame["line"] for frame in site["stack"] if frame["file"] == "Routes.java")
+        recorded[lines] += site["live"] if lines else 0
+    assert len(expected) > 50
+    assert +recorded == expected
 
 
 def test_native_handles_have_java_frames(tenure):

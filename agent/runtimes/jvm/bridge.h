@@ -3,6 +3,7 @@
 
 #include "preload/services/services.h"
 #include "runtimes/jvm/figures.h"
+#include "runtimes/jvm/frame_layout.h"
 
 #define JAVA_LIBRARY_FILE "tenure/libtenure-jvm.so" // Relative to libtenure.so.
 #define JAVA_LIBRARY_ENTRY "tenure_jvm_attach"
@@ -24,6 +25,7 @@ struct hotspot_facts {
     uint64_t max_heap_bytes;
     const void *counters; // What jstat reads.
     uint64_t figures[FIGURE_COUNT];
+    struct frame_layout frames;
     // Has the next block that the JVM allocates in this thread counted under this stack.
     void (*expect_block)(const struct runtime_stack *stack);
 };

@@ -51,19 +51,26 @@ static char *static_word(const struct tables *tables, const char *type, const ch
     return field && field->is_static ? *(char **)field->address : NULL;
 }
 
+// Zero if there is no such type.
+static size_t size_of(const struct tables *tables, const char *name)
+{
+    const struct type *type = tables->types;
+    while (type->name && strcmp(type->name, name) != 0)
+        type++;
+    return type->name ? type->bytes : 0;
+}
+
 // Where the value of an -XX option is, or NULL.
 static const void *find_flag(const struct tables *tables, const char *name)
 {
-    const struct type *type = tables->types;
-    while (type->name && strcmp(type->name, "JVMFlag") != 0)
-        type++;
+    size_t flag_bytes = size_of(tables, "JVMFlag");
     const struct field *name_field = find_field(tables, "JVMFlag", "_name");
     const struct field *value_field = find_field(tables, "JVMFlag", "_addr");
     const char *flag = static_word(tables, "JVMFlag", "flags");
     size_t count = (size_t)static_word(tables, "JVMFlag", "numFlags");
-    if (!type->name || !name_field || !value_field || !flag)
+    if (!flag_bytes || !name_field || !value_field || !flag)
         return NULL;
-    for (; count > 0; count--, flag += type->bytes) {
+    for (; count > 0; count--, flag += flag_bytes) {
         const char *flag_name = *(const char *const *)(flag + name_field->offset);
         if (flag_name && strcmp(flag_name, name) == 0)
             return *(const void *const *)(flag + value_field->offset);
@@ -109,6 +116,59 @@ static void find_figures(const struct tables *tables, const char *heap, uint64_t
         figures[FIGURE_HEAP_START] + *(const uint64_t *)(heap + words->offset) * sizeof(void *);
 }
 
+static size_t offset_of(const struct tables *tables, const char *type, const char *name, bool *known)
+{
+    const struct field *field = find_field(tables, type, name);
+    *known &= field != NULL;
+    return field ? field->offset : 0;
+}
+
+static bool find_code_heaps(const struct tables *tables, struct code_heap *heaps)
+{
+    const char *list = static_word(tables, "CodeCache", "_heaps");
+    bool known = list;
+    size_t length = offset_of(tables, "GrowableArrayBase", "_len", &known);
+    size_t items = offset_of(tables, "GrowableArray<int>", "_data", &known);
+    size_t memory = offset_of(tables, "CodeHeap", "_memory", &known);
+    size_t map = offset_of(tables, "CodeHeap", "_segmap", &known);
+    size_t bits = offset_of(tables, "CodeHeap", "_log2_segment_size", &known);
+    size_t low = offset_of(tables, "VirtualSpace", "_low", &known);
+    size_t high = offset_of(tables, "VirtualSpace", "_high", &known);
+    for (int i = 0; known && i < *(const int *)(list + length) && i < MAX_CODE_HEAPS; i++) {
+        const char *heap = (*(const char *const *const *)(list + items))[i];
+        heaps[i] = (struct code_heap){
+            *(const uintptr_t *)(heap + memory + low), (const uintptr_t *)(heap + memory + high),
+            *(const uint8_t *const *)(heap + map + low), *(const unsigned *)(heap + bits)};
+    }
+    return known;
+}
+
+static void find_frame_layout(const struct tables *tables, struct frame_layout *layout)
+{
+    const char *interpreter = static_word(tables, "AbstractInterpreter", "_code");
+    bool known = interpreter && find_code_heaps(tables, layout->heaps);
+    layout->offsets = (struct frame_offsets){
+        .thread_anchor = offset_of(tables, "JavaThread", "_anchor", &known),
+        .thread_stack_base = offset_of(tables, "JavaThread", "_stack_base", &known),
+        .call_anchor = offset_of(tables, "JavaCallWrapper", "_anchor", &known),
+        .anchor_sp = offset_of(tables, "JavaFrameAnchor", "_last_Java_sp", &known),
+        .anchor_pc = offset_of(tables, "JavaFrameAnchor", "_last_Java_pc", &known),
+        .anchor_fp = offset_of(tables, "JavaFrameAnchor", "_last_Java_fp", &known),
+        .block_blob = size_of(tables, "HeapBlock"),
+        .blob_name = offset_of(tables, "CodeBlob", "_name", &known),
+        .blob_frame_words = offset_of(tables, "CodeBlob", "_frame_size", &known),
+        .method_stubs = offset_of(tables, "nmethod", "_stub_offset", &known),
+    };
+    size_t start = offset_of(tables, "StubQueue", "_stub_buffer", &known);
+    size_t bytes = offset_of(tables, "StubQueue", "_buffer_limit", &known);
+    if (!known || !layout->offsets.block_blob)
+        return;
+    layout->interpreter_start = *(const uintptr_t *)(interpreter + start);
+    layout->interpreter_end = layout->interpreter_start + *(const int *)(interpreter + bytes);
+    layout->call_return =
+        (uintptr_t)static_word(tables, "StubRoutines", "_call_stub_return_address");
+}
+
 bool hotspot_examine(void *library, struct hotspot_facts *facts)
 {
     struct tables tables = {
@@ -136,5 +196,6 @@ bool hotspot_examine(void *library, struct hotspot_facts *facts)
         .expect_block = java_expect_block,
     };
     find_figures(&tables, heap, facts->figures);
+    find_frame_layout(&tables, &facts->frames);
     return true;
 }

@@ -18,11 +18,11 @@ enum { MAX_HOST_CHARS = 80, PEER_BYTES = 3 * MAX_HOST_CHARS + 16, STACKS_EACH_SE
 // Held from finding that an object has no tag until it has one, where threads may race to give it.
 static pthread_mutex_t tagging = PTHREAD_MUTEX_INITIALIZER;
 
-static uint32_t site_of(JNIEnv *env, enum kind kind, int depth, const struct library_call *call)
+static uint32_t site_of(JNIEnv *env, enum kind kind, int (*depth_if_new)(void),
+                        const struct library_call *call)
 {
-    struct java_stack stack = {0};
-    if (depth > 0)
-        stack_read_top(env, kind, 1, depth, &stack);
+    struct java_stack stack;
+    stack_read_within(env, kind, 1, depth_if_new, &stack);
     stack.calls.acquirer = call->library;
     return bridge->intern_site(kind, &stack.calls);
 }
@@ -73,7 +73,7 @@ static void lend(JNIEnv *env, const struct library_call *call, const struct call
     char peer[PEER_BYTES] = "";
     read_peer(env, call, objects, peer);
     bool asks = call->action == CALL_ASKS;
-    struct opening lease = {KIND_LEASE, site_of(env, KIND_LEASE, LEDGER_MAX_DEPTH, call),
+    struct opening lease = {KIND_LEASE, site_of(env, KIND_LEASE, NULL, call),
                             LABEL_TEXT, peer, .waiting = asks};
     tag =
         call->is_lent_once ? follow_if_untagged(subject, lease) : slots_follow(subject, tag, lease);
@@ -99,7 +99,7 @@ static jlong tag_of_shared(JNIEnv *env, const struct library_call *call, jobject
     return slots_tag_of(subject) ?: follow_if_untagged(subject, (struct opening){KIND_NONE}) ?: slots_tag_of(subject);
 }
 
-// A server borrows its searcher for every request, and whole stacks would add 3% to its work.
+// A server borrows its searcher for every request, and reading each stack would add 3% to its work.
 static int depth_for_share(void)
 {
     enum { WHOLE_EACH_SECOND = 32, SHORT_DEPTH = 8 };
@@ -118,7 +118,7 @@ static void share(JNIEnv *env, const struct library_call *call, const struct cal
         return;
     jobject named = paths_object(env, objects, call->host) ?: subject;
     slots_open(slots_unnamed_child(parent),
-               (struct opening){KIND_LEASE, site_of(env, KIND_LEASE, depth_for_share(), call),
+               (struct opening){KIND_LEASE, site_of(env, KIND_LEASE, depth_for_share, call),
                                 LABEL_TEXT, classes_facts_of(env, named)->name, parent});
 }
 
@@ -151,16 +151,20 @@ static void unshare_once(const struct library_call *call, jobject subject)
         slots_close_child(tag);
 }
 
+static int depth_for_buffer(void)
+{
+    static struct allowance stacks;
+    return allowance_take(&stacks, STACKS_EACH_SECOND) ? LEDGER_MAX_DEPTH : 0;
+}
+
 // Its deallocator has the same tag, for a buffer that is freed before it is collected.
 static void make_buffer(JNIEnv *env, const struct library_call *call,
                         const struct call_objects *objects)
 {
-    static struct allowance stacks;
     jlong bytes = paths_number(env, objects, "this.capacity");
     if (bytes <= 0)
         return;
-    int depth = allowance_take(&stacks, STACKS_EACH_SECOND) ? LEDGER_MAX_DEPTH : 0;
-    uint32_t site = site_of(env, KIND_BUFFER, depth, call);
+    uint32_t site = site_of(env, KIND_BUFFER, depth_for_buffer, call);
     jlong tag = slots_follow(objects->self, 0,
                              (struct opening){KIND_BUFFER, site, .bytes = (uint64_t)bytes});
     jobject deallocator = paths_object(env, objects, "this.cleaner.thunk");
@@ -178,7 +182,7 @@ static void make_loader(JNIEnv *env, const struct library_call *call, jobject lo
     if (strncmp(name, "jdk.internal.", strlen("jdk.internal.")) != 0)
         slots_follow(loader, 0,
                      (struct opening){KIND_LOADER,
-                                      site_of(env, KIND_LOADER, LEDGER_MAX_DEPTH, call), LABEL_TEXT,
+                                      site_of(env, KIND_LOADER, NULL, call), LABEL_TEXT,
                                       name});
 }
 

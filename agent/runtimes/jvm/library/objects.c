@@ -58,7 +58,7 @@ static unsigned collections_started(void)
 static void take_sample(JNIEnv *env, jobject object, jclass class, jlong bytes)
 {
     bool is_rationed = hotspot->young_collections_keep_weak;
-    unsigned origin = is_rationed ? 0 : thinning_origin();
+    unsigned origin = is_rationed ? 0 : thinning_origin(env);
     unsigned weight = is_rationed ? 1 : thinning_weigh(origin);
     if (weight == 0)
         return;
@@ -70,7 +70,7 @@ static void take_sample(JNIEnv *env, jobject object, jclass class, jlong bytes)
     struct newborn *sample = malloc(sizeof *sample + name_bytes);
     if (!sample)
         return;
-    stack_read(env, KIND_OBJECT, 0, &sample->stack);
+    stack_read_of(env, NULL, &sample->stack);
     sample->weight = is_rationed ? rationing_weigh(&sample->stack.calls, bytes) : weight;
     if (sample->weight == 0) {
         free(sample);

@@ -1,6 +1,7 @@
 #include "runtimes/jvm/library/stack.h"
 
 #include "runtimes/jvm/library/classes.h"
+#include "runtimes/jvm/library/fingerprint.h"
 #include "runtimes/jvm/library/labels.h"
 #include "runtimes/jvm/library/probes.h"
 
@@ -10,6 +11,7 @@
 
 enum {
     BUCKET_BITS = 14,
+    MEMO_BITS = 9,
     MAX_PLACES = 1 << 19, // Only a program that generates classes without end gets this far.
     THREAD_IN_NATIVE = 4, // HotSpot's number for the one state in which JVMTI may be called.
     FIRST_LINE_KEY = -2,  // A native method's location is -1.
@@ -28,6 +30,15 @@ struct place {
     const struct probe *probe; // The method's own, or NULL.
 };
 
+// A stack that was read lately. A thread that finds it busy does without.
+struct memo {
+    atomic_flag is_busy;
+    uint32_t vendor;
+    uint64_t key;
+    struct java_stack stack;
+};
+
+static struct memo memos[1 << MEMO_BITS];
 static _Atomic(struct place *) buckets[1 << BUCKET_BITS];
 static atomic_uint place_count;
 static struct place unknown_place;
@@ -126,9 +137,9 @@ static uint32_t read_thread(JNIEnv *env, jthread thread, enum kind kind, int ski
 {
     jvmtiFrameInfo frames[LEDGER_MAX_DEPTH];
     jint count = 0;
-    if (!JVMTI(GetStackTrace, thread, skipped, depth, frames, &count))
+    if (depth == 0 || !JVMTI(GetStackTrace, thread, skipped, depth, frames, &count))
         count = 0;
-    *stack = (struct java_stack){.calls.truncated = count == depth};
+    *stack = (struct java_stack){.calls.truncated = count > 0 && count == depth};
     uint32_t vendor = 0;
     const struct place *innermost = NULL;
     for (jint i = 0; i < count; i++) {
@@ -153,14 +164,35 @@ static uint32_t read_thread(JNIEnv *env, jthread thread, enum kind kind, int ski
     return vendor;
 }
 
-uint32_t stack_read(JNIEnv *env, enum kind kind, int skipped, struct java_stack *stack)
+uint32_t stack_read_within(JNIEnv *env, enum kind kind, int skipped, int (*depth_if_new)(void),
+                           struct java_stack *stack)
 {
-    return read_thread(env, NULL, kind, skipped, LEDGER_MAX_DEPTH, stack);
+    uint64_t fingerprint = fingerprint_of_stack(env);
+    uint64_t key = jvm_mix(fingerprint + (uint64_t)skipped * KIND_COUNT + kind);
+    struct memo *memo = fingerprint ? &memos[key >> (64 - MEMO_BITS)] : NULL;
+    if (memo && atomic_flag_test_and_set_explicit(&memo->is_busy, memory_order_acquire))
+        memo = NULL;
+    uint32_t vendor = 0;
+    if (memo && memo->key == key) {
+        *stack = memo->stack;
+        vendor = memo->vendor;
+    } else {
+        int depth = depth_if_new ? depth_if_new() : LEDGER_MAX_DEPTH;
+        vendor = read_thread(env, NULL, kind, skipped, depth, stack);
+        if (memo && depth == LEDGER_MAX_DEPTH && stack->calls.depth > 0) {
+            memo->stack = *stack;
+            memo->vendor = vendor;
+            memo->key = key;
+        }
+    }
+    if (memo)
+        atomic_flag_clear_explicit(&memo->is_busy, memory_order_release);
+    return vendor;
 }
 
-void stack_read_top(JNIEnv *env, enum kind kind, int skipped, int depth, struct java_stack *stack)
+uint32_t stack_read(JNIEnv *env, enum kind kind, int skipped, struct java_stack *stack)
 {
-    read_thread(env, NULL, kind, skipped, depth, stack);
+    return stack_read_within(env, kind, skipped, NULL, stack);
 }
 
 void stack_read_of(JNIEnv *env, jthread thread, struct java_stack *stack)
@@ -200,5 +232,8 @@ bool stack_start(JNIEnv *env)
     enum { MAX_RECORD_BYTES = 1 << 14 };
     uintptr_t env_offset = (uintptr_t)env - (uintptr_t)JNI(GetLongField, thread, field);
     state_from_env = hotspot->thread_state_offset - (ptrdiff_t)env_offset;
-    return env_offset < MAX_RECORD_BYTES && is_in_native(env);
+    if (env_offset >= MAX_RECORD_BYTES || !is_in_native(env))
+        return false;
+    fingerprint_start(-(ptrdiff_t)env_offset);
+    return true;
 }

@@ -5,7 +5,8 @@
 #include "runtimes/jvm/library/jvm.h"
 
 // Names the calling thread's allocation by its innermost few frames. Several may share a name.
-unsigned thinning_origin(void);
+// Zero is for those that have none, and are all kept.
+unsigned thinning_origin(JNIEnv *env);
 
 // How many samples this one is to stand for, or zero to drop it.
 unsigned thinning_weigh(unsigned origin);
