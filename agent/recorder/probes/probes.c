@@ -45,6 +45,14 @@ bool runtimes_spare_exit_scan(const struct process *process)
     return false;
 }
 
+const char *runtimes_library(const struct process *process)
+{
+    for (size_t i = 0; runtimes[i]; i++)
+        if (runtimes[i]->library && runs_in(runtimes[i], process))
+            return runtimes[i]->library;
+    return NULL;
+}
+
 bool runtimes_hide_mappings(const struct process *process)
 {
     for (size_t i = 0; runtimes[i]; i++)

@@ -44,6 +44,7 @@ void runtimes_observe(struct process *process);
 
 // Whether it holds a runtime with `spares_exit_scan`, or with `hides_mappings`.
 bool runtimes_spare_exit_scan(const struct process *process);
+const char *runtimes_library(const struct process *process); // Or NULL.
 bool runtimes_hide_mappings(const struct process *process);
 
 // Checks the descriptors against /proc/PID/fd: adds those that no hook saw opened, drops those that

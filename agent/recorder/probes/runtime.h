@@ -32,6 +32,8 @@ struct runtime_probe {
     const char *counters_column; // Of table `sample`.
     // Its leaks are where a scan does not look. So its exit is not scanned unasked, or warned of.
     bool spares_exit_scan;
+    // Optional. The start of the name of its own library, whose blocks are not worth a dear scan.
+    const char *library;
     // It keeps pointers in mappings that have no rows.
     bool hides_mappings;
     // Optional, and called in a scan's thread before any other marking. Marks the blocks that its

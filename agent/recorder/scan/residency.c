@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 // A survey waits this many times as long as the last one took: less if the total has moved.
-enum { USUAL_REST = 1000, SHORT_REST = 100, NOTABLE_SHARE = 32 };
+enum { USUAL_REST = 4000, SHORT_REST = 100, NOTABLE_SHARE = 32 };
 
 static int64_t *part_for(struct residency *parts, const struct area *area)
 {

@@ -12,6 +12,8 @@ enum {
     PASS_NS_PER_BLOCK = 100,
     PASS_NS_PER_KB = 500,
     FEWEST_PASSES = 2,
+    PILE_BLOCKS = 64,
+    PILE_BYTES = 8 << 20,
 };
 #define LONGEST_REST_US G_TIME_SPAN_HOUR
 
@@ -53,6 +55,35 @@ static int64_t expected_ns(const struct process *process)
     return FEWEST_PASSES * MAX(usual_pass_ns(process), last ? last->result->pass_cost_ns : 0);
 }
 
+// What was born in the first quarter of the process's life may be its start-up.
+static bool is_piling_up(const struct site *site, uint32_t tick)
+{
+    struct cohort recent = {0};
+    for (uint32_t i = 0; i < site->balances.count; i++) {
+        const struct cohort *cohort = &site->balances.items[i];
+        if (cohort->birth > tick / 4 && cohort->birth + 1 < tick) {
+            recent.live += cohort->live;
+            recent.bytes += cohort->bytes;
+        }
+    }
+    return recent.live >= PILE_BLOCKS || recent.bytes >= PILE_BYTES;
+}
+
+// A scan must read all of a runtime's heap of objects, and can find nothing lost in it.
+static bool is_worthwhile(const struct process *process)
+{
+    const char *library = runtimes_library(process);
+    if (!library || expected_ns(process) <= SAVED_NS)
+        return true;
+    for (guint i = 0; i < process->sites->all->len; i++) {
+        const struct site *site = process->sites->all->pdata[i];
+        if (site->kind == KIND_HEAP && is_piling_up(site, process->tick) &&
+            !target_is_librarys_site(process, site->id, library))
+            return true;
+    }
+    return false;
+}
+
 // Picks the process whose scan would be affordable soonest if it had the whole budget. So a large
 // process neither starves small ones nor is starved by them.
 struct process *schedule_pick(const struct run *run, int64_t *allowance_ns)
@@ -65,6 +96,10 @@ struct process *schedule_pick(const struct run *run, int64_t *allowance_ns)
         struct process *process = run->processes->pdata[i];
         if (!schedule_is_due(process))
             continue;
+        if (!is_worthwhile(process)) {
+            process->scans->due_us = process->observed_us + SHORTEST_REST_S * second_us(process);
+            continue;
+        }
         int64_t cost_ns = expected_ns(process);
         int64_t paid_us = due_us(process) + cost_ns / EARNED_NS_PER_US;
         if (paid_us < first_paid_us) {

@@ -133,6 +133,22 @@ void target_find_runtime_sites(struct scan_target *target, struct process *proce
     }
 }
 
+bool target_is_librarys_site(const struct process *process, uint32_t id, const char *library)
+{
+    struct site_definition site;
+    bool is_within = false;
+    if (!reader_site(process->reader, id, &site))
+        return false;
+    for (unsigned depth = 0; depth < site.depth; depth++) {
+        struct frame_definition frame = {.module = UINT32_MAX};
+        const struct module *module = module_of(process, &site, depth, &frame);
+        if (frame.module == 0)
+            return false;
+        is_within |= module && is_named(module, library);
+    }
+    return is_within;
+}
+
 void target_clear(struct scan_target *target)
 {
     if (!target->claims)

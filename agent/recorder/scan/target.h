@@ -52,6 +52,9 @@ bool target_has_other_allocator(const struct process *process);
 
 void target_init(struct scan_target *target, struct process *process);
 void target_find_runtime_sites(struct scan_target *target, struct process *process);
+// Whether a site's stack passes through this library, and has no frame of a runtime's language.
+bool target_is_librarys_site(const struct process *process, uint32_t id, const char *library);
+
 void target_clear(struct scan_target *target);
 
 typedef struct scan_target ScanTarget;

@@ -58,4 +58,5 @@ const struct runtime_probe jvm_probe = {.name = "jvm",
                                         .observe = hotspot_observe,
                                         .free_own = hotspot_free,
                                         .counters_column = "hotspot",
-                                        .spares_exit_scan = true};
+                                        .spares_exit_scan = true,
+ .library = "libjvm.so"};

@@ -22,7 +22,18 @@ static void weigh(struct process *process, struct off_heap *state, const uint64_
     if (target.pagemap >= 0 && ending_is_far(process)) {
         state->heap_resident = heap;
         state->code_resident = code;
+        state->whole_resident = process->probes->usage.rss;
+        state->tick = process->tick;
     }
+}
+
+// The parts rarely move unless the whole does.
+static bool is_outdated(const struct process *process, const struct off_heap *state)
+{
+    enum { NOTABLE_SHARE = 128, MOST_TICKS = 60 };
+    int64_t whole = process->probes->usage.rss;
+    return ABS(whole - state->whole_resident) > whole / NOTABLE_SHARE ||
+           process->tick - state->tick >= MOST_TICKS;
 }
 
 void off_heap_set_limits(struct process *process, const json_t *columns)
@@ -46,7 +57,7 @@ void off_heap_set_limits(struct process *process, const json_t *columns)
 void off_heap_weigh(struct process *process, struct off_heap *state, json_t *columns)
 {
     struct runtime_status jvm = reader_runtime(process->reader, RUNTIME_JVM);
-    if (process_is_running(process) && !survey_can_wait(&state->survey, process) &&
+    if (process_is_running(process) && is_outdated(process, state) && !survey_can_wait(&state->survey, process) &&
         survey_begin(&state->survey, process->observed_us)) {
         weigh(process, state, jvm.figures);
         survey_end(&state->survey, process->observed_us, process->settings->tick_us);

@@ -11,6 +11,8 @@ struct off_heap {
     struct survey survey;
     int64_t heap_resident;
     int64_t code_resident;
+    int64_t whole_resident; // When those were weighed,
+    uint32_t tick;          // which was then.
 };
 
 // `columns` has HotSpot's counters. The second adds to them.
