@@ -2,25 +2,33 @@
 
 #include "runtimes/jvm/library/fingerprint.h"
 
-enum { ORIGIN_BITS = 12, DEATHS_PER_STEP = 32, MOST_WEIGHT = 8 };
+// An origin that has had a survivor is thinned far more slowly, since it may be leaking a share.
+enum { ORIGIN_BITS = 14, STEP = 32, BARREN_DEATH = STEP / 2, MOST_WEIGHT = 8 };
 
-static _Atomic uint16_t deaths[1 << ORIGIN_BITS]; // Since the origin's last survivor.
+static struct origin {
+    _Atomic uint8_t deaths; // Since its last survivor.
+    bool has_had_survivor;
+} origins[1 << ORIGIN_BITS];
+_Static_assert(MOST_WEIGHT * STEP - 1 <= UINT8_MAX, "deaths fit");
 
 unsigned thinning_origin(JNIEnv *env)
 {
     return fingerprint_of_top(env) >> (64 - ORIGIN_BITS);
 }
 
-unsigned thinning_weigh(unsigned origin)
+unsigned thinning_weigh(unsigned number)
 {
-    unsigned weight = 1 + deaths[origin] / DEATHS_PER_STEP;
+    unsigned weight = 1 + origins[number].deaths / STEP;
     return jvm_mix(jvm_mix((uint64_t)jvm_now_ns())) % weight == 0 ? weight : 0;
 }
 
-void thinning_note(unsigned origin, bool survived)
+void thinning_note(unsigned number, bool survived)
 {
-    if (survived)
-        deaths[origin] = 0;
-    else if (origin && deaths[origin] < (MOST_WEIGHT - 1) * DEATHS_PER_STEP)
-        deaths[origin]++;
+    struct origin *origin = &origins[number];
+    if (survived) {
+        origin->deaths = 0;
+        origin->has_had_survivor = true;
+    } else if (number && origin->deaths < (MOST_WEIGHT - 1) * STEP) {
+        origin->deaths += origin->has_had_survivor ? 1 : BARREN_DEATH;
+    }
 }

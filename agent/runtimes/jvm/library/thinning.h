@@ -4,12 +4,12 @@
 
 #include "runtimes/jvm/library/jvm.h"
 
-// Names the calling thread's allocation by its innermost few frames. Several may share a name.
+// Numbers the calling thread's allocation by its innermost few frames. Several may share a number.
 // Zero is for those that have none, and are all kept.
 unsigned thinning_origin(JNIEnv *env);
 
 // How many samples this one is to stand for, or zero to drop it.
-unsigned thinning_weigh(unsigned origin);
+unsigned thinning_weigh(unsigned number);
 
 // Once a collection has tested the sample. Calls must not overlap.
-void thinning_note(unsigned origin, bool survived);
+void thinning_note(unsigned number, bool survived);
