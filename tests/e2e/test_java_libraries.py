@@ -1,5 +1,7 @@
 """Memory off the Java heap, and the handles of libraries that are followed by name."""
 
+import time
+
 import pytest
 from harness import live, sites
 from harness.recorder import wait_for_ticks
@@ -44,6 +46,16 @@ def test_what_is_kept_off_the_heap_is_one_leak_at_its_line(tenure, what, kind, a
 def test_what_is_dropped_is_no_leak(tenure, what):
     settled(tenure, start_java(tenure, "OffHeap", what, "drop"), "many")
     assert tenure.report()["findings"] == []
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("program", "piles"), [("OffHeap unsafe keep", True), ("Holders few", False)]
+)
+def test_a_large_jvm_is_scanned_only_for_a_pile_of_native_blocks(tenure, program, piles):
+    start_java(tenure, "-Xms400m", "-Xmx400m", "-XX:+AlwaysPreTouch", *program.split())
+    time.sleep(80)  # Its scan has been saved up for after about 50 s.
+    assert bool(jvm_of(tenure.report())["scans"]) == piles
 
 
 def test_resident_memory_is_divided(tenure):
