@@ -9,6 +9,7 @@
 #include "recorder/scan/scans.h"
 #include "recorder/scan/walks.h"
 #include "recorder/store/store.h"
+#include "support/regex.h"
 
 struct process *lifecycle_begin(struct run *run, pid_t pid, int64_t started_us)
 {
@@ -47,8 +48,7 @@ static void take_module(void *process, const struct module_definition *definitio
 {
     struct module *module = modules_load(process, definition);
     for (size_t i = 0; runtimes[i]; i++)
-        if (runtimes[i]->interpreter &&
-            g_regex_match_simple(runtimes[i]->interpreter, module->path, G_REGEX_RAW, 0))
+        if (runtimes[i]->interpreter && regex_matches(runtimes[i]->interpreter, module->path))
             module->is_interpreter = true;
 }
 

@@ -1,5 +1,7 @@
 #include "support/proc.h"
 
+#include "arch/stops.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -55,6 +57,30 @@ static int64_t boot_offset_ticks(void)
         g_once_init_leave(&known, 1);
     }
     return ticks;
+}
+
+size_t proc_deleted_path_bytes(const char *path)
+{
+    static const char *const memory[] = {"/memfd:", "/SYSV", "/dev/zero ", "/[", "/anon_hugepage "};
+    if (*path != '/' || !g_str_has_suffix(path, PROC_DELETED_MARK))
+        return 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(memory); i++)
+        if (g_str_has_prefix(path, memory[i]))
+            return 0;
+    return strlen(path) - strlen(PROC_DELETED_MARK);
+}
+
+bool proc_parse_sleep(const char *text, struct arch_sleep *sleep)
+{
+    if (!text || !g_ascii_isdigit(*text))
+        return false;
+    char *rest = NULL;
+    sleep->call = strtoull(text, &rest, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(sleep->arguments); i++)
+        sleep->arguments[i] = strtoull(rest, &rest, 0);
+    sleep->stack_pointer = strtoull(rest, &rest, 0);
+    sleep->counter = strtoull(rest, NULL, 0);
+    return true;
 }
 
 bool proc_stat(pid_t pid, struct proc_stat *stat)

@@ -19,6 +19,17 @@ int64_t proc_number(const char *text, const char *key);
 // What follows `count` fields that are separated by spaces.
 const char *proc_skip_fields(const char *line, unsigned count);
 
+#define PROC_DELETED_MARK " (deleted)"
+
+// For a path as /proc shows it: its length without the mark of a deleted file. Zero if it has no
+// such mark, or never was on a disk.
+size_t proc_deleted_path_bytes(const char *path);
+
+// Takes a thread's `syscall` file, which may be NULL. False unless the thread sleeps in a system
+// call. It allocates nothing.
+struct arch_sleep;
+bool proc_parse_sleep(const char *text, struct arch_sleep *sleep);
+
 struct proc_stat {
     char name[64];
     char state;

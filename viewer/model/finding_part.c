@@ -148,12 +148,6 @@ static void blame_last_use(struct finding_part *part, const struct diagnosis *di
     }
 }
 
-static void say(GStrvBuilder *evidence, char *sentence)
-{
-    g_strv_builder_add(evidence, sentence);
-    g_free(sentence);
-}
-
 static void note_cycle(const struct site *head, GStrvBuilder *evidence)
 {
     enum { MOST_SHOWN = 6 };

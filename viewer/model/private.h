@@ -256,6 +256,13 @@ enum { FRAMES_READ = 12 }; // As far beyond the program's innermost frame as the
 struct stack *stack_read(const struct process *process, int64_t stack, size_t beyond);
 GHashTable *frame_set_new(void);
 
+// Frees the sentence.
+static inline void say(GStrvBuilder *evidence, char *sentence)
+{
+    g_strv_builder_add(evidence, sentence);
+    g_free(sentence);
+}
+
 // blame.c
 // Reads at least as far as the blamed frame and `beyond` frames after it.
 struct stack *stack_read_head(const struct process *process, int64_t stack, size_t beyond);

@@ -1,6 +1,8 @@
 // Finds what an interpreter runs, in its recorded command.
 #include "model/private.h"
 
+#include "support/regex.h"
+
 #include <string.h>
 
 // Each field is a regular expression.
@@ -20,18 +22,9 @@ static const struct interpreter {
     {"^(ba|da|a|k|z)?sh$", "^[-+][a-z]*[oO]$", "^-[a-z]*c"},
 };
 
-// Each is compiled once, as there may be tens of thousands of processes. top has two threads.
 static bool matches(const char *expression, const char *text)
 {
-    static _Thread_local GHashTable *compiled;
-    if (!expression)
-        return false;
-    compiled = compiled ?: g_hash_table_new(NULL, NULL);
-    GRegex *regex = g_hash_table_lookup(compiled, expression);
-    if (!regex)
-        g_hash_table_insert(compiled, (void *)expression,
-                            regex = g_regex_new(expression, 0, 0, NULL));
-    return g_regex_match(regex, text, 0, NULL);
+    return expression && regex_matches(expression, text);
 }
 
 char *process_script(const struct process *process)

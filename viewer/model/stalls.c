@@ -3,6 +3,7 @@
 #include "model/private.h"
 
 #include "judge/parameters.h"
+#include "support/regex.h"
 #include "text/words.h"
 
 #include <string.h>
@@ -67,12 +68,11 @@ static void keep_gravest(GArray *stalls, struct stall *stall)
 static bool asks_to_wait(const struct process *process, int64_t stack_row)
 {
     static const char names[] =
-        "long_?poll|b[lr]pop|blm(ove|pop)|bzm?pop|xreadgroup|\\.xread$|(^|\\.|::)watch$";
-    g_autoptr(GRegex) pattern = g_regex_new(names, G_REGEX_CASELESS, 0, NULL);
+        "(?i)long_?poll|b[lr]pop|blm(ove|pop)|bzm?pop|xreadgroup|\\.xread$|(^|\\.|::)watch$";
     g_autofree struct stack *stack =
         stack_row == UNKNOWN ? NULL : stack_read(process, stack_row, WHOLE_STACK);
     for (size_t i = 0; stack && i < MIN(stack->depth, stack->blamed + 2); i++)
-        if (g_regex_match(pattern, stack->frames[i]->function ?: "", 0, NULL))
+        if (regex_matches(names, stack->frames[i]->function ?: ""))
             return true;
     return false;
 }
@@ -209,12 +209,6 @@ static char *summarise(const struct stall *stall, const struct frame *place, boo
                                         : "",
                            threads ? " at " : "", location ?: "");
     return g_string_free(text, false);
-}
-
-static void say(GStrvBuilder *evidence, char *sentence)
-{
-    g_strv_builder_add(evidence, sentence);
-    g_free(sentence);
 }
 
 static void note_piles(const struct stall *stall, GStrvBuilder *evidence)

@@ -5,7 +5,7 @@ static void read_last_walk(struct process *process, struct recording *recording)
 {
     process->walk = (struct walk){0};
     sqlite3_stmt *row = sql_query(recording,
-                                  "SELECT id, tick, pause_us, whole, cause FROM walk "
+                                  "SELECT id, tick, pause_us, whole FROM walk "
                                   "WHERE process = ? ORDER BY id DESC LIMIT 1",
                                   sql_int(process->id));
     while (sql_next(recording, row))

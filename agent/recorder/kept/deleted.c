@@ -3,13 +3,12 @@
 #include "recorder/kept/kept.h"
 #include "recorder/probes/probes.h"
 #include "support/proc.h"
+#include "support/regex.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-
-#define DELETED_MARK " (deleted)"
 
 enum { BLOCK_BYTES = 512 };
 
@@ -19,17 +18,6 @@ struct call {
     int64_t largest_bytes;
     char *largest; // A path in the file system of the largest.
 };
-
-size_t deleted_path_bytes(const char *path)
-{
-    static const char *const memory[] = {"/memfd:", "/SYSV", "/dev/zero ", "/[", "/anon_hugepage "};
-    if (*path != '/' || !g_str_has_suffix(path, DELETED_MARK))
-        return 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(memory); i++)
-        if (g_str_has_prefix(path, memory[i]))
-            return 0;
-    return strlen(path) - strlen(DELETED_MARK);
-}
 
 static bool examine(const char *link, struct statx *status)
 {
@@ -86,9 +74,7 @@ static bool may_be_scratch(const struct process *process, int descriptor)
 // Only its name marks a log that was deleted before an attach, or in a process with no agent.
 static bool is_called_a_log(const char *target)
 {
-    static GRegex *log;
-    log = log ?: g_regex_new("[._/]log([.-][0-9.-]+)? \\(deleted\\)$", G_REGEX_RAW, 0, NULL);
-    return g_regex_match(log, target, 0, NULL);
+    return regex_matches("[._/]log([.-][0-9.-]+)? \\(deleted\\)$", target);
 }
 
 static bool is_temporary(const struct process *process, int descriptor, const char *target,
@@ -101,7 +87,7 @@ static bool is_temporary(const struct process *process, int descriptor, const ch
 static void take_descriptor(struct call *call, int descriptor, const char *target,
                             const struct handle *handle)
 {
-    size_t bytes = deleted_path_bytes(target);
+    size_t bytes = proc_deleted_path_bytes(target);
     if (!bytes || is_temporary(call->process, descriptor, target, handle))
         return;
     g_autofree char *link = g_strdup_printf("/proc/%d/fd/%d", call->process->proc_task, descriptor);
@@ -123,7 +109,7 @@ static void take_handle(void *key G_GNUC_UNUSED, void *value, void *context)
     struct handle *handle = value;
     if (!handle->label || !handle->label_is_from_proc)
         return;
-    if (g_str_has_suffix(handle->label->text, DELETED_MARK))
+    if (g_str_has_suffix(handle->label->text, PROC_DELETED_MARK))
         take_descriptor(call, handle->descriptor, handle->label->text, handle);
     else if (call->process->observed_us * 1000 - (int64_t)handle->born_ns >= LEDGER_NAMED_NS)
         handle->was_named = true;

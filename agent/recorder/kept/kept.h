@@ -56,7 +56,3 @@ int64_t kept_setting(const char *name);
 
 // The bytes that are left in the file system of a path, or -1.
 int64_t kept_room_at(const char *path);
-
-// For a path as /proc shows it: its length without the mark of a deleted file. Zero if it has no
-// such mark, or never was on a disk.
-size_t deleted_path_bytes(const char *path);

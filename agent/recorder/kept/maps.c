@@ -29,7 +29,7 @@ static void take_line(struct kept *kept, char *line, GHashTable *named)
     unsigned major = (unsigned)g_ascii_strtoull(line, &line, 16);
     mapping.device = makedev(major, (unsigned)g_ascii_strtoull(line + 1, &line, 16));
     mapping.inode = g_ascii_strtoull(line, NULL, 10);
-    size_t bytes = deleted_path_bytes(path);
+    size_t bytes = proc_deleted_path_bytes(path);
     if (is_writable && mapping.is_shared) {
         void *inode = GSIZE_TO_POINTER(mapping.inode);
         if (bytes && !(kept->named_mappings && g_hash_table_contains(kept->named_mappings, inode)))

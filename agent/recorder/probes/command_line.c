@@ -1,6 +1,7 @@
 #include "recorder/probes/command_line.h"
 
 #include "recorder/probes/runtime.h"
+#include "support/regex.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -18,12 +19,9 @@
 
 size_t command_line_match(const char *pattern, const char *text)
 {
-    static GData *compiled;
-    if (!g_datalist_get_data(&compiled, pattern))
-        g_datalist_set_data(&compiled, pattern, g_regex_new(pattern, G_REGEX_RAW, 0, NULL));
     g_autoptr(GMatchInfo) match = NULL;
     int end = 0;
-    if (g_regex_match(g_datalist_get_data(&compiled, pattern), text, 0, &match))
+    if (g_regex_match(regex_of(pattern), text, 0, &match))
         g_match_info_fetch_pos(match, 0, NULL, &end);
     return (size_t)end;
 }

@@ -4,6 +4,7 @@
 #include "recorder/symbols/modules.h"
 #include "support/executable.h"
 #include "support/programs.h"
+#include "support/regex.h"
 
 #include <string.h>
 
@@ -36,16 +37,11 @@ const char *language_name(enum language language)
 
 static enum language language_of_file(const char *path)
 {
-    static GRegex *patterns[LANGUAGE_COUNT];
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    for (enum language language = 0; language < LANGUAGE_COUNT; language++) {
-        if (!languages[language].files || !strstr(name, languages[language].name))
-            continue;
-        patterns[language] =
-            patterns[language] ?: g_regex_new(languages[language].files, 0, 0, NULL);
-        if (g_regex_match(patterns[language], name, 0, NULL))
+    for (enum language language = 0; language < LANGUAGE_COUNT; language++)
+        if (languages[language].files && strstr(name, languages[language].name) &&
+            regex_matches(languages[language].files, name))
             return language;
-    }
     return LANGUAGE_NONE;
 }
 

@@ -4,6 +4,7 @@
 // A long poll waits just as a request to a stuck peer does. Only the past tells them apart.
 #include "recorder/probes/stalls.h"
 
+#include "arch/stops.h"
 #include "recorder/probes/probes.h"
 #include "support/proc.h"
 
@@ -151,19 +152,17 @@ static bool is_blocked_on(const struct process *process, const struct handle *so
         socket->thread_id > 0 && process->proc_pid == process->own_pid
             ? proc_read("/proc/%d/task/%d/syscall", process->proc_pid, socket->thread_id)
             : NULL;
-    if (!text || !g_ascii_isdigit(*text))
+    struct arch_sleep sleep;
+    if (!proc_parse_sleep(text, &sleep))
         return false;
-    char *rest = NULL;
-    int64_t call = g_ascii_strtoll(text, &rest, 10);
-    uint64_t first = g_ascii_strtoull(rest, &rest, 16);
-    uint64_t second = g_ascii_strtoull(rest, NULL, 16);
+    uint64_t call = sleep.call;
     bool polls = call == SYS_ppoll;
 #ifdef SYS_poll
     polls |= call == SYS_poll;
 #endif
     if (polls)
-        return second > 0 && second <= FEW_DESCRIPTORS;
-    return first == (uint64_t)socket->descriptor &&
+        return sleep.arguments[1] > 0 && sleep.arguments[1] <= FEW_DESCRIPTORS;
+    return sleep.arguments[0] == (uint64_t)socket->descriptor &&
            (call == SYS_read || call == SYS_readv || call == SYS_recvfrom || call == SYS_recvmsg);
 }
 

@@ -3,6 +3,7 @@
 #include "recorder/probes/ending.h"
 #include "recorder/scan/areas.h"
 #include "recorder/scan/scans.h"
+#include "support/proc.h"
 
 #include <inttypes.h>
 
@@ -44,8 +45,7 @@ static void note_if_deleted(const struct process *process, struct handle *mappin
         g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process->proc_task,
                         ~mapping->key, page_ceiling(~mapping->key + mapping->bytes));
     g_autofree char *target = g_file_read_link(link, NULL);
-    if (!target || !g_str_has_suffix(target, " (deleted)") || g_str_has_prefix(target, "/memfd:") ||
-        g_str_has_prefix(target, "/dev/") || g_str_has_prefix(target, "/SYSV"))
+    if (!target || !proc_deleted_path_bytes(target) || g_str_has_prefix(target, "/dev/"))
         return;
     g_autofree char *label = g_utf8_make_valid(target, -1);
     handle_set_label(mapping, label);

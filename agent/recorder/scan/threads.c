@@ -1,12 +1,11 @@
 #include "recorder/scan/threads.h"
 
+#include "arch/stops.h"
 #include "ledger/parked.h"
 #include "support/proc.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum { SYSCALL_ARGUMENTS = 6 };
 
 // A function that calls no other may use the red zone below the stack pointer. Those that make
 // libc's system calls keep no pointer there, but a block that was just lost has often left one.
@@ -18,21 +17,17 @@ void thread_place(struct thread *thread, const struct scan_target *target, uint6
     thread->stack = stack_pointer - (in_libc ? 0 : ARCH_RED_ZONE_BYTES);
 }
 
-// The file holds a call's number, its six arguments, the stack pointer and the program counter. It
-// takes the right to ptrace; without it, the whole stack is a root.
+// The file takes the right to ptrace; without it, the whole stack is a root.
 static void read_system_call(struct threads *threads, const struct scan_target *target,
                              struct thread *thread)
 {
     g_autofree char *call = proc_read("/proc/%d/task/%d/syscall", target->proc_pid, thread->id);
-    if (!call || !g_ascii_isdigit(*call))
+    struct arch_sleep sleep;
+    if (!proc_parse_sleep(call, &sleep))
         return;
-    for (unsigned i = 1; i <= SYSCALL_ARGUMENTS + 1; i++) {
-        uint64_t word = strtoull(proc_skip_fields(call, i), NULL, 16);
-        g_array_append_val(threads->registers, word);
-        thread->stack = word;
-    }
-    thread_place(thread, target, thread->stack,
-                 strtoull(proc_skip_fields(call, SYSCALL_ARGUMENTS + 2), NULL, 16));
+    g_array_append_vals(threads->registers, sleep.arguments, G_N_ELEMENTS(sleep.arguments));
+    g_array_append_val(threads->registers, sleep.stack_pointer);
+    thread_place(thread, target, sleep.stack_pointer, sleep.counter);
 }
 
 static struct thread exiting_thread(struct threads *threads, const struct scan_target *target,

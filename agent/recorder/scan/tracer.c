@@ -1,6 +1,7 @@
 #include "recorder/scan/tracer.h"
 
 #include "arch/stops.h"
+#include "support/proc.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -68,16 +69,8 @@ static void note_sleep(pid_t id)
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return;
-    if (read(file, text, sizeof text - 1) > 0 && g_ascii_isdigit(*text)) {
-        struct arch_sleep *sleep = &deferred[deferred_count++];
-        char *rest = text;
-        sleep->id = id;
-        sleep->call = strtoull(rest, &rest, 0);
-        for (size_t i = 0; i < G_N_ELEMENTS(sleep->arguments); i++)
-            sleep->arguments[i] = strtoull(rest, &rest, 0);
-        sleep->stack_pointer = strtoull(rest, &rest, 0);
-        sleep->counter = strtoull(rest, &rest, 0);
-    }
+    if (read(file, text, sizeof text - 1) > 0 && proc_parse_sleep(text, &deferred[deferred_count]))
+        deferred[deferred_count++].id = id;
     close(file);
 }
 

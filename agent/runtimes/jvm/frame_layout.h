@@ -30,7 +30,8 @@ struct frame_offsets {
 };
 
 struct frame_layout {
-    uintptr_t call_return; // Where a call from C++ into Java returns. Zero if any of this is unknown.
+    uintptr_t
+        call_return; // Where a call from C++ into Java returns. Zero if any of this is unknown.
     uintptr_t interpreter_start;
     uintptr_t interpreter_end;
     struct code_heap heaps[MAX_CODE_HEAPS];

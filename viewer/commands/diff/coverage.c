@@ -1,6 +1,7 @@
 #include "commands/diff/coverage.h"
 
 #include "support/programs.h"
+#include "support/regex.h"
 
 enum {
     SURE_SAMPLED_BYTES = 4 << 20, // Eight samples' worth. Less can be missed by chance,
@@ -74,10 +75,8 @@ static char *member_key(const struct process *process)
 // advice that follow may all differ between two runs with the same gap.
 static char *gap_kind(const char *warning)
 {
-    static GRegex *details;
-    if (!details)
-        details = g_regex_new("^/[^:]*/|[0-9]+|([:;,]| in | into | after exec| as a child).*",
-                              G_REGEX_DOTALL, 0, NULL);
+    const GRegex *details =
+        regex_of("(?s)^/[^:]*/|[0-9]+|([:;,]| in | into | after exec| as a child).*");
     return g_regex_replace_literal(details, warning, -1, 0, "", 0, NULL) ?: g_strdup(warning);
 }
 

@@ -116,7 +116,8 @@ static void find_figures(const struct tables *tables, const char *heap, uint64_t
         figures[FIGURE_HEAP_START] + *(const uint64_t *)(heap + words->offset) * sizeof(void *);
 }
 
-static size_t offset_of(const struct tables *tables, const char *type, const char *name, bool *known)
+static size_t offset_of(const struct tables *tables, const char *type, const char *name,
+                        bool *known)
 {
     const struct field *field = find_field(tables, type, name);
     *known &= field != NULL;

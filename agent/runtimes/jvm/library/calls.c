@@ -73,8 +73,8 @@ static void lend(JNIEnv *env, const struct library_call *call, const struct call
     char peer[PEER_BYTES] = "";
     read_peer(env, call, objects, peer);
     bool asks = call->action == CALL_ASKS;
-    struct opening lease = {KIND_LEASE, site_of(env, KIND_LEASE, NULL, call),
-                            LABEL_TEXT, peer, .waiting = asks};
+    struct opening lease = {KIND_LEASE, site_of(env, KIND_LEASE, NULL, call), LABEL_TEXT, peer,
+                            .waiting = asks};
     tag =
         call->is_lent_once ? follow_if_untagged(subject, lease) : slots_follow(subject, tag, lease);
     if (holds_nothing(env, call, objects)) // Another thread may have ended it meanwhile.
@@ -180,10 +180,9 @@ static void make_loader(JNIEnv *env, const struct library_call *call, jobject lo
 {
     const char *name = classes_facts_of(env, loader)->name;
     if (strncmp(name, "jdk.internal.", strlen("jdk.internal.")) != 0)
-        slots_follow(loader, 0,
-                     (struct opening){KIND_LOADER,
-                                      site_of(env, KIND_LOADER, NULL, call), LABEL_TEXT,
-                                      name});
+        slots_follow(
+            loader, 0,
+            (struct opening){KIND_LOADER, site_of(env, KIND_LOADER, NULL, call), LABEL_TEXT, name});
 }
 
 static void expect_block(JNIEnv *env)

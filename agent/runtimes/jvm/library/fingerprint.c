@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-// HotSpot does not publish the layout of an interpreted frame, so only these are trusted to have it.
+// HotSpot does not publish the layout of an interpreted frame, so only these are trusted to have
+// it.
 enum { OLDEST_JDK = 17, NEWEST_JDK = 25 };
 
 // In words from a frame pointer.

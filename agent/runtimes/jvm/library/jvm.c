@@ -93,3 +93,11 @@ java_stack_reader *tenure_jvm_attach(void *vm, const struct services *services,
     JNI(PopLocalFrame, NULL);
     return has_stacks ? stack_read_in_native_call : NULL;
 }
+
+bool jvm_start_thread(JNIEnv *env, void *(*run)(void *group), pthread_t *thread)
+{
+    JVMTI_OWNED jthreadGroup *groups = NULL;
+    jint count = 0;
+    return JVMTI(GetTopThreadGroups, &count, &groups) && count > 0 &&
+           pthread_create(thread, NULL, run, JNI(NewGlobalRef, groups[0])) == 0;
+}

@@ -7,6 +7,7 @@
 #include "runtimes/jvm/bridge.h"
 
 #include <jvmti.h>
+#include <pthread.h>
 #include <time.h>
 
 extern const struct services *bridge;
@@ -62,6 +63,10 @@ static inline int64_t jvm_now_ns(void)
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
+
+// `run` is given a global reference to the JVM's own thread group, to attach itself to. There it is
+// not among the threads that a program counts or waits for.
+bool jvm_start_thread(JNIEnv *env, void *(*run)(void *group), pthread_t *thread);
 
 enum { CLASS_NAME_BYTES = 256 };
 

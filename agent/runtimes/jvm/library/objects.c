@@ -305,16 +305,6 @@ static void *sweep_after_pauses(void *group)
 static pthread_t sweeper;
 static bool has_sweeper;
 
-// In the JVM's own thread group, it is not among the threads that a program counts or waits for.
-static bool start_sweeper(JNIEnv *env)
-{
-    JVMTI_OWNED jthreadGroup *groups = NULL;
-    jint count = 0;
-    return has_sweeper = JVMTI(GetTopThreadGroups, &count, &groups) && count > 0 &&
-                         pthread_create(&sweeper, NULL, sweep_after_pauses,
-                                        JNI(NewGlobalRef, groups[0])) == 0;
-}
-
 static bool may_sample(void)
 {
     if (!bridge->follows_heap())
@@ -355,7 +345,8 @@ void objects_start(JNIEnv *env)
     errors_start(env);
     if (samples)
         walks_start(env);
-    bool runs = start_sweeper(env) && jvm_enable(JVMTI_EVENT_VM_DEATH);
+    has_sweeper = jvm_start_thread(env, sweep_after_pauses, &sweeper);
+    bool runs = has_sweeper && jvm_enable(JVMTI_EVENT_VM_DEATH);
     if (samples && !(runs && start_sampling()))
         WARN("Java objects are not seen, because the thread that follows them could not start");
 }

@@ -10,8 +10,8 @@ bool stack_start(JNIEnv *env);
 // the vendor of the class of the first frame: see classes_vendor.
 uint32_t stack_read(JNIEnv *env, enum kind kind, int skipped, struct java_stack *stack);
 
-// The same, but unless the stack was read lately, only as many frames as `depth_if_new` then allows.
-// Each of those costs about half a microsecond.
+// The same, but unless the stack was read lately, only as many frames as `depth_if_new` then
+// allows. Each of those costs about half a microsecond.
 uint32_t stack_read_within(JNIEnv *env, enum kind kind, int skipped, int (*depth_if_new)(void),
                            struct java_stack *stack);
 

@@ -9,7 +9,7 @@ static struct origin {
     _Atomic uint8_t deaths; // Since its last survivor.
     bool has_had_survivor;
 } origins[1 << ORIGIN_BITS];
-_Static_assert(MOST_WEIGHT * STEP - 1 <= UINT8_MAX, "deaths fit");
+_Static_assert(MOST_WEIGHT *STEP - 1 <= UINT8_MAX, "deaths fit");
 
 unsigned thinning_origin(JNIEnv *env)
 {

@@ -32,11 +32,7 @@ bool watcher_ensure(JNIEnv *env)
     static atomic_bool runs;
     if (tried || atomic_exchange(&tried, true))
         return runs;
-    JVMTI_OWNED jthreadGroup *groups = NULL;
-    jint count = 0;
     pthread_t thread;
-    runs = JVMTI(GetTopThreadGroups, &count, &groups) && count > 0 &&
-           pthread_create(&thread, NULL, watch, JNI(NewGlobalRef, groups[0])) == 0 &&
-           pthread_detach(thread) == 0;
+    runs = jvm_start_thread(env, watch, &thread) && pthread_detach(thread) == 0;
     return runs;
 }

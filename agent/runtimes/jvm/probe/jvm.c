@@ -59,4 +59,4 @@ const struct runtime_probe jvm_probe = {.name = "jvm",
                                         .free_own = hotspot_free,
                                         .counters_column = "hotspot",
                                         .spares_exit_scan = true,
- .library = "libjvm.so"};
+                                        .library = "libjvm.so"};

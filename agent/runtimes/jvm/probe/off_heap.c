@@ -57,7 +57,8 @@ void off_heap_set_limits(struct process *process, const json_t *columns)
 void off_heap_weigh(struct process *process, struct off_heap *state, json_t *columns)
 {
     struct runtime_status jvm = reader_runtime(process->reader, RUNTIME_JVM);
-    if (process_is_running(process) && is_outdated(process, state) && !survey_can_wait(&state->survey, process) &&
+    if (process_is_running(process) && is_outdated(process, state) &&
+        !survey_can_wait(&state->survey, process) &&
         survey_begin(&state->survey, process->observed_us)) {
         weigh(process, state, jvm.figures);
         survey_end(&state->survey, process->observed_us, process->settings->tick_us);
