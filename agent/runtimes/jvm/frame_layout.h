@@ -27,11 +27,12 @@ struct frame_offsets {
     size_t blob_name;
     size_t blob_frame_words;
     size_t method_stubs;
+    size_t method_number;
 };
 
 struct frame_layout {
-    uintptr_t
-        call_return; // Where a call from C++ into Java returns. Zero if any of this is unknown.
+    // Where a call from C++ into Java returns. Zero if any of this is unknown.
+    uintptr_t call_return;
     uintptr_t interpreter_start;
     uintptr_t interpreter_end;
     struct code_heap heaps[MAX_CODE_HEAPS];

@@ -159,10 +159,13 @@ static void find_frame_layout(const struct tables *tables, struct frame_layout *
         .blob_name = offset_of(tables, "CodeBlob", "_name", &known),
         .blob_frame_words = offset_of(tables, "CodeBlob", "_frame_size", &known),
         .method_stubs = offset_of(tables, "nmethod", "_stub_offset", &known),
+        .method_number = offset_of(tables, "nmethod", "_compile_id", &known),
     };
     size_t start = offset_of(tables, "StubQueue", "_stub_buffer", &known);
     size_t bytes = offset_of(tables, "StubQueue", "_buffer_limit", &known);
-    if (!known || !layout->offsets.block_blob)
+    // In Graal's code, a deoptimised frame cannot be told by where it returns.
+    if (!known || !layout->offsets.block_blob || flag_is_set(tables, "EnableJVMCI") ||
+        flag_is_set(tables, "UseJVMCICompiler"))
         return;
     layout->interpreter_start = *(const uintptr_t *)(interpreter + start);
     layout->interpreter_end = layout->interpreter_start + *(const int *)(interpreter + bytes);

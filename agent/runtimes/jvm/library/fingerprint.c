@@ -9,7 +9,7 @@
 
 // HotSpot does not publish the layout of an interpreted frame, so only these are trusted to have
 // it.
-enum { OLDEST_JDK = 17, NEWEST_JDK = 25 };
+enum { OLDEST_JDK = 17, NEWEST_JDK = 25, LAST_JDK_WITH_SWEEPER = 19 };
 
 // In words from a frame pointer.
 enum { CALLERS_FP = 0, CALLERS_PC = 1, CALLERS_SP = -1, METHOD = -3 };
@@ -34,6 +34,7 @@ struct cursor {
 
 static const struct frame_layout *layout;
 static ptrdiff_t thread_offset;
+static bool has_sweeper; // It frees compiled code at any time, and another method gets its place.
 
 // How to step over each compiled frame, under the high bits of a hash of its address and the era.
 static _Atomic uint64_t steps[1 << STEP_BITS];
@@ -45,13 +46,14 @@ void fingerprint_start(ptrdiff_t thread_from_env)
         return;
     int jdk = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;
     thread_offset = thread_from_env;
+    has_sweeper = jdk <= LAST_JDK_WITH_SWEEPER;
     if (jdk >= OLDEST_JDK && jdk <= NEWEST_JDK && hotspot->frames.call_return &&
         hotspot->collections)
         layout = &hotspot->frames;
 }
 
-// An address means other code only once a collection has unloaded what was there. JDK 17 also
-// sweeps compiled code between collections.
+// An address means other code only once a collection has unloaded what was there, except
+// under a sweeper. Eras also expire, since a concurrent collector counts only its cycles' starts.
 static uint64_t present_era(void)
 {
     struct timespec now = {0};
@@ -82,8 +84,8 @@ static uintptr_t blob_at(uintptr_t pc)
 }
 
 // Zero for a frame of no fixed size, and for a deoptimised one. That returns to a handler among its
-// method's stubs, whichever call it is in.
-static uint64_t learn_step(uintptr_t pc)
+// method's stubs, whichever call it is in. Adds the compilation's number to `hash`.
+static uint64_t learn_step(uintptr_t pc, uint64_t *hash)
 {
     const struct frame_offsets *offsets = &layout->offsets;
     uintptr_t blob = blob_at(pc);
@@ -91,22 +93,28 @@ static uint64_t learn_step(uintptr_t pc)
     if (words < 2 || words > STEP_WORDS)
         return 0;
     const char *name = (const char *)word_at(blob, offsets->blob_name);
-    if (strcmp(name, "native nmethod") == 0)
-        return words;
-    if (strcmp(name, "nmethod") != 0)
+    bool is_java = strcmp(name, "nmethod") == 0;
+    if (!is_java && strcmp(name, "native nmethod") != 0)
         return words | STEP_IN_STUB;
-    return pc < blob + *(const int *)(blob + offsets->method_stubs) ? words : 0;
+    *hash = jvm_mix(*hash + *(const unsigned *)(blob + offsets->method_number));
+    return !is_java || pc < blob + *(const int *)(blob + offsets->method_stubs) ? words : 0;
 }
 
-static bool step_over_compiled(struct cursor *cursor, uint64_t era)
+static uint64_t recall_step(uintptr_t pc, uint64_t era)
 {
-    uint64_t hash = jvm_mix(cursor->pc ^ era);
-    _Atomic uint64_t *known = &steps[hash >> (64 - STEP_BITS)];
-    uint64_t step = atomic_load_explicit(known, memory_order_relaxed) ^ (hash & ~STEP_MASK);
+    uint64_t key = jvm_mix(pc ^ era);
+    _Atomic uint64_t *known = &steps[key >> (64 - STEP_BITS)];
+    uint64_t step = atomic_load_explicit(known, memory_order_relaxed) ^ (key & ~STEP_MASK);
     if (step > STEP_MASK) {
-        step = learn_step(cursor->pc);
-        atomic_store_explicit(known, (hash & ~STEP_MASK) | step, memory_order_relaxed);
+        step = learn_step(pc, &(uint64_t){0});
+        atomic_store_explicit(known, (key & ~STEP_MASK) | step, memory_order_relaxed);
     }
+    return step;
+}
+
+static bool step_over_compiled(struct cursor *cursor, uint64_t era, uint64_t *hash)
+{
+    uint64_t step = has_sweeper ? learn_step(cursor->pc, hash) : recall_step(cursor->pc, era);
     const uintptr_t *sp = cursor->sp + (step & STEP_WORDS);
     if (!step || (step & STEP_IN_STUB && !cursor->may_be_stub) || sp >= cursor->base)
         return false;
@@ -175,7 +183,7 @@ static uint64_t hash_frames(JNIEnv *env, unsigned frames, uint64_t era)
         frames--;
         bool is_interpreted = pc >= layout->interpreter_start && pc < layout->interpreter_end;
         stepped = is_interpreted ? step_over_interpreted(&cursor, &hash)
-                                 : step_over_compiled(&cursor, era);
+                                 : step_over_compiled(&cursor, era, &hash);
         stepped &= cursor.pc != 0;
     }
     return stepped ? hash : 0;
