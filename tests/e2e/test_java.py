@@ -10,7 +10,17 @@ import signal
 from collections import Counter
 
 import pytest
-from harness import AGENT, LIBRARIES, TESTS, live, output_of, sites, wait_until
+from harness import (
+    AGENT,
+    LIBRARIES,
+    TESTS,
+    compile_program,
+    live,
+    output_of,
+    plugin_of,
+    sites,
+    wait_until,
+)
 from harness.recorder import query
 from workloads.jdbc import JdbcMariaDB, JdbcPostgreSQL, class_path
 
@@ -69,6 +79,27 @@ def test_remembered_stacks_are_those_of_a_throwable(tenure, mode):
         recorded[lines] += site["live"] if lines else 0
     assert len(expected) > 50
     assert +recorded == expected
+
+
+def test_code_that_takes_the_place_of_other_code_has_its_own_lines(tenure):
+    options = "-Xbatch", "-XX:ReservedCodeCacheSize=16m", "-Xmn500m", "-cp", class_path()
+    run = tenure.run(JAVA, *options, "Recompiled")
+    recorded = Counter()
+    for site in sites(jvm_of(tenure.report()), kind="file"):
+        for frame in site["stack"]:
+            if frame["function"].startswith("Recompiled.lambda"):
+                recorded[frame["line"]] += site["live"]
+    assert len(recorded) == 8
+    assert recorded == Counter(map(int, run.stdout.split()))
+
+
+def test_a_string_that_native_code_never_releases_is_its_leak(tenure):
+    library = plugin_of(compile_program("jni_strings"))
+    start_java(tenure, "-XX:-CheckJNICalls", "OffHeap", "string", "drop", library)
+    report = tenure.wait_for_report(lambda report: report["findings"])
+    (finding,) = report["findings"]
+    assert "Java_OffHeap_measure (jni_strings.c" in finding["location"]
+    assert finding["verdict"] == "leak" and finding["live_bytes"] < 128 * MB
 
 
 def test_native_handles_have_java_frames(tenure):

@@ -99,7 +99,9 @@ const struct frame *stack_maker(const struct site *site, const struct stack *sta
     if (!called || !kind_traits[site->kind].plain ||
         language_of(stack_blamed(stack)) == LANGUAGE_SCRIPT || language_of(called) == LANGUAGE_RUST)
         return NULL;
-    return called->role == FRAME_LIBRARY || called->role == FRAME_PROGRAM ? called : NULL;
+    bool has_own_way = called->role == FRAME_LIBRARY || called->role == FRAME_PROGRAM ||
+                       called->role == FRAME_RUNTIME;
+    return has_own_way ? called : NULL;
 }
 
 static const char *script_releaser(const struct site *site, const struct runtime *runtime)

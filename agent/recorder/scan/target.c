@@ -135,8 +135,10 @@ void target_find_runtime_sites(struct scan_target *target, struct process *proce
 
 bool target_is_librarys_site(const struct process *process, uint32_t id, const char *library)
 {
+    enum { SHALLOW = 4 };
     struct site_definition site;
-    bool is_within = false;
+    unsigned first = UINT_MAX;
+    unsigned within = 0;
     if (!reader_site(process->reader, id, &site))
         return false;
     for (unsigned depth = 0; depth < site.depth; depth++) {
@@ -144,9 +146,12 @@ bool target_is_librarys_site(const struct process *process, uint32_t id, const c
         const struct module *module = module_of(process, &site, depth, &frame);
         if (frame.module == 0)
             return false;
-        is_within |= module && is_named(module, library);
+        if (module && is_named(module, library)) {
+            first = MIN(first, depth);
+            within += depth == first + within;
+        }
     }
-    return is_within;
+    return within > SHALLOW;
 }
 
 void target_clear(struct scan_target *target)

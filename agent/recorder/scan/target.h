@@ -52,7 +52,8 @@ bool target_has_other_allocator(const struct process *process);
 
 void target_init(struct scan_target *target, struct process *process);
 void target_find_runtime_sites(struct scan_target *target, struct process *process);
-// Whether a site's stack passes through this library, and has no frame of a runtime's language.
+// Whether a site's stack has no frame of a runtime's language, and allocates deep inside this
+// library. What its entry points allocate is their callers'.
 bool target_is_librarys_site(const struct process *process, uint32_t id, const char *library);
 
 void target_clear(struct scan_target *target);

@@ -21,16 +21,20 @@ public class OffHeap {
         return loader.loadClass("OffHeap");
     }
 
+    static native int measure(String text);
+
     static Object make(String what) throws Exception {
         return switch (what) {
             case "buffer" -> ByteBuffer.allocateDirect(1 << 17); // line: buffer
             case "deflater" -> new Deflater(); // line: deflater
             case "unsafe" -> unsafeBlock();
+            case "string" -> measure("x".repeat(1 << 16));
             default -> plugin();
         };
     }
 
     public static void main(String[] args) throws Exception {
+        if (args.length > 2) System.load(args[2]);
         for (int round = 1; System.in.available() == 0; round++) {
             Object made = make(args[0]);
             if (args[1].equals("keep")) kept.add(made);

@@ -97,6 +97,9 @@ static bool is_of_recording_chunk(const struct stack *stack)
     return false;
 }
 
+// A JNI function that copies a string or an array for its caller allocates within this many frames.
+enum { JNI_COPY_DEPTH = 4 };
+
 // Direct buffers are allocated inside the JVM too, but are the application's to release. Its
 // mappings are mostly the Java heap, which is judged by its objects.
 static bool is_jvm_internal(const struct site *site, const struct stack *stack)
@@ -118,7 +121,8 @@ static bool is_jvm_internal(const struct site *site, const struct stack *stack)
             return false;
         if (site->kind == KIND_THREAD && !frame->module) // Java code started it.
             return false;
-        if (!internal && (frame->role == FRAME_PROGRAM || frame->role == FRAME_LIBRARY))
+        if ((!internal || i <= JNI_COPY_DEPTH) &&
+            (frame->role == FRAME_PROGRAM || frame->role == FRAME_LIBRARY))
             return false;
         internal |= frame->role == FRAME_RUNTIME && frame->runtime->claims == java_claims;
     }
