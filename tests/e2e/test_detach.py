@@ -236,6 +236,16 @@ def test_a_duration_ends_it_for_forked_workers_too(tenure):
     }
 
 
+@pytest.mark.parametrize("duration", ["300ms", "1500ms"])
+def test_a_brief_attach_counts_what_was_open_before(tenure, duration):
+    script = "held = [open('/dev/null') for _ in range(900)]; print('ready', flush=True); input()"
+    subject = tenure.start("/usr/bin/python3", "-c", script, launch="alone")
+    subject.expect("ready")
+    attach(tenure, subject.pid, "--tick=1s", f"--duration={duration}")
+    wait_for_recorder_end(tenure.recording)
+    assert live(sites(tenure.report(), kind="file"))[0] >= 900
+
+
 def test_descendants_go_too_and_later_children_can_be_attached(tenure):
     subject = start_monitored(tenure, "preload")
     worker = order(subject, "worker")

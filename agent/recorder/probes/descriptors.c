@@ -87,6 +87,11 @@ static bool parent_holds(const struct process *process, int descriptor, const ch
     return g_strcmp0(found, target) == 0;
 }
 
+static bool is_detaching(const struct process *process)
+{
+    return process->detach_us && process->detach_us <= process->observed_us;
+}
+
 // A descriptor may simply be newer than this observation, so it must be found twice. At an exit
 // there is no second time. A socket that is new then may be the agent's own, which stays open for
 // as many ticks as the exit is held.
@@ -103,7 +108,8 @@ static void check_stranger(struct process *process, int folder, int descriptor,
     bool exiting = reader_status(process->reader).ending == ENDING_EXIT;
     if (!known && exiting && kind_of(target) == KIND_SOCKET)
         return;
-    if (!known && !probes_at_exit(process)) {
+    bool is_only_look = is_detaching(process) && process->probes->surveys_done == 0;
+    if (!known && !probes_at_exit(process) && !is_only_look) {
         g_hash_table_insert(strangers, key, g_steal_pointer(&target));
         return;
     }
@@ -157,8 +163,10 @@ static DIR *open_descriptors(struct process *process)
 void descriptors_reconcile(struct process *process)
 {
     struct handle_table *table = process->handles;
-    bool surveying = !survey_can_wait(&process->probes->descriptor_survey, process) &&
-                     survey_begin(&process->probes->descriptor_survey, probes_moment(process));
+    struct survey *survey = &process->probes->descriptor_survey;
+    bool surveying = is_detaching(process) ? survey_begin(survey, INT64_MAX)
+                                           : !survey_can_wait(survey, process) &&
+                                                 survey_begin(survey, probes_moment(process));
     if (!surveying && table->arrivals->len == 0)
         return;
 
@@ -183,8 +191,7 @@ void descriptors_reconcile(struct process *process)
 
     if (surveying) {
         find_strangers(process, folder);
-        survey_end(&process->probes->descriptor_survey, process->observed_us,
-                   process->settings->tick_us);
+        survey_end(survey, process->observed_us, process->settings->tick_us);
     }
     closedir(folder);
 }
