@@ -58,8 +58,7 @@ static bool leases_want_search(int64_t now_ns)
     static int64_t due_ns;
     static int64_t rest_ns = SECOND_NS;
     unsearched += slots_count_old_leases();
-    if (unsearched < LEAST_OLD_LEASES || now_ns < due_ns ||
-        !(jvm_shared()->walks.permitted >> WALK_EXHAUSTED & 1))
+    if (unsearched < LEAST_OLD_LEASES || now_ns < due_ns)
         return false;
     unsearched = 0;
     rest_ns *= 4;
@@ -72,7 +71,7 @@ void garbage_look(JNIEnv *env)
     static uint64_t held_bytes;
     static int64_t due_ns;
     int64_t began_ns = jvm_now_ns();
-    if (began_ns < due_ns)
+    if (began_ns < due_ns || !(jvm_shared()->walks.permitted >> WALK_EXHAUSTED & 1))
         return;
     due_ns = began_ns + SECOND_NS;
     bool buffers_grew = new_bytes >= LEAST_NEW_BYTES && new_bytes >= held_bytes / NEW_SHARE;

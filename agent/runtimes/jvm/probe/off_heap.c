@@ -6,6 +6,10 @@
 #include "recorder/scan/space.h"
 #include "runtimes/jvm/figures.h"
 
+// The parts rarely move unless the whole does. They are weighed again once it has moved by the
+// first share, and are unknown from the second.
+enum { NOTABLE_SHARE = 128, MISLEADING_SHARE = 16, MOST_TICKS = 60 };
+
 static int64_t resident_between(struct space *space, const uint64_t bounds[2])
 {
     return bounds[0] && bounds[0] < bounds[1] ? space_resident_bytes(space, bounds[0], bounds[1])
@@ -27,13 +31,10 @@ static void weigh(struct process *process, struct off_heap *state, const uint64_
     }
 }
 
-// The parts rarely move unless the whole does.
-static bool is_outdated(const struct process *process, const struct off_heap *state)
+static bool has_moved(const struct process *process, const struct off_heap *state, int share)
 {
-    enum { NOTABLE_SHARE = 128, MOST_TICKS = 60 };
     int64_t whole = process->probes->usage.rss;
-    return ABS(whole - state->whole_resident) > whole / NOTABLE_SHARE ||
-           process->tick - state->tick >= MOST_TICKS;
+    return whole > 0 && ABS(whole - state->whole_resident) > whole / share;
 }
 
 void off_heap_set_limits(struct process *process, const json_t *columns)
@@ -57,12 +58,15 @@ void off_heap_set_limits(struct process *process, const json_t *columns)
 void off_heap_weigh(struct process *process, struct off_heap *state, json_t *columns)
 {
     struct runtime_status jvm = reader_runtime(process->reader, RUNTIME_JVM);
-    if (process_is_running(process) && is_outdated(process, state) &&
-        !survey_can_wait(&state->survey, process) &&
+    bool is_outdated =
+        has_moved(process, state, NOTABLE_SHARE) || process->tick - state->tick >= MOST_TICKS;
+    if (process_is_running(process) && is_outdated && !survey_can_wait(&state->survey, process) &&
         survey_begin(&state->survey, process->observed_us)) {
         weigh(process, state, jvm.figures);
         survey_end(&state->survey, process->observed_us, process->settings->tick_us);
     }
+    if (has_moved(process, state, MISLEADING_SHARE))
+        return;
     if (state->heap_resident > 0)
         json_object_set_new(columns, "heap_resident", json_integer(state->heap_resident));
     if (state->code_resident > 0)
