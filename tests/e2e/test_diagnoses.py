@@ -59,6 +59,7 @@ def test_a_short_run_names_what_it_left_open(tenure):
     assert "at leave_open (capped_pool.c" in summary
     [unseen] = sites(tenure.report(), kind="file")
     assert [handle["label"] for handle in unseen["handles"]] == ["/dev/zero"]
+    assert tenure.cli("check", tenure.recording, status=2).stdout.count("COULD NOT TELL") == 1
 
 
 def test_the_look_at_exit_ages_nothing(tenure):

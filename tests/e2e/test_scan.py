@@ -83,6 +83,7 @@ def test_one_block_lost_just_before_the_end(tenure, tmp_path, flags, ending):
     tenure.run(compile_program(source, *flags.split()))
     lost = {site["live_bytes"] for site in sites(tenure.report(), "main") if site["lost"]}
     assert lost == {10, 20, 40}
+    assert "/h" not in tenure.cli("report", tenure.recording).stdout  # One look gives no rate.
 
 
 def test_check_passes_a_short_program_without_leaks(tenure):

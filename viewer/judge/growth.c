@@ -91,6 +91,7 @@ static void measure_figures(const struct study *study, struct growth *growth)
     double from =
         trend->episodes >= RATE_EPISODES ? trend->from + trend_ticks(trend) / 2 : trend->from;
     double hours = timeline_seconds(study->timeline, from, trend->to) / 3600;
+    bool has_rate = hours > 0 && trend_ticks(trend) > 1;
     for (int in_bytes = 0; in_bytes <= 1; in_bytes++) {
         struct curve curve;
         if (growth->shape == SHAPE_DRIP)
@@ -100,7 +101,7 @@ static void measure_figures(const struct study *study, struct growth *growth)
         *(in_bytes ? &growth->gain.bytes : &growth->gain.live) =
             llround(curve_growth(&curve, trend->from, trend->to));
         *(in_bytes ? &growth->bytes_per_hour : &growth->per_hour) =
-            hours > 0 ? curve_growth(&curve, from, trend->to) / hours : 0;
+            has_rate ? curve_growth(&curve, from, trend->to) / hours : 0;
     }
 }
 

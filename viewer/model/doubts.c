@@ -18,8 +18,10 @@ enum doubt {
 static bool is_too_young(const struct process *process)
 {
     const int64_t *sites = process->sites_by_verdict;
-    return (process->scans->len == 0 || process->private->hoards) &&
-           (process->tick == 0 || sites[VERDICT_UNDECIDED] > sites[VERDICT_BOUNDED]);
+    bool hoards = process->private->hoards;
+    int64_t unjudged = sites[VERDICT_UNDECIDED] + (hoards ? sites[VERDICT_SUSPECT] : 0);
+    return (process->scans->len == 0 || hoards) &&
+           (process->tick == 0 || unjudged > sites[VERDICT_BOUNDED]);
 }
 
 static char *program_key(const struct process *process)

@@ -256,6 +256,8 @@ static void take_growth(struct finding_part *part, const struct growth *sum)
     if (shape_is_steady(sum->shape)) {
         part->figures.growth_per_hour = sum->per_hour;
         part->figures.growth_bytes_per_hour = sum->bytes_per_hour;
+    } else if (part->figures.live == 1 && reason_is_loss(part->reason)) {
+        part->figures.growth_per_hour = part->figures.growth_bytes_per_hour = 0;
     }
     part->figures.growth_bytes_per_hour *= MAX(0, 1 - (double)part->figures.untouched_bytes /
                                                           (double)MAX(part->figures.live_bytes, 1));

@@ -68,7 +68,7 @@ struct process_private {
     bool is_worker;
 
     // What its verdicts add up to. These outlast shedding.
-    bool hoards; // An undecided site holds many handles, of which a scan says nothing.
+    bool hoards; // A site that is too young to judge holds many handles, which no scan sees.
     bool has_findings;
     char *swelling;             // See swelling_describe.
     bool grows[RESOURCE_COUNT]; // By a finding, or with weight.

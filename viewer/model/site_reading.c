@@ -122,6 +122,8 @@ static void read_history(struct process *process, struct recording *recording)
 static bool is_unjudged_hoard(const struct site *site)
 {
     enum { MANY_HANDLES = 10 };
+    if (site->verdict == VERDICT_SUSPECT)
+        return site->diagnosis && site->diagnosis->condition == CONDITION_LEFT_OPEN;
     if (site->verdict != VERDICT_UNDECIDED || !site->handles ||
         site->live - site->inherited < MANY_HANDLES)
         return false;

@@ -53,7 +53,7 @@ static struct family families[METRIC_COUNT] = {
     [LIMIT] = {"tenure_limit_maximum", "The nearest limit on a resource, in bytes or descriptors."},
     [LIMIT_USED] = {"tenure_limit_used", "How much counts against that limit."},
     [EXHAUSTION] = {"tenure_limit_exhaustion_seconds",
-                    "Time until the limit is reached. Absent unless its use is growing."},
+                    "Time until the limit is reached. Absent if there is no forecast."},
     [PEER_SOCKETS] = {"tenure_peer_sockets", "Open sockets by peer."},
     [FINDINGS] = {"tenure_findings", "Leaks and suspects in the process."},
     [LEAK] = {"tenure_leak_handles", "Handles held by one of the process's leading findings."},
