@@ -222,10 +222,12 @@ void slots_close_child(jlong tag)
     pthread_mutex_unlock(&lock);
 }
 
-// One with a parent has no object of its own.
+// One with a parent has no object of its own. One that is known to be dropped still ages, so that
+// it counts towards the search that finds its siblings.
 static bool is_answered_lease(const struct slot *slot)
 {
-    return slot->kind == KIND_LEASE && !slot->parent && !slot->flags;
+    return slot->kind == KIND_LEASE && !slot->parent &&
+           (!slot->flags || slot->flags == ROW_COLLECTED);
 }
 
 uint32_t slots_count_old_leases(void)
