@@ -34,8 +34,10 @@ def rotate(how, recording, old):
         recording.rename(old)
     if how in ("delete", "copy and delete"):
         recording.unlink()
-    if how in ("copytruncate", "truncate", "create"):
+    if how in ("copytruncate", "truncate"):
         recording.write_text("")
+    if how == "create":
+        recording.touch()  # The recorder may have made its new file already.
 
 
 def wait_for_log(tenure):
