@@ -226,9 +226,7 @@ static struct diagnosis diagnose_left_open(struct examination *exam)
         return NOTHING;
     if (tally.count == (int64_t)exam->group->handle_count)
         tally.count = exam->live;
-    const struct kind_traits *traits = &kind_traits[exam->group->kind];
-    g_string_append_printf(exam->text, "%s were still held when the process exited",
-                           words_counted(tally.count, traits->singular, traits->plural).text);
+    g_string_append(exam->text, "They were still held when the process exited");
     return conclude(exam, &tally, VERDICT_SUSPECT,
                     "Too little was seen to tell whether they would have gone on piling up.");
 }
