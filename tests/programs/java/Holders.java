@@ -75,7 +75,9 @@ public class Holders {
 
     /** So little that only a few of its strings and arrays are samples. */
     static void few() throws Exception {
-        for (int id = 0; id < 1000; id++)
+        for (int i = 0; i < 2000; i++) // The main thread's first sample can come megabytes late.
+            garbage = new byte[10_000];
+        for (int id = 0; id < 2000; id++)
             remember(id, id % 2 == 0 ? new Query(new char[500], null) : "x".repeat(1000)); // line: few
         System.gc();
         await();
