@@ -146,6 +146,19 @@ def test_a_running_process_is_scanned_unasked(tenure):
     wait_until(lambda: evidence(tenure)["head"]["confirmed"] == EACH)
 
 
+@pytest.mark.long
+def test_a_heap_that_outgrows_the_budget_is_still_scanned(tenure):
+    script = """if True:
+        import time
+        kept = []
+        while True:
+            kept += [bytearray(600) for _ in range(200)]
+            time.sleep(0.01)
+    """
+    tenure.start(sys.executable, "-c", script, options=["--tick=1s"])
+    tenure.wait_for_report(lambda report: "__main__.kept" in str(report["processes"]), timeout=45)
+
+
 @pytest.mark.parametrize("option", ["--scan-every=never", "--heap=sampled"])
 def test_no_automatic_scan_and_no_warning(tenure, option):
     program = tenure.start(compile_program("scan_evidence"), options=["--tick=10ms", option])

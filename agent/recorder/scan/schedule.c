@@ -12,6 +12,8 @@ enum {
     PASS_NS_PER_BLOCK = 100,
     PASS_NS_PER_KB = 500,
     FEWEST_PASSES = 2,
+    CREDIT_WAIT_S = 14,
+    CREDIT_TIMES_SAVED = 4,
     PILE_BLOCKS = 64,
     PILE_BYTES = 8 << 20,
 };
@@ -69,19 +71,32 @@ static bool is_piling_up(const struct site *site, uint32_t tick)
     return recent.live >= PILE_BLOCKS || recent.bytes >= PILE_BYTES;
 }
 
-// A scan must read all of a runtime's heap of objects, and can find nothing lost in it.
-static bool is_worthwhile(const struct process *process)
+static bool has_pile(const struct process *process)
 {
     const char *library = runtimes_library(process);
-    if (!library || expected_ns(process) <= SAVED_NS)
-        return true;
     for (guint i = 0; i < process->sites->all->len; i++) {
         const struct site *site = process->sites->all->pdata[i];
         if (site->kind == KIND_HEAP && is_piling_up(site, process->tick) &&
-            !target_is_librarys_site(process, site->id, library))
+            !(library && target_is_librarys_site(process, site->id, library)))
             return true;
     }
     return false;
+}
+
+// A scan must read all of a runtime's heap of objects, and can find nothing lost in it.
+static bool is_worthwhile(const struct process *process)
+{
+    return !runtimes_library(process) || expected_ns(process) <= SAVED_NS || has_pile(process);
+}
+
+// A heap that grows by a few megabytes a second outruns the savings, and would never be scanned.
+// So an overdue scan may run on credit, which the next has to wait out.
+static bool is_affordable(const struct process *process)
+{
+    int64_t cost_ns = expected_ns(process);
+    return cost_ns <= account.balance_ns ||
+           (process->observed_us - due_us(process) >= CREDIT_WAIT_S * second_us(process) &&
+            cost_ns <= CREDIT_TIMES_SAVED * MIN(account.balance_ns, SAVED_NS) && has_pile(process));
 }
 
 // Picks the process whose scan would be affordable soonest if it had the whole budget. So a large
@@ -114,7 +129,7 @@ struct process *schedule_pick(const struct run *run, int64_t *allowance_ns)
     account.balance_ns = MIN(account.balance_ns + earned_ns, SAVED_NS + dearest_ns);
     account.settled_us = now_us;
     *allowance_ns = MAX(account.balance_ns / (waiting + 1), 1);
-    return first && expected_ns(first) <= account.balance_ns ? first : NULL;
+    return first && is_affordable(first) ? first : NULL;
 }
 
 void schedule_charge(int64_t cost_ns)
