@@ -200,7 +200,7 @@ static void mark_sites_of_runtime(const struct process *process)
             continue;
         g_autofree struct stack *stack = stack_read(process, site->stack, 0);
         site->provenance = site_provenance(site, stack);
-        if (site->provenance == CODE_RUNTIME && site->reason != REASON_SETTLED)
+        if (site->provenance >= CODE_COLLECTOR && site->reason != REASON_SETTLED)
             site_judge_again(site);
     }
 }

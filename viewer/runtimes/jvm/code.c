@@ -1,7 +1,9 @@
 #include "runtimes/jvm/code.h"
 
+#include "ledger/span.h"
 #include "model/pattern.h"
 #include "model/runtime.h"
+#include "runtimes/jvm/heap.h"
 
 #include <string.h>
 
@@ -129,7 +131,37 @@ static bool is_jvm_internal(const struct site *site, const struct stack *stack)
     return internal;
 }
 
+// Only a collection unmaps a MappedByteBuffer. Lucene unmaps its own when they are closed.
+static bool is_mapped_buffer(const struct stack *stack)
+{
+    bool maps = false;
+    for (size_t i = 0; i < stack->depth && stack->frames[i]->role != FRAME_PROGRAM; i++) {
+        const char *function = stack->frames[i]->function ?: "";
+        if (g_str_has_prefix(function, "org.apache.lucene."))
+            return false;
+        maps |= g_str_has_prefix(function, "sun.nio.ch.FileChannelImpl.map");
+    }
+    return maps;
+}
+
+// Whether a fair share of its handles were there before the last collection, and so are held.
+static bool has_survivors(const struct site *site)
+{
+    enum { PARTS = 8 };
+    uint32_t cleaned_at = java_cleaned_at(site->process);
+    g_autoptr(GArray) cohorts = site_cohorts(site);
+    int64_t survivors = 0;
+    for (guint i = 0; i < cohorts->len; i++) {
+        const struct cohort *cohort = &g_array_index(cohorts, struct cohort, i);
+        uint32_t span = 1U << span_level(cohort->birth, site->process->tick, SPAN_COHORT_DETAIL);
+        survivors += cohort->birth + span < cleaned_at ? cohort->live : 0;
+    }
+    return survivors * PARTS > site->live;
+}
+
 enum provenance java_provenance(const struct site *site, const struct stack *head)
 {
+    if (site->kind == KIND_MMAP && is_mapped_buffer(head) && !has_survivors(site))
+        return CODE_COLLECTOR;
     return is_jvm_internal(site, head) ? CODE_RUNTIME : CODE_OWN;
 }
