@@ -41,9 +41,18 @@ static bool is_helper(const struct process *process)
            process->observed_at - process->started_at < G_USEC_PER_SEC;
 }
 
-static bool is_heap_selected(const struct model *model)
+static bool is_selected(const struct model *model, enum kind kind)
 {
-    return !model->selection->kinds || model->selection->kinds & 1U << KIND_HEAP;
+    return !model->selection->kinds || model->selection->kinds & 1U << kind;
+}
+
+// Where the heap is seen, the rise is in mappings, and a site that grows may account for it.
+static bool swelling_matters(const struct process *process)
+{
+    const struct model *model = process->private->source->model;
+    if (process->runtime->unseen || !process_sees_heap(process))
+        return is_selected(model, KIND_HEAP);
+    return is_selected(model, KIND_MMAP) && !process->private->grows[RESOURCE_MEMORY];
 }
 
 // A helper counts only where there is nothing else.
@@ -51,7 +60,7 @@ const char *doubts_unseen_heap(const struct model *model)
 {
     const char *helpers = NULL;
     bool has_main = false;
-    for (guint i = 0; is_heap_selected(model) && i < model->processes->len; i++) {
+    for (guint i = 0; is_selected(model, KIND_HEAP) && i < model->processes->len; i++) {
         const struct process *process = model->processes->pdata[i];
         if (process->runtime->unseen && !is_helper(process))
             return process->runtime->unseen;
@@ -66,13 +75,13 @@ const char *doubts_unseen_heap(const struct model *model)
 // newest worker, if an earlier one was.
 static bool casts(const struct process *process, enum doubt doubt, GHashTable *judged)
 {
-    bool heap_matters = is_heap_selected(process->private->source->model);
+    bool heap_matters = is_selected(process->private->source->model, KIND_HEAP);
     if (doubt == DOUBT_INCOMPLETE)
         return process->incomplete;
     if (doubt == DOUBT_HEAP_UNWATCHED)
         return heap_matters && !process_sees_heap(process);
     if (doubt == DOUBT_SWELLING)
-        return heap_matters && process->private->swelling && !is_helper(process);
+        return process->private->swelling && !is_helper(process) && swelling_matters(process);
     if (doubt == DOUBT_RISING)
         return process->private->rising && !is_helper(process);
     if (doubt == DOUBT_EXHAUSTED)
