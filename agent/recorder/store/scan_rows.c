@@ -107,7 +107,7 @@ static char *name_global(struct process *process, const struct root *root, bool 
         return g_strdup(root->name);
     names_global(process, placed->module, root->address - placed->bias, &symbol);
     g_autofree char *module = g_path_get_basename(placed->module->path);
-    *is_variable = symbol != NULL;
+    *is_variable = symbol && !placed->module->is_interpreter; // Its tables lead to every object.
     if (!symbol)
         return g_strdup_printf("globals of %s", module);
     if (placed->module == process->loaded->program)
@@ -235,7 +235,15 @@ static char *spell_cycle(const struct summary *summary, const GArray *sites)
     return g_string_free(g_string_append_c(text, ']'), false);
 }
 
-#define EARLIER_HOLDER "FROM scan_site WHERE process = ?1 AND site = ?2 AND ?3 = 0"
+// What a shutdown has left of a site says little of who held the rest.
+static bool is_remnant(const struct summary *summary, uint32_t id, const struct holding *held)
+{
+    enum { PARTS_OF_PEAK = 16 };
+    const struct site *site = summary->process->sites->by_id->pdata[id];
+    return held->bytes < site->peak_bytes / PARTS_OF_PEAK;
+}
+
+#define EARLIER_HOLDER "FROM scan_site WHERE process = ?1 AND site = ?2 AND ?3 = 0 AND ?19"
 
 static void write_site_row(struct store *store, const struct summary *summary, void *id)
 {
@@ -254,9 +262,9 @@ static void write_site_row(struct store *store, const struct summary *summary, v
         "retained, retained_bytes, root, path, lost_births, first_lost_birth, last_lost_birth, "
         "confirmed, refuted, lost_head, cycle, root_is_variable) VALUES (?1, ?2, ?3, ?4, ?5, ?6, "
         "?7, ?8, "
-        "coalesce(?9, (SELECT root " EARLIER_HOLDER ")), coalesce(?10, (SELECT path " EARLIER_HOLDER
-        ")), ?11, ?12, ?13, ?14, ?15, ?16, ?17, coalesce(?18, (SELECT "
-        "root_is_variable " EARLIER_HOLDER "), 0))",
+        "coalesce((SELECT root " EARLIER_HOLDER "), ?9), coalesce((SELECT path " EARLIER_HOLDER
+        "), ?10), ?11, ?12, ?13, ?14, ?15, ?16, ?17, coalesce((SELECT "
+        "root_is_variable " EARLIER_HOLDER "), ?18))",
         sql_int(summary->process->stored->row), sql_int(number), sql_amount(loss.blocks),
         sql_amount(loss.bytes), sql_amount(loss.indirect), sql_amount(loss.indirect_bytes),
         sql_amount(retains ? held->blocks : 0), sql_amount(retains ? held->bytes : 0),
@@ -264,7 +272,8 @@ static void write_site_row(struct store *store, const struct summary *summary, v
         sql_int(loss.births), sql_known(loss.births ? (int64_t)loss.first_birth : -1),
         sql_known(loss.births ? (int64_t)loss.last_birth : -1), sql_int(loss.confirmed),
         sql_int(loss.refuted), sql_id(loss.blocks ? number_of(summary, loss.head) ?: number : 0),
-        sql_text(cycle), sql_known(retains ? summary->variables[held->largest->root] : -1));
+        sql_text(cycle), sql_int(retains && summary->variables[held->largest->root]),
+        sql_int(!retains || is_remnant(summary, GPOINTER_TO_UINT(id), held)));
 }
 
 static void write_losses(struct recording *recording, const struct process *process)
