@@ -121,3 +121,8 @@ static inline enum resource kind_weighed_in(enum kind kind)
     enum resource resource = kind_traits[kind].resource;
     return resource_traits[resource].counted ? RESOURCE_MEMORY : resource;
 }
+
+static inline bool kind_is_plain_memory(enum kind kind)
+{
+    return kind == KIND_HEAP || kind_traits[kind].collected;
+}

@@ -42,10 +42,24 @@ def test_what_is_kept_off_the_heap_is_one_leak_at_its_line(tenure, what, kind, a
     assert (maxima["direct memory"], maxima["metaspace"]) == (1024 * MB, 200 * MB)
 
 
-@pytest.mark.parametrize("what", ["buffer", long("loader")])
+@pytest.mark.parametrize("what", ["buffer", "mapped", long("loader")])
 def test_what_is_dropped_is_no_leak(tenure, what):
     settled(tenure, start_java(tenure, "OffHeap", what, "drop"), "many")
     assert tenure.report()["findings"] == []
+
+
+def test_mapped_buffers_that_outlive_a_collection_are_a_leak(tenure):
+    start_java(tenure, "OffHeap", "mapped", "keep")
+    first = tenure.wait_for_report(lambda report: report["findings"])["findings"][0]
+    assert (first["kind"], first["verdict"]) == ("mmap", "leak")
+    assert place("OffHeap", "mapped") in first["location"]
+
+
+def test_two_leaks_that_grow_in_step_are_two_findings(tenure):
+    settled(tenure, start_java(tenure, "OffHeap", "pair", "keep"), "many")
+    found = {one["kind"]: one["location"] for one in tenure.report()["findings"]}
+    assert place("OffHeap", "timer") in found["thread"]
+    assert place("OffHeap", "listing") in found["file"]
 
 
 @pytest.mark.long

@@ -293,3 +293,40 @@ def test_a_finding_of_objects_names_its_container(tenure, empty, addition):
         lambda r: "global __main__.titles" in str(r["findings"]), timeout=30
     )
     assert "java" not in str(report["findings"]).lower()
+
+
+def grow_for_a_while(tenure, setup, step, *options):
+    """Runs `step` with a rising `n` for at least 100 ticks, and lets the script end."""
+    script = f"""if True:
+        import collections, itertools, mmap, select, sys
+        {setup}
+        for n in itertools.count():
+            {step}
+            if select.select([sys.stdin], [], [], 0.002)[0]:
+                break
+    """
+    program = tenure.start(DEBIAN, "-c", script, options=["--tick=25ms", *options])
+    tenure.wait_for_report(lambda report: any(one["ticks"] > 100 for one in report["processes"]))
+    program.wait()
+    return tenure.report()
+
+
+def test_a_leak_of_blocks_under_small_objects_has_its_whole_size(tenure):
+    step = "kept.append((bytearray(20_000), [str(n + i) for i in range(40)]))"
+    (finding,) = grow_for_a_while(tenure, "kept = []", step)["findings"]
+    assert finding["kind"] == "heap"
+    assert finding["live_bytes"] > 4 * finding["owned_bytes"] > 0
+    tenure.cli("check", "--allow=object=1g", tenure.recording, status=1)
+
+
+def test_the_container_is_still_named_after_the_script_has_ended(tenure):
+    setup = "postings = collections.defaultdict(list)"
+    step = "for word in range(240): postings[word].append({'document': n})"
+    first = grow_for_a_while(tenure, setup, step, "--scan-every=500ms")["findings"][0]
+    assert "It grows together with global __main__.postings." in first["evidence"]
+
+
+def test_a_mapping_that_keeps_filling_is_not_passed(tenure):
+    step = "pool.write(bytes(1 << 16))"
+    grow_for_a_while(tenure, "pool = mmap.mmap(-1, 1 << 32, mmap.MAP_PRIVATE)", step)
+    assert "inside its mappings" in tenure.cli("check", tenure.recording, status=2).stdout

@@ -132,6 +132,13 @@ static bool share_a_call(const struct stack *a, const struct stack *b)
     return false;
 }
 
+// A stack that ends in generated code cannot say where it belongs, so its births must.
+static bool is_nameless(const struct line *line)
+{
+    const struct frame *blamed = stack_blamed(line->stack);
+    return blamed && !blamed->module && !blamed->function;
+}
+
 static bool belong_together(const struct line *a, const struct line *b)
 {
     const struct runtime *runtime = line_site(a)->process->runtime;
@@ -152,8 +159,7 @@ static bool belong_together(const struct line *a, const struct line *b)
     bool in_step = grow_in_step(a, b);
     bool brief = MAX(a->steps, b->steps) < FEWEST_STEPS;
     enum kind kind = line_site(a)->kind;
-    // A stack that ends in generated code cannot say where it belongs, so its births must.
-    bool nameless = (!ours->module && !ours->function) || (!theirs->module && !theirs->function);
+    bool nameless = is_nameless(a) || is_nameless(b);
     if (kind != line_site(b)->kind)
         return line_id(ours) == line_id(theirs) ||
                (whole_ratio(a, b) && (one_function ? in_step || brief : in_step && nameless));
@@ -172,15 +178,34 @@ static bool belong_together(const struct line *a, const struct line *b)
                                   share_a_call(a->stack, b->stack)));
 }
 
+static bool join_if_related(struct line *line, struct line *other)
+{
+    if (cause_of(line) == cause_of(other) || !belong_together(line, other))
+        return false;
+    join(line, other);
+    return true;
+}
+
+// It joins only one other, or it would tie together all the leaks that grow in step.
+static void join_nameless(struct line *line, const GPtrArray *lines)
+{
+    for (int nameless = 0; nameless <= 1; nameless++)
+        for (guint i = 0; i < MIN(lines->len, MOST_COMPARED); i++)
+            if (is_nameless(lines->pdata[i]) == nameless && join_if_related(lines->pdata[i], line))
+                return;
+}
+
 // An owner comes before what it owns: a connection before its socket, and that before its buffer.
 static int ownership(const struct line *line)
 {
     const struct site *site = line_site(line);
-    int rank = kind_traits[site->kind].owner_rank;
+    // Where objects are ordinary memory, they own no more than blocks do, so the larger leads.
+    bool is_memory = kind_traits[site->kind].collected && site->process->runtime->pools_objects;
+    int rank = kind_traits[is_memory ? KIND_HEAP : site->kind].owner_rank;
     if (site->held_by) // The largest line names a holder.
-        return rank * 4 + 4;
+        return rank * 8 + 8;
     bool hangs = line->is_held || (site_lost(site) > 0 && site->scan->indirect == site->scan->lost);
-    return rank * 4 + !hangs * 2 + (line->shape != SHAPE_GROWING_BLOCK);
+    return rank * 8 + !is_nameless(line) * 4 + !hangs * 2 + (line->shape != SHAPE_GROWING_BLOCK);
 }
 
 GPtrArray *lines_join(const GPtrArray *lines)
@@ -194,10 +219,12 @@ GPtrArray *lines_join(const GPtrArray *lines)
     join_by_walk(lines);
     for (guint i = 0; i < lines->len; i++) {
         join_by_scan(lines->pdata[i], line_of_site);
-        for (guint j = 0; j < MIN(i, MOST_COMPARED); j++)
-            if (cause_of(lines->pdata[i]) != cause_of(lines->pdata[j]) &&
-                belong_together(lines->pdata[j], lines->pdata[i]))
-                join(lines->pdata[j], lines->pdata[i]);
+        if (is_nameless(lines->pdata[i]))
+            join_nameless(lines->pdata[i], lines);
+        else
+            for (guint j = 0; j < MIN(i, MOST_COMPARED); j++)
+                if (!is_nameless(lines->pdata[j]))
+                    join_if_related(lines->pdata[j], lines->pdata[i]);
     }
     GPtrArray *causes = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) members_of = g_hash_table_new(NULL, NULL);

@@ -220,7 +220,9 @@ char *part_amount(const struct finding_part *part, const struct finding_figures 
     // The bytes of a thread are its stack.
     int64_t holding =
         figures->owned_bytes + (kind_traits[site->kind].sized ? 0 : figures->live_bytes);
-    if (holding > 0 && !part->freed_at_exit)
+    if (holding > 0 && site->kind == KIND_HEAP)
+        g_string_append_printf(text, " and about %s of objects", words_bytes((double)holding).text);
+    else if (holding > 0 && (!part->freed_at_exit || kind_is_plain_memory(site->kind)))
         g_string_append_printf(text, " holding %s", words_bytes((double)holding).text);
     if (part->freed_at_exit)
         g_string_append(text, " until shutdown");
@@ -234,9 +236,9 @@ char *finding_amount(const struct finding *finding)
     return part_amount(finding->lead, &finding->figures);
 }
 
-char *piece_amount(const struct piece *piece, bool estimated)
+char *piece_amount(const struct piece *piece)
 {
-    return g_strconcat(estimated ? "about " : "",
+    return g_strconcat(piece->estimated ? "about " : "",
                        words_holding(piece->kind, piece->held.live, piece->held.bytes).text,
                        piece->type ? " of " : NULL, piece->type, NULL);
 }

@@ -21,6 +21,7 @@ struct piece {
     char *location;
     const char *type; // Of sampled objects; otherwise NULL.
     struct amount held;
+    bool estimated;
 };
 
 // A finding in one process.
@@ -66,4 +67,4 @@ struct finding {
 // For g_free: "12,000 statements holding 48 MB", "about 3.1 MB in 40,000 objects".
 char *finding_amount(const struct finding *finding);
 char *part_amount(const struct finding_part *part, const struct finding_figures *figures);
-char *piece_amount(const struct piece *piece, bool estimated);
+char *piece_amount(const struct piece *piece);

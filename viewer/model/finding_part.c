@@ -109,11 +109,16 @@ static void list_pieces(struct finding_part *part, const GPtrArray *lines)
         const struct line *line = lines->pdata[i];
         const struct site *site = line_site(line);
         struct piece piece = {site->kind, stack_site_location(site, line->stack),
-                              sites_type(line->sites), line->held};
+                              sites_type(line->sites), line->held, site->estimated};
         add_piece(part->pieces, piece);
-        if (site->kind != ((struct site *)part->sites->pdata[0])->kind &&
-            kind_traits[site->kind].sized)
-            part->figures.owned_bytes += line->held.bytes;
+        enum kind lead = ((struct site *)part->sites->pdata[0])->kind;
+        if (site->kind == lead || !kind_traits[site->kind].sized)
+            continue;
+        part->figures.owned_bytes += line->held.bytes;
+        // Objects and the blocks that they own are one structure, with one rate.
+        if (kind_is_plain_memory(lead) && kind_is_plain_memory(site->kind) &&
+            part->figures.growth_bytes_per_hour > 0)
+            part->figures.growth_bytes_per_hour += line->bytes_per_hour;
     }
     g_array_sort(part->pieces, compare_pieces);
 }
@@ -214,18 +219,18 @@ static void note_deleted_files(const GPtrArray *sites, GStrvBuilder *evidence)
 // The variable that holds the most of these sites' blocks, if need be only from one line; or NULL.
 static const char *variable_holding(const GPtrArray *sites, const struct frame *line)
 {
-    const struct reachability *best = NULL;
+    const struct site *best = NULL;
     for (guint i = 0; sites && i < sites->len; i++) {
         const struct site *site = sites->pdata[i];
         const struct reachability *scan = site->scan;
         if (!scan || !scan->root || !scan->root_is_variable ||
-            (best && best->retained_bytes >= scan->retained_bytes))
+            (best && best->peak_bytes >= site->peak_bytes))
             continue;
         g_autofree struct stack *stack = line ? site_stack(site) : NULL;
         if (!line || (stack->depth && stack_blamed(stack) == line))
-            best = scan;
+            best = site;
     }
-    return best ? best->root : NULL;
+    return best ? best->scan->root : NULL;
 }
 
 // No scan follows sampled objects, but it names the container whose table grows with them. A dict's
@@ -233,7 +238,10 @@ static const char *variable_holding(const GPtrArray *sites, const struct frame *
 static void note_container(const struct cause *cause, GStrvBuilder *evidence)
 {
     const struct site *first = cause->sites->pdata[0];
-    if (!kind_traits[first->kind].collected)
+    // Blocks that only such objects point to are reached from the objects' pools.
+    bool hangs_from_objects = first->process->runtime->pools_objects && first->kind == KIND_HEAP &&
+                              !site_lost(first) && !(first->scan && first->scan->root_is_variable);
+    if (!kind_traits[first->kind].collected && !hangs_from_objects)
         return;
     g_autofree struct stack *stack = site_stack(first);
     const char *variable = variable_holding(cause->all_sites, NULL);
@@ -286,8 +294,8 @@ struct finding_part *part_new(const struct cause *cause)
     part->blames_keeper =
         usual && line_id(stack_blamed(usual)) != line_id(stack_blamed(part->stack));
     sum_sites(part);
-    list_pieces(part, cause->lines);
     take_growth(part, &cause->growth);
+    list_pieces(part, cause->lines);
 
     int64_t affected = cause->peer ? cause->peer->diagnosis->affected : 0;
     const struct diagnosis *diagnosis =

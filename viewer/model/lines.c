@@ -141,6 +141,7 @@ static struct line *line_new(GPtrArray *sites)
     struct growth growth = growth_measure(process->private->timeline, &sum.facts.past);
     line->shape = growth.shape;
     line->held = growth.held;
+    line->bytes_per_hour = growth.bytes_per_hour;
     line->steps = growth.steps;
     history_outline(&sum.facts.past, process->tick, line->outline);
     return line;

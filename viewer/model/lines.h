@@ -14,6 +14,7 @@ struct line {
     // Of the sum of its sites.
     enum growth_shape shape;
     struct amount held;
+    double bytes_per_hour;
     uint32_t steps;
     uint8_t outline[SITE_TREND_POINTS];
 };

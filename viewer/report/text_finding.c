@@ -64,7 +64,7 @@ static void put_pieces(const struct text *text, const struct finding_part *part)
                  "It has %s:", words_counted(part->pieces->len, "part", "parts").text);
     for (guint i = 0; i < shown; i++) {
         const struct piece *piece = &g_array_index(part->pieces, struct piece, i);
-        g_autofree char *amount = piece_amount(piece, part->estimated);
+        g_autofree char *amount = piece_amount(piece);
         page_say(&text->page, TEXT_INDENT + 2, STYLE_PLAIN, "%s from %s", amount, piece->location);
     }
     text_more(text, TEXT_INDENT + 2, part->pieces->len - shown, "part", "parts");

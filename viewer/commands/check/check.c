@@ -52,6 +52,8 @@ static GHashTable *sum_findings(const GPtrArray *findings)
             if (counts(part->verdict)) {
                 sum[finding->kind].live += part->figures.live;
                 sum[finding->kind].bytes += part->figures.live_bytes;
+                if (kind_is_plain_memory(finding->kind))
+                    sum[finding->kind].bytes += part->figures.owned_bytes;
             }
         }
     }

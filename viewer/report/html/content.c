@@ -44,9 +44,8 @@ static json_t *of_pieces(const struct finding_part *part)
     json_t *pieces = json_array();
     for (guint i = 0; i < MIN(part->pieces->len, MAX_PARTS); i++) {
         const struct piece *piece = &g_array_index(part->pieces, struct piece, i);
-        json_array_append_new(pieces,
-                              json_pack("[s o o]", "", content_text(piece->location),
-                                        content_take(piece_amount(piece, part->estimated))));
+        json_array_append_new(pieces, json_pack("[s o o]", "", content_text(piece->location),
+                                                content_take(piece_amount(piece))));
     }
     return pieces;
 }
