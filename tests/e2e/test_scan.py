@@ -347,15 +347,16 @@ def test_exit_does_not_wait_for_a_stopped_recorder(tenure):
 
 
 @pytest.mark.parametrize(
-    ("part", "cause"),
+    ("way", "part", "cause"),
     [
-        ("allocator", "fragmentation, not a leak"),
-        ("mappings", "the program's own mappings"),
-        ("stacks", "threads' stacks"),
+        ("allocator", "allocator", "fragmentation, not a leak"),
+        ("mappings", "mappings", "the program's own mappings"),
+        ("arena", "mappings", "the program's own mappings"),
+        ("stacks", "stacks", "threads' stacks"),
     ],
 )
-def test_resident_growth_is_explained(tenure, part, cause):
-    program = tenure.start(compile_program("resident_growth"), part, options=["--tick", "20ms"])
+def test_resident_growth_is_explained(tenure, way, part, cause):
+    program = tenure.start(compile_program("resident_growth"), way, options=["--tick", "20ms"])
 
     def memory():
         result = tenure.cli("report", "--format", "json", tenure.recording, status=None)

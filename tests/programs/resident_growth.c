@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 enum { STEP_BYTES = 16 << 20, PIECE_BYTES = 1024 };
+static const size_t ARENA_BYTES = (size_t)64 << 30;
 
 static void *volatile kept;
 
@@ -48,7 +49,14 @@ static void *use_stack(void *barrier)
 int main(int count, char **arguments)
 {
     CHECK(count == 2);
+    char *arena = strcmp(arguments[1], "arena") != 0
+                      ? NULL
+                      : mmap(NULL, ARENA_BYTES, PROT_READ | PROT_WRITE,
+                             MAP_ANONYMOUS | MAP_PRIVATE | MAP_NORESERVE, -1, 0);
+    CHECK(arena != MAP_FAILED);
     for (size_t step = 0; getchar() != EOF; step++) {
+        if (arena)
+            memset(arena + step * STEP_BYTES, 1, STEP_BYTES);
         if (strcmp(arguments[1], "allocator") == 0)
             start_worker(fragment);
         if (strcmp(arguments[1], "mappings") == 0)

@@ -123,19 +123,32 @@ uint64_t space_load(struct space *space, uint64_t address, uint64_t ahead, const
     return space->end;
 }
 
+// From the first pages of a piece. Pages up to `ahead` will be asked for next.
+static int64_t estimate_piece(struct space *space, uint64_t start, uint64_t end, uint64_t ahead)
+{
+    uint64_t sample_end = MIN(start + SAMPLE_BYTES, end);
+    uint64_t present = 0;
+    for (uint64_t page = start; page < sample_end; page += arch_page_bytes()) {
+        uint64_t entry = entry_of(space, page, sample_end < end ? sample_end : ahead);
+        present += entry >> PAGE_IS_PRESENT && counts(space, entry);
+    }
+    return (int64_t)(present * (end - start) / (sample_end - start) * arch_page_bytes());
+}
+
 int64_t space_resident_bytes(struct space *space, uint64_t start, uint64_t end)
 {
     uint64_t stride = MAX(page_ceiling((end - start) / MAX_SAMPLES), SAMPLE_BYTES);
     int64_t total = 0;
-    for (; start < end; start += stride) {
-        uint64_t sample_end = MIN(start + SAMPLE_BYTES, end);
-        uint64_t present = 0;
-        for (uint64_t page = start; page < sample_end; page += arch_page_bytes()) {
-            uint64_t entry = entry_of(space, page, stride > SAMPLE_BYTES ? sample_end : end);
-            present += entry >> PAGE_IS_PRESENT && counts(space, entry);
-        }
-        total += (int64_t)(present * MIN(stride, end - start) / (sample_end - start) *
-                           arch_page_bytes());
+    int64_t last_bytes = 0;
+    uint64_t last = 0;
+    for (uint64_t piece = start; piece < end; piece += stride) {
+        int64_t bytes = estimate_piece(space, piece, MIN(piece + stride, end), end);
+        total += bytes;
+        last = bytes ? piece : last;
+        last_bytes = bytes ?: last_bytes;
     }
+    // An arena fills from its start, so its last piece in use may be empty but for the sample.
+    if (last_bytes && stride > SAMPLE_BYTES)
+        total += space_resident_bytes(space, last, MIN(last + stride, end)) - last_bytes;
     return total;
 }
