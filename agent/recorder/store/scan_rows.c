@@ -240,7 +240,8 @@ static bool is_remnant(const struct summary *summary, uint32_t id, const struct 
 {
     enum { PARTS_OF_PEAK = 16 };
     const struct site *site = summary->process->sites->by_id->pdata[id];
-    return held->bytes < site->peak_bytes / PARTS_OF_PEAK;
+    return held->bytes < site->peak_bytes / PARTS_OF_PEAK &&
+           !summary->variables[held->largest->root];
 }
 
 #define EARLIER_HOLDER "FROM scan_site WHERE process = ?1 AND site = ?2 AND ?3 = 0 AND ?19"
