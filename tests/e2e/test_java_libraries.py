@@ -48,6 +48,12 @@ def test_what_is_dropped_is_no_leak(tenure, what):
     assert tenure.report()["findings"] == []
 
 
+def test_mapped_buffers_that_die_in_the_old_generation_are_no_leak(tenure):
+    options = "-XX:+UseSerialGC", "-Xms256m", "-Xmn2m", "-XX:MaxTenuringThreshold=0"
+    settled(tenure, start_java(tenure, *options, "OffHeap", "mapped", "linger"), "many")
+    assert "leak" not in [finding["verdict"] for finding in tenure.report()["findings"]]
+
+
 def test_mapped_buffers_that_outlive_a_collection_are_a_leak(tenure):
     start_java(tenure, "OffHeap", "mapped", "keep")
     first = tenure.wait_for_report(lambda report: report["findings"])["findings"][0]
@@ -57,7 +63,8 @@ def test_mapped_buffers_that_outlive_a_collection_are_a_leak(tenure):
 
 def test_two_leaks_that_grow_in_step_are_two_findings(tenure):
     settled(tenure, start_java(tenure, "OffHeap", "pair", "keep"), "many")
-    found = {one["kind"]: one["location"] for one in tenure.report()["findings"]}
+    report = tenure.wait_for_report(lambda report: len(report["findings"]) > 1)
+    found = {one["kind"]: one["location"] for one in report["findings"]}
     assert place("OffHeap", "timer") in found["thread"]
     assert place("OffHeap", "listing") in found["file"]
 

@@ -12,6 +12,8 @@ import java.util.zip.Deflater;
 /** Takes memory outside the Java heap in the way that its argument names, until its input ends. */
 public class OffHeap {
     static final List<Object> kept = new ArrayList<>();
+    static final Object[] recent = new Object[30];
+    static byte[] garbage;
 
     static Object unsafeBlock() throws Exception {
         var field = Class.forName("sun.misc.Unsafe").getDeclaredField("theUnsafe");
@@ -60,8 +62,10 @@ public class OffHeap {
         for (int round = 1; System.in.available() == 0; round++) {
             Object made = make(args[0]);
             if (args[1].equals("keep")) kept.add(made);
+            if (args[1].equals("linger")) recent[round % recent.length] = made;
+            if (args[1].equals("linger")) garbage = new byte[1 << 16];
             if (args[0].equals("loader") && round % 40 == 0) System.gc();
-            if (args[0].equals("mapped") && round % 400 == 0) System.gc();
+            if (args[0].equals("mapped") && !kept.isEmpty() && round % 400 == 0) System.gc();
             if (round == 300) System.out.println("many");
             Thread.sleep(10);
         }

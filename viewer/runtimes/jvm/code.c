@@ -144,7 +144,7 @@ static bool is_mapped_buffer(const struct stack *stack)
     return maps;
 }
 
-// Whether a fair share of its handles were there before the last collection, and so are held.
+// Whether a fair share of its handles outlived a collection of the old generation.
 static bool has_survivors(const struct site *site)
 {
     enum { PARTS = 8 };

@@ -69,20 +69,14 @@ static double old_collections(const struct sample *sample)
     return fmax(java_counter(sample, "FGC"), 0) + floor(fmax(java_counter(sample, "CGC"), 0) / 2);
 }
 
-static double all_collections(const struct sample *sample)
-{
-    return fmax(java_counter(sample, "YGC"), 0) + old_collections(sample);
-}
-
-static uint32_t last_rise(const struct process *process, uint32_t until,
-                          double (*count)(const struct sample *))
+static uint32_t last_old_collection(const struct process *process, uint32_t until)
 {
     double most = 0;
     uint32_t tick = 0;
     for (guint i = 0; i < process->samples->len; i++) {
         const struct sample *sample = &g_array_index(process->samples, struct sample, i);
-        if (sample->first_tick <= until && count(sample) > most) {
-            most = count(sample);
+        if (sample->first_tick <= until && old_collections(sample) > most) {
+            most = old_collections(sample);
             tick = sample->first_tick;
         }
     }
@@ -91,12 +85,12 @@ static uint32_t last_rise(const struct process *process, uint32_t until,
 
 uint32_t java_old_collected_at(const struct process *process)
 {
-    return last_rise(process, process->tick, old_collections);
+    return last_old_collection(process, process->tick);
 }
 
 uint32_t java_cleaned_at(const struct process *process)
 {
-    return last_rise(process, MAX(process->tick, 1) - 1, all_collections);
+    return last_old_collection(process, MAX(process->tick, 1) - 1);
 }
 
 // Over the last third of its life. A heap that has long been full may simply be well used.

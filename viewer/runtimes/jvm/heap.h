@@ -27,7 +27,7 @@ const struct sample *java_last_counters(const struct process *process);
 // The tick by which the old generation had last been collected. Zero if it is not known to have.
 uint32_t java_old_collected_at(const struct process *process);
 
-// The same for any generation, but not in the last tick, since its cleaners may still be running.
+// The same, but not in the last tick, since its cleaners may still be running.
 uint32_t java_cleaned_at(const struct process *process);
 
 // Whether it ended, or overflowed its heap, with that full of live objects.
