@@ -266,3 +266,33 @@ def test_unmeasured_memory_is_not_called_the_allocators(tenure):
         db.execute("UPDATE sample SET rss_mappings = NULL")
     assert "fragmentation, or memory that was mapped directly" in text(tenure)
     assert tenure.report()["processes"][0]["memory"]["allocator"] is None
+
+
+def fill_mappings(tenure, filled):
+    """Sets the resident bytes of mappings, by an SQL expression of the tick."""
+    with sqlite3.connect(tenure.recording) as db:
+        db.execute(f"UPDATE sample SET rss_mappings = {filled}, rss = 4000000 + {filled}")
+
+
+@pytest.mark.parametrize(
+    ("filled", "status"),
+    [("tick * 1000000", 2), ("max(tick - 120, 0) * 1000000", 2), ("(tick > 120) * 50000000", 0)],
+    ids=["steadily", "from late on", "once"],
+)
+def test_a_mapping_is_doubted_only_if_it_still_fills(tenure, filled, status):
+    with Recording(tenure.recording) as recording:
+        recording.process().site("reserve a.c:1", level(1), kind="mmap", size=1 << 30)
+    fill_mappings(tenure, filled)
+    result = tenure.cli("check", tenure.recording, status=status)
+    assert ("inside its mappings" in result.stdout) == (status == 2)
+
+
+def test_suppressed_mappings_cast_no_doubt(tenure, tmp_path):
+    with Recording(tenure.recording) as recording:
+        process = recording.process()
+        process.site("setup a.c:1", level(9))
+        process.site("map_input a.c:5", lambda tick: tick, kind="mmap", size=1_000_000)
+    fill_mappings(tenure, "tick * 1000000")
+    (tmp_path / "known.supp").write_text("leak:map_input\n")
+    tenure.cli("check", tenure.recording, status=1)
+    tenure.cli("check", "--suppressions", tmp_path / "known.supp", tenure.recording, status=0)

@@ -46,13 +46,11 @@ static bool is_selected(const struct model *model, enum kind kind)
     return !model->selection->kinds || model->selection->kinds & 1U << kind;
 }
 
-// Where the heap is seen, the rise is in mappings, and a site that grows may account for it.
+// Where the heap is seen, the rise is in mappings.
 static bool swelling_matters(const struct process *process)
 {
-    const struct model *model = process->private->source->model;
-    if (process->runtime->unseen || !process_sees_heap(process))
-        return is_selected(model, KIND_HEAP);
-    return is_selected(model, KIND_MMAP) && !process->private->grows[RESOURCE_MEMORY];
+    bool in_heap = process->runtime->unseen || !process_sees_heap(process);
+    return is_selected(process->private->source->model, in_heap ? KIND_HEAP : KIND_MMAP);
 }
 
 // A helper counts only where there is nothing else.

@@ -15,33 +15,65 @@ static int64_t own_memory(const struct sample *sample)
 
 static int64_t mapped_memory(const struct sample *sample)
 {
-    return sample->rss_mappings;
+    return MIN(sample->rss_mappings, own_memory(sample)); // The first may be an estimate.
 }
 
-// The least in one quarter of its life before any shutdown, or UNKNOWN.
+// Of its life before any shutdown.
+static uint64_t end_of(const struct process *process, uint32_t quarter)
+{
+    uint64_t end = process->tick - (process->state == PROCESS_EXITED ? process->tick / 8 : 0);
+    return end * quarter / 4;
+}
+
+// The least in one quarter, or UNKNOWN.
 static int64_t floor_in(const struct process *process, uint32_t quarter,
                         int64_t (*measure)(const struct sample *sample))
 {
-    uint64_t end = process->tick - (process->state == PROCESS_EXITED ? process->tick / 8 : 0);
     int64_t least = UNKNOWN;
     for (guint i = 0; i < process->samples->len; i++) {
         const struct sample *sample = &g_array_index(process->samples, struct sample, i);
-        if (sample->tick > end * (quarter - 1) / 4 && sample->tick <= end * quarter / 4 &&
-            measure(sample) != UNKNOWN && (least == UNKNOWN || measure(sample) < least))
+        if (sample->tick > end_of(process, quarter - 1) &&
+            sample->tick <= end_of(process, quarter) && measure(sample) != UNKNOWN &&
+            (least == UNKNOWN || measure(sample) < least))
             least = measure(sample);
     }
     return least;
+}
+
+static int64_t mapped_after(const struct process *process, uint32_t quarter)
+{
+    int64_t latest = UNKNOWN;
+    for (guint i = 0; i < process->samples->len; i++) {
+        const struct sample *sample = &g_array_index(process->samples, struct sample, i);
+        if (sample->tick <= end_of(process, quarter) && mapped_memory(sample) != UNKNOWN)
+            latest = mapped_memory(sample);
+    }
+    return latest;
+}
+
+// The most that was held by the sites which are reported anyway, or which the user has hidden.
+static int64_t accounted_bytes(const struct process *process)
+{
+    int64_t bytes = 0;
+    for (guint i = 0; i < process->private->sites->len; i++) {
+        const struct site *site = process->private->sites->pdata[i];
+        if (kind_traits[site->kind].sized &&
+            (site->hidden || site->verdict >= VERDICT_SUSPECT || site->doubt > 0))
+            bytes += site->peak_bytes;
+    }
+    return bytes;
 }
 
 // A library's own allocator reserves a large mapping once, and fills it with no call that is seen.
 static char *describe_filling(const struct process *process)
 {
     int64_t before = floor_in(process, 2, mapped_memory);
-    int64_t between = floor_in(process, 3, mapped_memory);
     int64_t after = floor_in(process, 4, mapped_memory);
     int64_t rise = after - before;
     if (process->runtime->heap || process->tick <= process->old_after_ticks || before == UNKNOWN ||
-        between == UNKNOWN || rise < LEAST_FILLING_BYTES || after - between < rise / 4 ||
+        rise < LEAST_FILLING_BYTES ||
+        mapped_after(process, 4) - mapped_after(process, 3) < rise / 4 ||
+        accounted_bytes(process) >= rise / 2 ||
         (double)rise < WEIGHTY_SHARE * (double)floor_in(process, 4, own_memory))
         return NULL;
     return g_strdup_printf("from %s to %s inside its mappings, where tenure sees no blocks. If a "
