@@ -296,7 +296,7 @@ def test_a_finding_of_objects_names_its_container(tenure, empty, addition):
 
 
 def grow_for_a_while(tenure, setup, step, *options):
-    """Runs `step` with a rising `n` for at least 100 ticks, and lets the script end."""
+    """Runs `step` with a rising `n` for at least 200 ticks, and lets the script end."""
     script = f"""if True:
         import collections, itertools, mmap, select, sys
         {setup}
@@ -306,7 +306,7 @@ def grow_for_a_while(tenure, setup, step, *options):
                 break
     """
     program = tenure.start(DEBIAN, "-c", script, options=["--tick=25ms", *options])
-    tenure.wait_for_report(lambda report: any(one["ticks"] > 100 for one in report["processes"]))
+    tenure.wait_for_report(lambda report: any(one["ticks"] > 200 for one in report["processes"]))
     program.wait()
     return tenure.report()
 

@@ -174,7 +174,7 @@ void judgement_explain(const struct judgement *judgement, const struct timeline 
         say(speech, "Most of the old ones are in use, as in a pool or under more clients.");
     if (evidence->provenance == CODE_COLLECTOR && judgement->verdict >= VERDICT_GROWING &&
         !reason_is_loss(reason))
-        say(speech, "This is a garbage-collected runtime's memory, whose objects are not seen.");
+        say(speech, "This is a garbage-collected runtime's memory, which may await a collection.");
     if (growth->freed_at_exit && !reason_is_loss(reason))
         say(speech, "It held %s until shutdown.", holding(speech, growth->held).text);
     if (evidence->uncollected && reason != REASON_RAN_OUT)

@@ -178,21 +178,17 @@ static bool belong_together(const struct line *a, const struct line *b)
                                   share_a_call(a->stack, b->stack)));
 }
 
-static bool join_if_related(struct line *line, struct line *other)
-{
-    if (cause_of(line) == cause_of(other) || !belong_together(line, other))
-        return false;
-    join(line, other);
-    return true;
-}
-
 // It joins only one other, or it would tie together all the leaks that grow in step.
 static void join_nameless(struct line *line, const GPtrArray *lines)
 {
     for (int nameless = 0; nameless <= 1; nameless++)
-        for (guint i = 0; i < MIN(lines->len, MOST_COMPARED); i++)
-            if (is_nameless(lines->pdata[i]) == nameless && join_if_related(lines->pdata[i], line))
+        for (guint i = 0; i < MIN(lines->len, MOST_COMPARED); i++) {
+            struct line *other = lines->pdata[i];
+            if (other != line && is_nameless(other) == nameless && belong_together(other, line)) {
+                join(other, line);
                 return;
+            }
+        }
 }
 
 // An owner comes before what it owns: a connection before its socket, and that before its buffer.
@@ -223,8 +219,10 @@ GPtrArray *lines_join(const GPtrArray *lines)
             join_nameless(lines->pdata[i], lines);
         else
             for (guint j = 0; j < MIN(i, MOST_COMPARED); j++)
-                if (!is_nameless(lines->pdata[j]))
-                    join_if_related(lines->pdata[j], lines->pdata[i]);
+                if (cause_of(lines->pdata[i]) != cause_of(lines->pdata[j]) &&
+                    !is_nameless(lines->pdata[j]) &&
+                    belong_together(lines->pdata[j], lines->pdata[i]))
+                    join(lines->pdata[j], lines->pdata[i]);
     }
     GPtrArray *causes = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) members_of = g_hash_table_new(NULL, NULL);

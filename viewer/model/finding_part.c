@@ -233,6 +233,14 @@ static const char *variable_holding(const GPtrArray *sites, const struct frame *
     return best ? best->scan->root : NULL;
 }
 
+static bool has_objects(const GPtrArray *sites)
+{
+    for (guint i = 0; sites && i < sites->len; i++)
+        if (kind_traits[((struct site *)sites->pdata[i])->kind].collected)
+            return true;
+    return false;
+}
+
 // No scan follows sampled objects, but it names the container whose table grows with them. A dict's
 // grows by doubling, and may not have been judged to belong to them.
 static void note_container(const struct cause *cause, GStrvBuilder *evidence)
@@ -240,7 +248,8 @@ static void note_container(const struct cause *cause, GStrvBuilder *evidence)
     const struct site *first = cause->sites->pdata[0];
     // Blocks that only such objects point to are reached from the objects' pools.
     bool hangs_from_objects = first->process->runtime->pools_objects && first->kind == KIND_HEAP &&
-                              !site_lost(first) && !(first->scan && first->scan->root_is_variable);
+                              has_objects(cause->all_sites) && !site_lost(first) &&
+                              !(first->scan && first->scan->root_is_variable);
     if (!kind_traits[first->kind].collected && !hangs_from_objects)
         return;
     g_autofree struct stack *stack = site_stack(first);
