@@ -178,6 +178,16 @@ static bool belong_together(const struct line *a, const struct line *b)
                                   share_a_call(a->stack, b->stack)));
 }
 
+static void join_named(struct line *line, const GPtrArray *lines, guint earlier)
+{
+    for (guint i = 0; i < MIN(earlier, MOST_COMPARED); i++) {
+        struct line *other = lines->pdata[i];
+        if (cause_of(other) != cause_of(line) && !is_nameless(other) &&
+            belong_together(other, line))
+            join(other, line);
+    }
+}
+
 // It joins only one other, or it would tie together all the leaks that grow in step.
 static void join_nameless(struct line *line, const GPtrArray *lines)
 {
@@ -218,11 +228,7 @@ GPtrArray *lines_join(const GPtrArray *lines)
         if (is_nameless(lines->pdata[i]))
             join_nameless(lines->pdata[i], lines);
         else
-            for (guint j = 0; j < MIN(i, MOST_COMPARED); j++)
-                if (cause_of(lines->pdata[i]) != cause_of(lines->pdata[j]) &&
-                    !is_nameless(lines->pdata[j]) &&
-                    belong_together(lines->pdata[j], lines->pdata[i]))
-                    join(lines->pdata[j], lines->pdata[i]);
+            join_named(lines->pdata[i], lines, i);
     }
     GPtrArray *causes = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) members_of = g_hash_table_new(NULL, NULL);

@@ -67,11 +67,12 @@ static int64_t accounted_bytes(const struct process *process)
 // A library's own allocator reserves a large mapping once, and fills it with no call that is seen.
 static char *describe_filling(const struct process *process)
 {
+    if (process->runtime->heap || process->tick <= process->old_after_ticks)
+        return NULL;
     int64_t before = floor_in(process, 2, mapped_memory);
     int64_t after = floor_in(process, 4, mapped_memory);
     int64_t rise = after - before;
-    if (process->runtime->heap || process->tick <= process->old_after_ticks || before == UNKNOWN ||
-        rise < LEAST_FILLING_BYTES ||
+    if (before == UNKNOWN || rise < LEAST_FILLING_BYTES ||
         mapped_after(process, 4) - mapped_after(process, 3) < rise / 4 ||
         accounted_bytes(process) >= rise / 2 ||
         (double)rise < WEIGHTY_SHARE * (double)floor_in(process, 4, own_memory))
